@@ -1,0 +1,138 @@
+//! Checks one process's events against each other, as they stream by.
+
+use rustc_hash::FxHashMap;
+
+use crate::{Batch, CallRole, Counts, NameId, Process, Span};
+
+/// Grows by two bits for each correlation id.
+#[derive(Default)]
+pub(crate) struct Audit {
+    pub counts: Counts,
+    pub impossible_times: u64,
+    pub open_ranges: u64,
+    pub first_open_range: Option<NameId>,
+    launched: IdSet,
+    ran: IdSet,
+    /// Correlation ids at which a graph capture began (+1) or ended (-1).
+    capture_edges: Vec<(u64, i32)>,
+}
+
+impl Audit {
+    pub fn new(process: &Process) -> Self {
+        let mut audit = Audit::default();
+        process.losses.in_flight.oldest.iter().for_each(|work| audit.ran.insert(work.correlation));
+        audit
+    }
+
+    /// Counts the events, and takes out those whose times cannot be true.
+    pub fn check(&mut self, batch: &mut Batch) {
+        batch.gpu_work().for_each(|work| self.ran.insert(work.correlation));
+        for call in &batch.calls {
+            match call.role {
+                CallRole::Launch | CallRole::GraphLaunch if call.result == 0 => self.launched.insert(call.correlation),
+                CallRole::BeginCapture if call.result == 0 => self.capture_edges.push((call.correlation, 1)),
+                CallRole::EndCapture => self.capture_edges.push((call.correlation, -1)),
+                _ => {}
+            }
+        }
+
+        let before = batch.len();
+        batch.kernels.retain(|kernel| kernel.work.span.is_possible());
+        batch.copies.retain(|copy| copy.work.span.is_possible());
+        batch.memsets.retain(|memset| memset.work.span.is_possible());
+        batch.calls.retain(|call| call.span.is_possible());
+        batch.ranges.retain(|range| range.span.is_possible());
+        batch.marks.retain(|mark| Span::new(mark.time, mark.time).is_possible());
+        self.impossible_times += (before - batch.len()) as u64;
+        self.counts += batch.counts();
+
+        for range in batch.ranges.iter().filter(|range| range.open) {
+            self.open_ranges += 1;
+            self.first_open_range.get_or_insert(range.name);
+        }
+    }
+
+    /// Launches that succeeded outside any graph capture, and of which the GPU shows no trace.
+    pub fn launches_without_work(&self) -> u64 {
+        let captures = self.captures();
+        let captured =
+            |id: u64| captures.get(captures.partition_point(|&(_, end)| end < id)).is_some_and(|c| c.0 <= id);
+        self.launched.without(&self.ran).filter(|&id| !captured(id)).count() as u64
+    }
+
+    /// Sorted, disjoint spans of correlation ids. A window can cut off either edge of a capture.
+    fn captures(&self) -> Vec<(u64, u64)> {
+        let mut edges = self.capture_edges.clone();
+        edges.sort_unstable();
+        let (mut captures, mut depth, mut start) = (Vec::new(), 0, 0);
+        for (id, step) in edges {
+            if depth == 0 && step > 0 {
+                start = id;
+            }
+            depth = (depth + step).max(0);
+            if depth == 0 {
+                captures.push((start, id));
+                start = id;
+            }
+        }
+        if depth > 0 {
+            captures.push((start, u64::MAX));
+        }
+        captures
+    }
+}
+
+const WORDS_PER_PAGE: usize = 16;
+const IDS_PER_PAGE: u64 = 64 * WORDS_PER_PAGE as u64;
+
+/// A bit set in pages, since ids come in dense runs that may start anywhere.
+#[derive(Default)]
+struct IdSet(FxHashMap<u64, [u64; WORDS_PER_PAGE]>);
+
+impl IdSet {
+    fn insert(&mut self, id: u64) {
+        self.0.entry(id / IDS_PER_PAGE).or_default()[(id % IDS_PER_PAGE / 64) as usize] |= 1 << (id % 64);
+    }
+
+    fn without<'a>(&'a self, other: &'a IdSet) -> impl Iterator<Item = u64> + 'a {
+        self.0.iter().flat_map(|(&page, words)| {
+            let others = other.0.get(&page).copied().unwrap_or_default();
+            let left = words.iter().zip(others).map(|(word, other)| word & !other).zip(0u64..);
+            left.filter(|&(word, _)| word != 0).flat_map(move |(word, index)| {
+                (0..64).filter(move |bit| word >> bit & 1 == 1).map(move |bit| page * IDS_PER_PAGE + index * 64 + bit)
+            })
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{ApiCall, GpuWork, Kernel};
+
+    fn missing(calls: &[(u64, CallRole, u32)], ran: &[u64]) -> u64 {
+        let call = |&(correlation, role, result)| ApiCall { correlation, role, result, ..Default::default() };
+        let kernel =
+            |&correlation| Kernel { work: GpuWork { correlation, ..Default::default() }, ..Default::default() };
+        let mut audit = Audit::default();
+        audit.check(&mut Batch { calls: calls.iter().map(call).collect(), ..Default::default() });
+        audit.check(&mut Batch { kernels: ran.iter().map(kernel).collect(), ..Default::default() });
+        audit.launches_without_work()
+    }
+
+    #[test]
+    fn a_launch_needs_its_kernel_unless_it_failed() {
+        let calls = [(1, CallRole::Launch, 0), (5000, CallRole::Launch, 0), (3, CallRole::Launch, 9)];
+        assert_eq!(missing(&calls, &[1]), 1);
+        assert_eq!(missing(&calls, &[1, 5000]), 0);
+    }
+
+    #[test]
+    fn captured_launches_are_not_missed() {
+        use CallRole::{BeginCapture, EndCapture, Launch};
+        let whole = [(1, Launch, 0), (2, BeginCapture, 0), (3, Launch, 0), (4, EndCapture, 0), (5, Launch, 0)];
+        assert_eq!(missing(&whole, &[]), 2);
+        assert_eq!(missing(&whole[2..], &[]), 1);
+        assert_eq!(missing(&whole[..3], &[]), 1);
+    }
+}

@@ -1,0 +1,139 @@
+//! The seam between a vendor and everything else.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::{Batch, Device, InFlight, Label, NameId, Nanos, Problem, RangeStyle, Tracer, What};
+
+/// One way to trace a GPU. `gpu-prof` asks it about the machine and how to inject it; the agent attaches it.
+pub trait Backend {
+    /// As in `--backend`.
+    fn name(&self) -> &'static str;
+
+    fn capabilities(&self) -> Capabilities;
+
+    /// Whether this machine has the vendor's driver. It is asked before every run, so it must be quick.
+    fn detect(&self) -> Result<(), Problem>;
+
+    /// Whether the options it was given make sense. An error stops the run before it starts.
+    fn validate(&self) -> Result<(), Problem> {
+        Ok(())
+    }
+
+    /// A thorough look at devices and libraries, for `doctor`.
+    fn diagnose(&self) -> Vec<Check>;
+
+    /// The variables that make a process load `agent` and attach this backend.
+    fn injection(&self, agent: &Path) -> Vec<Injection>;
+
+    /// Sets up inside the profiled process. Collection begins paused.
+    fn attach(&self, host: Arc<dyn Host>, what: What) -> Result<Arc<dyn Collection>, Problem>;
+
+    /// The program that `gpu-prof demo` profiles.
+    fn run_demo(&self) -> Result<(), Problem>;
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Capabilities {
+    /// Its events are made up. Such a backend is never chosen unasked.
+    pub simulated: bool,
+}
+
+/// One line of `doctor`: what was found, or what is missing.
+#[derive(Clone, Debug)]
+pub struct Check {
+    pub subject: &'static str,
+    pub outcome: Result<String, Problem>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Injection {
+    Set(&'static str, OsString),
+    /// Added to a colon-separated list, after what the user has there.
+    Append(&'static str, OsString),
+}
+
+/// A backend at work in a process. Any thread may pause and resume; only one flushes.
+pub trait Collection: Send + Sync {
+    /// Work launched from now on is recorded.
+    fn resume(&self);
+
+    /// Work launched from now on is not recorded. What was launched before still arrives.
+    fn pause(&self);
+
+    /// Submits all that has finished, and tells what has not.
+    fn flush(&self, urgency: Urgency) -> InFlight;
+
+    /// Flushes for the last time. Nothing is submitted afterwards.
+    fn stop(&self) -> InFlight;
+
+    /// The id that events give to the stream with this vendor handle.
+    fn stream_id(&self, handle: usize) -> Option<u32>;
+
+    /// Called once, after the first window has had its chance to open. A real GPU is driven by the program instead.
+    fn drive(&self) {}
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Urgency {
+    /// Another flush follows soon, so what is costly to get now may wait for it.
+    Routine,
+    /// The process may be gone in a moment.
+    Now,
+}
+
+/// What the agent does for a backend.
+pub trait Host: Send + Sync {
+    /// When tracing began in this process, on the monotonic clock that events use.
+    fn started(&self) -> Nanos;
+
+    fn intern(&self, name: &[u8]) -> NameId;
+
+    /// Waits a bounded time for room; events that get none are counted as dropped.
+    fn submit(&self, batch: Batch);
+
+    fn report(&self, fact: Fact);
+
+    /// The program called the vendor's profiler start (`true`) or stop.
+    fn profiler_api(&self, on: bool, time: Nanos);
+
+    /// Lets timed windows open and close, for a backend that runs ahead of the clock.
+    fn advance(&self, time: Nanos);
+
+    fn begin_range(&self, marker: Marker<'_>, style: RangeStyle) -> RangeToken;
+
+    fn end_range(&self, token: RangeToken, time: Nanos, thread: u32);
+
+    fn mark(&self, marker: Marker<'_>);
+}
+
+/// What a backend learns besides events.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fact {
+    Tracer(Tracer),
+    Device(Device),
+    Label(Label),
+    Problem(Problem),
+    /// This many more records were dropped.
+    Dropped(u64),
+    /// The vendor could not say how many records it dropped.
+    DroppedUnknown,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Marker<'a> {
+    pub time: Nanos,
+    pub thread: u32,
+    pub domain: &'a [u8],
+    pub name: &'a [u8],
+}
+
+/// Stands for a range until it ends. Only the host knows what the bits mean.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RangeToken(pub u64);
+
+impl RangeToken {
+    /// Ending this reports an end that had no range to close.
+    pub const UNMATCHED: RangeToken = RangeToken(0);
+}

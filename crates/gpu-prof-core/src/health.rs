@@ -1,0 +1,236 @@
+//! What is not in order about a trace. Every output shows it.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::audit::Audit;
+use crate::text::counted;
+use crate::{Counts, Ending, Process, ProcessId, Run, Unfinished, WorkKind, symbol, units};
+
+/// Something that went wrong, in words for a person: the cause, and what to do about it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Problem {
+    pub kind: ProblemKind,
+    pub cause: String,
+    /// Empty where there is nothing to do.
+    #[serde(default)]
+    pub remedy: String,
+}
+
+impl Problem {
+    pub fn new(kind: ProblemKind, cause: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Problem { kind, cause: cause.into(), remedy: remedy.into() }
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}.", self.cause)?;
+        if self.remedy.is_empty() { Ok(()) } else { write!(out, " {}.", self.remedy) }
+    }
+}
+
+impl std::error::Error for Problem {}
+
+/// In the order that they are shown: what explains the rest comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ProblemKind {
+    /// No driver, or no vendor library that works with it.
+    GpuUnavailable,
+    /// Another profiler is in the same process.
+    Conflict,
+    WriteFailed,
+    /// The vendor's library reported an error of its own.
+    TracerError,
+    GpuFault,
+    UnfinishedWork,
+    Damaged,
+    Incomplete,
+    DroppedRecords,
+    LaunchesWithoutWork,
+    ImpossibleTimestamps,
+    NoWindow,
+    Empty,
+    StillRunning,
+    RepeatedRank,
+    OpenRanges,
+    UnmatchedEnds,
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Concern {
+    pub process: Option<ProcessId>,
+    /// How many events it touches, where that is known.
+    pub count: Option<u64>,
+    pub problem: Problem,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Health {
+    /// The sound events of each process.
+    pub counts: Vec<Counts>,
+    /// Empty if all is in order.
+    pub concerns: Vec<Concern>,
+}
+
+impl Health {
+    pub(crate) fn assess(run: &Run, audits: &[Audit], damage: Vec<Problem>) -> Health {
+        let mut health = Health { counts: audits.iter().map(|audit| audit.counts).collect(), concerns: Vec::new() };
+        for problem in run.problems.iter().cloned().chain(damage) {
+            health.concerns.push(Concern { process: None, count: None, problem });
+        }
+        for (index, (process, audit)) in run.processes.iter().zip(audits).enumerate() {
+            let mut add =
+                |count, problem| health.concerns.push(Concern { process: Some(ProcessId(index)), count, problem });
+            process.problems.iter().cloned().chain(incomplete(process)).for_each(|problem| add(None, problem));
+            unfinished_work(run, process, &mut add);
+            lost_events(process, audit, &mut add);
+            unpaired_ranges(run, process, audit, &mut add);
+        }
+        if let Some(problem) = health.why_empty(run) {
+            health.concerns.push(Concern { process: None, count: None, problem });
+        }
+        health.concerns.sort_by_key(|concern| concern.problem.kind);
+        health
+    }
+
+    pub fn total(&self) -> Counts {
+        let mut total = Counts::default();
+        self.counts.iter().for_each(|&counts| total += counts);
+        total
+    }
+
+    /// A trace without GPU work always says why.
+    fn why_empty(&self, run: &Run) -> Option<Problem> {
+        use ProblemKind::{Conflict, Damaged, GpuUnavailable, LaunchesWithoutWork, UnfinishedWork, WriteFailed};
+        if self.total().gpu_work() > 0 {
+            return None;
+        }
+        let ruled = run.processes.iter().find_map(|process| process.window_rule.as_ref());
+        if let Some(rule) = ruled.filter(|_| run.processes.iter().all(|process| process.windows.is_empty())) {
+            let cause = format!("Nothing was recorded, because no window opened: recording was to start {rule}");
+            return Some(Problem::new(
+                ProblemKind::NoWindow,
+                cause,
+                "Check --start, --skip and --delay against the program",
+            ));
+        }
+        let explains = [GpuUnavailable, Conflict, WriteFailed, UnfinishedWork, Damaged, LaunchesWithoutWork];
+        let unasked = !run.processes.is_empty() && run.processes.iter().all(|process| !process.traces_gpu);
+        if unasked || self.concerns.iter().any(|concern| explains.contains(&concern.problem.kind)) {
+            return None;
+        }
+        Some(if run.processes.iter().any(|process| process.tracer.is_some()) {
+            let during = if ruled.is_some() { " while a window was open" } else { "" };
+            Problem::new(ProblemKind::Empty, format!("The program opened the GPU but gave it no work{during}"), "")
+        } else {
+            Problem::new(
+                ProblemKind::Empty,
+                "No GPU work was recorded: no traced process opened the GPU",
+                "If the work runs in a container, on another host or with a cleared environment, start gpu-prof there",
+            )
+        })
+    }
+}
+
+type Add<'a> = &'a mut dyn FnMut(Option<u64>, Problem);
+
+fn incomplete(process: &Process) -> Option<Problem> {
+    let (ending, losses) = (process.ending, &process.losses);
+    if ending == Ending::Running {
+        return Some(Problem::new(
+            ProblemKind::StillRunning,
+            "The process is still running, and its part still grows",
+            "",
+        ));
+    }
+    let killed = matches!(ending, Ending::Signalled { .. } | Ending::Vanished);
+    // A failed write has said what it cost.
+    if losses.flushed_at_end && !killed
+        || process.problems.iter().any(|problem| problem.kind == ProblemKind::WriteFailed)
+    {
+        return None;
+    }
+    let ending = if killed { ending.to_string() } else { format!("{ending}, but its part was not finished") };
+    let last = units::duration(losses.flush_interval.saturating_mul(2) as f64);
+    let loss = match (process.tracer.is_some(), losses.markers_are_durable) {
+        _ if losses.flushed_at_end => "all that it had finished by then is kept".to_owned(),
+        (false, true) => "its markers are kept up to the last one".to_owned(),
+        (true, true) => format!("GPU work and calls of its last {last} may be missing"),
+        (_, false) => format!("events of its last {last} may be missing"),
+    };
+    Some(Problem::new(ProblemKind::Incomplete, format!("The trace is incomplete: the process {ending}; {loss}"), ""))
+}
+
+fn unfinished_work(run: &Run, process: &Process, add: Add<'_>) {
+    let in_flight = &process.losses.in_flight;
+    if process.ending == Ending::Running {
+        return;
+    }
+    for &Unfinished { kind, name, queue, .. } in &in_flight.oldest {
+        let work = match kind {
+            WorkKind::Kernel => format!("Kernel {}", symbol::shorten(run.names.get(name), 60)),
+            WorkKind::Copy => "A copy".to_owned(),
+            WorkKind::Memset => "A memset".to_owned(),
+        };
+        let when = if process.losses.flushed_at_end { "" } else { ", as of the last flush" };
+        let place = format!("device {}, stream {}", queue.device, queue.stream);
+        let cause = format!("{work} was launched but never finished{when} ({place})");
+        add(Some(1), Problem::new(ProblemKind::UnfinishedWork, cause, ""));
+    }
+    if in_flight.behind > 0 {
+        let cause = format!(
+            "Lost, for want of times: {} launched after the unfinished work, still queued or held back behind it",
+            counted(in_flight.behind, "GPU operation")
+        );
+        add(Some(in_flight.behind), Problem::new(ProblemKind::UnfinishedWork, cause, ""));
+    }
+}
+
+fn lost_events(process: &Process, audit: &Audit, add: Add<'_>) {
+    let losses = &process.losses;
+    if losses.dropped > 0 {
+        let cause = format!("Dropped for lack of buffer space: {}", counted(losses.dropped, "record"));
+        let remedy = "Trace less with --trace or --start, or record to a faster disk";
+        add(Some(losses.dropped), Problem::new(ProblemKind::DroppedRecords, cause, remedy));
+    }
+    if losses.dropped_unknown {
+        let cause = "The number of dropped records is unknown: the vendor's library would not tell it";
+        add(None, Problem::new(ProblemKind::DroppedRecords, cause, ""));
+    }
+    if audit.impossible_times > 0 {
+        let cause = format!("Left out for impossible timestamps: {}", counted(audit.impossible_times, "event"));
+        add(Some(audit.impossible_times), Problem::new(ProblemKind::ImpossibleTimestamps, cause, ""));
+    }
+    let missing = audit.launches_without_work().saturating_sub(losses.in_flight.behind);
+    if missing > 0 && process.traces_gpu && process.ending != Ending::Running {
+        let launches = counted(missing, "launch");
+        let problem = match &process.tracer {
+            Some(tracer) if audit.counts.kernels == 0 => Problem::new(
+                ProblemKind::LaunchesWithoutWork,
+                format!("Launches but no kernels: {tracer} reported {launches} and nothing that ran"),
+                "The library may be older than the GPU: run `gpu-prof doctor`, and name a newer one in the config",
+            ),
+            _ => Problem::new(ProblemKind::LaunchesWithoutWork, format!("No GPU record came for {launches}"), ""),
+        };
+        add(Some(missing), problem);
+    }
+}
+
+fn unpaired_ranges(run: &Run, process: &Process, audit: &Audit, add: Add<'_>) {
+    if let Some(first) = audit.first_open_range.filter(|_| process.ending != Ending::Running) {
+        let others = if audit.open_ranges > 1 { format!(" and {} more", audit.open_ranges - 1) } else { String::new() };
+        let name = crate::text::fit(run.names.get(first), 60);
+        let cause = format!("Never closed, so counted up to the end of the process: range \"{name}\"{others}");
+        add(Some(audit.open_ranges), Problem::new(ProblemKind::OpenRanges, cause, ""));
+    }
+    let unmatched = process.losses.unmatched_ends;
+    if unmatched > 0 {
+        let cause = format!("The program closed a range {} with none open", counted(unmatched, "time"));
+        add(Some(unmatched), Problem::new(ProblemKind::UnmatchedEnds, cause, ""));
+    }
+}

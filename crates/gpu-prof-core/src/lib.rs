@@ -1,0 +1,29 @@
+//! What every other crate of gpu-prof speaks: events, their health, and the traits at the seams.
+//!
+//! A [`Backend`] translates one vendor's records into [`Batch`]es and hands them to its [`Host`], the agent. A
+//! [`TraceSource`] gives them back later, and [`replay`] checks them on their way to a [`TraceSink`]. Checking,
+//! joining and statistics exist once, above the backends. This crate does no I/O and knows no vendor.
+
+mod audit;
+mod backend;
+mod counters;
+mod event;
+mod health;
+mod names;
+mod pipeline;
+mod run;
+mod settings;
+pub mod symbol;
+pub mod text;
+pub mod units;
+mod window;
+
+pub use backend::*;
+pub use counters::*;
+pub use event::*;
+pub use health::*;
+pub use names::*;
+pub use pipeline::*;
+pub use run::*;
+pub use settings::*;
+pub use window::*;

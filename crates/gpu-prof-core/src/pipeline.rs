@@ -1,0 +1,51 @@
+//! The one way that events take from any input to any output.
+
+use std::io;
+
+use crate::audit::Audit;
+use crate::{Batch, Health, Problem, ProcessId, Run};
+
+/// A recording, or anything else that can pass for one.
+pub trait TraceSource {
+    fn run(&self) -> &Run;
+
+    /// Hands every event to `visit`, and returns the damage met on the way. Only `visit` can make it fail.
+    fn read(&self, visit: &mut dyn FnMut(ProcessId, &mut Batch) -> io::Result<()>) -> io::Result<Vec<Problem>>;
+}
+
+/// Is given the run's description, then batches of events, then the health of the whole.
+pub trait TraceSink {
+    fn begin(&mut self, _run: &Run) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// Every event has possible times. Batches come in no particular order.
+    fn write(&mut self, run: &Run, process: ProcessId, batch: &Batch) -> io::Result<()>;
+
+    fn finish(&mut self, _run: &Run, _health: &Health) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// For a reader that wants only what [`replay`] returns.
+pub struct Discard;
+
+impl TraceSink for Discard {
+    fn write(&mut self, _: &Run, _: ProcessId, _: &Batch) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Checks every event of `source` and passes the sound ones to `sink`.
+pub fn replay(source: &dyn TraceSource, sink: &mut dyn TraceSink) -> io::Result<Health> {
+    let run = source.run();
+    let mut audits: Vec<Audit> = run.processes.iter().map(Audit::new).collect();
+    sink.begin(run)?;
+    let damage = source.read(&mut |process, batch| {
+        audits[process.0].check(batch);
+        sink.write(run, process, batch)
+    })?;
+    let health = Health::assess(run, &audits, damage);
+    sink.finish(run, &health)?;
+    Ok(health)
+}

@@ -1,0 +1,224 @@
+//! The description of a run: everything about it but its events.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{NameId, Names, Nanos, Problem, Queue, Span};
+
+#[derive(Clone, Debug, Default)]
+pub struct Run {
+    /// The wall clock at time 0, in nanoseconds since 1970.
+    pub wall_origin: Nanos,
+    /// What was launched: one program, or one for each rank of a job.
+    pub programs: Vec<Program>,
+    /// The processes that were traced, in the order they began.
+    pub processes: Vec<Process>,
+    pub names: Names,
+    /// What went wrong that belongs to no one process.
+    pub problems: Vec<Problem>,
+}
+
+impl Run {
+    pub fn is_simulated(&self) -> bool {
+        self.processes.iter().any(|process| process.simulated)
+    }
+}
+
+/// An index into [`Run::processes`]. Pids will not do: hosts share them, and `exec` keeps them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ProcessId(pub usize);
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Program {
+    pub command: Vec<String>,
+    pub job: String,
+    pub host: String,
+    pub pid: u32,
+    pub rank: Option<u32>,
+    pub backend: Option<String>,
+    pub span: Span,
+    pub ending: Ending,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Process {
+    pub pid: u32,
+    pub parent_pid: u32,
+    pub host: String,
+    pub rank: Option<u32>,
+    pub command: Vec<String>,
+    /// Only rank, job id and visible devices. The rest of an environment may hold secrets.
+    pub environment: BTreeMap<String, String>,
+    /// The vendor library that traced the GPU, if the process came to use one.
+    pub tracer: Option<Tracer>,
+    pub simulated: bool,
+    /// GPU work was among the things to be traced.
+    pub traces_gpu: bool,
+    /// From the moment tracing began to the last sign of life.
+    pub span: Span,
+    pub ending: Ending,
+    pub devices: Vec<Device>,
+    pub labels: Vec<Label>,
+    /// What `--start` and its companions asked for, in words, unless it was the whole run.
+    pub window_rule: Option<String>,
+    /// The stretches of time that were recorded.
+    pub windows: Vec<Span>,
+    #[serde(skip)]
+    pub losses: Losses,
+    #[serde(skip)]
+    pub problems: Vec<Problem>,
+}
+
+impl Process {
+    /// The last name that the program gave to `target`.
+    pub fn label(&self, target: LabelTarget) -> Option<&str> {
+        self.labels.iter().rev().find(|label| label.target == target).map(|label| label.name.as_str())
+    }
+}
+
+/// What is known to be missing from a process's events.
+#[derive(Clone, Debug, Default)]
+pub struct Losses {
+    pub dropped: u64,
+    /// The vendor's count of dropped records could not be read, so `dropped` is a lower bound.
+    pub dropped_unknown: bool,
+    /// Pops and ends that had no range to close.
+    pub unmatched_ends: u64,
+    pub in_flight: InFlight,
+    /// After an abrupt end, GPU records this recent may be missing.
+    pub flush_interval: Nanos,
+    /// Markers outlive an abrupt end, up to the last one.
+    pub markers_are_durable: bool,
+    /// The agent saw the end coming, and wrote all it had.
+    pub flushed_at_end: bool,
+}
+
+/// GPU work that was launched and has no times yet.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct InFlight {
+    /// The oldest such work of each context: what the rest is waiting for.
+    pub oldest: Vec<Unfinished>,
+    /// How much more there is. It is queued, or has run and is held back by the vendor's library.
+    pub behind: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Unfinished {
+    pub kind: WorkKind,
+    /// Empty unless it is a kernel.
+    pub name: NameId,
+    pub queue: Queue,
+    pub correlation: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WorkKind {
+    Kernel,
+    Copy,
+    Memset,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "how", rename_all = "snake_case")]
+pub enum Ending {
+    #[default]
+    Running,
+    Exited {
+        status: i32,
+    },
+    Signalled {
+        signal: i32,
+    },
+    /// It went on as another program, with the same pid.
+    Exec,
+    /// It is gone and nobody saw how: a signal, most likely.
+    Vanished,
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Ending::Running => write!(out, "is still running"),
+            Ending::Exited { status } => write!(out, "exited with status {status}"),
+            Ending::Signalled { signal } => match signal_name(signal) {
+                Some(name) => write!(out, "was killed by {name}"),
+                None => write!(out, "was killed by signal {signal}"),
+            },
+            Ending::Exec => write!(out, "called exec"),
+            Ending::Vanished => write!(out, "was killed or crashed"),
+        }
+    }
+}
+
+fn signal_name(signal: i32) -> Option<&'static str> {
+    const FROM_ONE: [&str; 15] = [
+        "SIGHUP", "SIGINT", "SIGQUIT", "SIGILL", "SIGTRAP", "SIGABRT", "SIGBUS", "SIGFPE", "SIGKILL", "SIGUSR1",
+        "SIGSEGV", "SIGUSR2", "SIGPIPE", "SIGALRM", "SIGTERM",
+    ];
+    FROM_ONE.get(usize::try_from(signal).ok()?.checked_sub(1)?).copied()
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Tracer {
+    pub backend: String,
+    /// Such as "CUPTI 13.0".
+    pub library: String,
+    pub path: String,
+    /// Such as "CUDA 13.0".
+    pub driver: String,
+}
+
+impl fmt::Display for Tracer {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}", self.library)?;
+        if !self.path.is_empty() {
+            write!(out, " ({})", self.path)?;
+        }
+        if !self.driver.is_empty() {
+            write!(out, " on a driver for {}", self.driver)?;
+        }
+        Ok(())
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Device {
+    pub id: u32,
+    pub name: String,
+    pub uuid: String,
+    /// Such as "sm_90".
+    pub architecture: String,
+    pub memory_bytes: u64,
+    pub memory_bytes_per_second: u64,
+    pub l2_cache_bytes: u32,
+    pub clock_khz: u32,
+    pub multiprocessors: u32,
+    pub threads_per_warp: u32,
+    pub max_warps_per_multiprocessor: u32,
+    pub max_blocks_per_multiprocessor: u32,
+    pub registers_per_multiprocessor: u32,
+    pub shared_bytes_per_multiprocessor: u32,
+    pub max_threads_per_block: u32,
+}
+
+/// A name that the program gave to a thread, a stream or a device.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Label {
+    #[serde(flatten)]
+    pub target: LabelTarget,
+    pub name: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LabelTarget {
+    Thread(u32),
+    Stream(u32),
+    Device(u32),
+}

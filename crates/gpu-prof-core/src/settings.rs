@@ -1,0 +1,45 @@
+//! What `gpu-prof` tells the agent, through the environment of the program.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Nanos, WindowPlan};
+
+/// Holds [`AgentSettings`] as JSON. Without it the agent does nothing.
+pub const SETTINGS_VARIABLE: &str = "GPU_PROF_AGENT_SETTINGS";
+/// Holds the recording's folder, apart from the rest because a path need not be UTF-8.
+pub const RECORDING_VARIABLE: &str = "GPU_PROF_AGENT_RECORDING";
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AgentSettings {
+    pub job: String,
+    /// `None` records markers only.
+    pub backend: Option<String>,
+    pub what: What,
+    pub window: WindowPlan,
+    /// When the program was launched, on the monotonic clock. Without it, each process counts from its own start.
+    pub launched: Option<Nanos>,
+    pub flush_interval: Nanos,
+}
+
+/// Which events to record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct What {
+    pub gpu: bool,
+    pub calls: Calls,
+    pub markers: bool,
+}
+
+impl Default for What {
+    fn default() -> Self {
+        What { gpu: true, calls: Calls::Working, markers: true }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Calls {
+    None,
+    /// Those that launch, copy, allocate or wait: every role but [`crate::CallRole::Other`].
+    Working,
+    All,
+}

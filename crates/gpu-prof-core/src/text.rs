@@ -1,0 +1,91 @@
+//! Users' text on its way to a terminal, and the small change of messages.
+
+use std::borrow::Cow;
+
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+/// Spells out the characters that would move the cursor, start an escape sequence or reorder the line.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let acts = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(acts) {
+        return Cow::Borrowed(text);
+    }
+    let mut shown = String::with_capacity(text.len() + 8);
+    for c in text.chars() {
+        if acts(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
+    }
+    Cow::Owned(shown)
+}
+
+/// In terminal columns.
+pub fn width(text: &str) -> usize {
+    UnicodeWidthStr::width(text)
+}
+
+/// [`printable`], and cut to `columns` with an ellipsis.
+pub fn fit(text: &str, columns: usize) -> String {
+    let text = printable(text);
+    if width(&text) <= columns {
+        return text.into_owned();
+    }
+    let mut used = 1;
+    let fits = |c: &char| {
+        used += c.width().unwrap_or(0);
+        used <= columns
+    };
+    text.chars().take_while(fits).chain(['…']).collect()
+}
+
+/// "1 kernel", "1,000 kernels", "2 launches", "3 copies".
+pub fn counted(count: u64, noun: &str) -> String {
+    let noun = match noun.strip_suffix('y') {
+        _ if count == 1 => noun.to_owned(),
+        Some(stem) => format!("{stem}ies"),
+        None if noun.ends_with("ch") || noun.ends_with('s') => format!("{noun}es"),
+        None => format!("{noun}s"),
+    };
+    format!("{} {noun}", grouped(count))
+}
+
+/// With commas between thousands.
+pub fn grouped(number: u64) -> String {
+    match number {
+        0..1000 => number.to_string(),
+        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
+    }
+}
+
+/// The choice that `wrong` was most likely meant to be.
+pub fn nearest<'a>(wrong: &str, choices: &[&'a str]) -> Option<&'a str> {
+    let wrong = wrong.to_lowercase();
+    let scored = choices.iter().map(|&choice| (strsim::jaro_winkler(&wrong, &choice.to_lowercase()), choice));
+    scored.filter(|&(score, _)| score > 0.75).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, choice)| choice)
+}
+
+/// Says that `wrong` is no `noun`, and what would be.
+pub fn unknown(noun: &str, wrong: &str, choices: &[&str]) -> String {
+    let guess = nearest(wrong, choices).map(|choice| format!("did you mean `{choice}`? ")).unwrap_or_default();
+    let lead = if guess.is_empty() { "choose" } else { "Choose" };
+    format!("unknown {noun} `{}`; {guess}{lead} from {}", printable(wrong), choices.join(", "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn control_characters_are_spelled_out() {
+        assert_eq!(printable("a\x1b[2J\n\u{9b}\u{202e}測"), "a\\u{1b}[2J\\n\\u{9b}\\u{202e}測");
+    }
+
+    #[test]
+    fn fitting_counts_columns() {
+        assert_eq!([fit("測試測試", 6), fit("abcdef", 6), fit("abcdefg", 6)], ["測試…", "abcdef", "abcde…"]);
+    }
+
+    #[test]
+    fn nouns_agree_with_their_count() {
+        let shown = [counted(1, "copy"), counted(2, "copy"), counted(1_002_003, "launch"), counted(0, "process")];
+        assert_eq!(shown, ["1 copy", "2 copies", "1,002,003 launches", "0 processes"]);
+    }
+}

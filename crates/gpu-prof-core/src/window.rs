@@ -1,0 +1,186 @@
+//! When to record. The gate is a pure state machine: it is told what happens and when, and says whether it is open.
+
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Nanos, text, units};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Start {
+    #[default]
+    Launch,
+    ProfilerApi,
+    /// `NAME` in any domain, or `NAME@DOMAIN`.
+    Range(String),
+}
+
+impl FromStr for Start {
+    type Err = String;
+
+    fn from_str(value: &str) -> Result<Self, String> {
+        match value.trim() {
+            "launch" => Ok(Start::Launch),
+            "profiler-api" => Ok(Start::ProfilerApi),
+            _ => match value.strip_prefix("range:") {
+                Some("") => Err("`range:` needs the range's name, as in `range:step`".to_owned()),
+                Some(name) => Ok(Start::Range(name.to_owned())),
+                None => Err(text::unknown("way to start", value, &["launch", "profiler-api", "range:NAME"])),
+            },
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct WindowPlan {
+    pub start: Start,
+    /// Instances of the range to pass over.
+    pub skip: u64,
+    /// Instances of the range to record.
+    pub count: Option<u64>,
+    /// Nothing opens a window this soon after the launch.
+    pub delay: Nanos,
+    /// Nothing is recorded this long after the first window opened.
+    pub duration: Option<Nanos>,
+}
+
+impl WindowPlan {
+    pub fn is_trigger(&self, domain: &[u8], name: &[u8]) -> bool {
+        let Start::Range(wanted) = &self.start else { return false };
+        match wanted.as_bytes().strip_prefix(name) {
+            Some([]) => true,
+            Some([b'@', wanted_domain @ ..]) => wanted_domain == domain,
+            _ => false,
+        }
+    }
+
+    /// Completes "recording was to start ...", unless the whole run is recorded.
+    pub fn describe(&self) -> Option<String> {
+        if *self == WindowPlan::default() {
+            return None;
+        }
+        let mut words = match &self.start {
+            Start::Launch => "with the program".to_owned(),
+            Start::ProfilerApi => "when the program calls the profiler API's start".to_owned(),
+            Start::Range(name) => format!("at instance {} of the range \"{name}\"", self.skip.saturating_add(1)),
+        };
+        if self.delay > 0 {
+            words += &format!(", after a delay of {}", units::duration(self.delay as f64));
+        }
+        if let Some(duration) = self.duration {
+            words += &format!(", and last {}", units::duration(duration as f64));
+        }
+        Some(words)
+    }
+}
+
+#[derive(Debug)]
+pub struct Gate {
+    plan: WindowPlan,
+    now: Nanos,
+    armed_at: Nanos,
+    first_opened: Option<Nanos>,
+    profiler_on: bool,
+    triggers_seen: u64,
+    triggers_open: u64,
+}
+
+impl Gate {
+    pub fn new(plan: WindowPlan, launched: Nanos) -> Self {
+        let armed_at = launched.saturating_add(plan.delay);
+        // All the processes of a program share one timed window, however late they start.
+        let first_opened = (plan.start == Start::Launch).then_some(armed_at);
+        Gate { plan, now: launched, armed_at, first_opened, profiler_on: false, triggers_seen: 0, triggers_open: 0 }
+    }
+
+    /// Moves the gate's time forward, never back, and tells whether it is open then.
+    pub fn is_open_at(&mut self, time: Nanos) -> bool {
+        self.now = self.now.max(time);
+        let wanted = match self.plan.start {
+            Start::Launch => true,
+            Start::ProfilerApi => self.profiler_on,
+            Start::Range(_) => self.triggers_open > 0,
+        };
+        if !wanted || self.now < self.armed_at {
+            return false;
+        }
+        self.first_opened.get_or_insert(self.now);
+        self.closes_at().is_none_or(|deadline| self.now < deadline)
+    }
+
+    /// The next time at which the gate may change with nothing else happening.
+    pub fn next_deadline(&self) -> Option<Nanos> {
+        [Some(self.armed_at), self.closes_at()].into_iter().flatten().find(|&deadline| deadline > self.now)
+    }
+
+    pub fn profiler_api(&mut self, on: bool) {
+        self.profiler_on = on;
+    }
+
+    /// An instance of the trigger range began. If it is one to record, its end must be told to [`Self::trigger_ended`].
+    pub fn trigger_began(&mut self, time: Nanos) -> bool {
+        if time < self.armed_at {
+            return false;
+        }
+        self.triggers_seen += 1;
+        let chosen = self.triggers_seen > self.plan.skip
+            && self.plan.count.is_none_or(|count| self.triggers_seen - self.plan.skip <= count);
+        self.triggers_open += u64::from(chosen);
+        chosen
+    }
+
+    pub fn trigger_ended(&mut self) {
+        self.triggers_open = self.triggers_open.saturating_sub(1);
+    }
+
+    fn closes_at(&self) -> Option<Nanos> {
+        Some(self.first_opened?.saturating_add(self.plan.duration?))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn delay_and_duration_count_from_the_launch() {
+        let mut gate = Gate::new(WindowPlan { delay: 10, duration: Some(5), ..Default::default() }, 100);
+        assert_eq!(gate.next_deadline(), Some(110));
+        assert_eq!([109, 112].map(|time| gate.is_open_at(time)), [false, true]);
+        assert_eq!(gate.next_deadline(), Some(115));
+        assert_eq!([115, 112].map(|time| gate.is_open_at(time)), [false, false]);
+        assert_eq!(gate.next_deadline(), None);
+    }
+
+    #[test]
+    fn skip_and_count_choose_instances() {
+        let plan = WindowPlan { start: Start::Range("step".into()), skip: 1, count: Some(2), ..Default::default() };
+        let mut gate = Gate::new(plan, 0);
+        let recorded = [1, 2, 3, 4].map(|time| {
+            let chosen = gate.trigger_began(time);
+            let open = gate.is_open_at(time);
+            if chosen {
+                gate.trigger_ended();
+            }
+            assert!(!gate.is_open_at(time));
+            open
+        });
+        assert_eq!(recorded, [false, true, true, false]);
+    }
+
+    #[test]
+    fn duration_counts_from_the_first_profiler_start() {
+        let mut gate = Gate::new(WindowPlan { start: Start::ProfilerApi, duration: Some(5), ..Default::default() }, 0);
+        assert!(!gate.is_open_at(50));
+        gate.profiler_api(true);
+        assert_eq!([60, 64, 65].map(|time| gate.is_open_at(time)), [true, true, false]);
+    }
+
+    #[test]
+    fn a_trigger_may_name_its_domain() {
+        let plan = WindowPlan { start: "range:step@train".parse().unwrap(), ..Default::default() };
+        assert!(plan.is_trigger(b"train", b"step") && plan.is_trigger(b"", b"step@train"));
+        assert!(!plan.is_trigger(b"eval", b"step") && !plan.is_trigger(b"train", b"ste"));
+    }
+}

@@ -1,0 +1,133 @@
+//! The framing of a part: a file header, then chunks that each check themselves.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+
+use gpu_prof_core::Span;
+
+pub const FORMAT_VERSION: u32 = 1;
+pub const MAGIC: &[u8; 8] = b"\x89GPUPROF";
+pub const FILE_HEADER_BYTES: u64 = 12;
+
+const SYNC: &[u8; 4] = b"\xc4GPC";
+const HEADER_BYTES: usize = 44;
+/// What one chunk may make a reader allocate.
+const MAX_RAW_BYTES: u32 = 64 << 20;
+pub const MAX_ROWS: usize = 1 << 16;
+
+pub mod kind {
+    pub const META: u32 = 1;
+    pub const NAMES: u32 = 2;
+    pub const KERNELS: u32 = 16;
+    pub const COPIES: u32 = 17;
+    pub const MEMSETS: u32 = 18;
+    pub const CALLS: u32 = 19;
+    pub const RANGES: u32 = 20;
+    pub const MARKS: u32 = 21;
+}
+
+pub fn file_header() -> Vec<u8> {
+    [MAGIC.as_slice(), &FORMAT_VERSION.to_le_bytes()].concat()
+}
+
+/// Appends one chunk to `out`. `span` covers its events, so that a reader can pass it by.
+pub fn append(out: &mut Vec<u8>, kind: u32, rows: usize, span: Span, raw: &[u8]) {
+    let stored = lz4_flex::block::compress(raw);
+    let start = out.len();
+    out.extend(SYNC);
+    for word in [kind, rows as u32, stored.len() as u32, raw.len() as u32] {
+        out.extend(word.to_le_bytes());
+    }
+    out.extend(span.start.to_le_bytes());
+    out.extend(span.end.to_le_bytes());
+    out.extend(crc32fast::hash(&stored).to_le_bytes());
+    out.extend(crc32fast::hash(&out[start..]).to_le_bytes());
+    out.extend(stored);
+}
+
+/// A chunk whose header is sound. Its payload is checked when it is read.
+#[derive(Clone, Copy, Debug)]
+pub struct Chunk {
+    pub offset: u64,
+    pub kind: u32,
+    pub rows: usize,
+    pub span: Span,
+    stored_bytes: u32,
+    raw_bytes: u32,
+    checksum: u32,
+}
+
+impl Chunk {
+    fn parse(bytes: &[u8], offset: u64) -> Option<Chunk> {
+        let bytes: &[u8; HEADER_BYTES] = bytes.first_chunk().filter(|bytes| bytes.starts_with(SYNC))?;
+        let word = |at: usize| u32::from_le_bytes(std::array::from_fn(|i| bytes[at + i]));
+        let time = |at: usize| i64::from_le_bytes(std::array::from_fn(|i| bytes[at + i]));
+        let chunk = Chunk {
+            offset,
+            kind: word(4),
+            rows: word(8) as usize,
+            stored_bytes: word(12),
+            raw_bytes: word(16),
+            span: Span::new(time(20), time(28)),
+            checksum: word(36),
+        };
+        let in_limits =
+            chunk.rows <= MAX_ROWS && chunk.raw_bytes <= MAX_RAW_BYTES && chunk.stored_bytes <= 2 * MAX_RAW_BYTES;
+        (in_limits && crc32fast::hash(&bytes[..40]) == word(40)).then_some(chunk)
+    }
+
+    fn end(&self) -> u64 {
+        self.offset + HEADER_BYTES as u64 + u64::from(self.stored_bytes)
+    }
+
+    /// `None` if it is damaged, or cannot be read.
+    pub fn payload(&self, file: &File) -> Option<Vec<u8>> {
+        let mut stored = vec![0; self.stored_bytes as usize];
+        file.read_exact_at(&mut stored, self.offset + HEADER_BYTES as u64).ok()?;
+        if crc32fast::hash(&stored) != self.checksum {
+            return None;
+        }
+        lz4_flex::block::decompress(&stored, self.raw_bytes as usize).ok()
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Index {
+    pub chunks: Vec<Chunk>,
+    /// Where each stretch begins that is no chunk, though chunks follow it.
+    pub gaps: Vec<u64>,
+    /// Bytes after the last whole chunk.
+    pub cut_bytes: u64,
+}
+
+impl Index {
+    pub fn of(file: &File, length: u64) -> io::Result<Index> {
+        let (mut index, mut offset) = (Index::default(), FILE_HEADER_BYTES);
+        while let Some(chunk) = next_chunk(file, offset, length)?.filter(|chunk| chunk.end() <= length) {
+            if chunk.offset > offset {
+                index.gaps.push(offset);
+            }
+            offset = chunk.end();
+            index.chunks.push(chunk);
+        }
+        index.cut_bytes = length.saturating_sub(offset);
+        Ok(index)
+    }
+}
+
+/// The first sound header from `offset` on. It is right there unless the part is damaged.
+fn next_chunk(file: &File, mut offset: u64, length: u64) -> io::Result<Option<Chunk>> {
+    let mut window_bytes = HEADER_BYTES as u64;
+    while offset + HEADER_BYTES as u64 <= length {
+        let mut window = vec![0; window_bytes.min(length - offset) as usize];
+        file.read_exact_at(&mut window, offset)?;
+        let starts = window.len() - HEADER_BYTES + 1;
+        if let Some(chunk) = (0..starts).find_map(|at| Chunk::parse(&window[at..], offset + at as u64)) {
+            return Ok(Some(chunk));
+        }
+        offset += starts as u64;
+        window_bytes = 1 << 16;
+    }
+    Ok(None)
+}

@@ -1,0 +1,97 @@
+//! The files of a recording's folder, and whose they are.
+//!
+//! Every name begins with a tag of its job. So a run can tell its job's files from another's, even half-written ones,
+//! with no lock on the folder.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use crate::{Header, Role, chunk, journal};
+
+const PART: &str = "part";
+pub(crate) const JOURNAL: &str = "journal";
+const SUMMARY: &str = "summary";
+const LAUNCHER: &str = "launcher";
+
+/// Sixteen hex digits that stand for a job: its FNV-1a hash.
+pub fn job_tag(job: &str) -> String {
+    let step = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
+    format!("{:016x}", job.bytes().fold(0xcbf2_9ce4_8422_2325, step))
+}
+
+pub(crate) fn create_part(recording: &Path, header: &Header) -> io::Result<(PathBuf, File)> {
+    let host: String = header.host.chars().filter(char::is_ascii_alphanumeric).take(32).collect();
+    let role = if header.role == Role::Launcher { LAUNCHER } else { "process" };
+    // The time keeps apart a pid used twice; exclusive creation settles whatever is left.
+    let mut unique = header.started_wall;
+    loop {
+        let path = recording.join(format!("{}-{role}-{host}-{}-{unique:x}.{PART}", job_tag(&header.job), header.pid));
+        match OpenOptions::new().append(true).create_new(true).open(&path) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => unique += 1,
+            opened => return Ok((path, opened?)),
+        }
+    }
+}
+
+/// The parts in `recording`, whatever they have been renamed to.
+pub fn parts(recording: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut parts = files(recording)?;
+    parts.retain(|path| has_extension(path, PART) && (tag_of(path).is_some() || begins_like(path, chunk::MAGIC)));
+    parts.sort();
+    Ok(parts)
+}
+
+pub fn launcher_parts(recording: &Path, job: &str) -> io::Result<Vec<PathBuf>> {
+    let prefix = format!("{}-{LAUNCHER}-", job_tag(job));
+    let mut parts = parts(recording)?;
+    parts.retain(|path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(prefix.as_bytes())));
+    Ok(parts)
+}
+
+/// What gpu-prof wrote in `recording` for jobs other than `job`, judged by name and by content.
+pub fn files_of_other_jobs(recording: &Path, job: &str) -> io::Result<Vec<PathBuf>> {
+    let own_tag = job_tag(job);
+    let mut others = files(recording)?;
+    others.retain(|path| {
+        let tag = tag_of(path);
+        let empty = || tag.is_some() && fs::metadata(path).is_ok_and(|metadata| metadata.len() == 0);
+        tag != Some(&own_tag)
+            && (has_extension(path, PART) && (begins_like(path, chunk::MAGIC) || empty())
+                || has_extension(path, JOURNAL) && (begins_like(path, journal::MAGIC) || empty())
+                || has_extension(path, SUMMARY) && empty())
+    });
+    Ok(others)
+}
+
+/// Succeeds for one of a job's runs only: the one that prints the summary.
+pub fn claim_summary(recording: &Path, job: &str) -> bool {
+    let claim = File::create_new(recording.join(format!("{}-shown.{SUMMARY}", job_tag(job))));
+    // On a full disk, two summaries are better than none.
+    !claim.is_err_and(|error| error.kind() == io::ErrorKind::AlreadyExists)
+}
+
+/// Whether another process is still writing `part`.
+pub fn is_being_written(part: &File) -> bool {
+    let lock = rustix::process::Flock::from(rustix::process::FlockType::ReadLock);
+    matches!(rustix::process::fcntl_getlk(part, &lock), Ok(Some(_)))
+}
+
+fn files(recording: &Path) -> io::Result<Vec<PathBuf>> {
+    let paths = fs::read_dir(recording)?.map(|entry| entry.map(|entry| entry.path()));
+    Ok(paths.collect::<io::Result<Vec<_>>>()?.into_iter().filter(|path| path.is_file()).collect())
+}
+
+fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|own| own == extension)
+}
+
+fn tag_of(path: &Path) -> Option<&str> {
+    let tag = path.file_name()?.to_str()?.split_once('-')?.0;
+    (tag.len() == 16 && tag.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some(tag)
+}
+
+fn begins_like(path: &Path, magic: &[u8; 8]) -> bool {
+    let mut start = [0; 8];
+    File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *magic
+}

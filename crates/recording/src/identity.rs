@@ -1,0 +1,63 @@
+//! Who is writing a part, and when.
+
+use std::collections::BTreeMap;
+
+use gpu_prof_core::Nanos;
+use rustix::time::{ClockId, clock_gettime};
+
+use crate::Header;
+
+/// The innermost launcher comes first: torchrun under srun numbers its own workers.
+const RANK_VARIABLES: [&str; 5] = ["RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"];
+
+/// With the ranks, all that is ever stored of an environment.
+const OTHER_STORED_VARIABLES: [&str; 12] = [
+    "LOCAL_RANK",
+    "WORLD_SIZE",
+    "TORCHELASTIC_RUN_ID",
+    "OMPI_COMM_WORLD_LOCAL_RANK",
+    "OMPI_COMM_WORLD_SIZE",
+    "SLURM_JOB_ID",
+    "SLURM_STEP_ID",
+    "SLURM_LOCALID",
+    "SLURM_NTASKS",
+    "CUDA_VISIBLE_DEVICES",
+    "HIP_VISIBLE_DEVICES",
+    "ROCR_VISIBLE_DEVICES",
+];
+
+pub fn rank(environment: &BTreeMap<String, String>) -> Option<u32> {
+    RANK_VARIABLES.iter().find_map(|&name| environment.get(name)?.parse().ok())
+}
+
+/// The clock of every time in a part. Unlike the wall clock, it never steps back.
+#[inline]
+pub fn monotonic_now() -> Nanos {
+    read(ClockId::Monotonic)
+}
+
+#[inline]
+fn read(clock: ClockId) -> Nanos {
+    let time = clock_gettime(clock);
+    time.tv_sec * 1_000_000_000 + time.tv_nsec
+}
+
+impl Header {
+    pub fn for_this_process(job: &str) -> Header {
+        let stored = RANK_VARIABLES.into_iter().chain(OTHER_STORED_VARIABLES);
+        let arguments = std::fs::read("/proc/self/cmdline").unwrap_or_default();
+        let arguments = arguments.strip_suffix(b"\0").unwrap_or(&arguments).split(|&byte| byte == 0);
+        Header {
+            job: job.to_owned(),
+            host: rustix::system::uname().nodename().to_string_lossy().into_owned(),
+            boot_id: std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default().trim().to_owned(),
+            pid: std::process::id(),
+            parent_pid: std::os::unix::process::parent_id(),
+            command: arguments.map(|argument| String::from_utf8_lossy(argument).into_owned()).collect(),
+            environment: stored.filter_map(|name| Some((name.to_owned(), std::env::var(name).ok()?))).collect(),
+            started: monotonic_now(),
+            started_wall: read(ClockId::Realtime),
+            ..Header::default()
+        }
+    }
+}

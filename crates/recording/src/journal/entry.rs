@@ -1,0 +1,60 @@
+//! One marker call as the journal holds it. Names are spelled out, so an entry needs nothing else to be read.
+
+use gpu_prof_core::{Marker, Nanos, RangeStyle};
+
+const FIXED_BYTES: usize = 28;
+/// Longer names are cut, so that any entry fits in the ring with room to spare.
+const MAX_NAME_BYTES: usize = 128 << 10;
+const MAX_DOMAIN_BYTES: usize = 4 << 10;
+
+const BEGIN: u8 = 1;
+const END: u8 = 2;
+const MARK: u8 = 3;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Entry<'a> {
+    Begin { id: u64, style: RangeStyle, marker: Marker<'a> },
+    End { id: u64, time: Nanos, thread: u32 },
+    Mark(Marker<'a>),
+}
+
+impl<'a> Entry<'a> {
+    /// The fixed fields, the domain and the name, to be stored one after the other.
+    #[inline]
+    pub(super) fn encode(self) -> ([u8; FIXED_BYTES], &'a [u8], &'a [u8]) {
+        let (tag, style, id, marker) = match self {
+            Entry::Begin { id, style, marker } => (BEGIN, style as u8, id, marker),
+            Entry::End { id, time, thread } => (END, 0, id, Marker { time, thread, domain: b"", name: b"" }),
+            Entry::Mark(marker) => (MARK, 0, 0, marker),
+        };
+        let domain = &marker.domain[..marker.domain.len().min(MAX_DOMAIN_BYTES)];
+        let name = &marker.name[..marker.name.len().min(MAX_NAME_BYTES)];
+        let mut fixed = [0; FIXED_BYTES];
+        fixed[..2].copy_from_slice(&[tag, style]);
+        fixed[2..4].copy_from_slice(&(domain.len() as u16).to_le_bytes());
+        fixed[4..8].copy_from_slice(&(name.len() as u32).to_le_bytes());
+        fixed[8..12].copy_from_slice(&marker.thread.to_le_bytes());
+        fixed[12..20].copy_from_slice(&marker.time.to_le_bytes());
+        fixed[20..].copy_from_slice(&id.to_le_bytes());
+        (fixed, domain, name)
+    }
+
+    /// Takes the first entry off `bytes`. They stay as they were if it is not whole.
+    pub fn take(bytes: &mut &'a [u8]) -> Option<Entry<'a>> {
+        let (fixed, mut rest) = bytes.split_first_chunk::<FIXED_BYTES>()?;
+        let domain = rest.split_off(..usize::from(u16::from_le_bytes(*fixed[2..].first_chunk()?)))?;
+        let name = rest.split_off(..u32::from_le_bytes(*fixed[4..].first_chunk()?) as usize)?;
+        let thread = u32::from_le_bytes(*fixed[8..].first_chunk()?);
+        let time = i64::from_le_bytes(*fixed[12..].first_chunk()?);
+        let id = u64::from_le_bytes(*fixed[20..].first_chunk()?);
+        let marker = Marker { time, thread, domain, name };
+        let entry = match fixed[0] {
+            BEGIN => Entry::Begin { id, style: RangeStyle::from_code(fixed[1].into()), marker },
+            END => Entry::End { id, time, thread },
+            MARK => Entry::Mark(marker),
+            _ => return None,
+        };
+        *bytes = rest;
+        Some(entry)
+    }
+}

@@ -1,0 +1,175 @@
+//! A ring of marker calls in a mapped file beside a part.
+//!
+//! The kernel keeps a mapped file's pages when their process dies, so an entry is safe once it is appended, with no
+//! system call. Its space was reserved, so the ring is also where a process says that the disk is full.
+
+mod entry;
+mod mapping;
+
+use std::fs::{File, OpenOptions};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::{Mutex, PoisonError};
+
+pub use entry::Entry;
+use gpu_prof_core::Problem;
+use mapping::Mapping;
+use rustix::fs::FallocateFlags;
+
+use crate::writer::within_size_limit;
+
+pub(crate) const MAGIC: &[u8; 8] = b"\x89GPUJRNL";
+/// Bytes ever appended, and bytes ever moved to the part.
+const HEAD_AT: usize = 8;
+const TAIL_AT: usize = 16;
+const FAILURE_LENGTH_AT: usize = 24;
+const FAILURE_AT: usize = 32;
+const RING_AT: usize = 4096;
+const RING_BYTES: usize = 512 << 10;
+const FILE_BYTES: usize = RING_AT + RING_BYTES;
+
+/// Any thread appends; one thread drains.
+pub struct Journal {
+    memory: Mapping,
+    path: Option<PathBuf>,
+    appending: Mutex<()>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Room {
+    Plenty,
+    /// The entry is in, and took the ring past half full: time to drain it.
+    Shrinking,
+    /// The entry is not in.
+    None,
+}
+
+impl Journal {
+    /// In a file beside `part` where that is safe, and otherwise in plain memory.
+    pub fn beside(part: &Path) -> io::Result<Journal> {
+        let path = path_beside(part);
+        let (memory, path) = match map_new_file(&path) {
+            Ok(memory) => (memory, Some(path)),
+            Err(_) => {
+                let _ = std::fs::remove_file(&path);
+                (Mapping::anonymous(FILE_BYTES)?, None)
+            }
+        };
+        memory.write(0, MAGIC);
+        Ok(Journal { memory, path, appending: Mutex::new(()) })
+    }
+
+    #[inline]
+    pub fn append(&self, entry: Entry<'_>) -> Room {
+        let (fixed, domain, name) = entry.encode();
+        let _only_appender = self.appending.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut head = self.memory.counter(HEAD_AT).load(Relaxed);
+        let before = (head - self.memory.counter(TAIL_AT).load(Acquire)) as usize;
+        let after = before + fixed.len() + domain.len() + name.len();
+        if after > RING_BYTES {
+            return Room::None;
+        }
+        for piece in [&fixed, domain, name] {
+            let at = head as usize % RING_BYTES;
+            match piece.split_at_checked(RING_BYTES - at) {
+                None => self.memory.write(RING_AT + at, piece),
+                Some((before_wrap, after_wrap)) => {
+                    self.memory.write(RING_AT + at, before_wrap);
+                    self.memory.write(RING_AT, after_wrap);
+                }
+            }
+            head += piece.len() as u64;
+        }
+        self.memory.counter(HEAD_AT).store(head, Release);
+        if before < RING_BYTES / 2 && after >= RING_BYTES / 2 { Room::Shrinking } else { Room::Plenty }
+    }
+
+    /// Replaces `out` with the entries not yet released, and returns the position after them.
+    pub fn peek(&self, out: &mut Vec<u8>) -> u64 {
+        let (head, tail) = (self.memory.counter(HEAD_AT).load(Acquire), self.memory.counter(TAIL_AT).load(Relaxed));
+        out.clear();
+        for (offset, bytes) in stretches(tail, head) {
+            self.memory.read(offset, bytes, out);
+        }
+        head
+    }
+
+    /// Gives up the entries before `position`, once they are in the part.
+    pub fn release(&self, position: u64) {
+        self.memory.counter(TAIL_AT).store(position, Release);
+    }
+
+    /// Leaves word of why the part ends early. Only the thread that drains may call it.
+    pub fn record_failure(&self, problem: &Problem) {
+        let json = serde_json::to_vec(problem).unwrap_or_default();
+        if FAILURE_AT + json.len() <= RING_AT {
+            self.memory.write(FAILURE_AT, &json);
+            self.memory.counter(FAILURE_LENGTH_AT).store(json.len() as u64, Release);
+        }
+    }
+
+    /// Removes the file, once the part is complete.
+    pub fn discard(&self) {
+        if let Some(path) = &self.path {
+            let _ = std::fs::remove_file(path);
+        }
+    }
+}
+
+fn path_beside(part: &Path) -> PathBuf {
+    part.with_extension(crate::folder::JOURNAL)
+}
+
+/// The offsets and lengths of what lies between two positions, before and after the wrap.
+fn stretches(from: u64, to: u64) -> [(usize, usize); 2] {
+    let (at, bytes) = (from as usize % RING_BYTES, (to - from) as usize);
+    let first = bytes.min(RING_BYTES - at);
+    [(RING_AT + at, first), (RING_AT, bytes - first)]
+}
+
+fn map_new_file(path: &Path) -> io::Result<Mapping> {
+    // On a network or copy-on-write file system, a store to a mapped page can fail, and that is a SIGBUS.
+    const EXT4_XFS_TMPFS_OVERLAY: [u32; 4] = [0xef53, 0x5846_5342, 0x0102_1994, 0x794c_7630];
+    within_size_limit(FILE_BYTES as u64)?;
+    let file = OpenOptions::new().read(true).write(true).create_new(true).open(path)?;
+    if !EXT4_XFS_TMPFS_OVERLAY.contains(&(rustix::fs::fstatfs(&file)?.f_type as u32)) {
+        return Err(io::ErrorKind::Unsupported.into());
+    }
+    rustix::fs::fallocate(&file, FallocateFlags::empty(), 0, FILE_BYTES as u64)?;
+    Mapping::of(&file)
+}
+
+/// What a journal holds that its part does not.
+#[derive(Default)]
+pub(crate) struct Leftover {
+    pub entries: Vec<u8>,
+    pub failure: Option<Problem>,
+    /// Entries between the part's last checkpoint and these are gone, or the journal is damaged.
+    pub has_gap: bool,
+}
+
+impl Leftover {
+    /// `None` if `part` has no journal.
+    pub fn beside(part: &Path, checkpointed: u64) -> Option<Leftover> {
+        let mut bytes = Vec::new();
+        File::open(path_beside(part)).ok()?.take(FILE_BYTES as u64).read_to_end(&mut bytes).ok()?;
+        Some(Self::parse(&bytes, checkpointed).unwrap_or(Leftover { has_gap: true, ..Leftover::default() }))
+    }
+
+    fn parse(bytes: &[u8], checkpointed: u64) -> Option<Leftover> {
+        let counter = |at: usize| Some(u64::from_le_bytes(*bytes.get(at..)?.first_chunk()?));
+        let (head, tail) = (counter(HEAD_AT)?, counter(TAIL_AT)?);
+        let from = tail.max(checkpointed);
+        if !bytes.starts_with(MAGIC) || head.checked_sub(from)? > RING_BYTES as u64 {
+            return None;
+        }
+        let pieces = stretches(from, head).map(|(offset, length)| bytes.get(offset..offset + length));
+        let failure = bytes.get(FAILURE_AT..)?.get(..counter(FAILURE_LENGTH_AT)? as usize)?;
+        Some(Leftover {
+            entries: [pieces[0]?, pieces[1]?].concat(),
+            failure: serde_json::from_slice(failure).ok(),
+            has_gap: tail > checkpointed,
+        })
+    }
+}

@@ -1,0 +1,25 @@
+//! The `.gpuprof` format. `docs/format.md` gives its bytes.
+//!
+//! A recording is a folder with one append-only part for each process. Nothing has to be closed: a part that is cut
+//! or damaged yields every whole chunk, and says what is missing. Markers pass through a [`Journal`], a mapped file,
+//! so that even the last one outlives a SIGKILL.
+
+mod chunk;
+mod columns;
+pub mod folder;
+mod identity;
+mod journal;
+mod meta;
+mod part;
+mod ranges;
+mod reader;
+mod rows;
+mod writer;
+
+pub use chunk::FORMAT_VERSION;
+pub use identity::{monotonic_now, rank};
+pub use journal::{Entry, Journal, Room};
+pub use meta::{Checkpoint, Header, Meta, Role, WindowEdge};
+pub use ranges::RangeTracker;
+pub use reader::{OpenError, Recording};
+pub use writer::{NameTable, PartWriter};

@@ -1,0 +1,108 @@
+//! Everything in a part that is not an event. It is JSON, so that fields can be added without a new format version.
+
+use std::collections::BTreeMap;
+
+use gpu_prof_core::{Device, Ending, InFlight, Label, NameId, Nanos, Problem, RangeStyle, Tracer};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "is", rename_all = "snake_case")]
+pub enum Meta {
+    Header(Header),
+    Checkpoint(Checkpoint),
+    Tracer(Tracer),
+    Device(Device),
+    Label(Label),
+    Problem(Problem),
+    Window(WindowEdge),
+    /// A launcher started its program.
+    Launched {
+        pid: u32,
+        time: Nanos,
+    },
+    /// A launcher saw a process end: its program, or an orphan of it.
+    Reaped {
+        pid: u32,
+        time: Nanos,
+        ending: Ending,
+    },
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// Written by the agent, about its process.
+    #[default]
+    Process,
+    /// Written by `gpu-prof`, about the program that it runs.
+    Launcher,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Header {
+    pub role: Role,
+    pub job: String,
+    pub host: String,
+    /// Parts with the same boot id share a monotonic clock.
+    pub boot_id: String,
+    pub pid: u32,
+    pub parent_pid: u32,
+    pub command: Vec<String>,
+    pub environment: BTreeMap<String, String>,
+    /// The same moment on the monotonic clock and on the wall clock.
+    pub started: Nanos,
+    pub started_wall: Nanos,
+    pub backend: Option<String>,
+    pub simulated: bool,
+    pub traces_gpu: bool,
+    pub window_rule: Option<String>,
+    pub flush_interval: Nanos,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct WindowEdge {
+    pub time: Nanos,
+    pub open: bool,
+}
+
+/// The state of a process after the chunks before it. Counts are totals; the lists of ranges are changes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Checkpoint {
+    pub time: Nanos,
+    /// `Running`, unless the agent saw the end coming.
+    pub ending: Ending,
+    /// The journal is in the part up to here.
+    #[serde(skip_serializing_if = "is_default")]
+    pub journal_position: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub opened: Vec<OpenRange>,
+    /// Ranges that an earlier checkpoint listed as opened.
+    #[serde(skip_serializing_if = "is_default")]
+    pub closed: Vec<u64>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub in_flight: InFlight,
+    #[serde(skip_serializing_if = "is_default")]
+    pub dropped: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub dropped_unknown: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub unmatched_ends: u64,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OpenRange {
+    pub id: u64,
+    pub start: Nanos,
+    pub thread: u32,
+    pub domain: NameId,
+    pub name: NameId,
+    pub style: RangeStyle,
+}

@@ -1,0 +1,221 @@
+//! Opens one part: follows its metadata to the last checkpoint, and notes where its events lie.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use gpu_prof_core::text::counted;
+use gpu_prof_core::{Batch, Ending, NameId, Names, Nanos, Problem, ProblemKind, Span, units};
+use rustc_hash::FxHashSet;
+
+use crate::chunk::{self, Chunk, FILE_HEADER_BYTES, FORMAT_VERSION, Index, kind};
+use crate::journal::Leftover;
+use crate::meta::OpenRange;
+use crate::rows::{self, Rebase};
+use crate::{Checkpoint, Entry, Header, Meta, OpenError, RangeTracker, columns, folder};
+
+/// Times are still on the part's own clock; names are already those of the run.
+#[derive(Default)]
+pub(crate) struct Part {
+    pub path: PathBuf,
+    pub bytes: u64,
+    pub is_live: bool,
+    pub header: Option<Header>,
+    /// All but the header and the checkpoints.
+    pub facts: Vec<Meta>,
+    pub checkpoint: Checkpoint,
+    pub event_chunks: Vec<Chunk>,
+    /// Events that are in no chunk: those saved from the journal, and open ranges.
+    pub loose: Batch,
+    pub has_journal: bool,
+    /// The process could not write to the end.
+    pub stopped_early: bool,
+    pub problems: Vec<Problem>,
+    names: Vec<NameId>,
+    ranges: RangeTracker,
+    checkpoint_offset: u64,
+    damaged_at: Vec<u64>,
+}
+
+impl Part {
+    pub fn open(path: &Path, names: &mut Names) -> Result<Part, OpenError> {
+        let unreadable = |source| OpenError::Unreadable { path: path.to_owned(), source };
+        let file = File::open(path).map_err(unreadable)?;
+        // In this order, a part that is found dead has reached its full length.
+        let is_live = folder::is_being_written(&file);
+        let bytes = file.metadata().map_err(unreadable)?.len();
+        let mut part =
+            Part { path: path.to_owned(), bytes, is_live, names: vec![NameId::default()], ..Part::default() };
+
+        let mut start = Vec::new();
+        (&file).take(FILE_HEADER_BYTES).read_to_end(&mut start).map_err(unreadable)?;
+        let index = Index::of(&file, bytes).map_err(unreadable)?;
+        match start.strip_prefix(chunk::MAGIC).and_then(|rest| rest.first_chunk()).map(|v| u32::from_le_bytes(*v)) {
+            Some(FORMAT_VERSION) => {}
+            // Versions are few, so a wild number is damage.
+            Some(version @ 2..256) => return Err(OpenError::TooNew { path: path.to_owned(), version }),
+            _ if bytes < FILE_HEADER_BYTES => {}
+            _ => part.damaged_at.push(0),
+        }
+        part.damaged_at.extend(&index.gaps);
+        for chunk in &index.chunks {
+            if part.follow(chunk, &file, names).is_none() {
+                part.damaged_at.push(chunk.offset);
+            }
+        }
+        part.salvage(names);
+        part.drop_superseded(&file, names);
+        part.report_damage(index.cut_bytes);
+        Ok(part)
+    }
+
+    pub fn rebase(&self, shift: Nanos, lost_name: NameId) -> Rebase<'_> {
+        Rebase { shift, names: &self.names, lost_name }
+    }
+
+    /// The end of the latest event.
+    pub fn last_event(&self) -> Option<Nanos> {
+        let loose = self.loose.ranges.iter().map(|range| range.span);
+        let loose = loose.chain(self.loose.marks.iter().map(|mark| Span::new(mark.time, mark.time)));
+        let spans = self.event_chunks.iter().map(|chunk| chunk.span).chain(loose);
+        spans.filter(|span| span.was_measured()).map(|span| span.end).max()
+    }
+
+    pub fn damage(&self, what: &str) -> Problem {
+        let name = self.path.file_name().unwrap_or_default().to_string_lossy();
+        Problem::new(ProblemKind::Damaged, format!("The part {name} {what}"), "")
+    }
+
+    /// `None` if the chunk is damaged. Kinds that this version does not know are passed by.
+    fn follow(&mut self, chunk: &Chunk, file: &File, names: &mut Names) -> Option<()> {
+        match chunk.kind {
+            kind::NAMES => self.add_names(&chunk.payload(file)?, names)?,
+            kind::META => {
+                for record in serde_json::from_slice::<Vec<Meta>>(&chunk.payload(file)?).ok()? {
+                    match record {
+                        Meta::Header(header) => self.header = Some(header),
+                        Meta::Checkpoint(checkpoint) => self.add_checkpoint(checkpoint, chunk.offset, names),
+                        fact => self.facts.push(fact),
+                    }
+                }
+            }
+            _ if rows::holds_events(chunk) => self.event_chunks.push(*chunk),
+            _ => {}
+        }
+        Some(())
+    }
+
+    fn add_names(&mut self, mut payload: &[u8], names: &mut Names) -> Option<()> {
+        let first_id = columns::take_varint(&mut payload)?;
+        // Ids are skipped only where a chunk was lost, and a name takes up some of the file.
+        if first_id < self.names.len() as u64 || first_id > self.names.len() as u64 + self.bytes {
+            return None;
+        }
+        self.names.resize(first_id as usize, lost_name(names));
+        while !payload.is_empty() {
+            self.names.push(names.intern_bytes(columns::take_bytes(&mut payload)?));
+        }
+        Some(())
+    }
+
+    fn add_checkpoint(&mut self, mut checkpoint: Checkpoint, offset: u64, names: &mut Names) {
+        let rebase = Rebase { shift: 0, names: &self.names, lost_name: lost_name(names) };
+        let name = |id: NameId| rebase.name(id.0.into());
+        checkpoint.in_flight.oldest.iter_mut().for_each(|work| work.name = name(work.name));
+        let opened = checkpoint.opened.drain(..);
+        let opened = opened.map(|range| OpenRange { domain: name(range.domain), name: name(range.name), ..range });
+        self.ranges.follow(opened, &checkpoint.closed);
+        (self.checkpoint, self.checkpoint_offset) = (checkpoint, offset);
+    }
+
+    /// Takes from the journal what never reached the part.
+    fn salvage(&mut self, names: &mut Names) {
+        if let Some(leftover) = Leftover::beside(&self.path, self.checkpoint.journal_position) {
+            self.has_journal = true;
+            self.stopped_early = leftover.failure.is_some();
+            self.problems.extend(leftover.failure);
+            // A live process overwrites its journal under the reader.
+            if !self.is_live {
+                let mut entries = leftover.entries.as_slice();
+                while let Some(entry) = Entry::take(&mut entries) {
+                    self.ranges.apply(entry, |name| names.intern_bytes(name), &mut self.loose);
+                }
+                if leftover.has_gap || !entries.is_empty() {
+                    self.problems.push(self.damage("does not match its journal, so markers may be missing"));
+                }
+            }
+        }
+        self.checkpoint.unmatched_ends = self.checkpoint.unmatched_ends.saturating_add(self.ranges.unmatched_ends);
+        self.loose.ranges.extend(std::mem::take(&mut self.ranges).into_open());
+    }
+
+    /// A checkpoint vouches for the chunks before it. Where none does, a chunk may hold the final record of something
+    /// that is also provisional or in the journal, and that must not count twice.
+    fn drop_superseded(&mut self, file: &File, names: &mut Names) {
+        if self.loose.is_empty() && self.checkpoint.in_flight.oldest.is_empty() {
+            return;
+        }
+        let vouched = if self.damaged_at.is_empty() { self.checkpoint_offset } else { 0 };
+        let rebase = Rebase { shift: 0, names: &self.names, lost_name: lost_name(names) };
+        let mut ranges: FxHashSet<_> = self.loose.ranges.iter().map(|range| (range.span.start, range.thread)).collect();
+        let mut marks: FxHashSet<_> = self.loose.marks.iter().map(|mark| (mark.time, mark.thread)).collect();
+        let mut batch = Batch::default();
+        for chunk in self.event_chunks.iter().filter(|chunk| chunk.offset > vouched) {
+            batch.clear();
+            chunk.payload(file).and_then(|payload| rows::decode_chunk(chunk, &payload, &rebase, &mut batch));
+            batch.ranges.iter().for_each(|range| _ = ranges.remove(&(range.span.start, range.thread)));
+            batch.marks.iter().for_each(|mark| _ = marks.remove(&(mark.time, mark.thread)));
+            let finished = |correlation| batch.gpu_work().any(|work| work.correlation == correlation);
+            self.checkpoint.in_flight.oldest.retain(|work| !finished(work.correlation));
+        }
+        self.loose.ranges.retain(|range| ranges.contains(&(range.span.start, range.thread)));
+        self.loose.marks.retain(|mark| marks.contains(&(mark.time, mark.thread)));
+    }
+
+    fn report_damage(&mut self, cut_bytes: u64) {
+        if let Some(first) = self.damaged_at.iter().min() {
+            let places = counted(self.damaged_at.len() as u64, "place");
+            self.problems.push(self.damage(&format!("is damaged in {places}, from byte {first}; the rest was read")));
+        }
+        if self.is_live || self.stopped_early {
+            return;
+        }
+        if self.header.is_none() && self.event_chunks.is_empty() {
+            let mut problem = self.damage("holds nothing: its process could not write, or the file was cut");
+            problem.remedy = "Check that the disk has room".to_owned();
+            self.problems.push(problem);
+        } else if cut_bytes > 0 {
+            let lost = units::bytes(cut_bytes as f64);
+            self.problems
+                .push(self.damage(&format!("is cut short: its last {lost} are no whole chunk; the rest was read")));
+        }
+    }
+
+    /// As far as the part itself can tell.
+    pub fn ending(&self) -> Ending {
+        match self.checkpoint.ending {
+            Ending::Running | Ending::Exec if self.is_live => Ending::Running,
+            Ending::Running => Ending::Vanished,
+            ending => ending,
+        }
+    }
+
+    /// Decodes the event chunks one by one. Returns how many events were in damaged ones.
+    pub fn read(&self, rebase: &Rebase<'_>, mut visit: impl FnMut(&mut Batch) -> io::Result<()>) -> io::Result<u64> {
+        let file = File::open(&self.path).ok();
+        let (mut batch, mut lost) = (Batch::default(), 0);
+        for chunk in &self.event_chunks {
+            batch.clear();
+            let payload = file.as_ref().and_then(|file| chunk.payload(file));
+            match payload.and_then(|payload| rows::decode_chunk(chunk, &payload, rebase, &mut batch)) {
+                Some(()) => visit(&mut batch)?,
+                None => lost += chunk.rows as u64,
+            }
+        }
+        Ok(lost)
+    }
+}
+
+pub(crate) fn lost_name(names: &mut Names) -> NameId {
+    names.intern("(name lost)")
+}

@@ -1,0 +1,71 @@
+//! Pairs the journal's begins and ends into ranges: in the agent as it runs, and in the reader after a kill.
+
+use gpu_prof_core::{Batch, Mark, NameId, Nanos, Range, Span};
+use rustc_hash::FxHashMap;
+
+use crate::Entry;
+use crate::meta::OpenRange;
+
+/// Grows with the number of ranges that are open at once.
+#[derive(Default)]
+pub struct RangeTracker {
+    /// Opened since the last [`Self::take_changes`].
+    fresh: FxHashMap<u64, OpenRange>,
+    announced: FxHashMap<u64, OpenRange>,
+    closed: Vec<u64>,
+    pub unmatched_ends: u64,
+}
+
+impl RangeTracker {
+    pub fn apply(&mut self, entry: Entry<'_>, mut intern: impl FnMut(&[u8]) -> NameId, batch: &mut Batch) {
+        match entry {
+            Entry::Begin { id, style, marker } => {
+                let (domain, name) = (intern(marker.domain), intern(marker.name));
+                self.fresh.insert(id, OpenRange { id, start: marker.time, thread: marker.thread, domain, name, style });
+            }
+            Entry::End { id, time, thread } => {
+                match self.fresh.remove(&id).or_else(|| self.announced.remove(&id).inspect(|_| self.closed.push(id))) {
+                    Some(range) => batch.ranges.push(range.until(time, thread)),
+                    None => self.unmatched_ends += 1,
+                }
+            }
+            Entry::Mark(marker) => {
+                let (domain, name) = (intern(marker.domain), intern(marker.name));
+                batch.marks.push(Mark { time: marker.time, thread: marker.thread, domain, name });
+            }
+        }
+    }
+
+    pub fn any_open(&self) -> bool {
+        !self.fresh.is_empty() || !self.announced.is_empty()
+    }
+
+    /// For a checkpoint: the ranges that are newly open, and those of earlier checkpoints that no longer are.
+    pub fn take_changes(&mut self) -> (Vec<OpenRange>, Vec<u64>) {
+        let opened = self.fresh.values().copied().collect();
+        self.announced.extend(self.fresh.drain());
+        (opened, std::mem::take(&mut self.closed))
+    }
+
+    /// Follows what [`Self::take_changes`] gave in the agent.
+    pub(crate) fn follow(&mut self, opened: impl Iterator<Item = OpenRange>, closed: &[u64]) {
+        self.announced.extend(opened.map(|range| (range.id, range)));
+        for id in closed {
+            self.announced.remove(id);
+        }
+    }
+
+    /// The ranges that never ended, oldest first, as yet without a length.
+    pub(crate) fn into_open(self) -> Vec<Range> {
+        let mut open: Vec<_> = self.announced.into_values().chain(self.fresh.into_values()).collect();
+        open.sort_unstable_by_key(|range| (range.start, range.id));
+        open.iter().map(|range| Range { open: true, ..range.until(range.start, range.thread) }).collect()
+    }
+}
+
+impl OpenRange {
+    fn until(&self, end: Nanos, end_thread: u32) -> Range {
+        let &OpenRange { start, thread, domain, name, style, .. } = self;
+        Range { span: Span::new(start, end), thread, end_thread, domain, name, style, open: false }
+    }
+}

@@ -1,0 +1,284 @@
+//! Puts the parts of one or more recordings together as one run, on one time axis.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use gpu_prof_core::text::counted;
+use gpu_prof_core::{
+    Batch, Ending, Losses, NameId, Nanos, Problem, ProblemKind, Process, ProcessId, Program, Run, Span, TraceSource,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::chunk::{FORMAT_VERSION, MAGIC};
+use crate::part::{self, Part};
+use crate::{Header, Meta, Role, folder, rank};
+
+#[derive(Debug, thiserror::Error)]
+pub enum OpenError {
+    #[error("cannot read {}", path.display())]
+    Unreadable { path: PathBuf, source: io::Error },
+    #[error("{} is not a recording. Name the NAME.gpuprof folder that `gpu-prof run` made", path.display())]
+    NotARecording { path: PathBuf },
+    #[error(
+        "{} has format version {version}, and this gpu-prof reads up to version {FORMAT_VERSION}. Use a newer gpu-prof",
+        path.display()
+    )]
+    TooNew { path: PathBuf, version: u32 },
+}
+
+/// Holds names and an index in memory, and no file open.
+pub struct Recording {
+    run: Run,
+    /// The part of each process, and what takes its clock to the run's.
+    parts: Vec<(Part, Nanos)>,
+    lost_name: NameId,
+    bytes: u64,
+}
+
+impl Recording {
+    /// Each input is a recording's folder, or one part of it.
+    pub fn open(inputs: &[impl AsRef<Path>]) -> Result<Recording, OpenError> {
+        let mut run = Run::default();
+        let lost_name = part::lost_name(&mut run.names);
+        let (mut parts, mut seen) = (Vec::new(), FxHashSet::default());
+        for input in inputs {
+            for path in part_paths(input.as_ref())? {
+                if seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())) {
+                    parts.push(Part::open(&path, &mut run.names)?);
+                }
+            }
+        }
+        let bytes = parts.iter().map(|part| part.bytes).sum();
+        let clock = Clock::of(&parts);
+        run.wall_origin = clock.wall_origin;
+        parts.sort_by_key(|part| {
+            part.header.as_ref().map_or(Nanos::MAX, |header| clock.on_axis(header, header.started))
+        });
+
+        let (mut reaped, mut traced) = (Vec::new(), Vec::new());
+        for mut part in parts {
+            match part.header.take() {
+                Some(header) if header.role == Role::Launcher => {
+                    add_launcher(&mut run, header, part, &clock, &mut reaped)
+                }
+                None if part.event_chunks.is_empty() => run.problems.append(&mut part.problems),
+                // Without its header a part has no anchor, so it begins with the run.
+                None => {
+                    let started =
+                        part.event_chunks.iter().map(|chunk| chunk.span.start).filter(|&start| start > 0).min();
+                    let started = started.unwrap_or_default();
+                    traced.push((Header { started, traces_gpu: true, ..Header::default() }, part, -started));
+                }
+                Some(header) => {
+                    let shift = clock.on_axis(&header, 0);
+                    traced.push((header, part, shift));
+                }
+            }
+        }
+
+        let mut parts = Vec::new();
+        for (header, mut part, shift) in traced {
+            let process = describe(header, &mut part, shift, &reaped);
+            let rebase = part.rebase(shift, lost_name);
+            let mut loose = part.loose.clone();
+            for range in &mut loose.ranges {
+                range.span = rebase.span(range.span);
+                if range.open && range.span.is_possible() {
+                    range.span.end = process.span.end;
+                }
+            }
+            loose.marks.iter_mut().for_each(|mark| mark.time = rebase.span(Span::new(mark.time, mark.time)).start);
+            part.loose = loose;
+            run.processes.push(process);
+            parts.push((part, shift));
+        }
+        run.problems.extend(repeated_rank(&run.programs));
+        Ok(Recording { run, parts, lost_name, bytes })
+    }
+
+    /// The size of its parts on disk.
+    pub fn bytes(&self) -> u64 {
+        self.bytes
+    }
+}
+
+impl TraceSource for Recording {
+    fn run(&self) -> &Run {
+        &self.run
+    }
+
+    fn read(&self, visit: &mut dyn FnMut(ProcessId, &mut Batch) -> io::Result<()>) -> io::Result<Vec<Problem>> {
+        let mut damage = Vec::new();
+        for (index, (part, shift)) in self.parts.iter().enumerate() {
+            let lost = part.read(&part.rebase(*shift, self.lost_name), |batch| visit(ProcessId(index), batch))?;
+            if lost > 0 {
+                damage.push(
+                    part.damage(&format!("is damaged, at the cost of {}; the rest was read", counted(lost, "event"))),
+                );
+            }
+            if !part.loose.is_empty() {
+                visit(ProcessId(index), &mut part.loose.clone())?;
+            }
+        }
+        Ok(damage)
+    }
+}
+
+fn part_paths(input: &Path) -> Result<Vec<PathBuf>, OpenError> {
+    use std::io::Read;
+    let unreadable = |source| OpenError::Unreadable { path: input.to_owned(), source };
+    let metadata = input.metadata().map_err(unreadable)?;
+    let mut paths = Vec::new();
+    if metadata.is_dir() {
+        paths = folder::parts(input).map_err(unreadable)?;
+    } else if metadata.is_file() {
+        let mut start = Vec::new();
+        std::fs::File::open(input).and_then(|file| file.take(8).read_to_end(&mut start)).map_err(unreadable)?;
+        paths.extend((start == MAGIC).then(|| input.to_owned()));
+    }
+    if paths.is_empty() { Err(OpenError::NotARecording { path: input.to_owned() }) } else { Ok(paths) }
+}
+
+/// Time 0 is when the first process began to be traced.
+struct Clock {
+    wall_origin: Nanos,
+    /// Wall clock less monotonic clock, once for each boot: a step of the wall clock must not part two processes.
+    offsets: FxHashMap<(String, String), Nanos>,
+}
+
+impl Clock {
+    fn of(parts: &[Part]) -> Clock {
+        let mut headers: Vec<_> = parts.iter().filter_map(|part| part.header.as_ref()).collect();
+        headers.sort_by_key(|header| header.started_wall);
+        let mut clock = Clock { wall_origin: 0, offsets: FxHashMap::default() };
+        for header in &headers {
+            clock.offsets.entry(Self::boot(header)).or_insert(header.started_wall.saturating_sub(header.started));
+        }
+        let starts =
+            headers.iter().map(|header| (header.role == Role::Launcher, clock.on_axis(header, header.started)));
+        clock.wall_origin = starts.min().map_or(0, |(_, start)| start);
+        clock
+    }
+
+    fn boot(header: &Header) -> (String, String) {
+        (header.host.clone(), header.boot_id.clone())
+    }
+
+    fn on_axis(&self, header: &Header, time: Nanos) -> Nanos {
+        time.saturating_add(self.offsets[&Self::boot(header)]).saturating_sub(self.wall_origin)
+    }
+}
+
+/// An end that a launcher saw.
+struct Reaped {
+    job: String,
+    host: String,
+    pid: u32,
+    time: Nanos,
+    ending: Ending,
+}
+
+fn add_launcher(run: &mut Run, header: Header, part: Part, clock: &Clock, reaped: &mut Vec<Reaped>) {
+    let mut program = None;
+    for fact in part.facts {
+        match fact {
+            Meta::Launched { pid, time } => {
+                let start = clock.on_axis(&header, time);
+                program = Some(Program {
+                    command: header.command.clone(),
+                    job: header.job.clone(),
+                    host: header.host.clone(),
+                    pid,
+                    rank: rank(&header.environment),
+                    backend: header.backend.clone(),
+                    span: Span::new(start, start),
+                    ending: if part.is_live { Ending::Running } else { Ending::Vanished },
+                });
+            }
+            Meta::Reaped { pid, time, ending } => {
+                let time = clock.on_axis(&header, time);
+                if let Some(program) = program.as_mut().filter(|program| program.pid == pid) {
+                    (program.span.end, program.ending) = (time, ending);
+                }
+                reaped.push(Reaped { job: header.job.clone(), host: header.host.clone(), pid, time, ending });
+            }
+            // Every rank of a job would say the same.
+            Meta::Problem(problem) if !run.problems.contains(&problem) => run.problems.push(problem),
+            _ => {}
+        }
+    }
+    if program.as_ref().is_some_and(|program| program.ending == Ending::Vanished) {
+        let cause = "The trace may be incomplete: gpu-prof was killed before it saw the program end";
+        run.problems.push(Problem::new(ProblemKind::Incomplete, cause, ""));
+    }
+    run.programs.extend(program);
+    run.problems.extend(part.problems);
+}
+
+fn describe(header: Header, part: &mut Part, shift: Nanos, reaped: &[Reaped]) -> Process {
+    let on_axis = |time: Nanos| time.saturating_add(shift);
+    let start = on_axis(header.started);
+    let mut ending = part.ending();
+    let flushed_at_end = !matches!(ending, Ending::Running | Ending::Vanished);
+    let mut last_seen = on_axis(part.checkpoint.time);
+    let is_own = |end: &&Reaped| (&end.job, &end.host, end.pid) == (&header.job, &header.host, header.pid);
+    if let Some(end) = reaped.iter().filter(is_own).find(|end| end.time >= start).filter(|_| ending != Ending::Exec) {
+        if ending == Ending::Vanished {
+            last_seen = end.time;
+        }
+        ending = end.ending;
+    }
+    let last_event = part.last_event().map_or(start, on_axis);
+    // A simulation keeps a time of its own, and must read the same on every run.
+    let end = if header.simulated { last_event } else { last_event.max(last_seen) };
+
+    let checkpoint = std::mem::take(&mut part.checkpoint);
+    let mut process = Process {
+        pid: header.pid,
+        parent_pid: header.parent_pid,
+        rank: rank(&header.environment),
+        host: header.host,
+        command: header.command,
+        environment: header.environment,
+        simulated: header.simulated,
+        traces_gpu: header.traces_gpu,
+        span: Span::new(start, end.max(start)),
+        ending,
+        window_rule: header.window_rule,
+        losses: Losses {
+            dropped: checkpoint.dropped,
+            dropped_unknown: checkpoint.dropped_unknown,
+            unmatched_ends: checkpoint.unmatched_ends,
+            in_flight: checkpoint.in_flight,
+            flush_interval: header.flush_interval,
+            markers_are_durable: part.has_journal && !part.stopped_early,
+            flushed_at_end,
+        },
+        problems: std::mem::take(&mut part.problems),
+        ..Process::default()
+    };
+    for fact in std::mem::take(&mut part.facts) {
+        match fact {
+            Meta::Tracer(tracer) => process.tracer = Some(tracer),
+            Meta::Device(device) => process.devices.push(device),
+            Meta::Label(label) => process.labels.push(label),
+            Meta::Problem(problem) => process.problems.push(problem),
+            Meta::Window(edge) if edge.open => process.windows.push(Span::new(on_axis(edge.time), process.span.end)),
+            Meta::Window(edge) => process.windows.last_mut().into_iter().for_each(|last| last.end = on_axis(edge.time)),
+            _ => {}
+        }
+    }
+    process
+}
+
+/// Launchers may reuse a job id, and two runs would then pass for one.
+fn repeated_rank(programs: &[Program]) -> Option<Problem> {
+    let mut seen = FxHashSet::default();
+    let rank =
+        programs.iter().filter_map(|program| Some((&program.job, program.rank?))).find(|key| !seen.insert(*key))?.1;
+    Some(Problem::new(
+        ProblemKind::RepeatedRank,
+        format!("Rank {rank} was launched more than once with the same job id, and these figures cover every launch"),
+        "To keep runs apart, give each its own --output",
+    ))
+}

@@ -1,0 +1,253 @@
+//! Each kind of event as a row of integers. The order of the columns is the format: new ones go at the end.
+
+use gpu_prof_core::{
+    ApiCall, ApiLayer, Batch, CallRole, CopyKind, GpuWork, Kernel, Mark, Memcpy, MemoryKind, Memset, NameId, Nanos,
+    Queue, Range, RangeStyle, Span,
+};
+
+use crate::chunk::{self, Chunk, MAX_ROWS, kind};
+use crate::columns::{self, Row};
+
+/// Takes a part's own clock and name ids to those of the whole run.
+#[derive(Clone, Copy)]
+pub struct Rebase<'a> {
+    pub shift: Nanos,
+    pub names: &'a [NameId],
+    /// For an id whose text was in a damaged chunk.
+    pub lost_name: NameId,
+}
+
+impl Rebase<'_> {
+    pub fn name(&self, id: i64) -> NameId {
+        self.names.get(id as usize).copied().unwrap_or(self.lost_name)
+    }
+
+    pub fn span(&self, span: Span) -> Span {
+        if !span.was_measured() {
+            return Span::IMPOSSIBLE;
+        }
+        Span::new(span.start.saturating_add(self.shift), span.end.saturating_add(self.shift))
+    }
+
+    fn lasting(&self, start: i64, duration: i64) -> Span {
+        self.span(Span::new(start, start.wrapping_add(duration)))
+    }
+
+    fn work(&self, row: &Row) -> GpuWork {
+        let queue = Queue { device: row[2] as u32, context: row[3] as u32, stream: row[4] as u32 };
+        GpuWork { span: self.lasting(row[0], row[1]), queue, correlation: row[5] as u64, graph: row[6] as u32 }
+    }
+}
+
+fn work_cells(work: &GpuWork) -> [i64; 7] {
+    let GpuWork { span, queue, correlation, graph } = *work;
+    let [device, context, stream, graph] = [queue.device, queue.context, queue.stream, graph].map(i64::from);
+    [span.start, span.duration(), device, context, stream, correlation as i64, graph]
+}
+
+trait Stored: Sized {
+    const KIND: u32;
+    fn span(&self) -> Span;
+    fn cells(&self) -> impl IntoIterator<Item = i64>;
+    fn from_row(row: &Row, rebase: &Rebase<'_>) -> Self;
+}
+
+impl Stored for Kernel {
+    const KIND: u32 = kind::KERNELS;
+
+    fn span(&self) -> Span {
+        self.work.span
+    }
+
+    fn cells(&self) -> impl IntoIterator<Item = i64> {
+        let resources = [
+            self.registers_per_thread,
+            self.static_shared_bytes,
+            self.dynamic_shared_bytes,
+            self.local_bytes_per_thread,
+        ];
+        let own = [self.name.0].into_iter().chain(self.grid).chain(self.block).chain(resources);
+        work_cells(&self.work).into_iter().chain(own.map(i64::from))
+    }
+
+    fn from_row(row: &Row, rebase: &Rebase<'_>) -> Self {
+        Kernel {
+            work: rebase.work(row),
+            name: rebase.name(row[7]),
+            grid: [row[8] as u32, row[9] as u32, row[10] as u32],
+            block: [row[11] as u32, row[12] as u32, row[13] as u32],
+            registers_per_thread: row[14] as u32,
+            static_shared_bytes: row[15] as u32,
+            dynamic_shared_bytes: row[16] as u32,
+            local_bytes_per_thread: row[17] as u32,
+        }
+    }
+}
+
+impl Stored for Memcpy {
+    const KIND: u32 = kind::COPIES;
+
+    fn span(&self) -> Span {
+        self.work.span
+    }
+
+    fn cells(&self) -> impl IntoIterator<Item = i64> {
+        let own = [self.bytes as i64, self.kind as i64, self.source as i64, self.destination as i64];
+        work_cells(&self.work).into_iter().chain(own).chain(self.devices.map(i64::from))
+    }
+
+    fn from_row(row: &Row, rebase: &Rebase<'_>) -> Self {
+        Memcpy {
+            work: rebase.work(row),
+            bytes: row[7] as u64,
+            kind: CopyKind::from_code(row[8]),
+            source: MemoryKind::from_code(row[9]),
+            destination: MemoryKind::from_code(row[10]),
+            devices: [row[11] as u32, row[12] as u32],
+        }
+    }
+}
+
+impl Stored for Memset {
+    const KIND: u32 = kind::MEMSETS;
+
+    fn span(&self) -> Span {
+        self.work.span
+    }
+
+    fn cells(&self) -> impl IntoIterator<Item = i64> {
+        work_cells(&self.work).into_iter().chain([self.bytes as i64, self.value.into(), self.memory as i64])
+    }
+
+    fn from_row(row: &Row, rebase: &Rebase<'_>) -> Self {
+        Memset {
+            work: rebase.work(row),
+            bytes: row[7] as u64,
+            value: row[8] as u32,
+            memory: MemoryKind::from_code(row[9]),
+        }
+    }
+}
+
+impl Stored for ApiCall {
+    const KIND: u32 = kind::CALLS;
+
+    fn span(&self) -> Span {
+        self.span
+    }
+
+    fn cells(&self) -> impl IntoIterator<Item = i64> {
+        let ApiCall { span, thread, correlation, name, layer, role, result } = *self;
+        [
+            span.start,
+            span.duration(),
+            thread.into(),
+            correlation as i64,
+            name.0.into(),
+            layer as i64,
+            role as i64,
+            result.into(),
+        ]
+    }
+
+    fn from_row(row: &Row, rebase: &Rebase<'_>) -> Self {
+        ApiCall {
+            span: rebase.lasting(row[0], row[1]),
+            thread: row[2] as u32,
+            correlation: row[3] as u64,
+            name: rebase.name(row[4]),
+            layer: ApiLayer::from_code(row[5]),
+            role: CallRole::from_code(row[6]),
+            result: row[7] as u32,
+        }
+    }
+}
+
+impl Stored for Range {
+    const KIND: u32 = kind::RANGES;
+
+    fn span(&self) -> Span {
+        self.span
+    }
+
+    fn cells(&self) -> impl IntoIterator<Item = i64> {
+        let own = [self.thread, self.end_thread, self.domain.0, self.name.0, self.style as u32, self.open.into()];
+        [self.span.start, self.span.duration()].into_iter().chain(own.map(i64::from))
+    }
+
+    fn from_row(row: &Row, rebase: &Rebase<'_>) -> Self {
+        Range {
+            span: rebase.lasting(row[0], row[1]),
+            thread: row[2] as u32,
+            end_thread: row[3] as u32,
+            domain: rebase.name(row[4]),
+            name: rebase.name(row[5]),
+            style: RangeStyle::from_code(row[6]),
+            open: row[7] != 0,
+        }
+    }
+}
+
+impl Stored for Mark {
+    const KIND: u32 = kind::MARKS;
+
+    fn span(&self) -> Span {
+        Span::new(self.time, self.time)
+    }
+
+    fn cells(&self) -> impl IntoIterator<Item = i64> {
+        [self.time, self.thread.into(), self.domain.0.into(), self.name.0.into()]
+    }
+
+    fn from_row(row: &Row, rebase: &Rebase<'_>) -> Self {
+        let time = rebase.lasting(row[0], 0).start;
+        Mark { time, thread: row[1] as u32, domain: rebase.name(row[2]), name: rebase.name(row[3]) }
+    }
+}
+
+pub fn encode_batch(batch: &Batch, out: &mut Vec<u8>) {
+    encode(&batch.kernels, out);
+    encode(&batch.copies, out);
+    encode(&batch.memsets, out);
+    encode(&batch.calls, out);
+    encode(&batch.ranges, out);
+    encode(&batch.marks, out);
+}
+
+fn encode<Event: Stored>(events: &[Event], out: &mut Vec<u8>) {
+    for events in events.chunks(MAX_ROWS) {
+        let mut columns: Vec<_> = events[0].cells().into_iter().map(|_| Vec::with_capacity(events.len())).collect();
+        for event in events {
+            event.cells().into_iter().enumerate().for_each(|(column, cell)| columns[column].push(cell));
+        }
+        let measured = events.iter().map(Event::span).filter(|span| span.was_measured());
+        let span = measured.reduce(|a, b| Span::new(a.start.min(b.start), a.end.max(b.end))).unwrap_or_default();
+        chunk::append(out, Event::KIND, events.len(), span, &columns::encode(&columns));
+    }
+}
+
+pub fn holds_events(chunk: &Chunk) -> bool {
+    (kind::KERNELS..=kind::MARKS).contains(&chunk.kind)
+}
+
+/// Adds the events of `chunk` to `batch`. After `None` the batch may hold some of them.
+pub fn decode_chunk(chunk: &Chunk, payload: &[u8], rebase: &Rebase<'_>, batch: &mut Batch) -> Option<()> {
+    fn decode<Event: Stored>(
+        chunk: &Chunk,
+        payload: &[u8],
+        rebase: &Rebase<'_>,
+        events: &mut Vec<Event>,
+    ) -> Option<()> {
+        events.reserve(chunk.rows);
+        columns::decode(payload, chunk.rows, |row| events.push(Event::from_row(row, rebase)))
+    }
+    match chunk.kind {
+        kind::KERNELS => decode(chunk, payload, rebase, &mut batch.kernels),
+        kind::COPIES => decode(chunk, payload, rebase, &mut batch.copies),
+        kind::MEMSETS => decode(chunk, payload, rebase, &mut batch.memsets),
+        kind::CALLS => decode(chunk, payload, rebase, &mut batch.calls),
+        kind::RANGES => decode(chunk, payload, rebase, &mut batch.ranges),
+        kind::MARKS => decode(chunk, payload, rebase, &mut batch.marks),
+        _ => None,
+    }
+}
