@@ -62,11 +62,11 @@ pub trait Collection: Send + Sync {
     /// Work launched from now on is not recorded. What was launched before still arrives.
     fn pause(&self);
 
-    /// Submits all that has finished, and tells what has not.
-    fn flush(&self, urgency: Urgency) -> InFlight;
+    /// Submits all that has finished, and reports what has not.
+    fn flush(&self, urgency: Urgency);
 
     /// Flushes for the last time. Nothing is submitted afterwards.
-    fn stop(&self) -> InFlight;
+    fn stop(&self);
 
     /// The id that events give to the stream with this vendor handle.
     fn stream_id(&self, handle: usize) -> Option<u32>;
@@ -115,6 +115,8 @@ pub enum Fact {
     Device(Device),
     Label(Label),
     Problem(Problem),
+    /// Replaces the last such report. Work submitted after it is no longer in flight.
+    InFlight(InFlight),
     /// This many more records were dropped.
     Dropped(u64),
     /// The vendor could not say how many records it dropped.

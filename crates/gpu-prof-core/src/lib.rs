@@ -6,6 +6,7 @@
 
 mod audit;
 mod backend;
+mod clock;
 mod counters;
 mod event;
 mod health;
@@ -19,6 +20,7 @@ pub mod units;
 mod window;
 
 pub use backend::*;
+pub use clock::*;
 pub use counters::*;
 pub use event::*;
 pub use health::*;

@@ -49,3 +49,11 @@ pub fn replay(source: &dyn TraceSource, sink: &mut dyn TraceSink) -> io::Result<
     sink.finish(run, &health)?;
     Ok(health)
 }
+
+/// Gathers the events of every process, all in memory.
+impl TraceSink for Batch {
+    fn write(&mut self, _: &Run, _: ProcessId, batch: &Batch) -> io::Result<()> {
+        self.extend(batch);
+        Ok(())
+    }
+}

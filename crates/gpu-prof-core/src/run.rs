@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{NameId, Names, Nanos, Problem, Queue, Span};
 
+/// Every output of a run for which [`Run::is_simulated`] holds carries this.
+pub const SIMULATED_NOTICE: &str = "SIMULATED: the mock backend made these figures up. No GPU was measured.";
+
 #[derive(Clone, Debug, Default)]
 pub struct Run {
     /// The wall clock at time 0, in nanoseconds since 1970.
@@ -221,4 +224,14 @@ pub enum LabelTarget {
     Thread(u32),
     Stream(u32),
     Device(u32),
+}
+
+impl fmt::Display for LabelTarget {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            LabelTarget::Thread(id) => write!(out, "thread {id}"),
+            LabelTarget::Stream(id) => write!(out, "stream {id}"),
+            LabelTarget::Device(id) => write!(out, "device {id}"),
+        }
+    }
 }

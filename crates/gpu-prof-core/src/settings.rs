@@ -16,9 +16,16 @@ pub struct AgentSettings {
     pub backend: Option<String>,
     pub what: What,
     pub window: WindowPlan,
-    /// When the program was launched, on the monotonic clock. Without it, each process counts from its own start.
-    pub launched: Option<Nanos>,
+    /// Without it, each process counts the delay from its own start.
+    pub launched: Option<Launch>,
     pub flush_interval: Nanos,
+}
+
+/// When the program was launched, on the monotonic clock of one boot of one host.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Launch {
+    pub boot_id: String,
+    pub time: Nanos,
 }
 
 /// Which events to record.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Nanos, text, units};
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Start {
     #[default]

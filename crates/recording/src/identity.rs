@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use gpu_prof_core::Nanos;
-use rustix::time::{ClockId, clock_gettime};
+use gpu_prof_core::{monotonic_now, wall_now};
 
 use crate::Header;
 
@@ -30,18 +29,6 @@ pub fn rank(environment: &BTreeMap<String, String>) -> Option<u32> {
     RANK_VARIABLES.iter().find_map(|&name| environment.get(name)?.parse().ok())
 }
 
-/// The clock of every time in a part. Unlike the wall clock, it never steps back.
-#[inline]
-pub fn monotonic_now() -> Nanos {
-    read(ClockId::Monotonic)
-}
-
-#[inline]
-fn read(clock: ClockId) -> Nanos {
-    let time = clock_gettime(clock);
-    time.tv_sec * 1_000_000_000 + time.tv_nsec
-}
-
 impl Header {
     pub fn for_this_process(job: &str) -> Header {
         let stored = RANK_VARIABLES.into_iter().chain(OTHER_STORED_VARIABLES);
@@ -56,7 +43,7 @@ impl Header {
             command: arguments.map(|argument| String::from_utf8_lossy(argument).into_owned()).collect(),
             environment: stored.filter_map(|name| Some((name.to_owned(), std::env::var(name).ok()?))).collect(),
             started: monotonic_now(),
-            started_wall: read(ClockId::Realtime),
+            started_wall: wall_now(),
             ..Header::default()
         }
     }

@@ -17,7 +17,7 @@ mod rows;
 mod writer;
 
 pub use chunk::FORMAT_VERSION;
-pub use identity::{monotonic_now, rank};
+pub use identity::rank;
 pub use journal::{Entry, Journal, Room};
 pub use meta::{Checkpoint, Header, Meta, Role, WindowEdge};
 pub use ranges::RangeTracker;

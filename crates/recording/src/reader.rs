@@ -208,7 +208,7 @@ fn add_launcher(run: &mut Run, header: Header, part: Part, clock: &Clock, reaped
         }
     }
     if program.as_ref().is_some_and(|program| program.ending == Ending::Vanished) {
-        let cause = "The trace may be incomplete: gpu-prof was killed before it saw the program end";
+        let cause = "The trace may be incomplete: gpu-prof was killed, or could not write, before the program ended";
         run.problems.push(Problem::new(ProblemKind::Incomplete, cause, ""));
     }
     run.programs.extend(program);

@@ -17,7 +17,7 @@ use crate::{Header, Meta, columns, folder, rows};
 /// Gathers chunks, and writes them with [`Self::flush`]. While its process lives, the part is locked.
 pub struct PartWriter {
     path: PathBuf,
-    /// Never closed: the lock is how readers know that the process is alive.
+    /// Not closed on drop: the descriptor may no longer be ours, and its lock tells readers that the process lives.
     file: ManuallyDrop<File>,
     identity: (u64, u64),
     written: u64,
@@ -58,6 +58,17 @@ impl PartWriter {
             let json = serde_json::to_vec(records).expect("these types have no map with keys other than strings");
             chunk::append(&mut self.pending, kind::META, records.len(), Span::default(), &json);
         }
+    }
+
+    /// Tells readers that the part is finished, though its process lives on.
+    pub fn close(self) {
+        drop(ManuallyDrop::into_inner(self.file));
+    }
+
+    /// Removes the part of a run that never began, and the recording too if that leaves it empty.
+    pub fn discard(self) {
+        let _ = std::fs::remove_file(&self.path);
+        self.path.parent().map(std::fs::remove_dir);
     }
 
     pub fn flush(&mut self) -> io::Result<()> {

@@ -9,20 +9,10 @@ use proptest::prelude::*;
 
 const STARTED: Nanos = 1000;
 
-#[derive(Default)]
-struct Collect(Batch);
-
-impl TraceSink for Collect {
-    fn write(&mut self, _: &Run, _: ProcessId, batch: &Batch) -> std::io::Result<()> {
-        self.0.extend(batch);
-        Ok(())
-    }
-}
-
 fn read(folder: &Path) -> (Run, Batch, Health) {
-    let (recording, mut events) = (Recording::open(&[folder]).unwrap(), Collect::default());
+    let (recording, mut events) = (Recording::open(&[folder]).unwrap(), Batch::default());
     let health = replay(&recording, &mut events).unwrap();
-    (recording.run().clone(), events.0, health)
+    (recording.run().clone(), events, health)
 }
 
 fn has(health: &Health, kind: ProblemKind) -> bool {

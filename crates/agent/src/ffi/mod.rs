@@ -1,0 +1,30 @@
+//! Every way into the agent, and its dealings with the C library.
+#![allow(unsafe_code)]
+
+mod current;
+mod endings;
+mod injection;
+mod nvtx;
+
+use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::thread::Thread;
+
+/// Wraps whatever the program calls. The panic hook has said what happened.
+#[inline]
+fn guarded<T>(action: impl FnOnce() -> Option<T>) -> Option<T> {
+    catch_unwind(AssertUnwindSafe(action)).ok().flatten()
+}
+
+/// Starts a thread with every signal blocked, so that it never runs one of the program's handlers.
+pub fn spawn(name: &str, run: impl FnOnce() + Send + 'static) -> io::Result<Thread> {
+    // SAFETY: a zeroed set is a valid one, and the calls write only to the two sets.
+    unsafe {
+        let (mut all, mut before) = (std::mem::zeroed(), std::mem::zeroed());
+        libc::sigfillset(&mut all);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
+        let spawned = std::thread::Builder::new().name(name.to_owned()).spawn(run);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
+        spawned.map(|handle| handle.thread().clone())
+    }
+}

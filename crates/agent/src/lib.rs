@@ -1,0 +1,30 @@
+//! The library that gpu-prof injects. It translates and appends; all thinking happens in `gpu-prof`.
+//!
+//! It is a guest. No panic leaves a callback, no signal handler is installed, stdout is not touched, queues are
+//! bounded and every wait has a limit. When it cannot go on, it says why once and lets the program run.
+//!
+//! The program's threads append markers to the journal, and the backend submits batches to a queue. The `collector`
+//! thread flushes the backend on a timer, and the `scribe` thread alone touches the disk.
+
+mod collector;
+mod ffi;
+mod outbox;
+mod requests;
+mod scribe;
+mod session;
+mod stack;
+mod windows;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// A panic elsewhere has been reported already, and is no reason for a second.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// One line on stderr, in one write and with no lock, since the program may have forked or be in a signal handler.
+fn say(message: &dyn std::fmt::Display) {
+    let line =
+        format!("gpu-prof: process {}: {}\n", std::process::id(), gpu_prof_core::text::printable(&message.to_string()));
+    let _ = rustix::io::write(std::io::stderr(), line.as_bytes());
+}

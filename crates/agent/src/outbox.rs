@@ -1,0 +1,98 @@
+//! The two bounded ways to the scribe: a queue for the backend's batches, and the journal for markers.
+
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, Sender};
+use gpu_prof_core::{Batch, Ending, InFlight};
+use gpu_prof_recording::{Entry, Journal, Meta, NameTable, Room};
+
+const QUEUE_LENGTH: usize = 64;
+/// How long the program may be held up by a disk that has stalled. After that, events are dropped and counted.
+const LONGEST_WAIT: Duration = Duration::from_secs(2);
+
+pub enum Message {
+    Events(Batch),
+    Meta(Meta),
+    InFlight(InFlight),
+    /// The journal is filling up.
+    Drain,
+    /// Write everything, then serve the requests up to `ticket`.
+    Commit {
+        ending: Ending,
+        ticket: u64,
+    },
+}
+
+pub struct Outbox {
+    pub journal: Journal,
+    pub names: Mutex<NameTable>,
+    pub dropped: AtomicU64,
+    pub dropped_unknown: AtomicBool,
+    /// Nothing more will be written.
+    pub closed: AtomicBool,
+    queue: Sender<Message>,
+    /// A wait has run out, and nothing has got through since.
+    queue_stalled: AtomicBool,
+    journal_stalled: AtomicBool,
+}
+
+impl Outbox {
+    pub fn new(journal: Journal) -> (Outbox, Receiver<Message>) {
+        let (queue, inbox) = crossbeam_channel::bounded(QUEUE_LENGTH);
+        let (names, dropped, dropped_unknown, closed, queue_stalled, journal_stalled) = Default::default();
+        (Outbox { journal, names, dropped, dropped_unknown, closed, queue, queue_stalled, journal_stalled }, inbox)
+    }
+
+    pub fn send(&self, message: Message) {
+        let wait = if self.queue_stalled.load(Relaxed) { Duration::ZERO } else { LONGEST_WAIT };
+        let refused = self.queue.send_timeout(message, wait).err().map(|error| error.into_inner());
+        self.queue_stalled.store(refused.is_some(), Relaxed);
+        let lost = match refused {
+            Some(Message::Events(batch)) => batch.len() as u64,
+            Some(Message::Meta(_)) => 1,
+            _ => return,
+        };
+        self.dropped.fetch_add(lost, Relaxed);
+    }
+
+    /// Returns whether the entry went in.
+    #[inline]
+    pub fn append(&self, entry: Entry<'_>) -> bool {
+        if self.closed.load(Relaxed) {
+            return false;
+        }
+        match self.journal.append(entry) {
+            Room::Plenty => true,
+            Room::Shrinking => {
+                let _ = self.queue.try_send(Message::Drain);
+                true
+            }
+            Room::None => self.append_when_drained(entry),
+        }
+    }
+
+    #[cold]
+    fn append_when_drained(&self, entry: Entry<'_>) -> bool {
+        let began = Instant::now();
+        while !self.journal_stalled.load(Relaxed) && !self.closed.load(Relaxed) {
+            if self.queue.is_empty() {
+                let _ = self.queue.try_send(Message::Drain);
+            }
+            std::thread::sleep(Duration::from_micros(50));
+            if self.journal.append(entry) != Room::None {
+                return true;
+            }
+            self.journal_stalled.fetch_or(began.elapsed() > LONGEST_WAIT, Relaxed);
+        }
+        self.dropped.fetch_add(1, Relaxed);
+        false
+    }
+
+    pub fn release_journal(&self, position: u64) {
+        self.journal.release(position);
+        self.journal_stalled.store(false, Relaxed);
+    }
+}

@@ -1,0 +1,221 @@
+//! The recording of one process. A forked child gets one of its own, and shares no lock with its parent's.
+
+use std::io;
+use std::path::Path;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, Mutex};
+
+use gpu_prof_core::{
+    AgentSettings, Backend, Batch, Fact, Gate, Host, Marker, NameId, Nanos, Problem, ProblemKind, RangeStyle,
+    RangeToken, What, WindowPlan,
+};
+use gpu_prof_recording::{Entry, Header, Journal, Meta, PartWriter};
+
+use crate::outbox::{Message, Outbox};
+use crate::requests::{Request, Requests};
+use crate::windows::Windows;
+use crate::{collector, ffi, lock, say, scribe};
+
+/// A range's token holds, from the top: the number of forks before its process, a serial number, and two flags.
+const GENERATION_SHIFT: u32 = 56;
+const SERIAL_SHIFT: u32 = 2;
+const OPENED_A_WINDOW: u64 = 2;
+const RECORDED: u64 = 1;
+
+const MOST_PROBLEMS: usize = 20;
+
+pub struct Session {
+    pub pid: u32,
+    pub flush_interval: Nanos,
+    pub outbox: Outbox,
+    pub windows: Windows,
+    pub requests: Requests,
+    what: What,
+    plan: WindowPlan,
+    started: Nanos,
+    generation: u8,
+    last_serial: AtomicU64,
+    /// While a simulation plays, windows go by its time.
+    ignores_clock: AtomicBool,
+    problems: Mutex<Vec<Problem>>,
+}
+
+impl Session {
+    /// `generation` is never 0. `simulated` is for the process in which a simulated backend is about to be attached.
+    pub fn start(
+        settings: &AgentSettings,
+        recording: &Path,
+        generation: u8,
+        simulated: bool,
+    ) -> io::Result<Arc<Session>> {
+        let header = Header {
+            backend: settings.backend.clone(),
+            simulated,
+            traces_gpu: settings.what.gpu,
+            window_rule: settings.window.describe(),
+            flush_interval: settings.flush_interval,
+            ..Header::for_this_process(&settings.job)
+        };
+        let started = header.started;
+        // Another host's clock, or a simulation's, has nothing to do with that of the launch.
+        let launched = settings.launched.as_ref().filter(|launch| !simulated && launch.boot_id == header.boot_id);
+        let part = PartWriter::create(recording, header)?;
+        let (outbox, inbox) = Outbox::new(Journal::beside(part.path())?);
+        let session = Arc::new(Session {
+            pid: std::process::id(),
+            flush_interval: settings.flush_interval,
+            outbox,
+            windows: Windows::new(Gate::new(settings.window.clone(), launched.map_or(started, |launch| launch.time))),
+            requests: Requests::default(),
+            what: settings.what,
+            plan: settings.window.clone(),
+            started,
+            generation,
+            last_serial: AtomicU64::new(0),
+            ignores_clock: AtomicBool::new(simulated),
+            problems: Mutex::default(),
+        });
+        session.advance(started);
+
+        let (for_scribe, for_collector) = (session.clone(), session.clone());
+        ffi::spawn("gpu-prof write", move || scribe::run(part, inbox, &for_scribe.outbox, &for_scribe.requests))?;
+        let collector = ffi::spawn("gpu-prof flush", move || collector::run(&for_collector))?;
+        let _ = session.requests.collector.set(collector);
+        Ok(session)
+    }
+
+    /// Returns whether the backend is now at work.
+    pub fn attach(self: &Arc<Self>, backend: &dyn Backend) -> bool {
+        let collection = match backend.attach(self.clone(), self.what) {
+            Ok(collection) => collection,
+            Err(problem) => {
+                self.report(Fact::Problem(problem));
+                return false;
+            }
+        };
+        self.windows.attach(collection.clone());
+        collection.drive();
+        if self.ignores_clock.swap(false, Relaxed) {
+            self.requests.ask(Request::Flush);
+        }
+        true
+    }
+
+    /// Returns when a window next opens or closes by the clock alone.
+    pub fn follow_clock(&self, now: Nanos) -> Option<Nanos> {
+        if self.ignores_clock.load(Relaxed) {
+            return None;
+        }
+        self.advance(now);
+        self.windows.next_deadline()
+    }
+
+    fn tell_gate<T: Default>(&self, time: Nanos, tell: impl FnOnce(&mut Gate) -> T) -> T {
+        self.windows.update(time, tell, |edge| {
+            self.outbox.send(Message::Meta(Meta::Window(edge)));
+            // The first window starts the duration, which the collector must then wake for.
+            if self.plan.duration.is_some() {
+                self.requests.wake();
+            }
+        })
+    }
+
+    #[inline]
+    fn records_markers(&self) -> bool {
+        self.what.markers && self.windows.is_open()
+    }
+
+    fn add_problem(&self, problem: Problem) {
+        let mut known = lock(&self.problems);
+        if known.len() >= MOST_PROBLEMS || known.contains(&problem) {
+            return;
+        }
+        known.push(problem.clone());
+        drop(known);
+        // The user may want to stop a long run now, and not learn at its end that it was not traced.
+        if matches!(problem.kind, ProblemKind::GpuUnavailable | ProblemKind::Conflict) {
+            say(&problem);
+        }
+        self.outbox.send(Message::Meta(Meta::Problem(problem)));
+        self.outbox.send(Message::Drain);
+    }
+}
+
+impl Host for Session {
+    fn started(&self) -> Nanos {
+        self.started
+    }
+
+    fn intern(&self, name: &[u8]) -> NameId {
+        lock(&self.outbox.names).intern(name)
+    }
+
+    fn submit(&self, batch: Batch) {
+        self.outbox.send(Message::Events(batch));
+    }
+
+    fn report(&self, fact: Fact) {
+        match fact {
+            Fact::Tracer(tracer) => self.outbox.send(Message::Meta(Meta::Tracer(tracer))),
+            Fact::Device(device) => self.outbox.send(Message::Meta(Meta::Device(device))),
+            Fact::Label(label) => self.outbox.send(Message::Meta(Meta::Label(label))),
+            Fact::InFlight(in_flight) => self.outbox.send(Message::InFlight(in_flight)),
+            Fact::Problem(problem) => self.add_problem(problem),
+            Fact::Dropped(count) => _ = self.outbox.dropped.fetch_add(count, Relaxed),
+            Fact::DroppedUnknown => self.outbox.dropped_unknown.store(true, Relaxed),
+        }
+    }
+
+    fn profiler_api(&self, on: bool, time: Nanos) {
+        self.tell_gate(time, |gate| gate.profiler_api(on));
+    }
+
+    fn advance(&self, time: Nanos) {
+        self.tell_gate(time, |_| ());
+    }
+
+    /// A range is recorded, with its true end, if it begins inside a window.
+    #[inline]
+    fn begin_range(&self, marker: Marker<'_>, style: RangeStyle) -> RangeToken {
+        let id = self.last_serial.fetch_add(1, Relaxed) + 1;
+        let mut token = u64::from(self.generation) << GENERATION_SHIFT | id << SERIAL_SHIFT;
+        if self.plan.is_trigger(marker.domain, marker.name)
+            && self.tell_gate(marker.time, |gate| gate.trigger_began(marker.time))
+        {
+            token |= OPENED_A_WINDOW;
+        }
+        if self.records_markers() && self.outbox.append(Entry::Begin { id, style, marker }) {
+            token |= RECORDED;
+        }
+        RangeToken(token)
+    }
+
+    #[inline]
+    fn end_range(&self, token: RangeToken, time: Nanos, thread: u32) {
+        if token == RangeToken::UNMATCHED && self.records_markers() {
+            self.outbox.append(Entry::End { id: 0, time, thread });
+        }
+        // A range that was open at a fork is the parent's.
+        if token.0 >> GENERATION_SHIFT != u64::from(self.generation) {
+            return;
+        }
+        if token.0 & RECORDED != 0 {
+            self.outbox.append(Entry::End {
+                id: (token.0 & ((1 << GENERATION_SHIFT) - 1)) >> SERIAL_SHIFT,
+                time,
+                thread,
+            });
+        }
+        if token.0 & OPENED_A_WINDOW != 0 {
+            self.tell_gate(time, Gate::trigger_ended);
+        }
+    }
+
+    #[inline]
+    fn mark(&self, marker: Marker<'_>) {
+        if self.records_markers() {
+            self.outbox.append(Entry::Mark(marker));
+        }
+    }
+}

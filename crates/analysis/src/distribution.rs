@@ -1,0 +1,85 @@
+//! Exact statistics of many integers.
+
+use rustc_hash::FxHashMap;
+
+use crate::table::Number;
+
+/// Grows with the number of distinct values, which for durations is far below their count.
+#[derive(Clone, Debug, Default)]
+pub struct Distribution(FxHashMap<u64, u64>);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Statistics {
+    pub count: u64,
+    pub total: u128,
+    pub mean: Number,
+    pub median: Number,
+    pub min: u64,
+    pub max: u64,
+    /// Of the sample (n - 1), and 0 for a single value.
+    pub deviation: Number,
+}
+
+impl Distribution {
+    #[inline]
+    pub fn add(&mut self, value: u64) {
+        *self.0.entry(value).or_default() += 1;
+    }
+
+    pub fn merge(&mut self, other: &Distribution) {
+        other.0.iter().for_each(|(&value, &count)| *self.0.entry(value).or_default() += count);
+    }
+
+    /// `None` if nothing was added.
+    pub fn statistics(&self) -> Option<Statistics> {
+        let mut values: Vec<(u64, u64)> = self.0.iter().map(|(&value, &count)| (value, count)).collect();
+        values.sort_unstable();
+        let (min, max) = (values.first()?.0, values.last()?.0);
+        let count: u64 = values.iter().map(|&(_, count)| count).sum();
+        let total: u128 = values.iter().map(|&(value, count)| u128::from(value) * u128::from(count)).sum();
+        let at_rank = |rank: u64| {
+            let mut passed = 0;
+            values
+                .iter()
+                .find(|(_, count)| (passed += count, passed > rank).1)
+                .map_or(0, |&(value, _)| u128::from(value))
+        };
+        let mean = total as f64 / count as f64;
+        let squares: f64 = values.iter().map(|&(value, count)| (value as f64 - mean).powi(2) * count as f64).sum();
+        Some(Statistics {
+            count,
+            total,
+            mean: Number::ratio(total, count.into()),
+            median: Number::ratio(at_rank((count - 1) / 2) + at_rank(count / 2), 2),
+            min,
+            max,
+            deviation: Number::near((squares / (count - 1).max(1) as f64).sqrt()),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn shown(values: &[u64]) -> [String; 3] {
+        let mut distribution = Distribution::default();
+        values.iter().for_each(|&value| distribution.add(value));
+        let statistics = distribution.statistics().unwrap();
+        [statistics.mean, statistics.median, statistics.deviation].map(|number| number.decimal(1, 1))
+    }
+
+    #[test]
+    fn figures_are_those_of_nsys() {
+        // The three cudaMemcpy calls and the two host-to-device copies of tests/expected/timeline_zoo.
+        assert_eq!(shown(&[27248, 475_276, 603_408]), ["368644.0", "475276.0", "302519.2"]);
+        assert_eq!(shown(&[78432, 445_951]), ["262191.5", "262191.5", "259875.2"]);
+        assert_eq!(shown(&[7]), ["7.0", "7.0", "0.0"]);
+        assert_eq!(shown(&[1, 1, 1, 9]), ["3.0", "1.0", "4.0"]);
+    }
+
+    #[test]
+    fn huge_values_stay_exact() {
+        assert_eq!(shown(&[u64::MAX, u64::MAX - 1])[0], "18446744073709551614.5");
+    }
+}

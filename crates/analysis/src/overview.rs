@@ -1,0 +1,70 @@
+//! The few rows that answer "where did the time go" after a run.
+
+use gpu_prof_core::Names;
+
+use crate::summaries::{self, Group, Summaries};
+use crate::table::{Cell, Column, Name, Number, Table};
+
+pub struct Overview {
+    gpu: Vec<Group>,
+    calls: Vec<Group>,
+    ranges: Vec<Group>,
+}
+
+impl Overview {
+    pub fn new(summaries: &Summaries, names: &Names) -> Overview {
+        let mut gpu = [summaries.kernels(names), summaries.transfer_times()].concat();
+        summaries::rank(&mut gpu);
+        Overview { gpu, calls: summaries.calls(names), ranges: summaries.ranges(names) }
+    }
+
+    /// The durations of all GPU work, added up. Work that overlaps counts twice.
+    pub fn gpu_time(&self) -> f64 {
+        summaries::total(&self.gpu) as f64
+    }
+
+    /// GPU work, calls and ranges, each with a blank line and a header, in `lines` lines if that can be done.
+    pub fn tables(&self, lines: usize) -> Vec<Table> {
+        let sections =
+            [("GPU work", &self.gpu), ("API calls (CPU time)", &self.calls), ("Ranges (CPU time)", &self.ranges)];
+        let mut rows = [3, 1, 1];
+        rows = std::array::from_fn(|section| sections[section].1.len().min(rows[section]));
+        let used = |rows: &[usize; 3]| rows.iter().filter(|&&count| count > 0).map(|count| count + 2).sum::<usize>();
+        // GPU work gets two rows for each that the others get.
+        for section in [0, 2, 1, 0].into_iter().cycle().take(4 * lines) {
+            if used(&rows) < lines && rows[section] < sections[section].1.len() {
+                rows[section] += 1;
+            }
+        }
+        sections
+            .into_iter()
+            .zip(rows)
+            .filter(|(_, rows)| *rows > 0)
+            .map(|((title, groups), rows)| table(title, groups, rows))
+            .collect()
+    }
+}
+
+fn table(title: &'static str, groups: &[Group], rows: usize) -> Table {
+    let whole = summaries::total(groups);
+    let row = |groups: &[Group], name| {
+        let (total, count) = (summaries::total(groups), groups.iter().map(|group| group.statistics.count).sum::<u64>());
+        let (share, mean) = (Number::ratio(100 * total, whole), Number::ratio(total, count.into()));
+        vec![
+            Cell::Percent(share),
+            Cell::Time(Number::whole(total), 0),
+            Cell::Count(count),
+            Cell::Time(mean, 1),
+            Cell::Name(name),
+        ]
+    };
+    // With room for it, the last row stands for all that is not shown.
+    let (shown, rest) =
+        if groups.len() > rows && rows > 2 { groups.split_at(rows - 1) } else { (&groups[..rows], &[][..]) };
+    let mut rows: Vec<_> = shown.chunks(1).map(|group| row(group, group[0].name.clone())).collect();
+    if !rest.is_empty() {
+        rows.push(row(rest, Name::Plain(format!("({} more)", rest.len()))));
+    }
+    let column = |label: &'static str| Column { header: label.to_owned(), label, optional: false };
+    Table { columns: ["Share", "Total", "Count", "Avg", title].map(column).to_vec(), rows }
+}

@@ -1,0 +1,145 @@
+//! Where CUPTI, and the program's own CUPTI client, call us. No panic gets out of here.
+
+use std::ffi::c_void;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::ptr::null_mut;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicPtr, Ordering};
+
+use cupti_sys::*;
+use gpu_prof_interpose::Redirect;
+
+use super::memory::{self, BUFFER_BYTES};
+use super::{Cupti, Status};
+use crate::collection::{Notice, Tracing};
+
+/// CUPTI's buffer callbacks take no argument of ours. What is stored here is never freed.
+static ACTIVE: AtomicPtr<Tracing> = AtomicPtr::new(null_mut());
+
+fn active() -> Option<&'static Tracing> {
+    // SAFETY: it is null, or comes from an Arc that is never released.
+    unsafe { ACTIVE.load(Ordering::Acquire).as_ref() }
+}
+
+/// Does nothing in a forked child, where the locks may be held by threads that no longer exist.
+fn with_tracing<T>(action: impl FnOnce(&Tracing) -> T) -> Option<T> {
+    let tracing = active().filter(|tracing| tracing.pid == std::process::id())?;
+    catch_unwind(AssertUnwindSafe(|| action(tracing))).ok()
+}
+
+/// Makes us CUPTI's one subscriber, which keeps other profilers from taking it over unnoticed. `tracing` lives on
+/// from here, whatever the result, as CUPTI may not be unloaded once it has been called.
+pub fn subscribe(tracing: &Arc<Tracing>, profiler_calls: &[u32]) -> Result<(), Status> {
+    ACTIVE.store(Arc::into_raw(tracing.clone()).cast_mut(), Ordering::Release);
+    let (cupti, mut subscriber) = (&tracing.cupti, null_mut());
+    // SAFETY: the callback has the declared type, and the agent is never unloaded.
+    cupti.check(unsafe { (cupti.functions.cuptiSubscribe)(&mut subscriber, Some(on_callback), null_mut()) })?;
+    // SAFETY: the subscriber is the one just made.
+    let enable = |domain, id| unsafe { (cupti.functions.cuptiEnableCallback)(1, subscriber, domain, id) };
+    profiler_calls.iter().try_for_each(|&id| cupti.check(enable(CUPTI_CB_DOMAIN_DRIVER_API, id)))?;
+    // These only sharpen our messages, and early releases of CUDA 12 lack the last two.
+    enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CU_INIT_FINISHED);
+    enable(CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
+    enable(CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_ERROR);
+    Ok(())
+}
+
+/// Has CUPTI use our buffers, our clock and the kernel's thread ids.
+pub fn register(cupti: &Cupti) -> Result<(), Status> {
+    let functions = &cupti.functions;
+    let (mut zeroed, mut size) = (1u8, 1);
+    // SAFETY: the attribute is one byte, and the callbacks have the declared types and are never unloaded.
+    unsafe {
+        // Should this fail, CUPTI merely zeroes each buffer again.
+        (functions.cuptiActivitySetAttribute)(
+            CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER,
+            &mut size,
+            (&raw mut zeroed).cast(),
+        );
+        cupti.check((functions.cuptiSetThreadIdType)(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM))?;
+        cupti.check((functions.cuptiActivityRegisterTimestampCallback)(Some(timestamp)))?;
+        cupti.check((functions.cuptiActivityRegisterCallbacks)(Some(lend), Some(take_back)))
+    }
+}
+
+/// Hears of a second client as it arrives, where that is linked to the same CUPTI.
+pub fn watch_for_rivals(cupti: &Cupti) {
+    let redirect = |symbol, original, to: *const ()| Redirect { symbol, only_from: Some(original), to: to as usize };
+    let redirects = [
+        redirect(c"cuptiSubscribe", cupti.functions.cuptiSubscribe as usize, rival_subscribes as _),
+        redirect(
+            c"cuptiActivityRegisterCallbacks",
+            cupti.functions.cuptiActivityRegisterCallbacks as usize,
+            rival_registers as _,
+        ),
+    ];
+    // SAFETY: each replacement has its original's signature, and the agent is never unloaded.
+    unsafe { gpu_prof_interpose::redirect(&redirects) }
+}
+
+unsafe extern "C" fn rival_subscribes(
+    subscriber: *mut CUpti_SubscriberHandle,
+    callback: CUpti_CallbackFunc,
+    data: *mut c_void,
+) -> CUptiResult {
+    let Some(tracing) = active() else { return CUPTI_ERROR_NOT_INITIALIZED };
+    // SAFETY: the caller's own arguments go on unchanged.
+    let code = unsafe { (tracing.cupti.functions.cuptiSubscribe)(subscriber, callback, data) };
+    if code == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED {
+        with_tracing(|tracing| tracing.notice(Notice::RivalRefused));
+    }
+    code
+}
+
+unsafe extern "C" fn rival_registers(
+    lend: CUpti_BuffersCallbackRequestFunc,
+    take_back: CUpti_BuffersCallbackCompleteFunc,
+) -> CUptiResult {
+    let Some(tracing) = active() else { return CUPTI_ERROR_NOT_INITIALIZED };
+    with_tracing(|tracing| tracing.notice(Notice::RivalTakesOver));
+    // SAFETY: the caller's own arguments go on unchanged.
+    unsafe { (tracing.cupti.functions.cuptiActivityRegisterCallbacks)(lend, take_back) }
+}
+
+extern "C" fn timestamp() -> u64 {
+    gpu_prof_core::monotonic_now() as u64
+}
+
+unsafe extern "C" fn lend(buffer: *mut *mut u8, size: *mut usize, max_records: *mut usize) {
+    let address = with_tracing(Tracing::lend).flatten();
+    // SAFETY: CUPTI passes three places to write to. Given no buffer, it drops records and counts them.
+    unsafe {
+        (*buffer, *size, *max_records) = address.map_or((null_mut(), 0, 0), |at| (at as *mut u8, BUFFER_BYTES, 0))
+    }
+}
+
+extern "C" fn take_back(_: CUcontext, _stream: u32, buffer: *mut u8, _size: usize, used: usize) {
+    if !buffer.is_null() {
+        with_tracing(|tracing| tracing.take_back(buffer as usize, used));
+    }
+}
+
+unsafe extern "C" fn on_callback(
+    _: *mut c_void,
+    domain: CUpti_CallbackDomain,
+    id: CUpti_CallbackId,
+    data: *const c_void,
+) {
+    with_tracing(|tracing| match domain {
+        CUPTI_CB_DOMAIN_DRIVER_API => {
+            // SAFETY: in this domain, that is the type of the data.
+            let site = unsafe { (*data.cast::<CUpti_CallbackData>()).callbackSite };
+            tracing.notice(Notice::DriverCall { id, returning: site == CUPTI_API_EXIT });
+        }
+        CUPTI_CB_DOMAIN_RESOURCE => tracing.notice(Notice::DriverReady),
+        CUPTI_CB_DOMAIN_STATE => {
+            // SAFETY: in this domain, that is the type of the data, and its union has the one member.
+            let notification = unsafe { (*data.cast::<CUpti_StateData>()).__bindgen_anon_1.notification };
+            if let Err(status) = tracing.cupti.check(notification.result) {
+                let message = String::from_utf8_lossy(&memory::text(notification.message as usize)).into_owned();
+                tracing.notice(Notice::Error { status, message, fatal: id == CUPTI_CBID_STATE_FATAL_ERROR });
+            }
+        }
+        _ => {}
+    });
+}

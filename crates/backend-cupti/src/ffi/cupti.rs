@@ -1,0 +1,130 @@
+//! A loaded CUPTI.
+
+use std::ffi::CStr;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::ptr::{null, null_mut};
+
+use cupti_sys::*;
+use gpu_prof_core::ApiLayer;
+use libloading::os::unix::{Library, RTLD_LAZY, RTLD_LOCAL};
+
+use super::memory;
+use crate::layout::Version;
+
+pub struct Cupti {
+    pub(super) functions: CuptiFunctions,
+    pub version: Version,
+    pub path: PathBuf,
+    _library: Library,
+}
+
+/// A result other than success.
+#[derive(Clone, Debug)]
+pub struct Status {
+    pub code: CUptiResult,
+    name: String,
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{} ({})", self.name, self.code)
+    }
+}
+
+impl Cupti {
+    /// The error completes "PATH ...".
+    pub fn load(path: &Path) -> Result<Cupti, String> {
+        // SAFETY: the file is a CUPTI by its name or by the user's word, and those are made to be loaded at any time.
+        let library = unsafe { Library::open(Some(path), RTLD_LAZY | RTLD_LOCAL) }
+            .map_err(|error| format!("cannot be loaded: {}", super::loader_message(&error)))?;
+        // SAFETY: the table and the library are kept, and dropped, together.
+        let functions = unsafe { CuptiFunctions::from(&library) }
+            .map_err(|MissingSymbol(symbol)| format!("lacks the function {symbol}"))?;
+        let mut version = 0;
+        // SAFETY: it writes one integer.
+        let code = unsafe { (functions.cuptiGetVersion)(&mut version) };
+        if code != CUPTI_SUCCESS {
+            return Err(format!("fails to start (status {code}), as a CUPTI newer than the driver may"));
+        }
+        let path = memory::file_holding(functions.cuptiGetVersion as usize).unwrap_or_else(|| path.to_owned());
+        Ok(Cupti { functions, version: Version(version), path, _library: library })
+    }
+
+    pub fn check(&self, code: CUptiResult) -> Result<(), Status> {
+        if code == CUPTI_SUCCESS {
+            return Ok(());
+        }
+        let mut name = null();
+        // SAFETY: it writes one pointer.
+        unsafe { (self.functions.cuptiGetResultString)(code, &mut name) };
+        Err(Status { code, name: String::from_utf8_lossy(&memory::text(name as usize)).into_owned() })
+    }
+
+    pub fn set_kind(&self, kind: CUpti_ActivityKind, on: bool) -> Result<(), Status> {
+        let set = if on { self.functions.cuptiActivityEnable } else { self.functions.cuptiActivityDisable };
+        // SAFETY: it takes no pointer.
+        self.check(unsafe { set(kind) })
+    }
+
+    pub fn can_choose_calls(&self) -> bool {
+        self.functions.cuptiActivityEnableRuntimeApi.is_some() && self.functions.cuptiActivityEnableDriverApi.is_some()
+    }
+
+    /// CUPTI refuses some calls that it has a name for, and the rest are traced all the same.
+    pub fn set_call(&self, layer: ApiLayer, id: u32, on: bool) {
+        let set = match layer {
+            ApiLayer::Runtime => self.functions.cuptiActivityEnableRuntimeApi,
+            ApiLayer::Driver => self.functions.cuptiActivityEnableDriverApi,
+        };
+        // SAFETY: it takes no pointer.
+        set.map(|set| unsafe { set(id, on.into()) });
+    }
+
+    pub fn call_name(&self, layer: ApiLayer, id: u32) -> Option<String> {
+        let domain = if layer == ApiLayer::Runtime { CUPTI_CB_DOMAIN_RUNTIME_API } else { CUPTI_CB_DOMAIN_DRIVER_API };
+        let mut name = null();
+        // SAFETY: it writes one pointer, which on success is to a constant string.
+        unsafe {
+            let found =
+                (self.functions.cuptiGetCallbackName)(domain, id, &mut name) == CUPTI_SUCCESS && !name.is_null();
+            found.then(|| CStr::from_ptr(name).to_string_lossy().into_owned())
+        }
+    }
+
+    /// Records grow from release to release, so the library is asked: it steps over a made-up record of that kind.
+    pub fn record_size(&self, kind: CUpti_ActivityKind) -> Option<usize> {
+        let mut buffer = [u64::from(kind); 256];
+        let (start, mut record) = (buffer.as_mut_ptr().cast::<u8>(), null_mut());
+        for _ in 0..2 {
+            // SAFETY: the buffer is aligned and this long, and only the kinds in it are read.
+            if unsafe { (self.functions.cuptiActivityGetNextRecord)(start, size_of_val(&buffer), &mut record) } != 0 {
+                return None;
+            }
+        }
+        (record as usize).checked_sub(start as usize).filter(|&size| size > 0)
+    }
+
+    /// Returns the buffers in which everything has finished, or, if `forced`, all of them as they are.
+    pub fn flush(&self, forced: bool) -> Result<(), Status> {
+        // SAFETY: it takes no pointer.
+        self.check(unsafe {
+            (self.functions.cuptiActivityFlushAll)(if forced { CUPTI_ACTIVITY_FLAG_FLUSH_FORCED } else { 0 })
+        })
+    }
+
+    /// Since it was last asked.
+    pub fn dropped_records(&self) -> Result<u64, Status> {
+        let mut dropped = 0;
+        // SAFETY: it writes one integer. No context means the global queue.
+        self.check(unsafe { (self.functions.cuptiActivityGetNumDroppedRecords)(null_mut(), 0, &mut dropped) })?;
+        Ok(dropped as u64)
+    }
+
+    pub fn stream_id(&self, context: usize, stream: usize) -> Option<u32> {
+        let mut id = 0;
+        // SAFETY: the handles are the program's own, which CUPTI checks, and it writes one integer.
+        let code = unsafe { (self.functions.cuptiGetStreamIdEx)(context as CUcontext, stream as CUstream, 0, &mut id) };
+        (code == CUPTI_SUCCESS).then_some(id)
+    }
+}

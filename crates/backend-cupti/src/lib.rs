@@ -1,0 +1,71 @@
+//! Traces NVIDIA GPUs through CUPTI's activity API, for CUDA 12 and 13.
+//!
+//! The driver loads the agent at `cuInit`. The backend then finds a CUPTI, lends it buffers, and translates their
+//! records. `decode` is pure, and is tested on records from a real GPU; all `unsafe` is under `ffi`.
+
+mod buffers;
+mod calls;
+mod collection;
+mod decode;
+mod demo;
+mod doctor;
+mod ffi;
+mod layout;
+mod locate;
+mod problems;
+mod reader;
+mod selection;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use gpu_prof_core::{Backend, Capabilities, Check, Collection, Host, Injection, Problem, What};
+
+pub const NAME: &str = "cupti";
+const LIBRARY_VARIABLE: &str = "GPU_PROF_AGENT_CUPTI";
+
+#[derive(Default)]
+pub struct CuptiBackend {
+    /// The CUPTI to use, in place of the one that would be found.
+    pub library: Option<PathBuf>,
+}
+
+impl CuptiBackend {
+    /// Inside the profiled process, as [`Backend::injection`] left it.
+    pub fn from_environment() -> Self {
+        CuptiBackend { library: std::env::var_os(LIBRARY_VARIABLE).filter(|path| !path.is_empty()).map(PathBuf::from) }
+    }
+}
+
+impl Backend for CuptiBackend {
+    fn name(&self) -> &'static str {
+        NAME
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { simulated: false }
+    }
+
+    fn detect(&self) -> Result<(), Problem> {
+        ffi::Driver::load().map(drop)
+    }
+
+    fn diagnose(&self) -> Vec<Check> {
+        doctor::diagnose(self.library.as_deref())
+    }
+
+    fn injection(&self, agent: &Path) -> Vec<Injection> {
+        let library = self.library.clone().unwrap_or_default();
+        vec![Injection::Set("CUDA_INJECTION64_PATH", agent.into()), Injection::Set(LIBRARY_VARIABLE, library.into())]
+    }
+
+    fn attach(&self, host: Arc<dyn Host>, what: What) -> Result<Arc<dyn Collection>, Problem> {
+        let driver = ffi::Driver::load()?;
+        let cupti = locate::load_cupti(self.library.as_deref(), driver.version())?;
+        Ok(collection::Tracing::start(cupti, driver, host, what)?)
+    }
+
+    fn run_demo(&self) -> Result<(), Problem> {
+        demo::run()
+    }
+}

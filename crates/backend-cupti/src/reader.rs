@@ -1,0 +1,116 @@
+//! Moves records from CUPTI's buffers to the agent.
+
+use gpu_prof_core::{ApiLayer, Fact, Host, InFlight, NameId};
+use rustc_hash::FxHashMap;
+
+use crate::decode::{self, Decoded, Decoder, Lookup, Progress, View};
+use crate::ffi::Cupti;
+use crate::ffi::memory::{self, BUFFER_BYTES};
+use crate::problems;
+
+/// No record is longer, so a buffer with less room left is full.
+const LONGEST_RECORD: usize = 512;
+
+#[derive(Clone, Copy)]
+pub struct Ends<'a> {
+    pub cupti: &'a Cupti,
+    pub host: &'a dyn Host,
+}
+
+impl Lookup for Ends<'_> {
+    fn record_size(&self, kind: u32) -> Option<usize> {
+        self.cupti.record_size(kind)
+    }
+
+    fn call_name(&self, layer: ApiLayer, id: u32) -> Option<String> {
+        self.cupti.call_name(layer, id)
+    }
+
+    fn text(&self, pointer: usize) -> Vec<u8> {
+        memory::text(pointer)
+    }
+
+    fn intern(&self, name: &[u8]) -> NameId {
+        self.host.intern(name)
+    }
+}
+
+pub struct Reader {
+    pub decoder: Decoder,
+    /// The flush under way is the last, so what has no times now will never have them.
+    pub abandoning: bool,
+    held: FxHashMap<usize, Progress>,
+    abandoned: Vec<Progress>,
+    reported: InFlight,
+    has_faulted: bool,
+    copies: [Vec<u8>; 2],
+}
+
+impl Reader {
+    pub fn new(decoder: Decoder) -> Self {
+        let (held, abandoned, reported, copies) = Default::default();
+        Reader { decoder, abandoning: false, held, abandoned, reported, has_faulted: false, copies }
+    }
+
+    pub fn read_returned(&mut self, address: usize, bytes: &[u8], ends: Ends<'_>) {
+        let (mut progress, mut decoded) = (self.held.remove(&address).unwrap_or_default(), Decoded::default());
+        let view = if self.abandoning { View::Abandoned(bytes) } else { View::Returned(bytes) };
+        self.decoder.decode(view, &mut progress, &ends, &mut decoded);
+        if self.abandoning {
+            self.abandoned.push(progress);
+        }
+        self.hand_over(decoded, ends);
+    }
+
+    /// Returns whether the buffer has gained records.
+    pub fn read_in_place(&mut self, address: usize, ends: Ends<'_>) -> bool {
+        let progress = self.held.entry(address).or_default();
+        let kind_at = |offset| {
+            let mut kind = [0; 4];
+            memory::read(address + offset, &mut kind);
+            u32::from_ne_bytes(kind)
+        };
+        let walked = progress.walked;
+        // Hundreds of full buffers can wait behind one long kernel, and copying them all each time would be dear.
+        if walked + LONGEST_RECORD > BUFFER_BYTES && progress.is_stalled(kind_at) {
+            return false;
+        }
+        for copy in &mut self.copies {
+            copy.resize(BUFFER_BYTES, 0);
+            if !memory::read(address, copy) {
+                return false;
+            }
+        }
+        let ([first, second], mut decoded) = (&self.copies, Decoded::default());
+        self.decoder.decode(View::InPlace { first, second }, progress, &ends, &mut decoded);
+        let has_grown = progress.walked > walked;
+        self.hand_over(decoded, ends);
+        has_grown
+    }
+
+    pub fn in_flight(&self) -> InFlight {
+        decode::in_flight(self.held.values().chain(&self.abandoned))
+    }
+
+    pub fn report_in_flight(&mut self, host: &dyn Host) {
+        let in_flight = self.in_flight();
+        if in_flight != InFlight::default() || self.reported != in_flight {
+            host.report(Fact::InFlight(in_flight.clone()));
+            self.reported = in_flight;
+        }
+    }
+
+    fn hand_over(&mut self, decoded: Decoded, Ends { cupti, host }: Ends<'_>) {
+        decoded.devices.into_iter().for_each(|device| host.report(Fact::Device(device)));
+        if let Some((call, result)) = decoded.fault.filter(|_| !self.has_faulted) {
+            self.has_faulted = true;
+            host.report(Fact::Problem(problems::fault(&call, result)));
+        }
+        if let Some(kind) = decoded.unknown_kind {
+            host.report(Fact::Problem(problems::unknown_record(cupti, kind)));
+        }
+        if !decoded.batch.is_empty() {
+            host.submit(decoded.batch);
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! Plays a scenario: one host thread, and streams that each run their work in order.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use gpu_prof_core::{
+    ApiCall, Batch, CallRole, Calls, Collection, CopyKind, Device, Fact, GpuWork, Host, InFlight, Kernel, Marker,
+    Memcpy, MemoryKind, Memset, NameId, Nanos, RangeStyle, Span, Tracer, Unfinished, Urgency, What, WorkKind,
+};
+
+use crate::scenario::{Operation, Step, Work};
+
+/// What every call costs the host.
+const CALL_TIME: Nanos = 4000;
+const BATCH_EVENTS: usize = 8192;
+
+pub struct Simulation {
+    steps: Vec<Step>,
+    host: Arc<dyn Host>,
+    what: What,
+    recording: AtomicBool,
+}
+
+impl Simulation {
+    pub fn new(steps: Vec<Step>, host: Arc<dyn Host>, what: What) -> Self {
+        Simulation { steps, host, what, recording: AtomicBool::new(false) }
+    }
+}
+
+impl Collection for Simulation {
+    fn resume(&self) {
+        self.recording.store(true, Ordering::Relaxed);
+    }
+
+    fn pause(&self) {
+        self.recording.store(false, Ordering::Relaxed);
+    }
+
+    /// Nothing is ever held back: [`Self::drive`] submits as it goes.
+    fn flush(&self, _: Urgency) {}
+
+    fn stop(&self) {}
+
+    fn stream_id(&self, _: usize) -> Option<u32> {
+        None
+    }
+
+    fn drive(&self) {
+        let host = &*self.host;
+        host.report(Fact::Tracer(Tracer {
+            backend: crate::NAME.into(),
+            library: "a simulation".into(),
+            ..Tracer::default()
+        }));
+        let mut player = Player {
+            simulation: self,
+            host,
+            now: host.started(),
+            thread: std::process::id(),
+            correlation: 0,
+            noise: 1,
+            busy_until: BTreeMap::new(),
+            devices: BTreeSet::new(),
+            in_flight: InFlight::default(),
+            batch: Batch::default(),
+        };
+        player.play(&self.steps);
+        host.submit(player.batch);
+        host.report(Fact::InFlight(player.in_flight));
+    }
+}
+
+struct Player<'a> {
+    simulation: &'a Simulation,
+    host: &'a dyn Host,
+    now: Nanos,
+    thread: u32,
+    correlation: u64,
+    noise: u64,
+    /// By device and stream. `None` is for ever.
+    busy_until: BTreeMap<(u32, u32), Option<Nanos>>,
+    devices: BTreeSet<u32>,
+    in_flight: InFlight,
+    batch: Batch,
+}
+
+impl Player<'_> {
+    fn play(&mut self, steps: &[Step]) {
+        for step in steps {
+            self.host.advance(self.now);
+            match step {
+                Step::Work(work) => {
+                    match work.operation {
+                        Operation::Kernel(..) => self.call("mockLaunchKernel", CallRole::Launch, self.now),
+                        Operation::Copy(..) => self.call("mockMemcpyAsync", CallRole::Copy, self.now),
+                        Operation::Memset(_) => self.call("mockMemsetAsync", CallRole::Memset, self.now),
+                    }
+                    self.run(work, 0);
+                }
+                Step::Graph(nodes) => {
+                    self.call("mockGraphLaunch", CallRole::GraphLaunch, self.now);
+                    nodes.iter().for_each(|node| self.run(node, 1));
+                }
+                Step::Sync => {
+                    let idle = self.busy_until.values().flatten().copied().fold(self.now, Nanos::max);
+                    self.call("mockDeviceSynchronize", CallRole::Wait, idle);
+                }
+                Step::Cpu(time) => self.now = self.now.saturating_add(*time),
+                Step::Mark(name) => self.host.mark(self.marker(name)),
+                Step::Drop(count) => self.host.report(Fact::Dropped(*count)),
+                Step::Repeat(times, body) => (0..*times).for_each(|_| self.play(body)),
+                Step::Range(name, body) => {
+                    let token = self.host.begin_range(self.marker(name), RangeStyle::PushPop);
+                    // Two ranges of a thread never begin in the same nanosecond, and readers count on that.
+                    self.now = self.now.saturating_add(100);
+                    self.play(body);
+                    self.host.end_range(token, self.now, self.thread);
+                }
+                Step::Profile(body) => {
+                    self.host.profiler_api(true, self.now);
+                    self.play(body);
+                    self.host.profiler_api(false, self.now);
+                }
+            }
+            if self.batch.len() >= BATCH_EVENTS {
+                self.host.submit(std::mem::take(&mut self.batch));
+            }
+        }
+    }
+
+    fn marker<'a>(&self, name: &'a str) -> Marker<'a> {
+        Marker { time: self.now, thread: self.thread, domain: b"", name: name.as_bytes() }
+    }
+
+    fn is_recording(&self) -> bool {
+        self.simulation.recording.load(Ordering::Relaxed)
+    }
+
+    fn call(&mut self, name: &str, role: CallRole, waits_until: Nanos) {
+        let span = Span::new(self.now, waits_until.saturating_add(CALL_TIME));
+        (self.now, self.correlation) = (span.end, self.correlation + 1);
+        if self.is_recording() && self.simulation.what.calls != Calls::None {
+            let (name, thread, correlation) = (self.host.intern(name.as_bytes()), self.thread, self.correlation);
+            self.batch.calls.push(ApiCall { span, thread, correlation, name, role, ..ApiCall::default() });
+        }
+    }
+
+    fn run(&mut self, step: &Work, graph: u32) {
+        let (queue, correlation) = (step.queue, self.correlation);
+        if self.devices.insert(queue.device) {
+            self.host.report(Fact::Device(Device {
+                id: queue.device,
+                name: "Simulated GPU".into(),
+                ..Device::default()
+            }));
+        }
+        self.noise = self.noise.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        let extra = ((self.noise >> 16) % (step.jitter as u64 + 1)) as Nanos;
+        let busy_until = self.busy_until.entry((queue.device, queue.stream)).or_insert(Some(0));
+        let start = busy_until.map(|free| free.max(self.now));
+        *busy_until = start.zip(step.duration).map(|(start, time)| start.saturating_add(time).saturating_add(extra));
+        let end = *busy_until;
+        if !self.is_recording() || !self.simulation.what.gpu {
+            return;
+        }
+
+        let (kind, name) = match &step.operation {
+            Operation::Kernel(name, _) => (WorkKind::Kernel, self.host.intern(name.as_bytes())),
+            Operation::Copy(..) => (WorkKind::Copy, NameId::default()),
+            Operation::Memset(_) => (WorkKind::Memset, NameId::default()),
+        };
+        match (start, end) {
+            (Some(start), Some(end)) => {
+                self.add(&step.operation, name, GpuWork { span: Span::new(start, end), queue, correlation, graph })
+            }
+            (Some(_), None) => self.in_flight.oldest.push(Unfinished { kind, name, queue, correlation }),
+            (None, _) => self.in_flight.behind += 1,
+        }
+    }
+
+    fn add(&mut self, operation: &Operation, name: NameId, work: GpuWork) {
+        let memory = |on_host| if on_host { MemoryKind::Pinned } else { MemoryKind::Device };
+        match *operation {
+            Operation::Kernel(_, shape) => self.batch.kernels.push(Kernel { work, name, ..shape }),
+            Operation::Copy(kind, bytes) => self.batch.copies.push(Memcpy {
+                work,
+                bytes,
+                kind,
+                source: memory(kind == CopyKind::HostToDevice),
+                destination: memory(kind == CopyKind::DeviceToHost),
+                devices: [work.queue.device; 2],
+            }),
+            Operation::Memset(bytes) => {
+                self.batch.memsets.push(Memset { work, bytes, value: 0, memory: MemoryKind::Device })
+            }
+        }
+    }
+}

@@ -1,0 +1,423 @@
+// Written by `cargo xtask bindgen`. Do not edit.
+
+pub type cudaError_enum = ::core::ffi::c_uint;
+
+pub type CUdeviceptr_v2 = ::core::ffi::c_ulonglong;
+pub type CUdeviceptr = CUdeviceptr_v2;
+pub type CUdevice_v1 = ::core::ffi::c_int;
+pub type CUdevice = CUdevice_v1;
+#[repr(C)]
+#[derive(Debug)]
+pub struct CUctx_st {
+    _unused: [u8; 0],
+}
+pub type CUcontext = *mut CUctx_st;
+#[repr(C)]
+#[derive(Debug)]
+pub struct CUmod_st {
+    _unused: [u8; 0],
+}
+pub type CUmodule = *mut CUmod_st;
+#[repr(C)]
+#[derive(Debug)]
+pub struct CUfunc_st {
+    _unused: [u8; 0],
+}
+pub type CUfunction = *mut CUfunc_st;
+#[repr(C)]
+#[derive(Debug)]
+pub struct CUstream_st {
+    _unused: [u8; 0],
+}
+pub type CUstream = *mut CUstream_st;
+pub use self::cudaError_enum as CUresult;
+pub const CUPTI_SUCCESS: CUptiResult = 0;
+pub const CUPTI_ERROR_INVALID_PARAMETER: CUptiResult = 1;
+pub const CUPTI_ERROR_INVALID_DEVICE: CUptiResult = 2;
+pub const CUPTI_ERROR_INVALID_CONTEXT: CUptiResult = 3;
+pub const CUPTI_ERROR_INVALID_EVENT_DOMAIN_ID: CUptiResult = 4;
+pub const CUPTI_ERROR_INVALID_EVENT_ID: CUptiResult = 5;
+pub const CUPTI_ERROR_INVALID_EVENT_NAME: CUptiResult = 6;
+pub const CUPTI_ERROR_INVALID_OPERATION: CUptiResult = 7;
+pub const CUPTI_ERROR_OUT_OF_MEMORY: CUptiResult = 8;
+pub const CUPTI_ERROR_HARDWARE: CUptiResult = 9;
+pub const CUPTI_ERROR_PARAMETER_SIZE_NOT_SUFFICIENT: CUptiResult = 10;
+pub const CUPTI_ERROR_API_NOT_IMPLEMENTED: CUptiResult = 11;
+pub const CUPTI_ERROR_MAX_LIMIT_REACHED: CUptiResult = 12;
+pub const CUPTI_ERROR_NOT_READY: CUptiResult = 13;
+pub const CUPTI_ERROR_NOT_COMPATIBLE: CUptiResult = 14;
+pub const CUPTI_ERROR_NOT_INITIALIZED: CUptiResult = 15;
+pub const CUPTI_ERROR_INVALID_METRIC_ID: CUptiResult = 16;
+pub const CUPTI_ERROR_INVALID_METRIC_NAME: CUptiResult = 17;
+pub const CUPTI_ERROR_QUEUE_EMPTY: CUptiResult = 18;
+pub const CUPTI_ERROR_INVALID_HANDLE: CUptiResult = 19;
+pub const CUPTI_ERROR_INVALID_STREAM: CUptiResult = 20;
+pub const CUPTI_ERROR_INVALID_KIND: CUptiResult = 21;
+pub const CUPTI_ERROR_INVALID_EVENT_VALUE: CUptiResult = 22;
+pub const CUPTI_ERROR_DISABLED: CUptiResult = 23;
+pub const CUPTI_ERROR_INVALID_MODULE: CUptiResult = 24;
+pub const CUPTI_ERROR_INVALID_METRIC_VALUE: CUptiResult = 25;
+pub const CUPTI_ERROR_HARDWARE_BUSY: CUptiResult = 26;
+pub const CUPTI_ERROR_NOT_SUPPORTED: CUptiResult = 27;
+pub const CUPTI_ERROR_UM_PROFILING_NOT_SUPPORTED: CUptiResult = 28;
+pub const CUPTI_ERROR_UM_PROFILING_NOT_SUPPORTED_ON_DEVICE: CUptiResult = 29;
+pub const CUPTI_ERROR_UM_PROFILING_NOT_SUPPORTED_ON_NON_P2P_DEVICES: CUptiResult = 30;
+pub const CUPTI_ERROR_UM_PROFILING_NOT_SUPPORTED_WITH_MPS: CUptiResult = 31;
+pub const CUPTI_ERROR_CDP_TRACING_NOT_SUPPORTED: CUptiResult = 32;
+pub const CUPTI_ERROR_VIRTUALIZED_DEVICE_NOT_SUPPORTED: CUptiResult = 33;
+pub const CUPTI_ERROR_CUDA_COMPILER_NOT_COMPATIBLE: CUptiResult = 34;
+pub const CUPTI_ERROR_INSUFFICIENT_PRIVILEGES: CUptiResult = 35;
+pub const CUPTI_ERROR_OLD_PROFILER_API_INITIALIZED: CUptiResult = 36;
+pub const CUPTI_ERROR_OPENACC_UNDEFINED_ROUTINE: CUptiResult = 37;
+pub const CUPTI_ERROR_LEGACY_PROFILER_NOT_SUPPORTED: CUptiResult = 38;
+pub const CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED: CUptiResult = 39;
+pub const CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES: CUptiResult = 40;
+pub const CUPTI_ERROR_CONFIDENTIAL_COMPUTING_NOT_SUPPORTED: CUptiResult = 41;
+pub const CUPTI_ERROR_CMP_DEVICE_NOT_SUPPORTED: CUptiResult = 42;
+pub const CUPTI_ERROR_MIG_DEVICE_NOT_SUPPORTED: CUptiResult = 43;
+pub const CUPTI_ERROR_SLI_DEVICE_NOT_SUPPORTED: CUptiResult = 44;
+pub const CUPTI_ERROR_WSL_DEVICE_NOT_SUPPORTED: CUptiResult = 45;
+pub const CUPTI_ERROR_INVALID_CHIP_NAME: CUptiResult = 46;
+pub const CUPTI_ERROR_UNKNOWN: CUptiResult = 999;
+pub const CUPTI_ERROR_FORCE_INT: CUptiResult = 2147483647;
+pub type CUptiResult = ::core::ffi::c_uint;
+pub const CUPTI_API_ENTER: CUpti_ApiCallbackSite = 0;
+pub const CUPTI_API_EXIT: CUpti_ApiCallbackSite = 1;
+pub const CUPTI_API_CBSITE_FORCE_INT: CUpti_ApiCallbackSite = 2147483647;
+pub type CUpti_ApiCallbackSite = ::core::ffi::c_uint;
+pub const CUPTI_CB_DOMAIN_INVALID: CUpti_CallbackDomain = 0;
+pub const CUPTI_CB_DOMAIN_DRIVER_API: CUpti_CallbackDomain = 1;
+pub const CUPTI_CB_DOMAIN_RUNTIME_API: CUpti_CallbackDomain = 2;
+pub const CUPTI_CB_DOMAIN_RESOURCE: CUpti_CallbackDomain = 3;
+pub const CUPTI_CB_DOMAIN_SYNCHRONIZE: CUpti_CallbackDomain = 4;
+pub const CUPTI_CB_DOMAIN_NVTX: CUpti_CallbackDomain = 5;
+pub const CUPTI_CB_DOMAIN_STATE: CUpti_CallbackDomain = 6;
+pub const CUPTI_CB_DOMAIN_SIZE: CUpti_CallbackDomain = 7;
+pub const CUPTI_CB_DOMAIN_FORCE_INT: CUpti_CallbackDomain = 2147483647;
+pub type CUpti_CallbackDomain = ::core::ffi::c_uint;
+pub const CUPTI_CBID_RESOURCE_INVALID: CUpti_CallbackIdResource = 0;
+pub const CUPTI_CBID_RESOURCE_CONTEXT_CREATED: CUpti_CallbackIdResource = 1;
+pub const CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING: CUpti_CallbackIdResource = 2;
+pub const CUPTI_CBID_RESOURCE_STREAM_CREATED: CUpti_CallbackIdResource = 3;
+pub const CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING: CUpti_CallbackIdResource = 4;
+pub const CUPTI_CBID_RESOURCE_CU_INIT_FINISHED: CUpti_CallbackIdResource = 5;
+pub const CUPTI_CBID_RESOURCE_MODULE_LOADED: CUpti_CallbackIdResource = 6;
+pub const CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING: CUpti_CallbackIdResource = 7;
+pub const CUPTI_CBID_RESOURCE_MODULE_PROFILED: CUpti_CallbackIdResource = 8;
+pub const CUPTI_CBID_RESOURCE_GRAPH_CREATED: CUpti_CallbackIdResource = 9;
+pub const CUPTI_CBID_RESOURCE_GRAPH_DESTROY_STARTING: CUpti_CallbackIdResource = 10;
+pub const CUPTI_CBID_RESOURCE_GRAPH_CLONED: CUpti_CallbackIdResource = 11;
+pub const CUPTI_CBID_RESOURCE_GRAPHNODE_CREATE_STARTING: CUpti_CallbackIdResource = 12;
+pub const CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED: CUpti_CallbackIdResource = 13;
+pub const CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING: CUpti_CallbackIdResource = 14;
+pub const CUPTI_CBID_RESOURCE_GRAPHNODE_DEPENDENCY_CREATED: CUpti_CallbackIdResource = 15;
+pub const CUPTI_CBID_RESOURCE_GRAPHNODE_DEPENDENCY_DESTROY_STARTING: CUpti_CallbackIdResource = 16;
+pub const CUPTI_CBID_RESOURCE_GRAPHEXEC_CREATE_STARTING: CUpti_CallbackIdResource = 17;
+pub const CUPTI_CBID_RESOURCE_GRAPHEXEC_CREATED: CUpti_CallbackIdResource = 18;
+pub const CUPTI_CBID_RESOURCE_GRAPHEXEC_DESTROY_STARTING: CUpti_CallbackIdResource = 19;
+pub const CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED: CUpti_CallbackIdResource = 20;
+pub const CUPTI_CBID_RESOURCE_STREAM_ATTRIBUTE_CHANGED: CUpti_CallbackIdResource = 21;
+pub const CUPTI_CBID_RESOURCE_GRAPH_NODE_UPDATED: CUpti_CallbackIdResource = 22;
+pub const CUPTI_CBID_RESOURCE_GRAPH_NODE_SET_PARAMS: CUpti_CallbackIdResource = 23;
+pub const CUPTI_CBID_RESOURCE_SIZE: CUpti_CallbackIdResource = 24;
+pub const CUPTI_CBID_RESOURCE_FORCE_INT: CUpti_CallbackIdResource = 2147483647;
+pub type CUpti_CallbackIdResource = ::core::ffi::c_uint;
+pub const CUPTI_CBID_STATE_INVALID: CUpti_CallbackIdState = 0;
+pub const CUPTI_CBID_STATE_FATAL_ERROR: CUpti_CallbackIdState = 1;
+pub const CUPTI_CBID_STATE_ERROR: CUpti_CallbackIdState = 2;
+pub const CUPTI_CBID_STATE_WARNING: CUpti_CallbackIdState = 3;
+pub const CUPTI_CBID_STATE_SIZE: CUpti_CallbackIdState = 4;
+pub const CUPTI_CBID_STATE_FORCE_INT: CUpti_CallbackIdState = 2147483647;
+pub type CUpti_CallbackIdState = ::core::ffi::c_uint;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct CUpti_CallbackData {
+    pub callbackSite: CUpti_ApiCallbackSite,
+    pub functionName: *const ::core::ffi::c_char,
+    pub functionParams: *const ::core::ffi::c_void,
+    pub functionReturnValue: *mut ::core::ffi::c_void,
+    pub symbolName: *const ::core::ffi::c_char,
+    pub context: CUcontext,
+    pub contextUid: u32,
+    pub correlationData: *mut u64,
+    pub correlationId: u32,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct CUpti_StateData {
+    pub __bindgen_anon_1: CUpti_StateData__bindgen_ty_1,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub union CUpti_StateData__bindgen_ty_1 {
+    pub notification: CUpti_StateData__bindgen_ty_1__bindgen_ty_1,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct CUpti_StateData__bindgen_ty_1__bindgen_ty_1 {
+    pub result: CUptiResult,
+    pub message: *const ::core::ffi::c_char,
+}
+pub type CUpti_CallbackId = u32;
+pub type CUpti_CallbackFunc = ::core::option::Option<
+    unsafe extern "C" fn(
+        userdata: *mut ::core::ffi::c_void,
+        domain: CUpti_CallbackDomain,
+        cbid: CUpti_CallbackId,
+        cbdata: *const ::core::ffi::c_void,
+    ),
+>;
+#[repr(C)]
+#[derive(Debug)]
+pub struct CUpti_Subscriber_st {
+    _unused: [u8; 0],
+}
+pub type CUpti_SubscriberHandle = *mut CUpti_Subscriber_st;
+pub const CUPTI_ACTIVITY_KIND_INVALID: CUpti_ActivityKind = 0;
+pub const CUPTI_ACTIVITY_KIND_MEMCPY: CUpti_ActivityKind = 1;
+pub const CUPTI_ACTIVITY_KIND_MEMSET: CUpti_ActivityKind = 2;
+pub const CUPTI_ACTIVITY_KIND_KERNEL: CUpti_ActivityKind = 3;
+pub const CUPTI_ACTIVITY_KIND_DRIVER: CUpti_ActivityKind = 4;
+pub const CUPTI_ACTIVITY_KIND_RUNTIME: CUpti_ActivityKind = 5;
+pub const CUPTI_ACTIVITY_KIND_EVENT: CUpti_ActivityKind = 6;
+pub const CUPTI_ACTIVITY_KIND_METRIC: CUpti_ActivityKind = 7;
+pub const CUPTI_ACTIVITY_KIND_DEVICE: CUpti_ActivityKind = 8;
+pub const CUPTI_ACTIVITY_KIND_CONTEXT: CUpti_ActivityKind = 9;
+pub const CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: CUpti_ActivityKind = 10;
+pub const CUPTI_ACTIVITY_KIND_NAME: CUpti_ActivityKind = 11;
+pub const CUPTI_ACTIVITY_KIND_MARKER: CUpti_ActivityKind = 12;
+pub const CUPTI_ACTIVITY_KIND_MARKER_DATA: CUpti_ActivityKind = 13;
+pub const CUPTI_ACTIVITY_KIND_SOURCE_LOCATOR: CUpti_ActivityKind = 14;
+pub const CUPTI_ACTIVITY_KIND_GLOBAL_ACCESS: CUpti_ActivityKind = 15;
+pub const CUPTI_ACTIVITY_KIND_BRANCH: CUpti_ActivityKind = 16;
+pub const CUPTI_ACTIVITY_KIND_OVERHEAD: CUpti_ActivityKind = 17;
+pub const CUPTI_ACTIVITY_KIND_CDP_KERNEL: CUpti_ActivityKind = 18;
+pub const CUPTI_ACTIVITY_KIND_PREEMPTION: CUpti_ActivityKind = 19;
+pub const CUPTI_ACTIVITY_KIND_ENVIRONMENT: CUpti_ActivityKind = 20;
+pub const CUPTI_ACTIVITY_KIND_EVENT_INSTANCE: CUpti_ActivityKind = 21;
+pub const CUPTI_ACTIVITY_KIND_MEMCPY2: CUpti_ActivityKind = 22;
+pub const CUPTI_ACTIVITY_KIND_METRIC_INSTANCE: CUpti_ActivityKind = 23;
+pub const CUPTI_ACTIVITY_KIND_INSTRUCTION_EXECUTION: CUpti_ActivityKind = 24;
+pub const CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER: CUpti_ActivityKind = 25;
+pub const CUPTI_ACTIVITY_KIND_FUNCTION: CUpti_ActivityKind = 26;
+pub const CUPTI_ACTIVITY_KIND_MODULE: CUpti_ActivityKind = 27;
+pub const CUPTI_ACTIVITY_KIND_DEVICE_ATTRIBUTE: CUpti_ActivityKind = 28;
+pub const CUPTI_ACTIVITY_KIND_SHARED_ACCESS: CUpti_ActivityKind = 29;
+pub const CUPTI_ACTIVITY_KIND_PC_SAMPLING: CUpti_ActivityKind = 30;
+pub const CUPTI_ACTIVITY_KIND_PC_SAMPLING_RECORD_INFO: CUpti_ActivityKind = 31;
+pub const CUPTI_ACTIVITY_KIND_INSTRUCTION_CORRELATION: CUpti_ActivityKind = 32;
+pub const CUPTI_ACTIVITY_KIND_OPENACC_DATA: CUpti_ActivityKind = 33;
+pub const CUPTI_ACTIVITY_KIND_OPENACC_LAUNCH: CUpti_ActivityKind = 34;
+pub const CUPTI_ACTIVITY_KIND_OPENACC_OTHER: CUpti_ActivityKind = 35;
+pub const CUPTI_ACTIVITY_KIND_CUDA_EVENT: CUpti_ActivityKind = 36;
+pub const CUPTI_ACTIVITY_KIND_STREAM: CUpti_ActivityKind = 37;
+pub const CUPTI_ACTIVITY_KIND_SYNCHRONIZATION: CUpti_ActivityKind = 38;
+pub const CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION: CUpti_ActivityKind = 39;
+pub const CUPTI_ACTIVITY_KIND_NVLINK: CUpti_ActivityKind = 40;
+pub const CUPTI_ACTIVITY_KIND_INSTANTANEOUS_EVENT: CUpti_ActivityKind = 41;
+pub const CUPTI_ACTIVITY_KIND_INSTANTANEOUS_EVENT_INSTANCE: CUpti_ActivityKind = 42;
+pub const CUPTI_ACTIVITY_KIND_INSTANTANEOUS_METRIC: CUpti_ActivityKind = 43;
+pub const CUPTI_ACTIVITY_KIND_INSTANTANEOUS_METRIC_INSTANCE: CUpti_ActivityKind = 44;
+pub const CUPTI_ACTIVITY_KIND_MEMORY: CUpti_ActivityKind = 45;
+pub const CUPTI_ACTIVITY_KIND_PCIE: CUpti_ActivityKind = 46;
+pub const CUPTI_ACTIVITY_KIND_OPENMP: CUpti_ActivityKind = 47;
+pub const CUPTI_ACTIVITY_KIND_INTERNAL_LAUNCH_API: CUpti_ActivityKind = 48;
+pub const CUPTI_ACTIVITY_KIND_MEMORY2: CUpti_ActivityKind = 49;
+pub const CUPTI_ACTIVITY_KIND_MEMORY_POOL: CUpti_ActivityKind = 50;
+pub const CUPTI_ACTIVITY_KIND_GRAPH_TRACE: CUpti_ActivityKind = 51;
+pub const CUPTI_ACTIVITY_KIND_JIT: CUpti_ActivityKind = 52;
+pub const CUPTI_ACTIVITY_KIND_DEVICE_GRAPH_TRACE: CUpti_ActivityKind = 53;
+pub const CUPTI_ACTIVITY_KIND_MEM_DECOMPRESS: CUpti_ActivityKind = 54;
+pub const CUPTI_ACTIVITY_KIND_CONFIDENTIAL_COMPUTE_ROTATION: CUpti_ActivityKind = 55;
+pub const CUPTI_ACTIVITY_KIND_COUNT: CUpti_ActivityKind = 56;
+pub const CUPTI_ACTIVITY_KIND_FORCE_INT: CUpti_ActivityKind = 2147483647;
+pub type CUpti_ActivityKind = ::core::ffi::c_uint;
+pub const CUPTI_ACTIVITY_FLAG_NONE: CUpti_ActivityFlag = 0;
+pub const CUPTI_ACTIVITY_FLAG_DEVICE_CONCURRENT_KERNELS: CUpti_ActivityFlag = 1;
+pub const CUPTI_ACTIVITY_FLAG_DEVICE_ATTRIBUTE_CUDEVICE: CUpti_ActivityFlag = 1;
+pub const CUPTI_ACTIVITY_FLAG_MEMCPY_ASYNC: CUpti_ActivityFlag = 1;
+pub const CUPTI_ACTIVITY_FLAG_MARKER_INSTANTANEOUS: CUpti_ActivityFlag = 1;
+pub const CUPTI_ACTIVITY_FLAG_MARKER_START: CUpti_ActivityFlag = 2;
+pub const CUPTI_ACTIVITY_FLAG_MARKER_END: CUpti_ActivityFlag = 4;
+pub const CUPTI_ACTIVITY_FLAG_MARKER_SYNC_ACQUIRE: CUpti_ActivityFlag = 8;
+pub const CUPTI_ACTIVITY_FLAG_MARKER_SYNC_ACQUIRE_SUCCESS: CUpti_ActivityFlag = 16;
+pub const CUPTI_ACTIVITY_FLAG_MARKER_SYNC_ACQUIRE_FAILED: CUpti_ActivityFlag = 32;
+pub const CUPTI_ACTIVITY_FLAG_MARKER_SYNC_RELEASE: CUpti_ActivityFlag = 64;
+pub const CUPTI_ACTIVITY_FLAG_MARKER_COLOR_NONE: CUpti_ActivityFlag = 1;
+pub const CUPTI_ACTIVITY_FLAG_MARKER_COLOR_ARGB: CUpti_ActivityFlag = 2;
+pub const CUPTI_ACTIVITY_FLAG_GLOBAL_ACCESS_KIND_SIZE_MASK: CUpti_ActivityFlag = 255;
+pub const CUPTI_ACTIVITY_FLAG_GLOBAL_ACCESS_KIND_LOAD: CUpti_ActivityFlag = 256;
+pub const CUPTI_ACTIVITY_FLAG_GLOBAL_ACCESS_KIND_CACHED: CUpti_ActivityFlag = 512;
+pub const CUPTI_ACTIVITY_FLAG_METRIC_OVERFLOWED: CUpti_ActivityFlag = 1;
+pub const CUPTI_ACTIVITY_FLAG_METRIC_VALUE_INVALID: CUpti_ActivityFlag = 2;
+pub const CUPTI_ACTIVITY_FLAG_INSTRUCTION_VALUE_INVALID: CUpti_ActivityFlag = 1;
+pub const CUPTI_ACTIVITY_FLAG_INSTRUCTION_CLASS_MASK: CUpti_ActivityFlag = 510;
+pub const CUPTI_ACTIVITY_FLAG_FLUSH_FORCED: CUpti_ActivityFlag = 1;
+pub const CUPTI_ACTIVITY_FLAG_SHARED_ACCESS_KIND_SIZE_MASK: CUpti_ActivityFlag = 255;
+pub const CUPTI_ACTIVITY_FLAG_SHARED_ACCESS_KIND_LOAD: CUpti_ActivityFlag = 256;
+pub const CUPTI_ACTIVITY_FLAG_MEMSET_ASYNC: CUpti_ActivityFlag = 1;
+pub const CUPTI_ACTIVITY_FLAG_THRASHING_IN_CPU: CUpti_ActivityFlag = 1;
+pub const CUPTI_ACTIVITY_FLAG_THROTTLING_IN_CPU: CUpti_ActivityFlag = 1;
+pub const CUPTI_ACTIVITY_FLAG_FORCE_INT: CUpti_ActivityFlag = 2147483647;
+pub type CUpti_ActivityFlag = ::core::ffi::c_uint;
+#[repr(C)]
+#[repr(align(8))]
+#[derive(Copy, Clone)]
+pub struct CUpti_Activity {
+    pub kind: CUpti_ActivityKind,
+}
+pub const CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_SIZE: CUpti_ActivityAttribute = 0;
+pub const CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_SIZE_CDP: CUpti_ActivityAttribute = 1;
+pub const CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_POOL_LIMIT: CUpti_ActivityAttribute = 2;
+pub const CUPTI_ACTIVITY_ATTR_PROFILING_SEMAPHORE_POOL_SIZE: CUpti_ActivityAttribute = 3;
+pub const CUPTI_ACTIVITY_ATTR_PROFILING_SEMAPHORE_POOL_LIMIT: CUpti_ActivityAttribute = 4;
+pub const CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER: CUpti_ActivityAttribute = 5;
+pub const CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_PRE_ALLOCATE_VALUE: CUpti_ActivityAttribute = 6;
+pub const CUPTI_ACTIVITY_ATTR_PROFILING_SEMAPHORE_PRE_ALLOCATE_VALUE: CUpti_ActivityAttribute = 7;
+pub const CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED: CUpti_ActivityAttribute = 8;
+pub const CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER: CUpti_ActivityAttribute = 9;
+pub const CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_SIZE_DEVICE_GRAPHS: CUpti_ActivityAttribute = 10;
+pub const CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_FORCE_INT: CUpti_ActivityAttribute = 2147483647;
+pub type CUpti_ActivityAttribute = ::core::ffi::c_uint;
+pub const CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT: CUpti_ActivityThreadIdType = 0;
+pub const CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM: CUpti_ActivityThreadIdType = 1;
+pub const CUPTI_ACTIVITY_THREAD_ID_TYPE_SIZE: CUpti_ActivityThreadIdType = 2;
+pub const CUPTI_ACTIVITY_THREAD_ID_TYPE_FORCE_INT: CUpti_ActivityThreadIdType = 2147483647;
+pub type CUpti_ActivityThreadIdType = ::core::ffi::c_uint;
+pub type CUpti_BuffersCallbackRequestFunc = ::core::option::Option<
+    unsafe extern "C" fn(
+        buffer: *mut *mut u8,
+        size: *mut usize,
+        maxNumRecords: *mut usize,
+    ),
+>;
+pub type CUpti_BuffersCallbackCompleteFunc = ::core::option::Option<
+    unsafe extern "C" fn(
+        context: CUcontext,
+        streamId: u32,
+        buffer: *mut u8,
+        size: usize,
+        validSize: usize,
+    ),
+>;
+pub type CUpti_TimestampCallbackFunc = ::core::option::Option<
+    unsafe extern "C" fn() -> u64,
+>;
+unsafe extern "C" {
+    pub fn cuGetErrorName(
+        error: CUresult,
+        pStr: *mut *const ::core::ffi::c_char,
+    ) -> CUresult;
+    pub fn cuInit(Flags: ::core::ffi::c_uint) -> CUresult;
+    pub fn cuDriverGetVersion(driverVersion: *mut ::core::ffi::c_int) -> CUresult;
+    pub fn cuDeviceGet(device: *mut CUdevice, ordinal: ::core::ffi::c_int) -> CUresult;
+    pub fn cuDeviceGetCount(count: *mut ::core::ffi::c_int) -> CUresult;
+    pub fn cuDeviceGetName(
+        name: *mut ::core::ffi::c_char,
+        len: ::core::ffi::c_int,
+        dev: CUdevice,
+    ) -> CUresult;
+    pub fn cuDevicePrimaryCtxRetain(pctx: *mut CUcontext, dev: CUdevice) -> CUresult;
+    pub fn cuCtxSetCurrent(ctx: CUcontext) -> CUresult;
+    pub fn cuCtxGetCurrent(pctx: *mut CUcontext) -> CUresult;
+    pub fn cuModuleLoadData(
+        module: *mut CUmodule,
+        image: *const ::core::ffi::c_void,
+    ) -> CUresult;
+    pub fn cuModuleGetFunction(
+        hfunc: *mut CUfunction,
+        hmod: CUmodule,
+        name: *const ::core::ffi::c_char,
+    ) -> CUresult;
+    pub fn cuMemAlloc_v2(dptr: *mut CUdeviceptr, bytesize: usize) -> CUresult;
+    pub fn cuMemcpyHtoD_v2(
+        dstDevice: CUdeviceptr,
+        srcHost: *const ::core::ffi::c_void,
+        ByteCount: usize,
+    ) -> CUresult;
+    pub fn cuMemcpyDtoH_v2(
+        dstHost: *mut ::core::ffi::c_void,
+        srcDevice: CUdeviceptr,
+        ByteCount: usize,
+    ) -> CUresult;
+    pub fn cuMemsetD8_v2(
+        dstDevice: CUdeviceptr,
+        uc: ::core::ffi::c_uchar,
+        N: usize,
+    ) -> CUresult;
+    pub fn cuStreamSynchronize(hStream: CUstream) -> CUresult;
+    pub fn cuLaunchKernel(
+        f: CUfunction,
+        gridDimX: ::core::ffi::c_uint,
+        gridDimY: ::core::ffi::c_uint,
+        gridDimZ: ::core::ffi::c_uint,
+        blockDimX: ::core::ffi::c_uint,
+        blockDimY: ::core::ffi::c_uint,
+        blockDimZ: ::core::ffi::c_uint,
+        sharedMemBytes: ::core::ffi::c_uint,
+        hStream: CUstream,
+        kernelParams: *mut *mut ::core::ffi::c_void,
+        extra: *mut *mut ::core::ffi::c_void,
+    ) -> CUresult;
+    pub fn cuptiGetResultString(
+        result: CUptiResult,
+        str_: *mut *const ::core::ffi::c_char,
+    ) -> CUptiResult;
+    pub fn cuptiSubscribe(
+        subscriber: *mut CUpti_SubscriberHandle,
+        callback: CUpti_CallbackFunc,
+        userdata: *mut ::core::ffi::c_void,
+    ) -> CUptiResult;
+    pub fn cuptiEnableCallback(
+        enable: u32,
+        subscriber: CUpti_SubscriberHandle,
+        domain: CUpti_CallbackDomain,
+        cbid: CUpti_CallbackId,
+    ) -> CUptiResult;
+    pub fn cuptiGetCallbackName(
+        domain: CUpti_CallbackDomain,
+        cbid: u32,
+        name: *mut *const ::core::ffi::c_char,
+    ) -> CUptiResult;
+    pub fn cuptiGetStreamIdEx(
+        context: CUcontext,
+        stream: CUstream,
+        perThreadStream: u8,
+        streamId: *mut u32,
+    ) -> CUptiResult;
+    pub fn cuptiActivityEnable(kind: CUpti_ActivityKind) -> CUptiResult;
+    pub fn cuptiActivityDisable(kind: CUpti_ActivityKind) -> CUptiResult;
+    pub fn cuptiActivityGetNumDroppedRecords(
+        context: CUcontext,
+        streamId: u32,
+        dropped: *mut usize,
+    ) -> CUptiResult;
+    pub fn cuptiActivityGetNextRecord(
+        buffer: *mut u8,
+        validBufferSizeBytes: usize,
+        record: *mut *mut CUpti_Activity,
+    ) -> CUptiResult;
+    pub fn cuptiActivityRegisterCallbacks(
+        funcBufferRequested: CUpti_BuffersCallbackRequestFunc,
+        funcBufferCompleted: CUpti_BuffersCallbackCompleteFunc,
+    ) -> CUptiResult;
+    pub fn cuptiActivityFlushAll(flag: u32) -> CUptiResult;
+    pub fn cuptiActivitySetAttribute(
+        attr: CUpti_ActivityAttribute,
+        valueSize: *mut usize,
+        value: *mut ::core::ffi::c_void,
+    ) -> CUptiResult;
+    pub fn cuptiSetThreadIdType(type_: CUpti_ActivityThreadIdType) -> CUptiResult;
+    pub fn cuptiActivityRegisterTimestampCallback(
+        funcTimestamp: CUpti_TimestampCallbackFunc,
+    ) -> CUptiResult;
+    pub fn cuptiActivityEnableDriverApi(
+        cbid: CUpti_CallbackId,
+        enable: u8,
+    ) -> CUptiResult;
+    pub fn cuptiActivityEnableRuntimeApi(
+        cbid: CUpti_CallbackId,
+        enable: u8,
+    ) -> CUptiResult;
+    pub fn cuptiGetVersion(version: *mut u32) -> CUptiResult;
+}

@@ -1,0 +1,38 @@
+//! Builds the agent, so that the binary can carry it. Artifact dependencies would do this, but need nightly Rust.
+
+use std::env;
+use std::path::PathBuf;
+use std::process::Command;
+
+/// The agent, and the crates that it is made of.
+const SOURCES: [&str; 7] =
+    ["agent", "backend-cupti", "backend-mock", "cupti-sys", "gpu-prof-core", "interpose", "recording"];
+
+fn main() {
+    let variable = |name| env::var_os(name).unwrap_or_else(|| panic!("cargo sets {name}"));
+    let workspace = PathBuf::from(variable("CARGO_MANIFEST_DIR")).join("../..");
+    let (out, target) = (PathBuf::from(variable("OUT_DIR")), variable("TARGET"));
+    // OUT_DIR is TARGET/PROFILE/build/PACKAGE/out. One folder beside the profiles serves them all, and clippy too.
+    let in_usual_place = out.ancestors().nth(2).is_some_and(|folder| folder.ends_with("build"));
+    let build_folder = out.ancestors().nth(4).filter(|_| in_usual_place).unwrap_or(&out).join("embedded-agent");
+
+    let status = Command::new(variable("CARGO"))
+        .args(["build", "--package", "gpu-prof-agent", "--profile", "agent", "--target"])
+        .arg(&target)
+        .arg("--target-dir")
+        .arg(&build_folder)
+        .current_dir(&workspace)
+        .env("CARGO_BUILD_BUILD_DIR", &build_folder)
+        .env_remove("RUSTC_WORKSPACE_WRAPPER")
+        .env_remove("CLIPPY_ARGS")
+        .status()
+        .expect("cargo can be started");
+    assert!(status.success(), "the agent did not build");
+    let library = build_folder.join(target).join("agent/libgpu_prof_agent.so");
+    std::fs::copy(library, out.join("agent.so")).expect("the agent was built");
+
+    let crates = SOURCES.map(|name| format!("crates/{name}"));
+    for path in crates.iter().map(String::as_str).chain(["Cargo.toml", "Cargo.lock", "config/scenarios"]) {
+        println!("cargo::rerun-if-changed={}", workspace.join(path).display());
+    }
+}

@@ -1,0 +1,172 @@
+//! The commands and their flags.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::builder::{OsStringValueParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use gpu_prof_analysis::Report;
+
+use crate::config::{BackendName, Interval, Sink, StartRule, Time, Traced};
+
+/// A GPU profiler: it traces an unmodified program, answers at once, and keeps the trace when the program dies.
+#[derive(Parser)]
+#[command(name = "gpu-prof", version, after_help = "To begin: gpu-prof run -- python train.py")]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Record a program, print a summary, and exit as the program did
+    Run(RunArguments),
+    /// Print reports of a recording
+    Stats(StatsArguments),
+    /// List a recording's processes, devices, counts and health
+    Info(InfoArguments),
+    /// Tell what this machine can trace, and how to mend what is missing
+    Doctor(MachineFlags),
+    /// Profile a built-in program: on the GPU if there is one, and else in a simulation
+    Demo(RunFlags),
+    /// Print the variables that record a process which something else launches
+    Env(EnvArguments),
+    #[command(hide = true)]
+    DemoProgram { backend: String },
+    #[command(hide = true)]
+    ConfigSchema,
+}
+
+#[derive(Args)]
+pub struct RunArguments {
+    #[command(flatten)]
+    pub flags: RunFlags,
+    /// The program and its arguments, unless the config has a `command`
+    #[arg(trailing_var_arg = true, value_name = "PROGRAM")]
+    pub command: Vec<OsString>,
+}
+
+#[derive(Args, Default)]
+pub struct RunFlags {
+    #[command(flatten)]
+    pub record: RecordFlags,
+    /// Print no summary, only warnings
+    #[arg(short, long)]
+    pub quiet: bool,
+    /// Also write the trace in another form: `text`, to PATH or beside the recording; a PATH of - is stdout
+    #[arg(long, value_name = "KIND[=PATH]", value_parser = OsStringValueParser::new().try_map(Sink::from_flag))]
+    pub sink: Vec<Sink>,
+}
+
+#[derive(Args, Default)]
+pub struct MachineFlags {
+    /// A run file; flags and GPU_PROF_* variables override it
+    #[arg(short, long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// auto, cupti or mock [default: auto, which never picks mock]
+    #[arg(long, value_name = "NAME")]
+    pub backend: Option<BackendName>,
+    /// The CUPTI library to use, in place of the one that would be found
+    #[arg(long, value_name = "FILE")]
+    pub cupti_library: Option<PathBuf>,
+    /// What the mock backend plays
+    #[arg(long, value_name = "FILE")]
+    pub scenario: Option<PathBuf>,
+}
+
+#[derive(Args, Default)]
+pub struct RecordFlags {
+    /// The recording's folder [default: PROGRAM.gpuprof, numbered if that is taken]
+    #[arg(short, long, value_name = "PATH")]
+    pub output: Option<PathBuf>,
+    /// Replace an earlier recording, and the files of sinks
+    #[arg(short, long)]
+    pub force: bool,
+    #[command(flatten)]
+    pub machine: MachineFlags,
+    /// Any of gpu, api, api-all, markers; api is the calls that launch, copy, allocate or wait [default: gpu,api,markers]
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    pub trace: Option<Vec<Traced>>,
+    /// When to record: launch, profiler-api (cudaProfilerStart to Stop), or range:NAME [default: launch]
+    #[arg(long, value_name = "WHEN")]
+    pub start: Option<StartRule>,
+    /// With range:NAME, pass over the first N instances
+    #[arg(long, value_name = "N")]
+    pub skip: Option<u64>,
+    /// With range:NAME, record N instances [default: all]
+    #[arg(long, value_name = "N")]
+    pub count: Option<std::num::NonZeroU64>,
+    /// Record nothing for this long after the launch, such as 10s
+    #[arg(long, value_name = "TIME")]
+    pub delay: Option<Time>,
+    /// Stop recording this long after it began; the program goes on
+    #[arg(long, value_name = "TIME")]
+    pub duration: Option<Interval>,
+    /// How often GPU records are written, which bounds what a kill can cost [default: 100ms]
+    #[arg(long, value_name = "TIME")]
+    pub flush_interval: Option<Interval>,
+}
+
+#[derive(Args)]
+pub struct EnvArguments {
+    #[command(flatten)]
+    pub record: RecordFlags,
+    #[arg(long, value_enum, default_value_t = EnvFormat::Sh)]
+    pub format: EnvFormat,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum EnvFormat {
+    /// For `eval "$(gpu-prof env)"`
+    Sh,
+    /// NAME=VALUE with no quotes, for `docker run --env-file`
+    Plain,
+    Json,
+}
+
+#[derive(Args)]
+#[command(after_help = report_list())]
+pub struct StatsArguments {
+    /// Recordings, which are reported as one
+    #[arg(required = true, value_name = "INPUT")]
+    pub inputs: Vec<PathBuf>,
+    /// The reports to print [default: all]
+    #[arg(short, long, value_name = "NAME", value_delimiter = ',')]
+    pub report: Vec<Report>,
+    /// [default: table, or csv with --output]
+    #[arg(long, value_enum)]
+    pub format: Option<StatsFormat>,
+    /// Write one file for each report in this folder
+    #[arg(short, long, value_name = "DIR")]
+    pub output: Option<PathBuf>,
+    /// Replace files that are in that folder
+    #[arg(short, long)]
+    pub force: bool,
+}
+
+fn report_list() -> String {
+    let line = |report: Report| format!("\n  {:<13}{:<23}{}", report.short_name, report.name, report.title);
+    format!("Reports, under either name:{}", Report::ALL.map(line).concat())
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum StatsFormat {
+    Table,
+    Csv,
+    Json,
+}
+
+#[derive(Args)]
+pub struct InfoArguments {
+    /// Recordings, which are described as one
+    #[arg(required = true, value_name = "INPUT")]
+    pub inputs: Vec<PathBuf>,
+    #[arg(long, value_enum, default_value_t = InfoFormat::Table)]
+    pub format: InfoFormat,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum InfoFormat {
+    Table,
+    Json,
+}

@@ -1,0 +1,45 @@
+//! `gpu-prof env`
+
+use std::os::unix::ffi::OsStrExt;
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+
+use crate::cli::{EnvArguments, EnvFormat, RunFlags};
+use crate::launch::{self, Launcher};
+use crate::{config, show};
+
+pub fn run(arguments: EnvArguments) -> Result<ExitCode> {
+    let mut plan = config::load(RunFlags { record: arguments.record, ..RunFlags::default() }, Vec::new())?;
+    if !std::mem::take(&mut plan.sinks).is_empty() {
+        show::warning(&"The config's sinks are passed by: only `gpu-prof run` is there when the program ends.");
+    }
+    let prepared = launch::prepare(&plan, Launcher::SomethingElse)?;
+
+    let (mut text, mut json) = (Vec::new(), serde_json::Map::new());
+    for (name, value) in &prepared.variables {
+        let (shown, bytes) = (name.to_string_lossy(), value.as_bytes());
+        let is_identifier = shown.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+            && !shown.starts_with(|c: char| c.is_ascii_digit());
+        match (arguments.format, value.to_str()) {
+            (EnvFormat::Sh, _) if is_identifier => {
+                text.extend([&b"export "[..], name.as_bytes(), b"=", &shlex::bytes::try_quote(bytes)?, b"\n"].concat());
+            }
+            (EnvFormat::Plain, _) if is_identifier && !bytes.contains(&b'\n') => {
+                text.extend([name.as_bytes(), b"=", bytes, b"\n"].concat())
+            }
+            (EnvFormat::Json, Some(value)) => drop(json.insert(shown.into_owned(), value.into())),
+            _ => {
+                prepared.part.discard();
+                bail!("the variable `{shown}` cannot be written in this format. Choose another with --format");
+            }
+        }
+    }
+    if !json.is_empty() {
+        text = format!("{:#}\n", serde_json::Value::from(json)).into_bytes();
+    }
+    show::data_to_stdout(&text)?;
+    prepared.warnings.iter().for_each(show::warning);
+    show::to_stderr(&[format!("Afterwards: gpu-prof stats {}", show::quoted(&[prepared.folder.to_string_lossy()]))]);
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,120 @@
+//! `gpu-prof info`
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use gpu_prof_core::text::{counted, fit};
+use gpu_prof_core::{Counts, Device, Discard, Health, Process, Run, SIMULATED_NOTICE, TraceSource, replay, units};
+use gpu_prof_recording::Recording;
+use serde_json::{Value, json};
+
+use crate::cli::{InfoArguments, InfoFormat};
+use crate::show::{self, quoted};
+
+/// A server may name thousands of threads. JSON has them all.
+const MOST_LABELS: usize = 16;
+const COMMAND_WIDTH: usize = 200;
+
+pub fn run(arguments: &InfoArguments) -> Result<ExitCode> {
+    let recording = Recording::open(&arguments.inputs)?;
+    let health = replay(&recording, &mut Discard)?;
+    match arguments.format {
+        InfoFormat::Table => show::to_stdout(&lines(recording.run(), &health, recording.bytes()))?,
+        InfoFormat::Json => {
+            show::data_to_stdout(format!("{:#}\n", to_json(recording.run(), &health, recording.bytes())).as_bytes())?
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn to_json(run: &Run, health: &Health, bytes: u64) -> Value {
+    let processes = run.processes.iter().zip(&health.counts).map(|(process, counts)| {
+        let mut described = json!(process);
+        described["counts"] = json!(counts);
+        described
+    });
+    let concerns = health.concerns.iter().map(|concern| {
+        let mut described = json!(concern.problem);
+        described["pid"] = json!(concern.process.map(|id| run.processes[id.0].pid));
+        described["count"] = json!(concern.count);
+        described
+    });
+    json!({
+        "simulated": run.is_simulated(),
+        "bytes": bytes,
+        "wall_origin_ns": run.wall_origin,
+        "programs": run.programs,
+        "processes": processes.collect::<Vec<_>>(),
+        "counts": health.total(),
+        "health": concerns.collect::<Vec<_>>(),
+    })
+}
+
+fn lines(run: &Run, health: &Health, bytes: u64) -> Vec<String> {
+    let mut lines = Vec::from_iter(run.is_simulated().then(|| SIMULATED_NOTICE.to_owned()));
+    for program in &run.programs {
+        lines.push(field("Program", format!("{} {}", fit(&quoted(&program.command), COMMAND_WIDTH), program.ending)));
+    }
+    lines.push(field(
+        "Size",
+        format!("{}, of {}", units::bytes(bytes as f64), counted(run.processes.len() as u64, "process")),
+    ));
+    lines.push(field("Events", events(health.total())));
+    for (process, &counts) in run.processes.iter().zip(&health.counts) {
+        let rank = process.rank.map(|rank| format!(", rank {rank}")).unwrap_or_default();
+        lines.extend([String::new(), format!("Process {} on {}{rank}", process.pid, process.host)]);
+        lines.extend(describe(process, counts).into_iter().map(|line| format!("  {line}")));
+    }
+    lines.push(String::new());
+    lines.extend(health.concerns.iter().map(|concern| show::concerns::line(run, concern)));
+    lines.extend(health.concerns.is_empty().then(|| field("Health", "all in order".to_owned())));
+    lines
+}
+
+fn describe(process: &Process, counts: Counts) -> Vec<String> {
+    let mut lines = vec![
+        field("Command", fit(&quoted(&process.command), COMMAND_WIDTH)),
+        field("Ending", format!("{}, traced for {}", process.ending, units::duration(process.span.duration() as f64))),
+    ];
+    lines.extend(process.tracer.iter().map(|tracer| field("Tracer", tracer.to_string())));
+    lines.extend(process.devices.iter().map(|device| field(&format!("Device {}", device.id), describe_device(device))));
+    let windows = counted(process.windows.len() as u64, "window");
+    lines.extend(process.window_rule.iter().map(|rule| field("Recorded", format!("{windows}, set to start {rule}"))));
+    lines.push(field("Events", events(counts)));
+    lines.extend(
+        process
+            .labels
+            .iter()
+            .take(MOST_LABELS)
+            .map(|label| field("Name", format!("{}: {}", label.target, fit(&label.name, 80)))),
+    );
+    lines.extend(
+        (process.labels.len() > MOST_LABELS)
+            .then(|| field("Name", format!("and {} more", process.labels.len() - MOST_LABELS))),
+    );
+    lines
+}
+
+fn describe_device(device: &Device) -> String {
+    if device.multiprocessors == 0 {
+        return device.name.clone();
+    }
+    let memory = units::bytes(device.memory_bytes as f64);
+    format!("{} ({}, {} multiprocessors, {memory})", device.name, device.architecture, device.multiprocessors)
+}
+
+fn events(Counts { kernels, copies, memsets, calls, ranges, marks }: Counts) -> String {
+    let counts = [
+        (kernels, "kernel"),
+        (copies, "copy"),
+        (memsets, "memset"),
+        (calls, "call"),
+        (ranges, "range"),
+        (marks, "mark"),
+    ];
+    counts.map(|(count, noun)| counted(count, noun)).join(", ")
+}
+
+fn field(name: &str, value: String) -> String {
+    format!("{name:<9} {value}")
+}

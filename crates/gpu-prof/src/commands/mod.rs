@@ -1,0 +1,8 @@
+//! One module for each command.
+
+pub mod demo;
+pub mod doctor;
+pub mod env;
+pub mod info;
+pub mod run;
+pub mod stats;

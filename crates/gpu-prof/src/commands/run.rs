@@ -1,0 +1,87 @@
+//! `gpu-prof run`
+
+use std::fs::File;
+use std::path::Path;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use gpu_prof_analysis::Summaries;
+use gpu_prof_core::{Ending, SIMULATED_NOTICE, TraceSource, replay};
+use gpu_prof_recording::{Recording, folder};
+
+use crate::cli::RunArguments;
+use crate::config::{self, Plan};
+use crate::launch::job::Job;
+use crate::launch::{self, Launcher, Prepared};
+use crate::show::{self, Screen};
+
+/// How long a run that has ended waits for the rest of its job to begin.
+const LATE_START: Duration = Duration::from_secs(2);
+
+pub fn run(arguments: RunArguments) -> Result<ExitCode> {
+    record(&config::load(arguments.flags, arguments.command)?)
+}
+
+pub fn record(plan: &Plan) -> Result<ExitCode> {
+    let program = launch::program::find(plan)?;
+    let mut prepared = launch::prepare(plan, Launcher::GpuProf)?;
+    let ending = launch::child::run(&program, plan, &mut prepared);
+    let Prepared { folder, job, part, .. } = prepared;
+    let ending = match ending {
+        Ok(ending) => ending,
+        Err(error) => {
+            part.discard();
+            return Err(error);
+        }
+    };
+    part.close();
+
+    // From here on, nothing may hide the program's own failure.
+    let failures = report(plan, &folder, &job).unwrap_or_else(|error| vec![error]);
+    failures.iter().for_each(show::error);
+    Ok(ExitCode::from(match ending {
+        Ending::Signalled { signal } => 128 + signal as u8,
+        Ending::Exited { status } if status != 0 => status as u8,
+        _ => u8::from(!failures.is_empty()),
+    }))
+}
+
+/// Prints the summary and runs the sinks, if that falls to this run. Returns the sinks' errors.
+fn report(plan: &Plan, folder: &Path, job: &Job) -> Result<Vec<anyhow::Error>> {
+    if job.is_shared && !is_last_of_job(folder, job)? {
+        return Ok(Vec::new());
+    }
+    // Several may find themselves last, and one may begin after the rest have ended.
+    if job.is_shared && !folder::claim_summary(folder, &job.id) {
+        let line = format!("gpu-prof: added to {}; another run of this job has reported on it.", folder.display());
+        show::to_stderr(&Vec::from_iter((!plan.quiet).then_some(line)));
+        return Ok(Vec::new());
+    }
+    let (recording, mut summaries) = (Recording::open(&[folder])?, Summaries::default());
+    let health = replay(&recording, &mut summaries)?;
+    let run = recording.run();
+    if plan.quiet {
+        let simulated = run.is_simulated().then(|| SIMULATED_NOTICE.to_owned());
+        let lines = simulated.into_iter().chain(show::concerns::brief(run, &health));
+        show::to_stderr(&lines.map(|line| format!("gpu-prof: {line}")).collect::<Vec<_>>());
+    } else {
+        show::to_stderr(&show::summary::lines(&recording, folder, &summaries, &health, Screen::of(std::io::stderr())));
+    }
+    Ok(plan.sinks.iter().filter_map(|sink| sink.export(&recording, folder, plan.force).err()).collect())
+}
+
+/// The last run to end speaks for the job.
+fn is_last_of_job(path: &Path, job: &Job) -> Result<bool> {
+    let began = Instant::now();
+    loop {
+        let runs = folder::launcher_parts(path, &job.id)?;
+        if runs.iter().any(|part| File::open(part).is_ok_and(|part| folder::is_being_written(&part))) {
+            return Ok(false);
+        }
+        if runs.len() >= job.size.unwrap_or(0) || began.elapsed() > LATE_START {
+            return Ok(true);
+        }
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}

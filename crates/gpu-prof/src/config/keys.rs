@@ -1,0 +1,139 @@
+//! What a config file can say. The doc comments here are the JSON schema's descriptions, and the help in errors.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU64;
+use std::path::{Path, PathBuf};
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::values::{Argument, BackendName, Interval, SinkKind, StartRule, Time, Traced, VariableName, VariableValue};
+
+/// A run file or machine config of gpu-prof. Paths are relative to the file.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    /// The program and its arguments, as in `command = ["python", "train.py"]`.
+    #[schemars(length(min = 1))]
+    pub command: Option<Vec<Argument>>,
+    /// The folder that `command` runs in, as in `workdir = ".."`. By default, that of this file.
+    pub workdir: Option<PathBuf>,
+    /// The recording's folder, as in `output = "runs/train.gpuprof"`.
+    pub output: Option<PathBuf>,
+    /// Whether to replace an earlier recording, as in `force = true`.
+    pub force: Option<bool>,
+    /// Whether to leave out the summary, as in `quiet = true`.
+    pub quiet: Option<bool>,
+    /// The way to trace the GPU, as in `backend = "cupti"`. "auto" leaves the choice to the machine.
+    pub backend: Option<BackendName>,
+    /// Variables for the program, under `[env]` and in quotes, as in `OMP_NUM_THREADS = "4"`.
+    #[schemars(with = "BTreeMap<String, String>")]
+    pub env: BTreeMap<VariableName, VariableValue>,
+    /// What to record and when, under `[trace]`.
+    pub trace: Trace,
+    /// The options of each backend, as under `[backends.cupti]`.
+    pub backends: Backends,
+    /// More outputs, each under its own `[[sink]]`.
+    pub sink: Option<Vec<Sink>>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Trace {
+    /// The events to record, as in `what = ["gpu", "api", "markers"]`.
+    #[schemars(length(min = 1))]
+    pub what: Option<Vec<Traced>>,
+    /// When to record, as in `start = "range:step"`, or "launch" or "profiler-api".
+    pub start: Option<StartRule>,
+    /// How many instances of the range to pass over, as in `skip = 10`.
+    pub skip: Option<u64>,
+    /// How many instances of the range to record, as in `count = 5`.
+    pub count: Option<NonZeroU64>,
+    /// How long after the launch to record nothing, as in `delay = "10s"`.
+    pub delay: Option<Time>,
+    /// How long to record, as in `duration = "30s"`.
+    pub duration: Option<Interval>,
+    /// How often GPU records are written, as in `flush_interval = "100ms"`.
+    pub flush_interval: Option<Interval>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Backends {
+    /// For NVIDIA GPUs, under `[backends.cupti]`.
+    pub cupti: Cupti,
+    /// For the simulated GPU, under `[backends.mock]`.
+    pub mock: Mock,
+    /// For AMD GPUs, under `[backends.rocm]`. This version has no such backend, and passes the table by.
+    #[schemars(with = "Option<BTreeMap<String, serde_json::Value>>")]
+    pub rocm: Option<toml::Table>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Cupti {
+    /// The CUPTI to use, as in `library = "/opt/cuda/lib64/libcupti.so.13"`.
+    pub library: Option<PathBuf>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Mock {
+    /// What the simulated GPU plays, as in `scenario = "hang.scenario"`.
+    pub scenario: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Sink {
+    /// The form of the output, as in `kind = "text"`.
+    pub kind: SinkKind,
+    /// Its file, as in `path = "train.txt"`, or "-" for stdout. By default, beside the recording.
+    pub path: Option<PathBuf>,
+}
+
+impl Config {
+    /// Takes from `lower` whatever this does not set.
+    pub fn over(self, mut lower: Config) -> Config {
+        lower.env.extend(self.env);
+        let (trace, below) = (self.trace, lower.trace);
+        // A skip or count belongs to the start that it was written for.
+        let keeps_range = trace.start.as_ref().is_none_or(StartRule::is_range);
+        Config {
+            workdir: if self.command.is_some() { self.workdir } else { self.workdir.or(lower.workdir) },
+            command: self.command.or(lower.command),
+            output: self.output.or(lower.output),
+            force: self.force.or(lower.force),
+            quiet: self.quiet.or(lower.quiet),
+            backend: self.backend.or(lower.backend),
+            env: lower.env,
+            trace: Trace {
+                what: trace.what.or(below.what),
+                start: trace.start.or(below.start),
+                skip: trace.skip.or(below.skip.filter(|_| keeps_range)),
+                count: trace.count.or(below.count.filter(|_| keeps_range)),
+                delay: trace.delay.or(below.delay),
+                duration: trace.duration.or(below.duration),
+                flush_interval: trace.flush_interval.or(below.flush_interval),
+            },
+            backends: Backends {
+                cupti: Cupti { library: self.backends.cupti.library.or(lower.backends.cupti.library) },
+                mock: Mock { scenario: self.backends.mock.scenario.or(lower.backends.mock.scenario) },
+                rocm: self.backends.rocm.or(lower.backends.rocm),
+            },
+            sink: self.sink.or(lower.sink),
+        }
+    }
+
+    /// Makes its paths relative to `folder`. A leading `~` is the user's home, as no shell has seen these.
+    pub fn anchor(&mut self, folder: &Path) {
+        let sinks = self.sink.iter_mut().flatten().map(|sink| &mut sink.path);
+        let sinks = sinks.filter(|path| path.as_deref() != Some(Path::new(crate::sinks::STDOUT)));
+        let own =
+            [&mut self.workdir, &mut self.output, &mut self.backends.cupti.library, &mut self.backends.mock.scenario];
+        for path in own.into_iter().chain(sinks).flatten() {
+            let in_home = path.strip_prefix("~").ok().zip(std::env::home_dir());
+            *path = in_home.map_or_else(|| folder.join(&path), |(rest, home)| home.join(rest));
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! Layers flags over variables over config files, into the description of one run.
+
+mod file;
+mod keys;
+mod overrides;
+mod values;
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use file::ConfigFile;
+use gpu_prof_core::{Calls, Nanos, What, WindowPlan};
+use keys::Config;
+pub use keys::{Backends, Sink};
+use overrides::path_variable;
+pub use values::{BackendName, Interval, StartRule, Time, Traced};
+
+use crate::Usage;
+use crate::cli::RunFlags;
+
+const DEFAULT_FLUSH_INTERVAL: Nanos = 100_000_000;
+
+/// Everything about a run, with nothing left to decide but the machine's part.
+pub struct Plan {
+    /// Empty if none was given.
+    pub command: Vec<OsString>,
+    pub workdir: Option<PathBuf>,
+    pub environment: Vec<(String, String)>,
+    pub output: Option<PathBuf>,
+    pub force: bool,
+    pub quiet: bool,
+    pub backend: &'static str,
+    pub backends: Backends,
+    pub what: What,
+    pub window: WindowPlan,
+    pub flush_interval: Nanos,
+    pub sinks: Vec<Sink>,
+    /// The config files that were read, weakest first.
+    pub files: Vec<PathBuf>,
+}
+
+pub fn load(mut flags: RunFlags, command: Vec<OsString>) -> Result<Plan, Usage> {
+    let run_file = flags.record.machine.config.take().or_else(|| path_variable("GPU_PROF_CONFIG"));
+    let (mut config, mut files) = (Config::default(), Vec::new());
+    for path in machine_files().filter(|path| path.exists()).chain(run_file) {
+        let (file, layer) = ConfigFile::read(&path)?;
+        config = layer.over(config);
+        files.push(file);
+    }
+    let config = overrides::from_flags(flags, command).over(overrides::from_variables()?.over(config));
+
+    let trace = config.trace;
+    if !trace.start.as_ref().is_some_and(StartRule::is_range) {
+        let given = [("skip", trace.skip.is_some()), ("count", trace.count.is_some())];
+        if let Some((key, _)) = given.into_iter().find(|(_, given)| *given) {
+            let message = format!("`{key}` counts instances of a range, so it needs");
+            return Err(match files.iter().rfind(|file| file.has(&["trace", key])) {
+                Some(file) => file.blame(&["trace", key], &format!("{message} `start = \"range:NAME\"`")),
+                None => Usage(format!("{message} --start range:NAME")),
+            });
+        }
+    }
+    Ok(Plan {
+        command: config.command.into_iter().flatten().map(|argument| argument.0).collect(),
+        workdir: config.workdir,
+        environment: config.env.into_iter().map(|(name, value)| (name.0, value.0)).collect(),
+        output: config.output,
+        force: config.force.unwrap_or(false),
+        quiet: config.quiet.unwrap_or(false),
+        backend: config.backend.map_or(crate::backends::AUTO, |backend| backend.0),
+        backends: config.backends,
+        what: trace.what.map_or(What::default(), |traced| what(&traced)),
+        window: WindowPlan {
+            start: trace.start.map(|start| start.0).unwrap_or_default(),
+            skip: trace.skip.unwrap_or(0),
+            count: trace.count.map(u64::from),
+            delay: trace.delay.map_or(0, |delay| delay.0),
+            duration: trace.duration.map(|duration| duration.0),
+        },
+        flush_interval: trace.flush_interval.map_or(DEFAULT_FLUSH_INTERVAL, |interval| interval.0),
+        sinks: config.sink.unwrap_or_default(),
+        files: files.into_iter().map(|file| file.path).collect(),
+    })
+}
+
+/// Weakest first. The current folder is never searched, since a config can name programs and libraries.
+fn machine_files() -> impl Iterator<Item = PathBuf> {
+    let system = path_variable("GPU_PROF_SYSTEM_CONFIG").unwrap_or_else(|| "/etc/gpu-prof/config.toml".into());
+    let own = path_variable("XDG_CONFIG_HOME").or_else(|| Some(std::env::home_dir()?.join(".config")));
+    [system]
+        .into_iter()
+        .chain(own.filter(|folder| folder.is_absolute()).map(|folder| folder.join("gpu-prof/config.toml")))
+}
+
+fn what(traced: &[Traced]) -> What {
+    let has = |word| traced.contains(&Traced(word));
+    let calls = match (has("api-all"), has("api")) {
+        (true, _) => Calls::All,
+        (false, true) => Calls::Working,
+        (false, false) => Calls::None,
+    };
+    What { gpu: has("gpu"), calls, markers: has("markers") }
+}
+
+fn schema() -> serde_json::Value {
+    let settings = schemars::generate::SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
+    settings.into_generator().into_root_schema_for::<Config>().into()
+}
+
+/// What `config/schema.json` holds.
+pub fn print_schema() -> anyhow::Result<ExitCode> {
+    writeln!(std::io::stdout(), "{:#}", schema())?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,69 @@
+//! The two layers above the files: `GPU_PROF_*` variables, and flags.
+
+use std::ffi::OsString;
+use std::fmt::Display;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use super::keys::{Backends, Config, Cupti, Mock, Trace};
+use super::values::Argument;
+use crate::Usage;
+use crate::cli::{RecordFlags, RunFlags};
+
+/// An empty variable counts as unset.
+pub fn path_variable(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+fn parsed<T, Why: Display>(name: &str, parse: impl Fn(&str) -> Result<T, Why>) -> Result<Option<T>, Usage> {
+    let value = path_variable(name).map(|value| value.to_string_lossy().into_owned());
+    value.map(|value| parse(&value).map_err(|why| Usage(format!("{name}={value}: {why}")))).transpose()
+}
+
+fn variable<T: FromStr<Err: Display>>(name: &str) -> Result<Option<T>, Usage> {
+    parsed(name, str::parse)
+}
+
+fn backends(library: Option<PathBuf>, scenario: Option<PathBuf>) -> Backends {
+    // The program may change folder before it opens these.
+    let absolute = |path: PathBuf| std::path::absolute(&path).unwrap_or(path);
+    Backends {
+        cupti: Cupti { library: library.map(absolute) },
+        mock: Mock { scenario: scenario.map(absolute) },
+        rocm: None,
+    }
+}
+
+pub fn from_variables() -> Result<Config, Usage> {
+    Ok(Config {
+        output: path_variable("GPU_PROF_OUTPUT"),
+        backend: variable("GPU_PROF_BACKEND")?,
+        trace: Trace {
+            what: parsed("GPU_PROF_TRACE", |list| list.split(',').map(str::parse).collect())?,
+            start: variable("GPU_PROF_START")?,
+            skip: variable("GPU_PROF_SKIP")?,
+            count: variable("GPU_PROF_COUNT")?,
+            delay: variable("GPU_PROF_DELAY")?,
+            duration: variable("GPU_PROF_DURATION")?,
+            flush_interval: variable("GPU_PROF_FLUSH_INTERVAL")?,
+        },
+        backends: backends(path_variable("GPU_PROF_CUPTI_LIBRARY"), path_variable("GPU_PROF_SCENARIO")),
+        ..Config::default()
+    })
+}
+
+pub fn from_flags(flags: RunFlags, command: Vec<OsString>) -> Config {
+    let RecordFlags { output, force, machine, trace, start, skip, count, delay, duration, flush_interval } =
+        flags.record;
+    Config {
+        command: (!command.is_empty()).then(|| command.into_iter().map(Argument).collect()),
+        output,
+        force: force.then_some(true),
+        quiet: flags.quiet.then_some(true),
+        backend: machine.backend,
+        trace: Trace { what: trace, start, skip, count, delay, duration, flush_interval },
+        backends: backends(machine.cupti_library, machine.scenario),
+        sink: Some(flags.sink).filter(|sinks| !sinks.is_empty()),
+        ..Config::default()
+    }
+}

@@ -1,0 +1,120 @@
+//! Values that are written alike in a file, a variable and a flag.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::str::FromStr;
+
+use gpu_prof_core::{Nanos, Start, text, units};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::Sink;
+use crate::{backends, sinks};
+
+/// Declares a type that is read from text by `$parse`, with what its JSON schema adds to "string".
+macro_rules! text_value {
+    ($(#[$doc:meta])* $name:ident($inner:ty), $keyword:literal = $constraint:expr, $parse:expr) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+        #[serde(try_from = "String")]
+        pub struct $name(pub $inner);
+
+        impl FromStr for $name {
+            type Err = String;
+
+            fn from_str(value: &str) -> Result<Self, String> {
+                let parse: fn(&str) -> Result<$inner, String> = $parse;
+                parse(value).map($name)
+            }
+        }
+
+        impl TryFrom<String> for $name {
+            type Error = String;
+
+            fn try_from(value: String) -> Result<Self, String> {
+                value.parse()
+            }
+        }
+
+        impl JsonSchema for $name {
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($name).into()
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!({ "type": "string", $keyword: $constraint })
+            }
+        }
+    };
+}
+
+/// One of a fixed list. Under its own name, serde would try to borrow it from the file.
+type Word = &'static str;
+
+const TRACED: [&str; 4] = ["gpu", "api", "api-all", "markers"];
+const TIME_PATTERN: &str = "^ *(0|[0-9.]+ *(ns|us|µs|ms|s|sec|m|min|h)) *$";
+
+fn one_of(noun: &str, value: &str, choices: &[&'static str]) -> Result<&'static str, String> {
+    choices.iter().copied().find(|choice| *choice == value.trim()).ok_or_else(|| text::unknown(noun, value, choices))
+}
+
+text_value!(BackendName(Word), "enum" = backends::NAMES, |value| one_of("backend", value, &backends::NAMES));
+text_value!(SinkKind(sinks::Kind), "enum" = sinks::Kind::NAMES, str::parse);
+text_value!(Traced(Word), "enum" = TRACED, |value| one_of("kind of event", value, &TRACED));
+text_value!(StartRule(Start), "pattern" = "^(launch|profiler-api|range:.+)$", str::parse);
+text_value!(Time(Nanos), "pattern" = TIME_PATTERN, units::parse_duration);
+text_value!(Interval(Nanos), "pattern" = TIME_PATTERN, |value| match units::parse_duration(value)? {
+    ..1_000_000 => Err(format!("`{value}` is too short; the least is 1ms")),
+    nanos => Ok(nanos),
+});
+text_value!(VariableName(String), "pattern" = "^[^=]+$", |name| match name.is_empty() || name.contains(['=', '\0']) {
+    true => Err(format!("`{name}` cannot be the name of a variable; write it with no `=`")),
+    false => Ok(name.to_owned()),
+});
+text_value!(VariableValue(String), "pattern" = "", |value| without_nul(value.as_bytes()).map(|()| value.to_owned()));
+
+fn without_nul(bytes: &[u8]) -> Result<(), String> {
+    if bytes.contains(&0) { Err("a program cannot be given a NUL character; remove it".to_owned()) } else { Ok(()) }
+}
+
+impl StartRule {
+    pub fn is_range(&self) -> bool {
+        matches!(self.0, Start::Range(_))
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(try_from = "WrittenArgument")]
+pub struct Argument(pub OsString);
+
+/// Text, or `{ bytes = [255, 254] }` for what TOML cannot spell.
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, deny_unknown_fields, expecting = "an argument must be in quotes")]
+enum WrittenArgument {
+    Text(String),
+    Bytes { bytes: Vec<u8> },
+}
+
+impl TryFrom<WrittenArgument> for Argument {
+    type Error = String;
+
+    fn try_from(written: WrittenArgument) -> Result<Self, String> {
+        let bytes = match written {
+            WrittenArgument::Text(text) => text.into_bytes(),
+            WrittenArgument::Bytes { bytes } => bytes,
+        };
+        without_nul(&bytes).map(|()| Argument(OsString::from_vec(bytes)))
+    }
+}
+
+impl Sink {
+    /// From `KIND` or `KIND=PATH`.
+    pub fn from_flag(flag: OsString) -> Result<Sink, String> {
+        let mut pieces = flag.as_bytes().splitn(2, |&byte| byte == b'=');
+        let kind = String::from_utf8_lossy(pieces.next().unwrap_or_default()).parse()?;
+        Ok(Sink {
+            kind,
+            path: pieces.next().filter(|path| !path.is_empty()).map(|path| OsStr::from_bytes(path).into()),
+        })
+    }
+}

@@ -1,0 +1,106 @@
+//! All that lies between a plan and a running, recorded program.
+
+pub mod agent;
+pub mod child;
+mod destination;
+pub mod job;
+pub mod program;
+pub mod signals;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use gpu_prof_core::{AgentSettings, Injection, Launch, Problem, ProblemKind, RECORDING_VARIABLE, SETTINGS_VARIABLE};
+use gpu_prof_recording::{Header, Meta, PartWriter, Role};
+
+use crate::backends::{self, Choice};
+use crate::config::Plan;
+use crate::whole_file;
+use job::Job;
+
+const NVTX_VARIABLE: &str = "NVTX_INJECTION64_PATH";
+
+/// A recording that is ready for processes to write to.
+pub struct Prepared {
+    pub folder: PathBuf,
+    pub job: Job,
+    /// What a process needs in its environment to be recorded.
+    pub variables: BTreeMap<OsString, OsString>,
+    pub part: PartWriter,
+    /// They are in the recording too.
+    pub warnings: Vec<Problem>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Launcher {
+    GpuProf,
+    SomethingElse,
+}
+
+/// Whatever can be refused is refused before an earlier recording is touched.
+pub fn prepare(plan: &Plan, launcher: Launcher) -> Result<Prepared> {
+    let Choice { backend, warning } = backends::choose(plan.backend, &plan.backends)?;
+    let (agent, job) = (agent::locate()?, Job::from_environment());
+    let header = Header {
+        role: Role::Launcher,
+        command: plan.command.iter().map(|argument| argument.to_string_lossy().into_owned()).collect(),
+        backend: backend.as_ref().map(|backend| backend.name().to_owned()),
+        ..Header::for_this_process(&job.id)
+    };
+    let mut settings = AgentSettings {
+        job: job.id.clone(),
+        backend: header.backend.clone(),
+        what: plan.what,
+        window: plan.window.clone(),
+        launched: (launcher == Launcher::GpuProf).then(|| Launch { boot_id: header.boot_id.clone(), time: 0 }),
+        flush_interval: plan.flush_interval,
+    };
+    let sinks_can_write = |folder: &Path| {
+        plan.sinks.iter().filter_map(|sink| sink.file(folder)).try_for_each(|path| whole_file::check(&path, plan.force))
+    };
+    let (folder, mut part) = destination::claim(plan, &job, header, sinks_can_write)?;
+
+    settings.launched.iter_mut().for_each(|launch| launch.time = gpu_prof_core::monotonic_now());
+    let mut injections = backend.map(|backend| backend.injection(&agent)).unwrap_or_default();
+    injections.extend([
+        Injection::Set(NVTX_VARIABLE, agent.clone().into()),
+        Injection::Set(RECORDING_VARIABLE, std::path::absolute(&folder)?.into()),
+        Injection::Set(SETTINGS_VARIABLE, serde_json::to_string(&settings)?.into()),
+    ]);
+    let (variables, displaced) = variables(plan, injections, &agent);
+
+    let problems: Vec<_> = warning.filter(|_| plan.what.gpu).into_iter().chain(displaced).collect();
+    part.add_meta(&problems.iter().cloned().map(Meta::Problem).collect::<Vec<_>>());
+    part.flush()?;
+    Ok(Prepared { folder, job, variables, part, warnings: problems })
+}
+
+/// The plan's own variables and the injections, with a word about any other tool whose place the agent takes.
+fn variables(plan: &Plan, injections: Vec<Injection>, agent: &Path) -> (BTreeMap<OsString, OsString>, Option<Problem>) {
+    let mut variables: BTreeMap<OsString, OsString> =
+        plan.environment.iter().map(|(name, value)| (name.into(), value.into())).collect();
+    let mut displaced = None;
+    for injection in injections {
+        let (Injection::Set(name, _) | Injection::Append(name, _)) = injection;
+        let before = variables
+            .remove(&OsString::from(name))
+            .or_else(|| std::env::var_os(name))
+            .filter(|value| !value.is_empty());
+        let value = match (injection, before) {
+            (Injection::Append(_, value), Some(list)) => [list, value].join(":".as_ref()),
+            (Injection::Set(_, value), Some(other))
+                if value == agent && Path::new(&other).file_name() != agent.file_name() =>
+            {
+                let cause =
+                    format!("{name} named another tool, {}, which gets no events under gpu-prof", other.display());
+                displaced = Some(Problem::new(ProblemKind::Other, cause, "Run one profiler at a time"));
+                value
+            }
+            (Injection::Set(_, value) | Injection::Append(_, value), _) => value,
+        };
+        variables.insert(name.into(), value);
+    }
+    (variables, displaced)
+}

@@ -1,0 +1,52 @@
+//! The command line. It is the only crate that knows all the others, and `main` alone turns errors into a status.
+
+mod backends;
+mod cli;
+mod commands;
+mod config;
+mod launch;
+mod show;
+mod sinks;
+mod whole_file;
+
+use std::process::ExitCode;
+use std::{fmt, io};
+
+use clap::Parser;
+
+use crate::cli::{Cli, Command};
+
+/// A wrong command line or config: status 2, before anything has started.
+#[derive(Debug)]
+pub struct Usage(pub String);
+
+impl fmt::Display for Usage {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Usage {}
+
+fn main() -> ExitCode {
+    let command = Cli::parse().command;
+    launch::signals::survive_file_size_limit();
+    let outcome = match command {
+        Command::Run(arguments) => commands::run::run(arguments),
+        Command::Stats(arguments) => commands::stats::run(&arguments),
+        Command::Info(arguments) => commands::info::run(&arguments),
+        Command::Doctor(arguments) => commands::doctor::run(arguments),
+        Command::Demo(arguments) => commands::demo::run(arguments),
+        Command::Env(arguments) => commands::env::run(arguments),
+        Command::DemoProgram { backend } => commands::demo::be_the_program(&backend),
+        Command::ConfigSchema => config::print_schema(),
+    };
+    outcome.unwrap_or_else(|error| {
+        // The reader has what it wanted, as with `| head`.
+        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+            return ExitCode::SUCCESS;
+        }
+        show::error(&error);
+        ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+    })
+}

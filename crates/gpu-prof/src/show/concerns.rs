@@ -1,0 +1,28 @@
+//! A trace's health, as warnings.
+
+use gpu_prof_core::{Concern, Health, Run};
+
+/// A job's hundred workers may all have the same to say.
+const MOST_OF_A_KIND: usize = 3;
+
+pub fn line(run: &Run, concern: &Concern) -> String {
+    let process = concern.process.filter(|_| run.processes.len() > 1).map(|id| &run.processes[id.0]);
+    let who = process.map(|process| match process.rank {
+        Some(rank) => format!("process {} (rank {rank}): ", process.pid),
+        None => format!("process {}: ", process.pid),
+    });
+    format!("warning: {}{}", who.unwrap_or_default(), concern.problem)
+}
+
+/// The first few of each kind.
+pub fn brief(run: &Run, health: &Health) -> Vec<String> {
+    let mut lines = Vec::new();
+    for alike in health.concerns.chunk_by(|a, b| a.problem.kind == b.problem.kind) {
+        let shown = if alike.len() > MOST_OF_A_KIND { 1 } else { alike.len() };
+        lines.extend(alike[..shown].iter().map(|concern| line(run, concern)));
+        if shown < alike.len() {
+            lines.push(format!("warning: {} more like that; `gpu-prof info` lists them.", alike.len() - shown));
+        }
+    }
+    lines
+}

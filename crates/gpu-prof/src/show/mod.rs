@@ -1,0 +1,68 @@
+//! What people read. Users' text reaches a terminal only through here.
+
+pub mod concerns;
+pub mod summary;
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+use std::os::fd::AsFd;
+
+use gpu_prof_core::text::printable;
+
+/// The width for output that goes to no terminal.
+const PIPED_WIDTH: usize = 100;
+
+#[derive(Clone, Copy)]
+pub struct Screen {
+    pub columns: usize,
+    pub rows: usize,
+}
+
+impl Screen {
+    pub fn of(stream: impl AsFd) -> Screen {
+        let size = rustix::termios::tcgetwinsize(stream).ok().filter(|size| size.ws_col > 0 && size.ws_row > 0);
+        let asked =
+            std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok()).filter(|&columns| columns > 0);
+        Screen {
+            columns: asked.or(size.map(|size| size.ws_col.into())).unwrap_or(PIPED_WIDTH),
+            rows: size.map_or(24, |size| size.ws_row.into()),
+        }
+    }
+}
+
+/// In one write, so that the ranks of a job do not interleave. A closed stderr must not change the exit status.
+pub fn to_stderr(lines: &[String]) {
+    let text: String = lines.iter().map(|line| format!("{}\n", printable(line))).collect();
+    let _ = io::stderr().write_all(text.as_bytes());
+}
+
+pub fn to_stdout(lines: &[String]) -> io::Result<()> {
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    lines.iter().try_for_each(|line| writeln!(out, "{}", printable(line)))?;
+    out.flush()
+}
+
+/// CSV, JSON or shell text: exact for a program, and made harmless for a terminal.
+pub fn data_to_stdout(data: &[u8]) -> io::Result<()> {
+    if io::stdout().is_terminal() {
+        return to_stdout(&String::from_utf8_lossy(data).split_terminator('\n').map(str::to_owned).collect::<Vec<_>>());
+    }
+    io::stdout().write_all(data).and_then(|()| io::stdout().flush())
+}
+
+pub fn warning(message: &impl Display) {
+    to_stderr(&[format!("gpu-prof: warning: {message}")]);
+}
+
+pub fn error(error: &anyhow::Error) {
+    to_stderr(&format!("gpu-prof: error: {error:#}").split('\n').map(str::to_owned).collect::<Vec<_>>());
+}
+
+/// As it would be typed into a shell.
+pub fn quoted(words: &[impl AsRef<str>]) -> String {
+    let is_plain =
+        |word: &str| !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "_-+=.,:/@%".contains(c));
+    let quote =
+        |word: &str| if is_plain(word) { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) };
+    words.iter().map(|word| quote(word.as_ref())).collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,69 @@
+//! The screen that follows a run.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use gpu_prof_analysis::{Overview, Summaries, terminal_lines};
+use gpu_prof_core::text::{self, counted};
+use gpu_prof_core::{Ending, Health, Run, SIMULATED_NOTICE, TraceSource, units};
+use gpu_prof_recording::Recording;
+
+use super::{Screen, concerns, quoted};
+
+/// On a taller screen, more rows would only bury the answer.
+const MOST_ROWS: usize = 40;
+
+pub fn lines(
+    recording: &Recording,
+    path: &Path,
+    summaries: &Summaries,
+    health: &Health,
+    screen: Screen,
+) -> Vec<String> {
+    let (run, overview) = (recording.run(), Overview::new(summaries, &recording.run().names));
+    let mut head: Vec<_> = outcome(run, screen.columns).into_iter().collect();
+    head.extend(run.is_simulated().then(|| SIMULATED_NOTICE.to_owned()));
+    head.extend(gpu_total(run, health, &overview));
+
+    let mut foot = vec![String::new()];
+    foot.extend(concerns::brief(run, health));
+    let size = units::bytes(recording.bytes() as f64);
+    foot.push(format!("Recorded {size}. For every row: gpu-prof stats {}", quoted(&[path.to_string_lossy()])));
+
+    let taken: usize = head.iter().chain(&foot).map(|line| text::width(line).div_ceil(screen.columns).max(1)).sum();
+    // One row is left for the shell's prompt.
+    let tables = overview.tables((screen.rows.min(MOST_ROWS) - 1).saturating_sub(taken));
+    let body = tables.iter().flat_map(|table| [String::new()].into_iter().chain(terminal_lines(table, screen.columns)));
+    head.into_iter().chain(body).chain(foot).collect()
+}
+
+/// How the program ended. Of several ranks, one that failed speaks for the job.
+fn outcome(run: &Run, columns: usize) -> Option<String> {
+    let failed = run.programs.iter().find(|program| program.ending != Ending::Exited { status: 0 });
+    let program = failed.or(run.programs.first())?;
+    let which = match (run.programs.len(), program.rank.filter(|_| failed.is_some())) {
+        (1, _) => String::new(),
+        (runs, Some(rank)) => format!(" (rank {rank} of {runs})"),
+        (runs, None) => format!(" ({runs} runs)"),
+    };
+    let time = Some(program.span.duration())
+        .filter(|&time| time > 0)
+        .map(|time| format!(" after {}", units::duration(time as f64)));
+    let mut command = program.command.clone();
+    command.iter_mut().take(1).for_each(|path| *path = path.rsplit('/').next().unwrap_or_default().to_owned());
+    let rest = format!("{which} {}{}", program.ending, time.unwrap_or_default());
+    Some(format!("gpu-prof: {}{rest}", text::fit(&quoted(&command), columns.saturating_sub(10 + rest.len()).max(20))))
+}
+
+fn gpu_total(run: &Run, health: &Health, overview: &Overview) -> Option<String> {
+    let total = Some(health.total()).filter(|total| total.gpu_work() > 0)?;
+    let counts = [(total.kernels, "kernel"), (total.copies, "copy"), (total.memsets, "memset")];
+    let counts: Vec<_> =
+        counts.into_iter().filter(|&(count, _)| count > 0).map(|(count, noun)| counted(count, noun)).collect();
+    let devices: BTreeSet<_> =
+        run.processes.iter().flat_map(|process| &process.devices).map(|device| device.name.as_str()).collect();
+    let devices = if devices.is_empty() { "GPU".to_owned() } else { Vec::from_iter(devices).join(", ") };
+    let working = health.counts.iter().filter(|counts| counts.gpu_work() > 0).count();
+    let processes = if working > 1 { format!(", from {working} processes") } else { String::new() };
+    Some(format!("{devices}: {} in {}{processes}", units::duration(overview.gpu_time()), counts.join(", ")))
+}

@@ -1,0 +1,182 @@
+//! Redirects the calls that a process's loaded objects make to a function of another object, by rewriting their
+//! global offset tables.
+//!
+//! `LD_PRELOAD` could do the same, but it would load the agent into every shell and tool that a job starts, and would
+//! stop programs built with AddressSanitizer. This touches only processes that already use CUDA or NVTX. It misses
+//! objects loaded later and calls through `dlsym`, so nothing may depend on it alone.
+#![allow(unsafe_code)]
+
+use std::ffi::{CStr, CString, c_int, c_void};
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use libc::{Elf64_Phdr, Elf64_Sym, dl_phdr_info};
+
+const DT_PLTRELSZ: i64 = 2;
+const DT_STRTAB: i64 = 5;
+const DT_SYMTAB: i64 = 6;
+const DT_RELA: i64 = 7;
+const DT_RELASZ: i64 = 8;
+const DT_JMPREL: i64 = 23;
+const DT_RELACOUNT: i64 = 0x6fff_fff9;
+/// The relocations GLOB_DAT and JUMP_SLOT.
+const CALL_SLOTS: [u32; 2] = if cfg!(target_arch = "aarch64") { [1025, 1026] } else { [6, 7] };
+
+#[derive(Clone, Copy)]
+pub struct Redirect {
+    pub symbol: &'static CStr,
+    /// Calls are redirected only in objects for which `symbol` means this function; `None` is whatever it means.
+    pub only_from: Option<usize>,
+    pub to: usize,
+}
+
+/// Applies `redirects` to every loaded object but the caller's own, whose calls still reach the originals.
+///
+/// # Safety
+/// Each `to` must be a function with the signature of its symbol, and must never be unloaded.
+pub unsafe fn redirect(redirects: &[Redirect]) {
+    let own_code = redirect as *const () as usize;
+    for name in object_names() {
+        let path = if name.is_empty() { std::ptr::null() } else { name.as_ptr() };
+        // SAFETY: NOLOAD runs no code. It waits out a load by another thread, and pins the object until it is closed.
+        let handle = unsafe { libc::dlopen(path, libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
+        if handle.is_null() {
+            continue;
+        }
+        if let Some(object) = Object::named(&name).filter(|object| object.segment_at(own_code).is_none()) {
+            // SAFETY: the object is relocated and pinned, and the caller vouches for the redirects.
+            unsafe { object.apply(handle, redirects) };
+        }
+        // SAFETY: it balances the dlopen above.
+        unsafe { libc::dlclose(handle) };
+    }
+    // SAFETY: it only clears the error that a failed look-up left for the program to find.
+    unsafe { libc::dlerror() };
+}
+
+fn for_each_object(mut visit: &mut dyn FnMut(&CStr, &dl_phdr_info)) {
+    unsafe extern "C" fn step(info: *mut dl_phdr_info, _: usize, visit: *mut c_void) -> c_int {
+        // SAFETY: the loader passes a valid description with a name, and `visit` is the closure passed below.
+        unsafe { (*visit.cast::<&mut dyn FnMut(&CStr, &dl_phdr_info)>())(CStr::from_ptr((*info).dlpi_name), &*info) };
+        0
+    }
+    // SAFETY: `visit` outlives the call.
+    unsafe { libc::dl_iterate_phdr(Some(step), (&raw mut visit).cast()) };
+}
+
+/// The paths of the loaded objects. The program's own is empty.
+pub fn object_names() -> Vec<CString> {
+    let mut names = Vec::new();
+    for_each_object(&mut |name, _| names.push(name.to_owned()));
+    names
+}
+
+struct Object {
+    base: usize,
+    segments: Vec<Elf64_Phdr>,
+}
+
+#[repr(C)]
+struct Relocation {
+    offset: usize,
+    info: u64,
+    addend: i64,
+}
+
+impl Object {
+    fn named(wanted: &CStr) -> Option<Object> {
+        let mut found = None;
+        for_each_object(&mut |name, info| {
+            if name == wanted && found.is_none() {
+                // SAFETY: the loader gives this many program headers.
+                let segments = unsafe { std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()) }.to_vec();
+                found = Some(Object { base: info.dlpi_addr as usize, segments });
+            }
+        });
+        found
+    }
+
+    fn addresses(&self, segment: &Elf64_Phdr) -> Range<usize> {
+        let start = self.base.wrapping_add(segment.p_vaddr as usize);
+        start..start + segment.p_memsz as usize
+    }
+
+    fn segment(&self, kind: u32) -> Option<Range<usize>> {
+        self.segments.iter().find(|segment| segment.p_type == kind).map(|segment| self.addresses(segment))
+    }
+
+    fn segment_at(&self, address: usize) -> Option<&Elf64_Phdr> {
+        self.segments
+            .iter()
+            .find(|segment| segment.p_type == libc::PT_LOAD && self.addresses(segment).contains(&address))
+    }
+
+    /// # Safety
+    /// As for [`redirect`], and the object must be relocated and stay loaded.
+    unsafe fn apply(&self, handle: *mut c_void, redirects: &[Redirect]) -> Option<()> {
+        let dynamic = self.segment(libc::PT_DYNAMIC)?;
+        // SAFETY: the dynamic segment is mapped, and is an array of tags and values.
+        let entries = unsafe { std::slice::from_raw_parts(dynamic.start as *const [i64; 2], dynamic.len() / 16) };
+        let value =
+            |tag| entries.iter().take_while(|entry| entry[0] != 0).find(|entry| entry[0] == tag).map(|e| e[1] as usize);
+        // The loader makes these addresses absolute, unless the segment is read-only.
+        let address =
+            |tag| value(tag).map(|at| if self.segment_at(at).is_some() { at } else { self.base.wrapping_add(at) });
+        let (symbols, strings) = (address(DT_SYMTAB)? as *const Elf64_Sym, address(DT_STRTAB)?);
+
+        // The relative relocations come first and name no symbol. There are millions in a large library.
+        for (table, bytes, skip) in
+            [(DT_JMPREL, DT_PLTRELSZ, 0), (DT_RELA, DT_RELASZ, value(DT_RELACOUNT).unwrap_or(0))]
+        {
+            let (Some(table), Some(bytes)) = (address(table), value(bytes)) else { continue };
+            // SAFETY: the loader has just read the same table.
+            let table =
+                unsafe { std::slice::from_raw_parts(table as *const Relocation, bytes / size_of::<Relocation>()) };
+            for relocation in
+                table.iter().skip(skip).filter(|relocation| CALL_SLOTS.contains(&(relocation.info as u32)))
+            {
+                // SAFETY: a relocation's upper half indexes the symbol table.
+                let symbol = unsafe { &*symbols.add((relocation.info >> 32) as usize) };
+                // With an address here, the original resolves to this object, and would call straight back to us.
+                if symbol.st_value != 0 {
+                    continue;
+                }
+                // SAFETY: a symbol's name is a C string at that offset.
+                let name = unsafe { CStr::from_ptr((strings + symbol.st_name as usize) as *const _) };
+                let Some(redirect) = redirects.iter().find(|redirect| redirect.symbol == name) else { continue };
+                // SAFETY: a plain look-up, in an open object and those that it needs.
+                let resolved = || unsafe { libc::dlsym(handle, name.as_ptr()) } as usize;
+                if redirect.only_from.is_none_or(|original| resolved() == original) {
+                    // SAFETY: this slot is where the object keeps that function's address.
+                    unsafe { self.store(self.base.wrapping_add(relocation.offset), redirect.to) };
+                }
+            }
+        }
+        Some(())
+    }
+
+    /// # Safety
+    /// `slot` must be an entry of this object's global offset table.
+    unsafe fn store(&self, slot: usize, function: usize) {
+        if self.segment_at(slot).is_none_or(|segment| segment.p_flags & libc::PF_W == 0) {
+            return;
+        }
+        // SAFETY: sysconf has no preconditions.
+        let page_bytes = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+        let page = |address: usize| address / page_bytes * page_bytes;
+        // The loader seals the RELRO segment's pages, but not a last one that it only partly fills.
+        let sealed =
+            self.segment(libc::PT_GNU_RELRO).is_some_and(|relro| (page(relro.start)..page(relro.end)).contains(&slot));
+        // SAFETY: the page holds only data, and gets its protection back. The store is atomic, as others may be calling.
+        unsafe {
+            if sealed && libc::mprotect(page(slot) as *mut c_void, page_bytes, libc::PROT_READ | libc::PROT_WRITE) != 0
+            {
+                return;
+            }
+            AtomicUsize::from_ptr(slot as *mut usize).store(function, Ordering::Release);
+            if sealed {
+                libc::mprotect(page(slot) as *mut c_void, page_bytes, libc::PROT_READ);
+            }
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! The four ways that a workload is run.
+
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, ChildStdout, Command, Stdio};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::rig::Rig;
+use crate::shell;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Contender {
+    Bare,
+    /// CUPTI collects what gpu-prof's default does, and the records are thrown away.
+    Floor,
+    Nsys,
+    GpuProf,
+}
+
+pub struct Contenders<'a> {
+    pub rig: &'a Rig,
+    floor: String,
+    nsys: PathBuf,
+}
+
+impl<'a> Contenders<'a> {
+    pub fn new(rig: &'a Rig) -> Result<Self> {
+        let toolkit = PathBuf::from(std::env::var_os("CUDA_HOME").unwrap_or("/usr/local/cuda".into()));
+        let (floor, mut compile) = (rig.program("cupti_floor.so"), Command::new("c++"));
+        compile.args(["-O2", "-shared", "-fPIC", "-o", &floor, &rig.source("cupti_floor.cpp"), "-lcupti"]);
+        for folder in [toolkit.display().to_string(), toolkit.join("extras/CUPTI").display().to_string()] {
+            compile.args([
+                format!("-I{folder}/include"),
+                format!("-L{folder}/lib64"),
+                format!("-Wl,-rpath,{folder}/lib64"),
+            ]);
+        }
+        shell::run(&mut compile).context("the floor needs the CUDA toolkit, at CUDA_HOME")?;
+        let nsys = PathBuf::from(std::env::var_os("NSYS").unwrap_or("nsys".into()));
+        shell::run(Command::new(&nsys).arg("--version")).context("put nsys on the PATH, or its path in NSYS")?;
+        shell::run(Command::new("nvidia-smi").args(["--query-gpu=name,driver_version", "--format=csv,noheader"]))?;
+        Ok(Contenders { rig, floor, nsys })
+    }
+
+    pub fn start(&self, contender: Contender, program: &[&str]) -> Result<Running> {
+        let folder = self.rig.folder()?;
+        let mut command = match contender {
+            Contender::Bare | Contender::Floor => Command::new("env"),
+            Contender::Nsys => Command::new(&self.nsys),
+            Contender::GpuProf => self.rig.gpu_prof(),
+        };
+        match contender {
+            Contender::Bare => &mut command,
+            Contender::Floor => command.env("CUDA_INJECTION64_PATH", &self.floor),
+            Contender::Nsys => command
+                .args(["profile", "-t", "cuda,nvtx", "-s", "none", "--cpuctxsw=none", "-o"])
+                .arg(folder.join("trace")),
+            Contender::GpuProf => command.arg("run").arg("-o").arg(&folder).arg("--"),
+        };
+        let log = tempfile::NamedTempFile::new_in(&self.rig.scratch)?;
+        let mut child =
+            command.args(program).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log.reopen()?).spawn()?;
+        Ok(Running { contender, out: BufReader::new(child.stdout.take().context("no pipe")?), child, folder, log })
+    }
+}
+
+pub struct Running {
+    contender: Contender,
+    child: Child,
+    out: BufReader<ChildStdout>,
+    folder: PathBuf,
+    log: tempfile::NamedTempFile,
+}
+
+impl Running {
+    pub fn give_turn(&mut self) -> Result<()> {
+        Ok(self.child.stdin.as_mut().context("no pipe")?.write_all(b"\n")?)
+    }
+
+    /// The next line of the workload's that holds `label`.
+    pub fn line_with(&mut self, label: &str) -> Result<String> {
+        match (&mut self.out).lines().map_while(Result::ok).find(|line| line.contains(label)) {
+            Some(line) => Ok(line),
+            None => bail!("{:?} printed no {label}:\n{}", self.contender, std::fs::read_to_string(&self.log)?),
+        }
+    }
+
+    /// Waits for the end, makes sure that the tracer did its work, and returns the size of what it wrote.
+    pub fn finish(mut self) -> Result<u64> {
+        drop(self.child.stdin.take());
+        std::io::copy(&mut self.out, &mut std::io::sink())?;
+        let (status, log, bytes) =
+            (self.child.wait()?, std::fs::read_to_string(&self.log)?, size_of_folder(&self.folder)?);
+        let traced = match self.contender {
+            Contender::Bare => true,
+            Contender::Floor => crate::rig::figure(&log, "floor:")? > 0.0,
+            Contender::Nsys => self.folder.join("trace.nsys-rep").exists(),
+            Contender::GpuProf => log.contains(" kernels") && !log.contains("warning:"),
+        };
+        ensure!(status.success() && traced, "{:?} did not trace the workload ({status}):\n{log}", self.contender);
+        Ok(bytes)
+    }
+}
+
+fn size_of_folder(folder: &Path) -> Result<u64> {
+    std::fs::read_dir(folder)?.map(|entry| Ok(entry?.metadata()?.len())).sum()
+}

@@ -1,0 +1,84 @@
+//! How much slower a workload runs.
+//!
+//! A machine's speed drifts by more than the differences that we are after. So in each round the four contenders are
+//! started afresh and then take short turns, one at a time, and a ratio is only ever taken within a round.
+
+use std::process::Command;
+
+use anyhow::Result;
+
+use super::contenders::{Contender, Contenders};
+use super::{Targets, median, spread};
+use crate::rig::{Rig, figure};
+
+const ALL: [Contender; 4] = [Contender::Bare, Contender::Floor, Contender::Nsys, Contender::GpuProf];
+/// After one that warms up and does not count.
+const TURNS: usize = 8;
+
+pub fn compare(
+    contenders: &Contenders,
+    program: &[&str],
+    label: &str,
+    rounds: usize,
+    targets: &mut Targets,
+) -> Result<()> {
+    println!("{label}: bare, floor, nsys, gpu-prof");
+    let mut results = Vec::new();
+    for round in 0..rounds {
+        let result = one_round(contenders, program, label, round)?;
+        println!("  round {}: {result:.3?}", round + 1);
+        results.push(result);
+    }
+    let each = |ratio: fn([f64; 4]) -> f64| results.iter().copied().map(ratio).collect::<Vec<_>>();
+    let over_floor = each(|[_, floor, _, ours]| ours / floor);
+    println!("  floor over bare      {}", spread(&each(|[bare, floor, ..]| floor / bare)));
+    println!("  nsys over bare       {}", spread(&each(|[bare, _, nsys, _]| nsys / bare)));
+    println!("  gpu-prof over bare   {}", spread(&each(|[bare, .., ours]| ours / bare)));
+    println!("  gpu-prof over floor  {}", spread(&over_floor));
+    println!(
+        "  what gpu-prof adds, over what nsys adds  {}",
+        spread(&each(|[bare, _, nsys, ours]| (ours - bare) / (nsys - bare)))
+    );
+    targets.at_most("gpu-prof over floor", median(&over_floor), 1.05);
+    Ok(())
+}
+
+/// The median turn of each contender.
+fn one_round(contenders: &Contenders, program: &[&str], label: &str, round: usize) -> Result<[f64; 4]> {
+    let mut running = ALL.iter().map(|&contender| contenders.start(contender, program)).collect::<Result<Vec<_>>>()?;
+    running.iter_mut().try_for_each(|one| one.give_turn())?;
+    running.iter_mut().try_for_each(|one| one.line_with(label).map(drop))?;
+    let mut turns: [Vec<f64>; 4] = Default::default();
+    for turn in 0..TURNS {
+        for index in (0..ALL.len()).map(|place| (place + turn + round) % ALL.len()) {
+            running[index].give_turn()?;
+            turns[index].push(figure(&running[index].line_with(label)?, label)?);
+        }
+    }
+    running.into_iter().try_for_each(|one| one.finish().map(drop))?;
+    Ok(turns.map(|turns| median(&turns)))
+}
+
+/// CUPTI stays loaded outside a window, since unloading it is not safe.
+pub fn residual(rig: &Rig, rounds: usize) -> Result<()> {
+    const PHASES: [&str; 3] = ["before", "during", "after"];
+    let (program, mut ratios) = ([&rig.program("launches"), "residual"], PHASES.map(|_| Vec::new()));
+    for _ in 0..rounds {
+        let bare = Command::new(program[0]).arg(program[1]).output()?.stdout;
+        let traced = rig
+            .gpu_prof()
+            .args(["run", "--start=profiler-api", "-o"])
+            .arg(rig.folder()?)
+            .arg("--")
+            .args(program)
+            .output()?
+            .stdout;
+        let (bare, traced) = (String::from_utf8(bare)?, String::from_utf8(traced)?);
+        for (phase, ratios) in PHASES.iter().zip(&mut ratios) {
+            ratios.push(figure(&traced, phase)? / figure(&bare, phase)?);
+        }
+    }
+    println!("a launch under --start profiler-api, over bare");
+    PHASES.iter().zip(ratios).for_each(|(phase, ratios)| println!("  {phase} the window  {}", spread(&ratios)));
+    Ok(())
+}

@@ -1,0 +1,66 @@
+//! Writes `crates/cupti-sys/src/generated` from NVIDIA's headers.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+
+use crate::shell;
+
+const FUNCTIONS: &str = "cupti(GetVersion|GetResultString|GetCallbackName|GetStreamIdEx|SetThreadIdType|Subscribe\
+    |EnableCallback|Activity(Enable|Disable|EnableRuntimeApi|EnableDriverApi|RegisterCallbacks|RegisterTimestampCallback\
+    |SetAttribute|FlushAll|GetNextRecord|GetNumDroppedRecords))\
+    |cu(Init|GetErrorName|DriverGetVersion|DeviceGet|DeviceGetCount|DeviceGetName|DevicePrimaryCtxRetain|CtxSetCurrent\
+    |CtxGetCurrent|ModuleLoadData|ModuleGetFunction|MemAlloc_v2|MemcpyHtoD_v2|MemcpyDtoH_v2|MemsetD8_v2|LaunchKernel\
+    |StreamSynchronize)";
+const SHARED_TYPES: &str = "CUpti_(CallbackData|StateData|CallbackIdState|CallbackIdResource|ActivityFlag)";
+
+pub fn generate(check: bool) -> Result<()> {
+    let packages =
+        ["nvidia-cuda-cupti-cu12==12.0.146", "nvidia-cuda-runtime-cu12==12.0.146", "nvidia-cuda-nvcc-cu12==12.0.140"];
+    let cuda_12 = shell::wheels("cuda-12", &packages)?;
+    let cuda_12 =
+        ["cuda_cupti", "cuda_runtime", "cuda_nvcc"].map(|name| cuda_12.join("nvidia").join(name).join("include"));
+    let cuda_13 = [shell::cuda_13()?.join("include")];
+
+    let api = builder(&cuda_13).allowlist_function(FUNCTIONS).allowlist_type(SHARED_TYPES);
+    let api = api.blocklist_type("cudaError_enum").raw_line("pub type cudaError_enum = ::core::ffi::c_uint;");
+    let v12 = records(&cuda_12, "Kernel9", "Memcpy5|MemcpyPtoP4|Memset4|API|Device4");
+    let v13 = records(&cuda_13, "Kernel10", "Memcpy6|MemcpyPtoP4|Memset4|API|Device5");
+    for (name, builder) in [("api", api), ("v12", v12), ("v13", v13)] {
+        let path = shell::root()?.join(format!("crates/cupti-sys/src/generated/{name}.rs"));
+        let text = format!("// Written by `cargo xtask bindgen`. Do not edit.\n\n{}", builder.generate()?);
+        if check {
+            ensure!(std::fs::read_to_string(&path)? == text, "{} is stale: run `cargo xtask bindgen`", path.display());
+        } else {
+            std::fs::write(path, text)?;
+        }
+    }
+    Ok(())
+}
+
+fn records(includes: &[PathBuf], kernel: &str, others: &str) -> bindgen::Builder {
+    builder(includes)
+        .allowlist_type(format!("CUpti_Activity({kernel}|{others})"))
+        // The kernel's cache config is one byte of bit fields, which would bring 600 lines of helpers.
+        .blocklist_type(".*__bindgen_ty_1")
+        .raw_line(format!("type CUpti_Activity{kernel}__bindgen_ty_1 = u8;"))
+        .blocklist_type("CUpti_Activity(Kind|Flag)|CUaccess.*")
+        .raw_line("use super::api::{CUpti_ActivityFlag, CUpti_ActivityKind};")
+        .raw_line("type CUaccessPolicyWindow = ::core::ffi::c_void;")
+}
+
+fn builder(includes: &[PathBuf]) -> bindgen::Builder {
+    bindgen::builder()
+        .header_contents("wanted.h", "#include <cupti_activity.h>\n#include <cupti_version.h>")
+        .clang_args(includes.iter().map(|folder| format!("-I{}", folder.display())))
+        .generate_comments(false)
+        .disable_header_comment()
+        .use_core()
+        .prepend_enum_name(false)
+        .derive_debug(false)
+        .layout_tests(false)
+        .merge_extern_blocks(true)
+        .rust_target(bindgen::RustTarget::stable(85, 0).unwrap_or_default())
+        .rust_edition(bindgen::RustEdition::Edition2024)
+        .formatter(bindgen::Formatter::Prettyplease)
+}

@@ -1,0 +1,52 @@
+//! The checks that need an NVIDIA GPU. They also need nvcc, mpirun, and Python with PyTorch, CuPy, JAX and Triton.
+
+mod counts;
+mod endings;
+mod processes;
+mod traced;
+mod windows;
+
+use std::sync::Mutex;
+
+use anyhow::{Result, ensure};
+
+use crate::rig::Rig;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Only checks whose name holds one of these
+    filters: Vec<String>,
+}
+
+/// Returns what it saw.
+type Check = fn(&Rig) -> Result<String>;
+
+const AT_ONCE: usize = 8;
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let rig = Rig::new(&["timeline_zoo", "known_counts", "dies", "in_flight", "launches", "family"])?;
+    let shared = [counts::CHECKS, processes::CHECKS, windows::CHECKS, endings::CHECKS].concat();
+    let alone = [windows::TIMED_CHECKS, endings::TIMED_CHECKS].concat();
+    let outcomes = Mutex::new(Vec::new());
+    for (checks, threads) in [(shared, AT_ONCE), (alone, 1)] {
+        let is_chosen =
+            |name: &str| arguments.filters.is_empty() || arguments.filters.iter().any(|filter| name.contains(filter));
+        let queue = Mutex::new(checks.into_iter().filter(|(name, _)| is_chosen(name)));
+        let next = || queue.lock().ok()?.next();
+        let work = || {
+            while let Some((name, check)) = next() {
+                let outcome = check(&rig);
+                match &outcome {
+                    Ok(seen) => println!("ok    {name}: {seen}"),
+                    Err(error) => println!("FAIL  {name}: {error:#}"),
+                }
+                outcomes.lock().into_iter().for_each(|mut outcomes| outcomes.push(outcome.is_ok()));
+            }
+        };
+        std::thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(work))));
+    }
+    let (passed, failed): (Vec<bool>, Vec<bool>) = outcomes.into_inner()?.into_iter().partition(|&passed| passed);
+    println!("{} passed, {} failed", passed.len(), failed.len());
+    ensure!(failed.is_empty() && !passed.is_empty(), "the real-GPU checks did not pass");
+    Ok(())
+}

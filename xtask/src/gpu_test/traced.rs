@@ -1,0 +1,110 @@
+//! Runs a program under gpu-prof, and reads back what was recorded.
+
+use std::collections::BTreeMap;
+use std::fmt::Debug;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use gpu_prof_core::{Batch, CallRole, Health, Kernel, ProblemKind, Run, TraceSource, replay, symbol};
+use gpu_prof_recording::Recording;
+
+use crate::rig::Rig;
+
+pub struct Traced {
+    pub folder: PathBuf,
+    pub status: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+    pub run: Run,
+    pub events: Batch,
+    pub health: Health,
+}
+
+pub fn trace(rig: &Rig, flags: &[&str], program: &[&str]) -> Result<Traced> {
+    let folder = rig.folder()?;
+    Traced::by(rig.gpu_prof().arg("run").arg("-o").arg(&folder).args(flags).arg("--").args(program), &folder)
+}
+
+/// The flag that picks one of the pack's CUPTIs.
+pub fn with_cupti(rig: &Rig, release: &str) -> String {
+    format!("--cupti-library={}/libcupti-{release}.so", rig.pack.display())
+}
+
+pub fn same<T: PartialEq<U> + Debug, U: Debug>(what: &str, got: T, wanted: U) -> Result<()> {
+    ensure!(got == wanted, "{what}: got {got:?}, wanted {wanted:?}");
+    Ok(())
+}
+
+impl Traced {
+    pub fn by(command: &mut Command, folder: &Path) -> Result<Traced> {
+        let output = command.output()?;
+        let [stdout, stderr] =
+            [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned());
+        let (recording, mut events) =
+            (Recording::open(&[folder]).map_err(|error| anyhow::anyhow!("{error}\n{stderr}"))?, Batch::default());
+        let health = replay(&recording, &mut events)?;
+        Ok(Traced {
+            folder: folder.to_owned(),
+            status: output.status.code(),
+            stdout,
+            stderr,
+            run: recording.run().clone(),
+            events,
+            health,
+        })
+    }
+
+    /// Passes if gpu-prof exited with `status`, and its warnings are of just these kinds.
+    pub fn ended(self, status: i32, warnings: &[ProblemKind]) -> Result<Traced> {
+        let mut kinds: Vec<_> = self.health.concerns.iter().map(|concern| concern.problem.kind).collect();
+        kinds.dedup();
+        ensure!(
+            self.status == Some(status) && kinds == warnings,
+            "status {:?}, warnings {kinds:?}\n{}",
+            self.status,
+            self.stderr
+        );
+        Ok(self)
+    }
+
+    pub fn base_name(&self, kernel: &Kernel) -> String {
+        symbol::base_name(self.run.names.get(kernel.name))
+    }
+
+    /// How many kernels there are of each base name.
+    pub fn kernels(&self) -> BTreeMap<String, u64> {
+        let (mut by_symbol, mut by_name) = (BTreeMap::new(), BTreeMap::new());
+        self.events.kernels.iter().for_each(|kernel| by_symbol.entry(kernel.name).or_insert((kernel, 0)).1 += 1);
+        by_symbol
+            .into_values()
+            .for_each(|(kernel, count)| *by_name.entry(self.base_name(kernel)).or_default() += count);
+        by_name
+    }
+
+    /// As in "inside 2, outside 1".
+    pub fn tally(&self) -> String {
+        self.kernels().iter().map(|(name, count)| format!("{name} {count}")).collect::<Vec<_>>().join(", ")
+    }
+
+    pub fn calls(&self, role: CallRole) -> usize {
+        self.events.calls.iter().filter(|call| call.role == role).count()
+    }
+
+    pub fn says(&self, words: &str) -> Result<()> {
+        ensure!(self.stderr.contains(words), "`{words}` is not in:\n{}", self.stderr);
+        Ok(())
+    }
+
+    /// For one process.
+    pub fn every_kernel_has_its_launch(&self) -> Result<()> {
+        let launches =
+            self.events.calls.iter().filter(|call| matches!(call.role, CallRole::Launch | CallRole::GraphLaunch));
+        let launches: BTreeMap<_, _> = launches.map(|call| (call.correlation, call.span.start)).collect();
+        // CUPTI fits the GPU's clock to the host's, which leaves an error of some microseconds.
+        let follows = |kernel: &Kernel| {
+            launches.get(&kernel.work.correlation).is_some_and(|&at| at < kernel.work.span.start + 1_000_000)
+        };
+        same("kernels without a launch", self.events.kernels.iter().filter(|kernel| !follows(kernel)).count(), 0)
+    }
+}

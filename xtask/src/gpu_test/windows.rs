@@ -1,0 +1,74 @@
+//! Recording only a part of the run.
+
+use anyhow::{Result, ensure};
+use gpu_prof_core::CallRole;
+
+use super::Check;
+use super::traced::{same, trace, with_cupti};
+use crate::rig::Rig;
+
+pub const CHECKS: &[(&str, Check)] = &[
+    ("profiler-api", |rig| only_inside(rig, &[])),
+    ("profiler-api, all calls", |rig| only_inside(rig, &["--trace=gpu,api-all"])),
+    ("profiler-api, CUPTI 12.4", |rig| only_inside(rig, &[&with_cupti(rig, "12.4")])),
+    ("a graph built before two windows (B8, B17)", |rig| graph(rig, &["--start=profiler-api"])),
+    ("a graph built before two windows, by range", |rig| graph(rig, &["--start=range:replays"])),
+    ("a graph built before two windows, CUPTI 12.4", |rig| {
+        graph(rig, &["--start=profiler-api", &with_cupti(rig, "12.4")])
+    }),
+    ("range with skip and count", skip_and_count),
+];
+
+pub const TIMED_CHECKS: &[(&str, Check)] = &[
+    ("delay and duration", |rig| timed(rig, &[])),
+    ("delay and duration, CUPTI 12.4", |rig| timed(rig, &[&with_cupti(rig, "12.4")])),
+];
+
+fn only_inside(rig: &Rig, flags: &[&str]) -> Result<String> {
+    let traced =
+        trace(rig, &[flags, &["--start=profiler-api"]].concat(), &[&rig.program("timeline_zoo")])?.ended(0, &[])?;
+    same("kernels", traced.tally(), "inside 2")?;
+    same(
+        "other GPU work, and launches",
+        (traced.health.total().gpu_work() - 2, traced.calls(CallRole::Launch)),
+        (0, 2),
+    )?;
+    Ok(traced.tally())
+}
+
+fn graph(rig: &Rig, flags: &[&str]) -> Result<String> {
+    let traced = trace(rig, flags, &[&rig.program("launches"), "graph"])?.ended(0, &[])?;
+    let counts = traced.health.total();
+    same(
+        "kernels, copies and launches",
+        (counts.kernels, counts.copies, traced.calls(CallRole::GraphLaunch)),
+        (30, 10, 10),
+    )?;
+    traced.every_kernel_has_its_launch()?;
+    for call in traced.events.calls.iter().filter(|call| call.role == CallRole::GraphLaunch) {
+        let is_around =
+            |range: &gpu_prof_core::Range| range.span.start <= call.span.start && call.span.end <= range.span.end;
+        ensure!(traced.events.ranges.iter().any(is_around), "a launch lies outside its range");
+    }
+    Ok("30 kernels and 10 copies from 10 launches, all under their range".to_owned())
+}
+
+fn skip_and_count(rig: &Rig) -> Result<String> {
+    let traced = trace(rig, &["--start=range:step", "--skip=10", "--count=5"], &[&rig.program("known_counts")])?
+        .ended(0, &[])?;
+    same("kernels", traced.tally(), "add_one 5, horner 5, saxpy 5")?;
+    same("ranges and copies", (traced.events.ranges.len(), traced.events.copies.len()), (15, 0))?;
+    traced.every_kernel_has_its_launch().map(|()| traced.tally())
+}
+
+/// A kernel is launched every 10 ms.
+fn timed(rig: &Rig, flags: &[&str]) -> Result<String> {
+    let flags = [flags, &["--delay=1300ms", "--duration=500ms"]].concat();
+    let traced = trace(rig, &flags, &[&rig.program("launches"), "paced"])?.ended(0, &[])?;
+    let (kernels, launches) = (traced.events.kernels.len(), traced.calls(CallRole::Launch));
+    ensure!((48..=51).contains(&kernels) && launches + 2 >= kernels, "{kernels} kernels, {launches} launches");
+    let first = traced.events.kernels.iter().map(|kernel| kernel.work.span.start).min().unwrap_or(0)
+        - traced.run.programs[0].span.start;
+    ensure!((1_290_000_000..1_330_000_000).contains(&first), "the first kernel began {first} ns after the launch");
+    Ok(format!("{kernels} kernels of 10 ms in 500 ms, the first {} ms after the launch", first / 1_000_000))
+}

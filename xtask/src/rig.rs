@@ -1,0 +1,80 @@
+//! What the real-GPU checks and the benchmarks share: a gpu-prof to try, and the workloads, compiled.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use tempfile::TempDir;
+
+use crate::shell;
+
+/// Releases other than the machine's own that are tried too: the file's name in a pack, its package, and its path there.
+const OTHER_CUPTIS: [(&str, &str, &str); 2] = [
+    ("libcupti-12.4.so", "nvidia-cuda-cupti-cu12==12.4.127", "nvidia/cuda_cupti/lib/libcupti.so.12"),
+    ("libcupti-12.9.so", "nvidia-cuda-cupti-cu12==12.9.79", "nvidia/cuda_cupti/lib/libcupti.so.12"),
+];
+
+pub fn pack(folder: &Path) -> Result<()> {
+    shell::run(&mut shell::cargo(&["build", "--release", "--package", "gpu-prof", "--package", "xtask"])?)?;
+    std::fs::create_dir_all(folder)?;
+    // This program is TARGET/PROFILE/xtask.
+    let built = std::env::current_exe()?.ancestors().nth(2).context("no target folder")?.join("release");
+    for name in ["gpu-prof", "xtask"] {
+        std::fs::copy(built.join(name), folder.join(name))?;
+    }
+    for (name, package, path) in OTHER_CUPTIS {
+        std::fs::copy(shell::wheels(name, &[package])?.join(path), folder.join(name))?;
+    }
+    Ok(())
+}
+
+pub struct Rig {
+    pub root: PathBuf,
+    pub pack: PathBuf,
+    pub scratch: TempDir,
+}
+
+impl Rig {
+    /// Under cargo, everything is built afresh. Otherwise this program runs from a pack, and uses what is beside it.
+    pub fn new(cuda_workloads: &[&str]) -> Result<Rig> {
+        let (root, scratch) = (shell::root()?, TempDir::new()?);
+        let mut folder = std::env::current_exe()?.parent().context("no folder")?.to_owned();
+        if std::env::var_os("CARGO").is_some() {
+            folder = scratch.path().join("pack");
+            pack(&folder)?;
+        }
+        let rig = Rig { root, pack: folder, scratch };
+        let compile = |name: &&str| {
+            let mut nvcc = Command::new("nvcc");
+            nvcc.args(["-O2", "-arch=native", "-lcuda", "-o", &rig.program(name), &rig.source(&format!("{name}.cu"))]);
+            nvcc.spawn().context("this needs an NVIDIA GPU, and the CUDA toolkit's nvcc on the PATH")
+        };
+        for mut nvcc in cuda_workloads.iter().map(compile).collect::<Result<Vec<_>>>()? {
+            ensure!(nvcc.wait()?.success(), "a workload did not compile");
+        }
+        Ok(rig)
+    }
+
+    pub fn gpu_prof(&self) -> Command {
+        Command::new(self.pack.join("gpu-prof"))
+    }
+
+    pub fn source(&self, name: &str) -> String {
+        self.root.join("tests/workloads").join(name).display().to_string()
+    }
+
+    pub fn program(&self, name: &str) -> String {
+        self.scratch.path().join(name).display().to_string()
+    }
+
+    /// A new, empty folder.
+    pub fn folder(&self) -> Result<PathBuf> {
+        Ok(TempDir::new_in(&self.scratch)?.keep())
+    }
+}
+
+/// The number after `label` in what a workload printed.
+pub fn figure(output: &str, label: &str) -> Result<f64> {
+    let word = output.split_whitespace().skip_while(|word| *word != label).nth(1);
+    word.and_then(|word| word.parse().ok()).with_context(|| format!("no `{label}` in: {output}"))
+}

@@ -1,0 +1,55 @@
+//! Running other programs, and finding the checkout.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+/// Found from the current folder, not compiled in, so that a prebuilt xtask works in a copy of the checkout.
+pub fn root() -> Result<PathBuf> {
+    let here = std::env::current_dir()?;
+    let root = here.ancestors().find(|folder| folder.join("tests/workloads").is_dir());
+    root.map(Path::to_owned).context("run this inside a checkout of gpu-prof")
+}
+
+pub fn cargo(arguments: &[&str]) -> Result<Command> {
+    let mut command = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+    command.args(arguments).current_dir(root()?);
+    Ok(command)
+}
+
+pub fn run(command: &mut Command) -> Result<()> {
+    let status = command.status().with_context(|| format!("cannot start {:?}", command.get_program()))?;
+    ensure!(status.success(), "{command:?} failed: {status}");
+    Ok(())
+}
+
+/// Unpacks PyPI packages, without their dependencies, into `target/wheels/NAME`, unless they are there already.
+pub fn wheels(name: &str, packages: &[&str]) -> Result<PathBuf> {
+    let folder = root()?.join("target/wheels").join(name);
+    let (stamp, wanted) = (folder.join("installed.txt"), packages.join("\n"));
+    if std::fs::read_to_string(&stamp).ok().as_ref() != Some(&wanted) {
+        let install = ["-m", "pip", "install", "--quiet", "--no-deps", "--upgrade", "--target"];
+        run(Command::new("python3").args(install).arg(&folder).args(packages))
+            .context("this needs Python 3 and pip")?;
+        std::fs::write(stamp, wanted)?;
+    }
+    Ok(folder)
+}
+
+/// CUDA 13's CUPTI, with the headers that its own include.
+pub fn cuda_13() -> Result<PathBuf> {
+    let packages = [
+        "nvidia-cuda-cupti==13.0.85",
+        "nvidia-cuda-runtime==13.0.96",
+        "nvidia-cuda-crt==13.0.88",
+        "nvidia-nvtx==13.0.85",
+    ];
+    Ok(wheels("cuda-13", &packages)?.join("nvidia/cu13"))
+}
+
+/// It has compiled modules, so each Python gets its own.
+pub fn python_nvtx() -> Result<PathBuf> {
+    let version = Command::new("python3").arg("--version").output().context("this needs Python 3 and pip")?.stdout;
+    wheels(&format!("nvtx-{}", String::from_utf8_lossy(&version).trim().replace(' ', "-")), &["nvtx==0.2.17"])
+}
