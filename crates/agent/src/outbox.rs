@@ -17,7 +17,7 @@ pub enum Message {
     Events(Batch),
     Meta(Meta),
     InFlight(InFlight),
-    /// The journal is filling up.
+    /// Write what is waiting, without flushing the backend.
     Drain,
     /// Write everything, then serve the requests up to `ticket`.
     Commit {

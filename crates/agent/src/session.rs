@@ -91,10 +91,13 @@ impl Session {
             Ok(collection) => collection,
             Err(problem) => {
                 self.report(Fact::Problem(problem));
+                // So that the reason is there even if the program dies at once.
+                self.requests.ask(Request::Flush);
                 return false;
             }
         };
         self.windows.attach(collection.clone());
+        self.outbox.send(Message::Drain);
         collection.drive();
         if self.ignores_clock.swap(false, Relaxed) {
             self.requests.ask(Request::Flush);

@@ -28,7 +28,7 @@ fn with_tracing<T>(action: impl FnOnce(&Tracing) -> T) -> Option<T> {
 }
 
 /// Makes us CUPTI's one subscriber, which keeps other profilers from taking it over unnoticed. `tracing` lives on
-/// from here, whatever the result, as CUPTI may not be unloaded once it has been called.
+/// from here, whatever the result.
 pub fn subscribe(tracing: &Arc<Tracing>, profiler_calls: &[u32]) -> Result<(), Status> {
     ACTIVE.store(Arc::into_raw(tracing.clone()).cast_mut(), Ordering::Release);
     let (cupti, mut subscriber) = (&tracing.cupti, null_mut());

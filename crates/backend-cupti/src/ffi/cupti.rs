@@ -16,7 +16,6 @@ pub struct Cupti {
     pub(super) functions: CuptiFunctions,
     pub version: Version,
     pub path: PathBuf,
-    _library: Library,
 }
 
 /// A result other than success.
@@ -38,7 +37,9 @@ impl Cupti {
         // SAFETY: the file is a CUPTI by its name or by the user's word, and those are made to be loaded at any time.
         let library = unsafe { Library::open(Some(path), RTLD_LAZY | RTLD_LOCAL) }
             .map_err(|error| format!("cannot be loaded: {}", super::loader_message(&error)))?;
-        // SAFETY: the table and the library are kept, and dropped, together.
+        // Even one that we turn down stays loaded: its constructors may have left hooks in the driver.
+        let library = std::mem::ManuallyDrop::new(library);
+        // SAFETY: the library is never unloaded.
         let functions = unsafe { CuptiFunctions::from(&library) }
             .map_err(|MissingSymbol(symbol)| format!("lacks the function {symbol}"))?;
         let mut version = 0;
@@ -48,7 +49,7 @@ impl Cupti {
             return Err(format!("fails to start (status {code}), as a CUPTI newer than the driver may"));
         }
         let path = memory::file_holding(functions.cuptiGetVersion as usize).unwrap_or_else(|| path.to_owned());
-        Ok(Cupti { functions, version: Version(version), path, _library: library })
+        Ok(Cupti { functions, version: Version(version), path })
     }
 
     pub fn check(&self, code: CUptiResult) -> Result<(), Status> {

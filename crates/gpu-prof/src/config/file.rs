@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use gpu_prof_core::text;
 use serde_json::Value;
 use serde_path_to_error::Segment;
-use toml::de::DeTable;
+use toml::de::{DeTable, DeValue};
 
 use super::{Config, schema};
 use crate::Usage;
@@ -56,12 +56,28 @@ impl ConfigFile {
         Some(table.get_key_value(*last)?.0.span().start)
     }
 
+    /// The parser puts a wrong value in a list at the start of the list, which may be lines away.
+    fn offset_of_element(&self, path: &serde_path_to_error::Path) -> Option<usize> {
+        let document = DeValue::Table(DeTable::parse(&self.source).ok()?.into_inner());
+        let (mut value, mut element) = (&document, None);
+        for step in path {
+            let inner = match step {
+                Segment::Map { key } => value.get(key.as_str())?,
+                Segment::Seq { index } => value.get(*index)?,
+                _ => return None,
+            };
+            (value, element) = (inner.get_ref(), matches!(step, Segment::Seq { .. }).then(|| inner.span().start));
+        }
+        element
+    }
+
     fn parse(&self) -> Result<Config, Usage> {
         let offset = |error: &toml::de::Error| error.span().map_or(0, |span| span.start);
         let document = toml::Deserializer::parse(&self.source).map_err(|error| {
             self.error(offset(&error), error.message(), Some(syntax_help(self.line_at(offset(&error)).1)))
         })?;
         serde_path_to_error::deserialize(document).map_err(|error| {
+            let element = self.offset_of_element(error.path());
             let keys = error
                 .path()
                 .iter()
@@ -73,7 +89,11 @@ impl ConfigFile {
                     &unknown_key(&schema, tables, key),
                     belongs_elsewhere(&schema, key).as_deref(),
                 ),
-                _ => self.error(offset(error), &in_plain_words(error.message()), description(&schema, &keys)),
+                _ => self.error(
+                    element.unwrap_or(offset(error)),
+                    &in_plain_words(error.message()),
+                    description(&schema, &keys),
+                ),
             }
         })
     }

@@ -1,0 +1,81 @@
+//! Builds the programs and libraries of `tests/fakes`, once for a run of the tests.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::OnceLock;
+
+use crate::sandbox::{Sandbox, checkout};
+
+/// Says that a test is skipped, where the test harness cannot hide it. In CI, nothing may be.
+pub fn skipped<T>(why: &str) -> Option<T> {
+    assert!(std::env::var_os("CI").is_none(), "{why}");
+    let test = std::thread::current().name().unwrap_or_default().to_owned();
+    writeln!(std::io::stderr(), "skipped {test}: {why}").unwrap();
+    None
+}
+
+fn fetched(variable: &str) -> Option<PathBuf> {
+    std::env::var_os(variable).map(PathBuf::from).or_else(|| skipped("it needs what `cargo xtask test` fetches"))
+}
+
+/// Runs `script` under gpu-prof, with PyPI's `nvtx` at hand.
+pub fn python(sandbox: &Sandbox, flags: &str, script: &str) -> Option<Command> {
+    sandbox.write("script.py", script);
+    let mut command = sandbox.run(&format!("{flags} -- python3 script.py"));
+    command.env("PYTHONPATH", fetched("GPU_PROF_TEST_PYTHONPATH")?);
+    Some(command)
+}
+
+pub struct Fakes(PathBuf);
+
+impl Fakes {
+    pub fn get() -> Option<&'static Fakes> {
+        static FAKES: OnceLock<Fakes> = OnceLock::new();
+        let cuda = fetched("GPU_PROF_TEST_CUDA")?;
+        Some(FAKES.get_or_init(|| Fakes::build(&cuda.join("include"))))
+    }
+
+    fn build(include: &Path) -> Fakes {
+        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("fakes");
+        for (output, source, flags) in [
+            ("driver/libcuda.so.1", "driver.c", "-shared -Wl,-soname,libcuda.so.1"),
+            ("cupti/libcupti.so.13", "cupti.c", "-shared -Wl,-soname,libcupti.so.13 driver/libcuda.so.1"),
+            ("old/libcupti.so.12", "cupti.c", "-shared -DBEFORE_12_6 driver/libcuda.so.1"),
+            ("crippled/libcupti.so.13", "cupti.c", "-shared -DCRIPPLED driver/libcuda.so.1"),
+            ("puppet", "puppet.c", "driver/libcuda.so.1 -Wl,-z,now"),
+            ("rival", "puppet.c", "-DRIVAL driver/libcuda.so.1 cupti/libcupti.so.13 -Wl,-rpath,$ORIGIN/cupti"),
+            ("markers", "markers.cpp", "-Wno-missing-field-initializers"),
+            ("preload.so", "preload.c", "-shared"),
+        ] {
+            std::fs::create_dir_all(folder.join(output).parent().unwrap()).unwrap();
+            let mut compile = Command::new(if source.ends_with(".c") { "cc" } else { "c++" });
+            compile
+                .current_dir(&folder)
+                .args(["-O1", "-Wall", "-Wextra", "-fPIC", "-pthread", "-o", output, "-isystem"])
+                .arg(include);
+            compile.args(std::env::var_os("CI").map(|_| "-Werror"));
+            compile.arg(checkout().join("tests/fakes").join(source)).args(flags.split(' ')).arg("-ldl");
+            assert!(compile.status().unwrap().success(), "{compile:?}");
+        }
+        Fakes(folder)
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.join(name)
+    }
+
+    /// Runs one of the programs under gpu-prof, on a machine with the fake driver and CUPTI.
+    pub fn run(&self, sandbox: &Sandbox, flags: &str, program: &str, words: &str) -> Command {
+        let mut command = sandbox.run(flags);
+        command.arg("--").arg(self.path(program)).args(words.split_whitespace());
+        command
+            .env("LD_LIBRARY_PATH", self.path("driver"))
+            .env("GPU_PROF_CUPTI_LIBRARY", self.path("cupti/libcupti.so.13"));
+        command
+    }
+
+    pub fn puppet(&self, sandbox: &Sandbox, flags: &str, words: &str) -> Command {
+        self.run(sandbox, flags, "puppet", words)
+    }
+}

@@ -1,0 +1,88 @@
+//! Whose a recording is: several runs of one job share it, and no other run touches it unasked.
+
+use std::process::Stdio;
+
+use crate::sandbox::{Go, RECORDING, Ran, Sandbox};
+
+/// Starts four ranks at once, and returns all that they said.
+fn four_ranks(sandbox: &Sandbox, flags: &str, job: &[(&str, &str)], rank_variable: &str) -> String {
+    let start = |rank: u32| {
+        let mut run = sandbox.gpu_prof(&format!("run --backend mock {flags} -- true"));
+        run.envs(job.iter().copied()).env(rank_variable, rank.to_string()).stderr(Stdio::piped()).spawn().unwrap()
+    };
+    [0, 1, 2, 3].map(start).map(|rank| Ran::from(rank.wait_with_output().unwrap()).exits(0).stderr).concat()
+}
+
+#[test]
+fn the_runs_of_a_job_join_one_recording_and_one_prints_the_summary() {
+    for (job, rank) in [
+        (&[("PMIX_NAMESPACE", "31"), ("OMPI_COMM_WORLD_SIZE", "4")][..], "OMPI_COMM_WORLD_RANK"),
+        (&[("SLURM_JOB_ID", "7"), ("SLURM_STEP_ID", "0"), ("SLURM_NTASKS", "4")], "SLURM_PROCID"),
+        (&[("TORCHELASTIC_RUN_ID", "a"), ("WORLD_SIZE", "4")], "RANK"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.run("--backend mock -- true").go().exits(0);
+        let said = four_ranks(&sandbox, "--force -o out.gpuprof", job, rank);
+        assert_eq!(said.matches("For every row").count(), 1, "{said}");
+        let info = sandbox.info();
+        let mut ranks: Vec<_> = info.processes().iter().map(|process| process["rank"].as_u64().unwrap()).collect();
+        ranks.sort_unstable();
+        assert_eq!((ranks, info.count("kernels"), info.health()), (vec![0, 1, 2, 3], 4 * 420, String::new()));
+    }
+}
+
+#[test]
+fn ranks_agree_on_a_default_name_and_a_reused_job_id_is_flagged() {
+    let sandbox = Sandbox::new();
+    four_ranks(&sandbox, "", &[("GPU_PROF_JOB", "x")], "RANK");
+    let recordings: Vec<_> = sandbox.files_in("").into_iter().filter(|name| name.ends_with(".gpuprof")).collect();
+    assert_eq!((recordings.len(), sandbox.info_of(&recordings[0]).health()), (1, String::new()));
+    four_ranks(&sandbox, "", &[("GPU_PROF_JOB", "x")], "RANK");
+    assert_eq!(sandbox.info_of(&recordings[0]).health(), "repeated_rank");
+}
+
+#[test]
+fn another_run_needs_force_which_removes_nothing_but_the_old_parts() {
+    let sandbox = Sandbox::new();
+    sandbox.simulate("kernel first 1us", "").exits(0);
+    let own = ["0123456789abcdef-download.part", "notes.txt", "video.part"];
+    own.iter().for_each(|name| drop(sandbox.write(&format!("{RECORDING}/{name}"), "mine")));
+    let before = sandbox.files_in(RECORDING);
+
+    sandbox.run("-- touch ran").go().exits(1).says("--force");
+    sandbox.run("--force -- no-such-program").go().exits(1);
+    assert_eq!((sandbox.files_in(RECORDING), sandbox.path("ran").exists()), (before, false));
+
+    sandbox.simulate("kernel second 1us", "--force").exits(0);
+    assert_eq!(sandbox.tally("kernels"), "second 1");
+    own.iter().for_each(|name| assert_eq!(sandbox.read(&format!("{RECORDING}/{name}")), "mine"));
+}
+
+#[test]
+fn default_names_follow_the_script_and_are_numbered() {
+    let sandbox = Sandbox::new();
+    sandbox.write("train.sh", "");
+    for name in ["train.gpuprof", "train-2.gpuprof"] {
+        sandbox.gpu_prof("run -- sh -e train.sh").go().exits(0).says(&format!("gpu-prof stats {name}"));
+    }
+}
+
+#[test]
+fn env_records_a_process_that_something_else_launches() {
+    let sandbox = Sandbox::new();
+    let script = r#"eval "$("$0" env --backend mock -o "it's \$here.gpuprof")" && cd / && env true"#;
+    sandbox.command("sh").args(["-c", script, crate::sandbox::GPU_PROF]).go().exits(0);
+    let info = sandbox.info_of("it's $here.gpuprof");
+    assert_eq!((info.count("kernels"), info.health()), (420, String::new()));
+}
+
+#[test]
+fn of_the_environment_only_the_allow_list_is_stored() {
+    let sandbox = Sandbox::new();
+    let variables = [("API_TOKEN", "hunter2"), ("CUDA_VISIBLE_DEVICES", "3"), ("RANK", "5")];
+    sandbox.run("--backend mock -- true").envs(variables).go().exits(0);
+    assert_eq!(
+        sandbox.info().processes()[0]["environment"],
+        serde_json::json!({"CUDA_VISIBLE_DEVICES": "3", "RANK": "5"})
+    );
+}

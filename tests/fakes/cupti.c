@@ -1,0 +1,161 @@
+// Stands in for libcupti.so, with NVIDIA's own record layouts, and misbehaves as FAKE_CUPTI_* variables tell it to.
+// Like the real one, it flags unfinished records and holds back a buffer that has one.
+// -DBEFORE_12_6 leaves out the choice of single calls, and -DCRIPPLED a function that every release has.
+#define _GNU_SOURCE
+#include <cupti.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "fake.h"
+
+#define UNFINISHED 0x80000000u
+
+static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static CUpti_BuffersCallbackRequestFunc request;
+static CUpti_BuffersCallbackCompleteFunc complete;
+static CUpti_TimestampCallbackFunc now;
+static CUpti_CallbackFunc subscriber;
+static char kinds[128], calls[2][2048];
+static uint8_t* buffer;
+static size_t capacity, used;
+static uint32_t correlation, *unfinished;
+
+static long setting(const char* name) { return getenv(name) ? atol(getenv(name)) : 0; }
+
+static size_t size_of(CUpti_ActivityKind kind) {
+  if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) return sizeof(CUpti_ActivityKernel10);
+  if (kind == CUPTI_ACTIVITY_KIND_MEMCPY2) return sizeof(CUpti_ActivityMemcpyPtoP4);
+  return kind == CUPTI_ACTIVITY_KIND_RUNTIME || kind == CUPTI_ACTIVITY_KIND_DRIVER ? sizeof(CUpti_ActivityAPI) : 0;
+}
+
+static void hand_back(void) {
+  if (unfinished) *unfinished &= ~UNFINISHED;
+  if (buffer) complete(NULL, 0, buffer, capacity, used);
+  buffer = NULL, unfinished = NULL, used = capacity = 0;
+}
+
+static uint32_t* emit(const void* record) {
+  size_t size = size_of(*(const uint32_t*)record & ~UNFINISHED), most;
+  if (used + size > capacity) hand_back(), request(&buffer, &capacity, &most);
+  used += size;
+  return memcpy(buffer + used - size, record, size);
+}
+
+static void emit_call(CUpti_ActivityKind kind, uint32_t id) {
+  static __thread uint32_t thread;
+  if (!kinds[kind] && !calls[kind == CUPTI_ACTIVITY_KIND_DRIVER][id]) return;
+  if (!thread) thread = gettid();
+  uint64_t time = now();
+  emit(&(CUpti_ActivityAPI){
+      .kind = kind, .cbid = id, .start = time, .end = time + 500, .threadId = thread, .correlationId = correlation});
+}
+
+static void launch(const char* name, uint64_t start, uint64_t end, uint32_t flag) {
+  static int loses_kernels = -1;
+  if (loses_kernels < 0) loses_kernels = setting("FAKE_CUPTI_NO_KERNELS");
+  correlation++;
+  CUpti_ActivityKernel10 kernel = {.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL | flag, .start = start, .end = end};
+  kernel.name = name, kernel.contextId = 1, kernel.streamId = flag ? 13 : 7, kernel.correlationId = correlation;
+  if (kinds[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL] && !loses_kernels) {
+    uint32_t* stored = emit(&kernel);
+    if (flag) unfinished = stored;
+  }
+  emit_call(CUPTI_ACTIVITY_KIND_RUNTIME, CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000);
+}
+
+static void call_back(uint32_t id) {
+  for (int site = CUPTI_API_ENTER; subscriber && site <= CUPTI_API_EXIT; site++)
+    subscriber(NULL, CUPTI_CB_DOMAIN_DRIVER_API, id, &(CUpti_CallbackData){.callbackSite = site});
+}
+
+static void listen(enum FakeEvent event) {
+  if (event == PROFILER_START) call_back(CUPTI_DRIVER_TRACE_CBID_cuProfilerStart);
+  if (event == PROFILER_STOP) call_back(CUPTI_DRIVER_TRACE_CBID_cuProfilerStop);
+  if (event == DRIVER_READY && subscriber)
+    subscriber(NULL, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, NULL);
+  if (!now || !request) return;
+  pthread_mutex_lock(&lock);
+  uint64_t time = now();
+  if (event == GET_VERSION) emit_call(CUPTI_ACTIVITY_KIND_DRIVER, CUPTI_DRIVER_TRACE_CBID_cuDriverGetVersion);
+  if (event == LAUNCH) launch("_Z5quickv", time, time + 1000, 0);
+  if (event == LAUNCH_ENDLESS) launch("_Z7endlessv", 0, 0, UNFINISHED);
+  if (event == LAUNCH_WITH_BAD_TIMES) {
+    const uint64_t spans[][2] = {{0, 0}, {time, time - 1}, {1ull << 63, 1ull << 63}, {time, ~0ull}};
+    for (int i = 0; i < 4; i++) launch("_Z5quickv", spans[i][0], spans[i][1], 0);
+  }
+  if (event == PEER_COPY && kinds[CUPTI_ACTIVITY_KIND_MEMCPY2]) {
+    CUpti_ActivityMemcpyPtoP4 copy = {.kind = CUPTI_ACTIVITY_KIND_MEMCPY2, .start = time, .end = time + 2000};
+    copy.copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_PTOP, copy.srcKind = copy.dstKind = CUPTI_ACTIVITY_MEMORY_KIND_DEVICE;
+    copy.bytes = 4096, copy.deviceId = copy.srcDeviceId = 2, copy.dstDeviceId = 5, copy.correlationId = ++correlation;
+    emit(&copy);
+  }
+  pthread_mutex_unlock(&lock);
+}
+
+__attribute__((constructor)) static void attach(void) { fake_listener = listen; }
+
+CUptiResult cuptiGetVersion(uint32_t* version) {
+  *version = setting("FAKE_CUPTI_VERSION") ?: CUPTI_API_VERSION;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetResultString(CUptiResult result, const char** text) {
+  *text = result == CUPTI_ERROR_NOT_INITIALIZED ? "CUPTI_ERROR_NOT_INITIALIZED" : "CUPTI_ERROR_OTHER";
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char** name) {
+#define NAME(layer, call) \
+  if (domain == CUPTI_CB_DOMAIN_##layer##_API && id == CUPTI_##layer##_TRACE_CBID_##call) return *name = #call, 0;
+  NAME(RUNTIME, cudaLaunchKernel_v7000)
+  NAME(DRIVER, cuDriverGetVersion)
+  NAME(DRIVER, cuProfilerStart)
+  NAME(DRIVER, cuProfilerStop)
+  return CUPTI_ERROR_INVALID_PARAMETER;
+}
+
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle*, CUpti_CallbackFunc callback, void*) {
+  if (subscriber) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+  subscriber = callback;
+  return setting("FAKE_CUPTI_INIT_ERROR");
+}
+
+CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc lend,
+                                           CUpti_BuffersCallbackCompleteFunc take_back) {
+  pthread_mutex_lock(&lock);
+  request = lend, complete = take_back;
+  return pthread_mutex_unlock(&lock);
+}
+
+CUptiResult cuptiActivityFlushAll(uint32_t flag) {
+  pthread_mutex_lock(&lock);
+  if (!unfinished || flag) hand_back();
+  return pthread_mutex_unlock(&lock);
+}
+
+CUptiResult cuptiActivityGetNextRecord(uint8_t* start, size_t, CUpti_Activity** record) {
+  *record = (CUpti_Activity*)(*record ? (uint8_t*)*record + size_of((*record)->kind) : start);
+  return size_of((*record)->kind) ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_KIND;
+}
+
+CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext, uint32_t, size_t* dropped) {
+  static int asked;
+  *dropped = asked++ ? 0 : setting("FAKE_CUPTI_DROPS");
+  return setting("FAKE_CUPTI_DROP_QUERY_ERROR");
+}
+
+CUptiResult cuptiGetStreamIdEx(CUcontext, CUstream stream, uint8_t, uint32_t* id) { return *id = (size_t)stream, 0; }
+CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock) { return now = clock, 0; }
+CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) { return kinds[kind] = 1, 0; }
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) { return kinds[kind] = 0; }
+CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute, size_t*, void*) { return 0; }
+CUptiResult cuptiEnableCallback(uint32_t, CUpti_SubscriberHandle, CUpti_CallbackDomain, CUpti_CallbackId) { return 0; }
+#ifndef CRIPPLED
+CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType) { return 0; }
+#endif
+#ifndef BEFORE_12_6
+CUptiResult cuptiActivityEnableRuntimeApi(CUpti_CallbackId id, uint8_t on) { return calls[0][id] = on, 0; }
+CUptiResult cuptiActivityEnableDriverApi(CUpti_CallbackId id, uint8_t on) { return calls[1][id] = on, 0; }
+#endif

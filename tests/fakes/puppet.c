@@ -1,0 +1,85 @@
+// A program that does what its arguments say, in order, with real NVTX and the fake GPU.
+// Built with -DRIVAL it is linked to CUPTI, and can play a second profiler.
+#define _GNU_SOURCE
+#include <cuda.h>
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <nvtx3/nvToolsExt.h>
+#include <nvtx3/nvToolsExtCudaRt.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "fake.h"
+
+#ifdef RIVAL
+#include <cupti.h>
+
+static void listen(void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {}
+static void take_back(CUcontext, uint32_t, uint8_t* buffer, size_t, size_t) { free(buffer); }
+static void lend(uint8_t** buffer, size_t* size, size_t* most) { *buffer = calloc(*size = 4096, 1), *most = 0; }
+#endif
+
+// Waits for every child, and prints how each ended.
+static void wait_for_children(void) {
+  for (int status; wait(&status) > 0;)
+    WIFSIGNALED(status) ? printf("signal %d\n", WTERMSIG(status)) : printf("status %d\n", WEXITSTATUS(status));
+}
+
+static long peak_megabytes(void) {
+  struct rusage usage;
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_maxrss / 1024;
+}
+
+int main(int, char** words) {
+  const char* self = words[0];
+  setvbuf(stdout, NULL, _IONBF, 0);
+  for (const char* word; (word = *++words);) {
+#define ON(name) if (strcmp(word, name) == 0)
+#define NUMBER atol(*++words)
+    ON("init") cuInit(0);
+    ON("launch") for (long left = NUMBER; left > 0; left--) fake_happen(LAUNCH);
+    ON("endless") fake_happen(LAUNCH_ENDLESS);
+    ON("bad-times") fake_happen(LAUNCH_WITH_BAD_TIMES);
+    ON("peer-copy") fake_happen(PEER_COPY);
+    ON("get-version") fake_happen(GET_VERSION);
+    ON("start") fake_happen(PROFILER_START);
+    ON("stop") fake_happen(PROFILER_STOP);
+    ON("push") nvtxRangePushA(*++words);
+    ON("pop") nvtxRangePop();
+    ON("ranges") for (long left = NUMBER; left > 0; left--) nvtxRangePushA("one of many"), nvtxRangePop();
+    ON("name-stream") nvtxNameCudaStreamA((cudaStream_t)7, *++words);
+    ON("say") puts(*++words);
+    ON("peak") printf("%ld\n", peak_megabytes());
+    ON("sleep") usleep(1000 * NUMBER);
+    ON("signal") raise(NUMBER);
+    ON("kill-group") kill(0, SIGKILL);
+    ON("abort") abort();
+    ON("exit") exit(NUMBER);
+    ON("_exit") _exit(NUMBER);
+    ON("exec") *words = (char*)self, execv(self, words);
+    ON("execl") execl(self, self, "init", "launch", words[1], "say", "arguments", "say", "intact", NULL);
+    ON("failed-exec") execlp("no such program", "", NULL);
+    ON("wait") wait_for_children();
+    // The child goes on from here, and the parent after the word "parent".
+    ON("fork") if (fork() != 0) while (strcmp(*++words, "parent") != 0) {}
+    // Every low descriptor becomes the named file.
+    ON("reuse-descriptors") {
+      int file = open(*++words, O_WRONLY | O_CREAT, 0666);
+      for (int number = 3; number < 32; number++) dup2(file, number);
+    }
+#ifdef RIVAL
+    ON("subscribe") printf("subscribed %d\n", cuptiSubscribe(&(CUpti_SubscriberHandle){0}, listen, NULL));
+    ON("register") cuptiActivityRegisterCallbacks(lend, take_back);
+    ON("register-unseen") {
+      typeof(&cuptiActivityRegisterCallbacks) looked_up = dlsym(RTLD_DEFAULT, "cuptiActivityRegisterCallbacks");
+      looked_up(lend, take_back);
+    }
+#endif
+  }
+}
