@@ -14,9 +14,15 @@ struct Library {
 static nvtx3::scoped_range whole_program{"static"};
 
 int main() {
-  { nvtx3::scoped_range range{"C++ default domain"}; }
-  { nvtx3::scoped_range_in<Library> range{nvtx3::registered_string_in<Library>{"registered"}}; }
-  { nvtx3::scoped_range_in<Library> range{nvtx3::registered_string_in<Library>{L"registered wïde"}}; }
+  {
+    nvtx3::scoped_range range{"C++ default domain"};
+  }
+  {
+    nvtx3::scoped_range_in<Library> range{nvtx3::registered_string_in<Library>{"registered"}};
+  }
+  {
+    nvtx3::scoped_range_in<Library> range{nvtx3::registered_string_in<Library>{L"registered wïde"}};
+  }
   nvtxRangePushW(L"wide 測試 \U0001F600");
   nvtxRangePop();
   nvtxRangePushA("not UTF-8 \xff");
@@ -41,7 +47,9 @@ int main() {
   }).join();
 
   nvtxNameCudaDeviceW(1, L"second GPU");
-  nvtxResourceAttributes_t resource = {NVTX_VERSION, NVTX_RESOURCE_ATTRIB_STRUCT_SIZE, NVTX_RESOURCE_TYPE_CUDART_DEVICE};
-  resource.identifier.ullValue = 2, resource.messageType = NVTX_MESSAGE_TYPE_ASCII, resource.message.ascii = "third GPU";
+  nvtxResourceAttributes_t resource = {NVTX_VERSION, NVTX_RESOURCE_ATTRIB_STRUCT_SIZE,
+                                       NVTX_RESOURCE_TYPE_CUDART_DEVICE};
+  resource.identifier.ullValue = 2, resource.messageType = NVTX_MESSAGE_TYPE_ASCII,
+  resource.message.ascii = "third GPU";
   nvtxDomainResourceDestroy(nvtxDomainResourceCreate(nullptr, &resource));
 }

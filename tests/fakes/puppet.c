@@ -62,7 +62,7 @@ int main(int, char** words) {
     ON("abort") abort();
     ON("exit") exit(NUMBER);
     ON("_exit") _exit(NUMBER);
-    ON("exec") *words = (char*)self, execv(self, words);
+    ON("exec") words[0] = (char*)self, execv(self, words);
     ON("execl") execl(self, self, "init", "launch", words[1], "say", "arguments", "say", "intact", NULL);
     ON("failed-exec") execlp("no such program", "", NULL);
     ON("wait") wait_for_children();

@@ -62,9 +62,11 @@ static void take_back(CUcontext, uint32_t, uint8_t* buffer, size_t, size_t used)
     }
     if (name) write_once(STRING, bytes(name) + name);
     if (record->kind == CUPTI_ACTIVITY_KIND_RUNTIME || record->kind == CUPTI_ACTIVITY_KIND_DRIVER) {
-      auto domain = record->kind == CUPTI_ACTIVITY_KIND_RUNTIME ? CUPTI_CB_DOMAIN_RUNTIME_API : CUPTI_CB_DOMAIN_DRIVER_API;
+      auto domain =
+          record->kind == CUPTI_ACTIVITY_KIND_RUNTIME ? CUPTI_CB_DOMAIN_RUNTIME_API : CUPTI_CB_DOMAIN_DRIVER_API;
       uint32_t id = ((CUpti_ActivityAPI*)record)->cbid;
-      if (CUPTI(cuptiGetCallbackName)(domain, id, &name) == 0) write_once(CALL_NAME, bytes(record->kind) + bytes(id) + name);
+      if (CUPTI(cuptiGetCallbackName)(domain, id, &name) == 0)
+        write_once(CALL_NAME, bytes(record->kind) + bytes(id) + name);
     }
   }
   write_once(RETURNED, bytes(buffer) + std::string((char*)buffer, used));
@@ -85,7 +87,7 @@ static void flush_for_ever() {
 extern "C" int InitializeInjection() {
   library = dlopen(getenv("CUPTI"), RTLD_NOW);
   out = fopen(getenv("RECORDS"), "wb");
-  uint32_t version;
+  uint32_t version = 0;
   if (!library || !out || CUPTI(cuptiGetVersion)(&version) != CUPTI_SUCCESS) return 0;
   write_once(VERSION, bytes(version));
   CUPTI(cuptiSetThreadIdType)(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);

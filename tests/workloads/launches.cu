@@ -4,6 +4,7 @@
 #include <cuda_profiler_api.h>
 #include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
+#include <nvtx3/nvToolsExtCudaRt.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -32,6 +33,7 @@ cudaGraphExec_t capture(int kernels, int pause_microseconds = 0) {
 
 // Eight launches of `quick`, each by another call.
 void entry_points() {
+  nvtxNameCudaStreamA(nullptr, "default");
   quick<<<1, 1>>>();
   cudaLaunchConfig_t config = {1, 1};
   cudaLaunchKernelEx(&config, quick);
@@ -107,7 +109,8 @@ void residual() {
       auto start = std::chrono::steady_clock::now();
       for (int i = 0; i < 5000; i++) quick<<<1, 32>>>();
       cudaDeviceSynchronize();
-      micros.push_back(std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count() / 5000);
+      micros.push_back(std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count() /
+                       5000);
     }
     std::sort(micros.begin(), micros.end());
     printf("%s %.3f\n", label, micros[4]);

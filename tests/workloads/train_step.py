@@ -4,6 +4,7 @@ usage: train_step.py [--steps N] [--width W] [--under kineto|proton] [--turns]
 Prints the median step time, and for --under the seconds spent writing the trace.
 With --turns it does so once for each line on its standard input, so that several copies can take turns.
 """
+
 import argparse
 import contextlib
 import os

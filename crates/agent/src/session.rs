@@ -97,8 +97,8 @@ impl Session {
             }
         };
         self.windows.attach(collection.clone());
-        self.outbox.send(Message::Drain);
         collection.drive();
+        self.outbox.send(Message::Drain);
         if self.ignores_clock.swap(false, Relaxed) {
             self.requests.ask(Request::Flush);
         }

@@ -184,7 +184,7 @@ fn unfinished_work(run: &Run, process: &Process, add: Add<'_>) {
     }
     if in_flight.behind > 0 {
         let cause = format!(
-            "Lost, for want of times: {} launched after the unfinished work, still queued or held back behind it",
+            "Left out: {} launched after it, still queued or held back behind it without times",
             counted(in_flight.behind, "GPU operation")
         );
         add(Some(in_flight.behind), Problem::new(ProblemKind::UnfinishedWork, cause, ""));

@@ -101,6 +101,8 @@ fn entry_points(rig: &Rig) -> Result<String> {
     let traced = trace(rig, &[], &[&rig.program("launches"), "entry-points"])?.ended(0, &[])?;
     same("kernels", traced.tally(), "quick 8")?;
     traced.every_kernel_has_its_launch()?;
+    let default_stream = LabelTarget::Stream(traced.events.kernels[0].work.queue.stream);
+    same("the default stream's name", traced.run.processes[0].label(default_stream), Some("default"))?;
     let ran = |correlation| traced.events.kernels.iter().any(|kernel| kernel.work.correlation == correlation);
     let mut names: Vec<_> = traced
         .events
