@@ -11,7 +11,7 @@ use crate::sandbox::{Sandbox, checkout};
 pub fn skipped<T>(why: &str) -> Option<T> {
     assert!(std::env::var_os("CI").is_none(), "{why}");
     let test = std::thread::current().name().unwrap_or_default().to_owned();
-    writeln!(std::io::stderr(), "skipped {test}: {why}").unwrap();
+    let _ = writeln!(std::io::stderr(), "skipped {test}: {why}");
     None
 }
 

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use gpu_prof_core::{Names, text};
+use gpu_prof_core::{Kinds, Names, text};
 
 use crate::summaries::{self, Group, Summaries};
 use crate::table::{Cell, Column, Name, Number, Table};
@@ -15,6 +15,7 @@ pub struct Report {
     pub title: &'static str,
     /// Completes "the trace has no ...".
     pub subject: &'static str,
+    pub(crate) needs: Kinds,
     groups: fn(&Summaries, &Names) -> Vec<Group>,
     measure: Measure,
     count_header: &'static str,
@@ -36,6 +37,7 @@ impl Report {
             short_name: "ranges",
             title: "Ranges, by CPU time",
             subject: "ranges",
+            needs: Kinds::RANGES,
             groups: Summaries::ranges,
             measure: Measure::Time,
             count_header: "Instances",
@@ -46,6 +48,7 @@ impl Report {
             short_name: "api",
             title: "API calls",
             subject: "API calls",
+            needs: Kinds::CALLS,
             groups: Summaries::calls,
             measure: Measure::Time,
             count_header: "Num Calls",
@@ -56,6 +59,8 @@ impl Report {
             short_name: "kernels",
             title: "Kernels",
             subject: "kernels",
+            // With the launches, so that a kernel that is missing is noticed.
+            needs: Kinds::GPU_WORK.and(Kinds::CALLS),
             groups: Summaries::kernels,
             measure: Measure::Time,
             count_header: "Instances",
@@ -66,6 +71,7 @@ impl Report {
             short_name: "memory_time",
             title: "Copies and memsets, by time",
             subject: "copies or memsets",
+            needs: Kinds::TRANSFERS,
             groups: |summaries, _| summaries.transfer_times(),
             measure: Measure::Time,
             count_header: "Count",
@@ -76,6 +82,7 @@ impl Report {
             short_name: "memory_size",
             title: "Copies and memsets, by size",
             subject: "copies or memsets",
+            needs: Kinds::TRANSFERS,
             groups: |summaries, _| summaries.transfer_sizes(),
             measure: Measure::Size,
             count_header: "Count",

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::hash::Hash;
 use std::io;
 
-use gpu_prof_core::{Batch, CopyKind, NameId, Names, ProcessId, RangeStyle, Run, Span, TraceSink};
+use gpu_prof_core::{Batch, CopyKind, Kinds, NameId, Names, ProcessId, RangeStyle, Run, Span, TraceSink};
 use rustc_hash::FxHashMap;
 
+use crate::Report;
 use crate::distribution::{Distribution, Statistics};
 use crate::table::Name;
 
@@ -14,6 +15,8 @@ type By<Key> = FxHashMap<Key, Distribution>;
 
 #[derive(Default)]
 pub struct Summaries {
+    /// `None` is all of them.
+    kinds: Option<Kinds>,
     kernels: By<NameId>,
     calls: By<NameId>,
     ranges: By<(NameId, NameId, RangeStyle)>,
@@ -31,6 +34,10 @@ pub(crate) struct Group {
 }
 
 impl TraceSink for Summaries {
+    fn wants(&self) -> Kinds {
+        self.kinds.unwrap_or(Kinds::ALL)
+    }
+
     fn write(&mut self, _: &Run, _: ProcessId, batch: &Batch) -> io::Result<()> {
         fn add<Key: Hash + Eq>(groups: &mut By<Key>, key: Key, span: Span) {
             groups.entry(key).or_default().add(span.duration() as u64);
@@ -53,6 +60,11 @@ impl TraceSink for Summaries {
 }
 
 impl Summaries {
+    /// Reads only what `reports` need.
+    pub fn for_reports(reports: &[Report]) -> Summaries {
+        Summaries { kinds: reports.iter().map(|report| report.needs).reduce(Kinds::and), ..Summaries::default() }
+    }
+
     /// Two symbols that read the same once demangled make one row, as in nsys.
     pub(crate) fn kernels(&self, names: &Names) -> Vec<Group> {
         let mut merged: BTreeMap<String, (Name, Distribution)> = BTreeMap::new();

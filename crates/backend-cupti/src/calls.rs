@@ -1,4 +1,4 @@
-//! What CUDA's calls are for, told from their names, so that calls added by later releases are placed too.
+//! The names and results of CUDA's calls.
 
 use gpu_prof_core::CallRole;
 
@@ -10,36 +10,7 @@ pub fn stem(name: &str) -> &str {
 }
 
 pub fn role(name: &str) -> CallRole {
-    const ALLOCATE: [&str; 13] = [
-        "Malloc",
-        "Free",
-        "HostAlloc",
-        "HostRegister",
-        "HostUnregister",
-        "MemAlloc",
-        "MemFree",
-        "MemHostAlloc",
-        "MemHostRegister",
-        "MemHostUnregister",
-        "MemCreate",
-        "MemMap",
-        "MemUnmap",
-    ];
-    let stem = stem(name);
-    let begins = |prefixes: &[&str]| prefixes.iter().any(|prefix| stem.starts_with(prefix));
-    match stem {
-        "GraphLaunch" => CallRole::GraphLaunch,
-        "MemRelease" => CallRole::Allocate,
-        _ if begins(&["LaunchHostFunc"]) => CallRole::Other,
-        _ if begins(&["Launch"]) => CallRole::Launch,
-        _ if begins(&["Memcpy", "MemPrefetch"]) => CallRole::Copy,
-        _ if begins(&["Memset"]) => CallRole::Memset,
-        _ if begins(&ALLOCATE) => CallRole::Allocate,
-        _ if begins(&["StreamBeginCapture"]) => CallRole::BeginCapture,
-        _ if begins(&["StreamEndCapture"]) => CallRole::EndCapture,
-        _ if stem.ends_with("Synchronize") => CallRole::Wait,
-        _ => CallRole::Other,
-    }
+    CallRole::of_verb(stem(name))
 }
 
 /// The errors that mean a kernel went wrong and took its context with it.

@@ -241,14 +241,19 @@ impl Batch {
         self.len() == 0
     }
 
+    pub fn keep(&mut self, kinds: Kinds) {
+        let length = |kind| if kinds.includes(kind) { usize::MAX } else { 0 };
+        self.kernels.truncate(length(Kinds::KERNELS));
+        self.copies.truncate(length(Kinds::COPIES));
+        self.memsets.truncate(length(Kinds::MEMSETS));
+        self.calls.truncate(length(Kinds::CALLS));
+        self.ranges.truncate(length(Kinds::RANGES));
+        self.marks.truncate(length(Kinds::MARKS));
+    }
+
     /// Empties the batch and keeps its memory.
     pub fn clear(&mut self) {
-        self.kernels.clear();
-        self.copies.clear();
-        self.memsets.clear();
-        self.calls.clear();
-        self.ranges.clear();
-        self.marks.clear();
+        self.keep(Kinds::NONE);
     }
 
     pub fn extend(&mut self, other: &Batch) {
@@ -263,6 +268,31 @@ impl Batch {
     pub fn gpu_work(&self) -> impl Iterator<Item = &GpuWork> {
         let kernels = self.kernels.iter().map(|kernel| &kernel.work);
         kernels.chain(self.copies.iter().map(|copy| &copy.work)).chain(self.memsets.iter().map(|memset| &memset.work))
+    }
+}
+
+/// A set of kinds of event.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Kinds(u8);
+
+impl Kinds {
+    pub const NONE: Kinds = Kinds(0);
+    pub const KERNELS: Kinds = Kinds(1);
+    pub const COPIES: Kinds = Kinds(2);
+    pub const MEMSETS: Kinds = Kinds(4);
+    pub const CALLS: Kinds = Kinds(8);
+    pub const RANGES: Kinds = Kinds(16);
+    pub const MARKS: Kinds = Kinds(32);
+    pub const TRANSFERS: Kinds = Kinds::COPIES.and(Kinds::MEMSETS);
+    pub const GPU_WORK: Kinds = Kinds::KERNELS.and(Kinds::TRANSFERS);
+    pub const ALL: Kinds = Kinds(u8::MAX);
+
+    pub const fn and(self, other: Kinds) -> Kinds {
+        Kinds(self.0 | other.0)
+    }
+
+    pub fn includes(self, other: Kinds) -> bool {
+        self.0 & other.0 == other.0
     }
 }
 

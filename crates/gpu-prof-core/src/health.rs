@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::audit::Audit;
 use crate::text::counted;
-use crate::{Counts, Ending, Process, ProcessId, Run, Unfinished, WorkKind, symbol, units};
+use crate::{Counts, Ending, Kinds, Process, ProcessId, Run, Unfinished, WorkKind, symbol, units};
 
 /// Something that went wrong, in words for a person: the cause, and what to do about it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -78,8 +78,9 @@ pub struct Health {
 }
 
 impl Health {
-    pub(crate) fn assess(run: &Run, audits: &[Audit], damage: Vec<Problem>) -> Health {
+    pub(crate) fn assess(run: &Run, kinds: Kinds, audits: &[Audit], damage: Vec<Problem>) -> Health {
         let mut health = Health { counts: audits.iter().map(|audit| audit.counts).collect(), concerns: Vec::new() };
+        let is_whole = kinds.includes(Kinds::GPU_WORK.and(Kinds::CALLS));
         for problem in run.problems.iter().cloned().chain(damage) {
             health.concerns.push(Concern { process: None, count: None, problem });
         }
@@ -89,9 +90,12 @@ impl Health {
             process.problems.iter().cloned().chain(incomplete(process)).for_each(|problem| add(None, problem));
             unfinished_work(run, process, &mut add);
             lost_events(process, audit, &mut add);
+            if is_whole {
+                missing_work(process, audit, &mut add);
+            }
             unpaired_ranges(run, process, audit, &mut add);
         }
-        if let Some(problem) = health.why_empty(run) {
+        if let Some(problem) = health.why_empty(run).filter(|_| is_whole) {
             health.concerns.push(Concern { process: None, count: None, problem });
         }
         health.concerns.sort_by_key(|concern| concern.problem.kind);
@@ -206,7 +210,10 @@ fn lost_events(process: &Process, audit: &Audit, add: Add<'_>) {
         let cause = format!("Left out for impossible timestamps: {}", counted(audit.impossible_times, "event"));
         add(Some(audit.impossible_times), Problem::new(ProblemKind::ImpossibleTimestamps, cause, ""));
     }
-    let missing = audit.launches_without_work().saturating_sub(losses.in_flight.behind);
+}
+
+fn missing_work(process: &Process, audit: &Audit, add: Add<'_>) {
+    let missing = audit.launches_without_work().saturating_sub(process.losses.in_flight.behind);
     if missing > 0 && process.traces_gpu && process.ending != Ending::Running {
         let launches = counted(missing, "launch");
         let problem = match &process.tracer {

@@ -12,6 +12,7 @@ mod event;
 mod health;
 mod names;
 mod pipeline;
+mod role;
 mod run;
 mod settings;
 pub mod symbol;

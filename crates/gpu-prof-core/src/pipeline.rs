@@ -3,18 +3,26 @@
 use std::io;
 
 use crate::audit::Audit;
-use crate::{Batch, Health, Problem, ProcessId, Run};
+use crate::{Batch, Health, Kinds, Problem, ProcessId, Run};
+
+pub type Visit<'a> = &'a mut dyn FnMut(ProcessId, &mut Batch) -> io::Result<()>;
 
 /// A recording, or anything else that can pass for one.
 pub trait TraceSource {
     fn run(&self) -> &Run;
 
-    /// Hands every event to `visit`, and returns the damage met on the way. Only `visit` can make it fail.
-    fn read(&self, visit: &mut dyn FnMut(ProcessId, &mut Batch) -> io::Result<()>) -> io::Result<Vec<Problem>>;
+    /// Hands the events of those kinds to `visit`, and returns the damage met on the way. It can be called again.
+    /// Only `visit` can make it fail.
+    fn read(&self, kinds: Kinds, visit: Visit<'_>) -> io::Result<Vec<Problem>>;
 }
 
 /// Is given the run's description, then batches of events, then the health of the whole.
 pub trait TraceSink {
+    /// Other kinds are not read, so the health that follows says nothing of them.
+    fn wants(&self) -> Kinds {
+        Kinds::ALL
+    }
+
     fn begin(&mut self, _run: &Run) -> io::Result<()> {
         Ok(())
     }
@@ -38,14 +46,14 @@ impl TraceSink for Discard {
 
 /// Checks every event of `source` and passes the sound ones to `sink`.
 pub fn replay(source: &dyn TraceSource, sink: &mut dyn TraceSink) -> io::Result<Health> {
-    let run = source.run();
+    let (run, kinds) = (source.run(), sink.wants());
     let mut audits: Vec<Audit> = run.processes.iter().map(Audit::new).collect();
     sink.begin(run)?;
-    let damage = source.read(&mut |process, batch| {
+    let damage = source.read(kinds, &mut |process, batch| {
         audits[process.0].check(batch);
         sink.write(run, process, batch)
     })?;
-    let health = Health::assess(run, &audits, damage);
+    let health = Health::assess(run, kinds, &audits, damage);
     sink.finish(run, &health)?;
     Ok(health)
 }

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use gpu_prof_core::text::counted;
-use gpu_prof_core::{Batch, Ending, NameId, Names, Nanos, Problem, ProblemKind, Span, units};
+use gpu_prof_core::{Batch, Ending, Kinds, NameId, Names, Nanos, Problem, ProblemKind, Span, units};
 use rustc_hash::FxHashSet;
 
 use crate::chunk::{self, Chunk, FILE_HEADER_BYTES, FORMAT_VERSION, Index, kind};
@@ -99,7 +99,7 @@ impl Part {
                     }
                 }
             }
-            _ if rows::holds_events(chunk) => self.event_chunks.push(*chunk),
+            _ if rows::kind_in(chunk).is_some() => self.event_chunks.push(*chunk),
             _ => {}
         }
         Some(())
@@ -201,10 +201,17 @@ impl Part {
     }
 
     /// Decodes the event chunks one by one. Returns how many events were in damaged ones.
-    pub fn read(&self, rebase: &Rebase<'_>, mut visit: impl FnMut(&mut Batch) -> io::Result<()>) -> io::Result<u64> {
+    pub fn read(
+        &self,
+        kinds: Kinds,
+        rebase: &Rebase<'_>,
+        mut visit: impl FnMut(&mut Batch) -> io::Result<()>,
+    ) -> io::Result<u64> {
         let file = File::open(&self.path).ok();
         let (mut batch, mut lost) = (Batch::default(), 0);
-        for chunk in &self.event_chunks {
+        for chunk in
+            self.event_chunks.iter().filter(|chunk| rows::kind_in(chunk).is_some_and(|kind| kinds.includes(kind)))
+        {
             batch.clear();
             let payload = file.as_ref().and_then(|file| chunk.payload(file));
             match payload.and_then(|payload| rows::decode_chunk(chunk, &payload, rebase, &mut batch)) {

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use gpu_prof_core::text::counted;
 use gpu_prof_core::{
-    Batch, Ending, Losses, NameId, Nanos, Problem, ProblemKind, Process, ProcessId, Program, Run, Span, TraceSource,
+    Ending, Kinds, Losses, NameId, Nanos, Problem, ProblemKind, Process, ProcessId, Program, Run, Span, TraceSource,
+    Visit,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -107,17 +108,20 @@ impl TraceSource for Recording {
         &self.run
     }
 
-    fn read(&self, visit: &mut dyn FnMut(ProcessId, &mut Batch) -> io::Result<()>) -> io::Result<Vec<Problem>> {
+    fn read(&self, kinds: Kinds, visit: Visit<'_>) -> io::Result<Vec<Problem>> {
         let mut damage = Vec::new();
         for (index, (part, shift)) in self.parts.iter().enumerate() {
-            let lost = part.read(&part.rebase(*shift, self.lost_name), |batch| visit(ProcessId(index), batch))?;
+            let lost =
+                part.read(kinds, &part.rebase(*shift, self.lost_name), |batch| visit(ProcessId(index), batch))?;
             if lost > 0 {
                 damage.push(
                     part.damage(&format!("is damaged, at the cost of {}; the rest was read", counted(lost, "event"))),
                 );
             }
-            if !part.loose.is_empty() {
-                visit(ProcessId(index), &mut part.loose.clone())?;
+            let mut loose = part.loose.clone();
+            loose.keep(kinds);
+            if !loose.is_empty() {
+                visit(ProcessId(index), &mut loose)?;
             }
         }
         Ok(damage)

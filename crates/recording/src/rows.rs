@@ -1,8 +1,8 @@
 //! Each kind of event as a row of integers. The order of the columns is the format: new ones go at the end.
 
 use gpu_prof_core::{
-    ApiCall, ApiLayer, Batch, CallRole, CopyKind, GpuWork, Kernel, Mark, Memcpy, MemoryKind, Memset, NameId, Nanos,
-    Queue, Range, RangeStyle, Span,
+    ApiCall, ApiLayer, Batch, CallRole, CopyKind, GpuWork, Kernel, Kinds, Mark, Memcpy, MemoryKind, Memset, NameId,
+    Nanos, Queue, Range, RangeStyle, Span,
 };
 
 use crate::chunk::{self, Chunk, MAX_ROWS, kind};
@@ -226,8 +226,10 @@ fn encode<Event: Stored>(events: &[Event], out: &mut Vec<u8>) {
     }
 }
 
-pub fn holds_events(chunk: &Chunk) -> bool {
-    (kind::KERNELS..=kind::MARKS).contains(&chunk.kind)
+/// `None` for a chunk that holds no events.
+pub fn kind_in(chunk: &Chunk) -> Option<Kinds> {
+    let from_kernels = [Kinds::KERNELS, Kinds::COPIES, Kinds::MEMSETS, Kinds::CALLS, Kinds::RANGES, Kinds::MARKS];
+    from_kernels.get(chunk.kind.checked_sub(kind::KERNELS)? as usize).copied()
 }
 
 /// Adds the events of `chunk` to `batch`. After `None` the batch may hold some of them.

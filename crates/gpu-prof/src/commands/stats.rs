@@ -34,7 +34,7 @@ pub fn run(arguments: &StatsArguments) -> Result<ExitCode> {
     let files: Vec<_> = files.collect();
     files.iter().try_for_each(|path| whole_file::check(path, arguments.force))?;
 
-    let (run, mut summaries) = (recording.run(), Summaries::default());
+    let (run, mut summaries) = (recording.run(), Summaries::for_reports(&reports));
     let health = replay(&recording, &mut summaries)?;
     let tables: Vec<_> = reports.iter().map(|report| (report, report.table(&summaries, &run.names))).collect();
     let style = Style { format, simulated: run.is_simulated(), width: Screen::of(io::stdout()).columns };
