@@ -73,6 +73,17 @@ impl Rig {
     }
 }
 
+pub fn nsys() -> Command {
+    Command::new(std::env::var_os("NSYS").unwrap_or("nsys".into()))
+}
+
+/// Traces what gpu-prof's default does, into `folder/trace.nsys-rep`. The program is to be added.
+pub fn nsys_profile(folder: &Path) -> Command {
+    let mut command = nsys();
+    command.args(["profile", "-t", "cuda,nvtx", "-s", "none", "--cpuctxsw=none", "-o"]).arg(folder.join("trace"));
+    command
+}
+
 /// The number after `label` in what a workload printed.
 pub fn figure(output: &str, label: &str) -> Result<f64> {
     let word = output.split_whitespace().skip_while(|word| *word != label).nth(1);

@@ -24,6 +24,13 @@ pub fn run(command: &mut Command) -> Result<()> {
     Ok(())
 }
 
+/// Its stdout, if it succeeds.
+pub fn output(command: &mut Command) -> Result<Vec<u8>> {
+    let output = command.output().with_context(|| format!("cannot start {:?}", command.get_program()))?;
+    ensure!(output.status.success(), "{command:?} failed: {}", String::from_utf8_lossy(&output.stderr));
+    Ok(output.stdout)
+}
+
 /// Unpacks PyPI packages, without their dependencies, into `target/wheels/NAME`, unless they are there already.
 pub fn wheels(name: &str, packages: &[&str]) -> Result<PathBuf> {
     let folder = root()?.join("target/wheels").join(name);

@@ -6,7 +6,7 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::rig::Rig;
+use crate::rig::{self, Rig};
 use crate::shell;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,7 +21,6 @@ pub enum Contender {
 pub struct Contenders<'a> {
     pub rig: &'a Rig,
     floor: String,
-    nsys: PathBuf,
 }
 
 impl<'a> Contenders<'a> {
@@ -37,25 +36,21 @@ impl<'a> Contenders<'a> {
             ]);
         }
         shell::run(&mut compile).context("the floor needs the CUDA toolkit, at CUDA_HOME")?;
-        let nsys = PathBuf::from(std::env::var_os("NSYS").unwrap_or("nsys".into()));
-        shell::run(Command::new(&nsys).arg("--version")).context("put nsys on the PATH, or its path in NSYS")?;
+        shell::run(rig::nsys().arg("--version")).context("put nsys on the PATH, or its path in NSYS")?;
         shell::run(Command::new("nvidia-smi").args(["--query-gpu=name,driver_version", "--format=csv,noheader"]))?;
-        Ok(Contenders { rig, floor, nsys })
+        Ok(Contenders { rig, floor })
     }
 
     pub fn start(&self, contender: Contender, program: &[&str]) -> Result<Running> {
         let folder = self.rig.folder()?;
         let mut command = match contender {
             Contender::Bare | Contender::Floor => Command::new("env"),
-            Contender::Nsys => Command::new(&self.nsys),
+            Contender::Nsys => rig::nsys_profile(&folder),
             Contender::GpuProf => self.rig.gpu_prof(),
         };
         match contender {
-            Contender::Bare => &mut command,
+            Contender::Bare | Contender::Nsys => &mut command,
             Contender::Floor => command.env("CUDA_INJECTION64_PATH", &self.floor),
-            Contender::Nsys => command
-                .args(["profile", "-t", "cuda,nvtx", "-s", "none", "--cpuctxsw=none", "-o"])
-                .arg(folder.join("trace")),
             Contender::GpuProf => command.arg("run").arg("-o").arg(&folder).arg("--"),
         };
         let log = tempfile::NamedTempFile::new_in(&self.rig.scratch)?;
@@ -94,7 +89,7 @@ impl Running {
             (self.child.wait()?, std::fs::read_to_string(&self.log)?, size_of_folder(&self.folder)?);
         let traced = match self.contender {
             Contender::Bare => true,
-            Contender::Floor => crate::rig::figure(&log, "floor:")? > 0.0,
+            Contender::Floor => rig::figure(&log, "floor:")? > 0.0,
             Contender::Nsys => self.folder.join("trace.nsys-rep").exists(),
             Contender::GpuProf => log.contains(" kernels") && !log.contains("warning:"),
         };

@@ -1,27 +1,23 @@
 //! Everything that ran is there, once.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use gpu_prof_core::{CallRole, LabelTarget, ProblemKind};
 
 use super::Check;
 use super::traced::{Traced, same, trace, with_cupti};
-use crate::rig::Rig;
+use crate::rig::{self, Rig};
+use crate::shell;
 
 pub const CHECKS: &[(&str, Check)] = &[
-    ("train_step as nsys", |rig| {
-        as_nsys(
-            rig,
-            "train_step",
-            &trace(rig, &[], &["python3", &rig.source("train_step.py"), "--steps", "3"])?.ended(0, &[])?,
-        )
-    }),
+    ("train_step as nsys", train_step),
     ("jax", |rig| framework(rig, "jax", "fusion")),
     ("triton", |rig| framework(rig, "triton", "triton_add")),
     ("cupy", |rig| framework(rig, "cupy", "cupy_add")),
     ("known_counts as nsys", |rig| {
-        as_nsys(rig, "known_counts", &trace(rig, &[], &[&rig.program("known_counts")])?.ended(0, &[])?)
+        as_nsys(rig, &expected(rig, "known_counts"), &trace(rig, &[], &[&rig.program("known_counts")])?.ended(0, &[])?)
     }),
     ("timeline_zoo as nsys", |rig| zoo(rig, &[], "CUPTI 13")),
     ("timeline_zoo as nsys, all calls", |rig| zoo(rig, &["--trace=gpu,api-all,markers"], "CUPTI 13")),
@@ -34,10 +30,37 @@ pub const CHECKS: &[(&str, Check)] = &[
     ("demo and doctor", demo),
 ];
 
-/// Compares our CSV with the one that nsys 2025.3.1 gave for the same program.
-fn as_nsys(rig: &Rig, workload: &str, traced: &Traced) -> Result<String> {
-    for (report, count_column) in [("cuda_gpu_kern_sum", 2), ("cuda_gpu_mem_size_sum", 1), ("nvtx_sum", 2)] {
-        let theirs = std::fs::read(rig.root.join(format!("tests/expected/{workload}/{report}.csv")))?;
+/// Each with the column of its counts.
+const COMPARED_REPORTS: [(&str, usize); 3] = [("cuda_gpu_kern_sum", 2), ("cuda_gpu_mem_size_sum", 1), ("nvtx_sum", 2)];
+
+/// The reports that nsys 2025.3.1 gave on an H200.
+fn expected(rig: &Rig, workload: &str) -> PathBuf {
+    rig.root.join("tests/expected").join(workload)
+}
+
+/// cuBLAS picks its kernels by the model of GPU, so nsys also runs on this one.
+fn train_step(rig: &Rig) -> Result<String> {
+    let (program, folder) = (["python3", &rig.source("train_step.py"), "--steps", "3"], rig.folder()?);
+    let traced = trace(rig, &[], &program)?.ended(0, &[])?;
+    shell::output(rig::nsys_profile(&folder).args(program))?;
+    shell::output(rig::nsys().args(["export", "--type", "sqlite", "trace.nsys-rep"]).current_dir(&folder))?;
+    for (report, _) in COMPARED_REPORTS {
+        let stats = ["stats", "-q", "--format", "csv", "--report", report, "trace.sqlite"];
+        let csv = shell::output(rig::nsys().args(stats).current_dir(&folder))?;
+        std::fs::write(folder.join(report).with_extension("csv"), csv)?;
+    }
+    let counts = as_nsys(rig, &folder, &traced)?;
+    if !traced.run.processes[0].devices.iter().any(|device| device.name.contains("H200")) {
+        return Ok(format!("{counts}, as nsys found on this GPU; the stored reports are for an H200"));
+    }
+    as_nsys(rig, &expected(rig, "train_step"), &traced)?;
+    Ok(format!("{counts}, as nsys found on this GPU and as in the stored reports"))
+}
+
+/// Compares our CSVs with those of nsys in `theirs`.
+fn as_nsys(rig: &Rig, theirs: &Path, traced: &Traced) -> Result<String> {
+    for (report, count_column) in COMPARED_REPORTS {
+        let theirs = std::fs::read(theirs.join(report).with_extension("csv"))?;
         let ours = rig.gpu_prof().args(["stats", "--format=csv", "-r", report]).arg(&traced.folder).output()?.stdout;
         let [ours, theirs] = [ours, theirs].map(|csv| -> Result<_> {
             let (mut reader, mut counts) = (csv::Reader::from_reader(csv.as_slice()), BTreeMap::<String, u64>::new());
@@ -81,8 +104,10 @@ fn zoo(rig: &Rig, flags: &[&str], library: &str) -> Result<String> {
         let stream = process.label(LabelTarget::Stream(kernel.work.queue.stream)).unwrap_or("no stream name");
         same("the names of a worker's thread and stream", thread.replace("worker", "lane"), stream)?;
     }
+    let main_thread = process.threads.get(&process.pid).map(|thread| (thread.name.as_str(), thread.priority));
+    same("the main thread's name and priority", main_thread, Some(("timeline_zoo", Some(20))))?;
     same("marks", traced.events.marks.len(), 1)?;
-    as_nsys(rig, "timeline_zoo", &traced)
+    as_nsys(rig, &expected(rig, "timeline_zoo"), &traced)
 }
 
 fn framework(rig: &Rig, name: &str, kernel: &str) -> Result<String> {

@@ -1,4 +1,4 @@
-//! The checks that need an NVIDIA GPU. They also need nvcc, mpirun, and Python with PyTorch, CuPy, JAX and Triton.
+//! The checks that need an NVIDIA GPU. They also need nvcc, nsys, mpirun, and Python with PyTorch, CuPy, JAX and Triton.
 
 mod counts;
 mod endings;
