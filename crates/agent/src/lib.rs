@@ -13,6 +13,7 @@ mod requests;
 mod scribe;
 mod session;
 mod stack;
+mod threads;
 mod windows;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

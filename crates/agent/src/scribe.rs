@@ -10,6 +10,7 @@ use gpu_prof_recording::{Checkpoint, Entry, Meta, PartWriter, RangeTracker};
 
 use crate::outbox::{Message, Outbox};
 use crate::requests::Requests;
+use crate::threads::Threads;
 use crate::{lock, say};
 
 /// With this much waiting, it is written before the next commit.
@@ -19,8 +20,9 @@ const MOST_META: usize = 1024;
 const HEARTBEAT: Nanos = 1_000_000_000;
 
 pub fn run(part: PartWriter, inbox: Receiver<Message>, outbox: &Outbox, requests: &Requests) {
-    let (events, meta, in_flight, ranges, entries, last) = Default::default();
-    let mut scribe = Scribe { part, outbox, events, meta, in_flight, ranges, entries, last, ending: Ending::Running };
+    let (events, meta, in_flight, ranges, threads, entries, last) = Default::default();
+    let mut scribe =
+        Scribe { part, outbox, events, meta, in_flight, ranges, threads, entries, last, ending: Ending::Running };
     for message in inbox {
         let ticket = if let Message::Commit { ticket, .. } = message { ticket } else { 0 };
         if !outbox.closed.load(Relaxed)
@@ -54,6 +56,7 @@ struct Scribe<'a> {
     meta: Vec<Meta>,
     in_flight: InFlight,
     ranges: RangeTracker,
+    threads: Threads,
     entries: Vec<u8>,
     last: Checkpoint,
     ending: Ending,
@@ -90,6 +93,7 @@ impl Scribe<'_> {
         }
         let new_names = names.take_new();
         drop(names);
+        self.threads.describe_new(&self.events, &mut self.meta);
 
         let mut checkpoint = Checkpoint {
             time: self.last.time,

@@ -53,7 +53,7 @@ impl TraceSink for Summaries {
             copies.chain(batch.memsets.iter().map(|memset| (None, memset.work.span, memset.bytes)))
         {
             add(&mut self.transfer_times, kind, span);
-            self.transfer_sizes.entry(kind).or_default().add(bytes);
+            self.transfer_sizes.entry(kind).or_default().add(bytes.unwrap_or(0));
         }
         Ok(())
     }

@@ -4,7 +4,6 @@
 //! records. `decode` is pure, and is tested on records from a real GPU; all `unsafe` is under `ffi`.
 
 mod buffers;
-mod calls;
 mod collection;
 mod decode;
 mod demo;

@@ -3,7 +3,6 @@
 use cupti_sys::*;
 use gpu_prof_core::{Problem, ProblemKind, Tracer};
 
-use crate::calls;
 use crate::ffi::{Cupti, Status};
 use crate::layout::Release;
 
@@ -81,9 +80,25 @@ pub fn held_too_long() -> Problem {
     )
 }
 
+/// The errors that mean a kernel went wrong and took its context with it.
+pub fn fault_behind(result: u32) -> Option<&'static str> {
+    Some(match result {
+        700 => "an illegal memory access",
+        702 => "a kernel timed out",
+        710 => "a device-side assert",
+        714 => "a stack error",
+        715 => "an illegal instruction",
+        716 => "a misaligned address",
+        717 => "an invalid address space",
+        718 => "an invalid program counter",
+        719 => "a launch failure",
+        _ => return None,
+    })
+}
+
 pub fn fault(call: &str, result: u32) -> Problem {
     let call = call.split("_v").next().unwrap_or(call);
-    let cause = format!("The GPU faulted: {call} returned {result} ({})", calls::fault(result).unwrap_or_default());
+    let cause = format!("The GPU faulted: {call} returned {result} ({})", fault_behind(result).unwrap_or_default());
     Problem::new(ProblemKind::GpuFault, cause, "compute-sanitizer finds the line")
 }
 

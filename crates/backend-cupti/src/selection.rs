@@ -1,9 +1,8 @@
 //! Which activities and calls CUPTI is to record, and switching them on and off.
 
 use cupti_sys::*;
-use gpu_prof_core::{ApiLayer, CallRole, Calls, What};
+use gpu_prof_core::{ApiLayer, CallRole, Calls, What, call_verb};
 
-use crate::calls;
 use crate::ffi::{Cupti, Status};
 
 /// Well above any callback id so far.
@@ -34,8 +33,8 @@ impl Selection {
         let all =
             [ApiLayer::Runtime, ApiLayer::Driver].into_iter().flat_map(|layer| CALL_IDS.map(move |id| (layer, id)));
         let named: Vec<_> = all.filter_map(|(layer, id)| Some(((layer, id), cupti.call_name(layer, id)?))).collect();
-        let find = |layer, stem| {
-            named.iter().find(|(call, name)| call.0 == layer && calls::stem(name) == stem).map(|found| found.0)
+        let find = |layer, verb| {
+            named.iter().find(|(call, name)| call.0 == layer && call_verb(name) == verb).map(|found| found.0)
         };
         let mut selection = Selection {
             gpu_kinds: if what.gpu { &GPU_KINDS } else { &[] },
@@ -52,7 +51,7 @@ impl Selection {
             selection.standing_calls.extend(find(ApiLayer::Driver, "DriverGetVersion"));
             if what.calls == Calls::Working {
                 selection.standing_calls.extend(find(ApiLayer::Runtime, "ProfilerStart"));
-                let working = named.iter().filter(|(_, name)| calls::role(name) != CallRole::Other);
+                let working = named.iter().filter(|(_, name)| CallRole::of_call(name) != CallRole::Other);
                 selection.single_calls = working.map(|(call, _)| *call).collect();
             }
         }

@@ -142,7 +142,15 @@ impl Player<'_> {
         (self.now, self.correlation) = (span.end, self.correlation + 1);
         if self.is_recording() && self.simulation.what.calls != Calls::None {
             let (name, thread, correlation) = (self.host.intern(name.as_bytes()), self.thread, self.correlation);
-            self.batch.calls.push(ApiCall { span, thread, correlation, name, role, ..ApiCall::default() });
+            self.batch.calls.push(ApiCall {
+                span,
+                thread,
+                correlation,
+                name,
+                role,
+                result: Some(0),
+                ..ApiCall::default()
+            });
         }
     }
 
@@ -185,14 +193,14 @@ impl Player<'_> {
             Operation::Kernel(_, shape) => self.batch.kernels.push(Kernel { work, name, ..shape }),
             Operation::Copy(kind, bytes) => self.batch.copies.push(Memcpy {
                 work,
-                bytes,
+                bytes: Some(bytes),
                 kind,
                 source: memory(kind == CopyKind::HostToDevice),
                 destination: memory(kind == CopyKind::DeviceToHost),
                 devices: [work.queue.device; 2],
             }),
             Operation::Memset(bytes) => {
-                self.batch.memsets.push(Memset { work, bytes, value: 0, memory: MemoryKind::Device })
+                self.batch.memsets.push(Memset { work, bytes: Some(bytes), value: 0, memory: MemoryKind::Device })
             }
         }
     }

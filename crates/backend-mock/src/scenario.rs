@@ -98,7 +98,8 @@ fn simple_step(keyword: &str, words: &mut Words) -> Result<Step, String> {
     };
     let duration = Some(words.next("a time, or `forever`")?).filter(|time| time != "forever");
     let duration = duration.map(|time| units::parse_duration(&time)).transpose()?;
-    let mut work = Work { operation, duration, jitter: 0, queue: Queue { device: 0, context: 1, stream: 7 } };
+    let mut work =
+        Work { operation, duration, jitter: 0, queue: Queue { device: 0, context: 1, stream: 7, green_context: 0 } };
     for option in words.0.drain(..) {
         set_option(&mut work, &option)?;
     }
@@ -118,8 +119,8 @@ fn set_option(work: &mut Work, option: &str) -> Result<(), String> {
         ("jitter", _) => work.jitter = units::parse_duration(value)?,
         ("grid", Operation::Kernel(_, kernel)) => kernel.grid = shape(value)?,
         ("block", Operation::Kernel(_, kernel)) => kernel.block = shape(value)?,
-        ("registers", Operation::Kernel(_, kernel)) => kernel.registers_per_thread = number(value)?,
-        ("shared", Operation::Kernel(_, kernel)) => kernel.dynamic_shared_bytes = number(value)?,
+        ("registers", Operation::Kernel(_, kernel)) => kernel.registers_per_thread = Some(number(value)?),
+        ("shared", Operation::Kernel(_, kernel)) => kernel.dynamic_shared_bytes = Some(number(value)?),
         (_, Operation::Kernel(..)) => return Err(text::unknown("option", key, &OPTIONS)),
         _ => return Err(text::unknown("option", key, &OPTIONS[..3])),
     }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::{Batch, CallRole, Counts, NameId, Process, Span};
+use crate::{Batch, CallRole, Counts, NO_CORRELATION, NameId, Process};
 
 /// Grows by two bits for each correlation id.
 #[derive(Default)]
@@ -27,10 +27,10 @@ impl Audit {
     /// Counts the events, and takes out those whose times cannot be true.
     pub fn check(&mut self, batch: &mut Batch) {
         batch.gpu_work().for_each(|work| self.ran.insert(work.correlation));
-        for call in &batch.calls {
+        for call in batch.calls.iter().filter(|call| call.correlation != NO_CORRELATION) {
             match call.role {
-                CallRole::Launch | CallRole::GraphLaunch if call.result == 0 => self.launched.insert(call.correlation),
-                CallRole::BeginCapture if call.result == 0 => self.capture_edges.push((call.correlation, 1)),
+                CallRole::Launch | CallRole::GraphLaunch if !call.failed() => self.launched.insert(call.correlation),
+                CallRole::BeginCapture if !call.failed() => self.capture_edges.push((call.correlation, 1)),
                 CallRole::EndCapture => self.capture_edges.push((call.correlation, -1)),
                 _ => {}
             }
@@ -42,7 +42,7 @@ impl Audit {
         batch.memsets.retain(|memset| memset.work.span.is_possible());
         batch.calls.retain(|call| call.span.is_possible());
         batch.ranges.retain(|range| range.span.is_possible());
-        batch.marks.retain(|mark| Span::new(mark.time, mark.time).is_possible());
+        batch.marks.retain(|mark| mark.span().is_possible());
         self.impossible_times += (before - batch.len()) as u64;
         self.counts += batch.counts();
 
@@ -111,7 +111,8 @@ mod tests {
     use crate::{ApiCall, GpuWork, Kernel};
 
     fn missing(calls: &[(u64, CallRole, u32)], ran: &[u64]) -> u64 {
-        let call = |&(correlation, role, result)| ApiCall { correlation, role, result, ..Default::default() };
+        let call =
+            |&(correlation, role, result)| ApiCall { correlation, role, result: Some(result), ..Default::default() };
         let kernel =
             |&correlation| Kernel { work: GpuWork { correlation, ..Default::default() }, ..Default::default() };
         let mut audit = Audit::default();

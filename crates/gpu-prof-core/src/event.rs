@@ -28,6 +28,25 @@ impl Span {
         self.end.wrapping_sub(self.start)
     }
 
+    /// Ends included.
+    pub fn contains(self, other: Span) -> bool {
+        self.start <= other.start && other.end <= self.end
+    }
+
+    /// Ends included.
+    pub fn overlaps(self, other: Span) -> bool {
+        self.start <= other.end && other.start <= self.end
+    }
+
+    /// The shortest span that contains both.
+    pub fn union(self, other: Span) -> Span {
+        Span::new(self.start.min(other.start), self.end.max(other.end))
+    }
+
+    pub fn shifted(self, by: Nanos) -> Span {
+        Span::new(self.start.saturating_add(by), self.end.saturating_add(by))
+    }
+
     pub fn is_possible(self) -> bool {
         -Self::LIMIT < self.start && self.start <= self.end && self.end < Self::LIMIT
     }
@@ -44,7 +63,13 @@ pub struct Queue {
     pub device: u32,
     pub context: u32,
     pub stream: u32,
+    /// A part of the context with multiprocessors of its own, or 0.
+    #[serde(default)]
+    pub green_context: u32,
 }
+
+/// The correlation of what has no counterpart, such as a migration of managed memory.
+pub const NO_CORRELATION: u64 = u64::MAX;
 
 /// What kernels, copies and memsets have in common.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -60,22 +85,22 @@ pub struct GpuWork {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Kernel {
     pub work: GpuWork,
-    /// As the linker knows it, so mangled. See [`crate::symbol`].
+    /// As the linker knows it, unless another profiler kept only its text. See [`crate::Names::kernel`].
     pub name: NameId,
-    /// In blocks.
+    /// In blocks. This and the block are zeroes where the trace does not tell.
     pub grid: [u32; 3],
     /// In threads.
     pub block: [u32; 3],
-    pub registers_per_thread: u32,
-    pub static_shared_bytes: u32,
-    pub dynamic_shared_bytes: u32,
-    pub local_bytes_per_thread: u32,
+    pub registers_per_thread: Option<u32>,
+    pub static_shared_bytes: Option<u32>,
+    pub dynamic_shared_bytes: Option<u32>,
+    pub local_bytes_per_thread: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Memcpy {
     pub work: GpuWork,
-    pub bytes: u64,
+    pub bytes: Option<u64>,
     pub kind: CopyKind,
     pub source: MemoryKind,
     pub destination: MemoryKind,
@@ -86,7 +111,7 @@ pub struct Memcpy {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Memset {
     pub work: GpuWork,
-    pub bytes: u64,
+    pub bytes: Option<u64>,
     pub value: u32,
     pub memory: MemoryKind,
 }
@@ -100,8 +125,14 @@ pub struct ApiCall {
     pub name: NameId,
     pub layer: ApiLayer,
     pub role: CallRole,
-    /// The vendor's status; 0 is success.
-    pub result: u32,
+    /// The vendor's status, where the trace tells it; 0 is success.
+    pub result: Option<u32>,
+}
+
+impl ApiCall {
+    pub fn failed(&self) -> bool {
+        self.result.is_some_and(|result| result != 0)
+    }
 }
 
 /// A stretch of time that the program named.
@@ -124,6 +155,12 @@ pub struct Mark {
     pub thread: u32,
     pub domain: NameId,
     pub name: NameId,
+}
+
+impl Mark {
+    pub fn span(&self) -> Span {
+        Span::new(self.time, self.time)
+    }
 }
 
 /// An enum whose numbers are stored in recordings, and so never change. The first variant stands for unknown numbers.
@@ -170,6 +207,9 @@ stored_enum!(CopyKind {
     DeviceToDevice = 8 => "Device-to-Device",
     HostToHost = 9 => "Host-to-Host",
     PeerToPeer = 10 => "Peer-to-Peer",
+    UnifiedHostToDevice = 11 => "Unified Host-to-Device",
+    UnifiedDeviceToHost = 12 => "Unified Device-to-Host",
+    UnifiedDeviceToDevice = 13 => "Unified Device-to-Device",
 });
 
 stored_enum!(MemoryKind {
@@ -181,6 +221,8 @@ stored_enum!(MemoryKind {
     Managed = 5 => "Managed",
     DeviceStatic = 6 => "Device Static",
     ManagedStatic = 7 => "Managed Static",
+    /// The trace has no such field, whereas `Unknown` is the vendor's own answer.
+    Unrecorded = 8 => "",
 });
 
 stored_enum!(ApiLayer {
@@ -209,121 +251,3 @@ stored_enum!(RangeStyle {
     PushPop = 0 => "PushPop",
     StartEnd = 1 => "StartEnd",
 });
-
-/// Events of one process, by kind. They are in no particular order.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Batch {
-    pub kernels: Vec<Kernel>,
-    pub copies: Vec<Memcpy>,
-    pub memsets: Vec<Memset>,
-    pub calls: Vec<ApiCall>,
-    pub ranges: Vec<Range>,
-    pub marks: Vec<Mark>,
-}
-
-impl Batch {
-    pub fn counts(&self) -> Counts {
-        Counts {
-            kernels: self.kernels.len() as u64,
-            copies: self.copies.len() as u64,
-            memsets: self.memsets.len() as u64,
-            calls: self.calls.len() as u64,
-            ranges: self.ranges.len() as u64,
-            marks: self.marks.len() as u64,
-        }
-    }
-
-    pub fn len(&self) -> usize {
-        self.counts().total() as usize
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.len() == 0
-    }
-
-    pub fn keep(&mut self, kinds: Kinds) {
-        let length = |kind| if kinds.includes(kind) { usize::MAX } else { 0 };
-        self.kernels.truncate(length(Kinds::KERNELS));
-        self.copies.truncate(length(Kinds::COPIES));
-        self.memsets.truncate(length(Kinds::MEMSETS));
-        self.calls.truncate(length(Kinds::CALLS));
-        self.ranges.truncate(length(Kinds::RANGES));
-        self.marks.truncate(length(Kinds::MARKS));
-    }
-
-    /// Empties the batch and keeps its memory.
-    pub fn clear(&mut self) {
-        self.keep(Kinds::NONE);
-    }
-
-    pub fn extend(&mut self, other: &Batch) {
-        self.kernels.extend_from_slice(&other.kernels);
-        self.copies.extend_from_slice(&other.copies);
-        self.memsets.extend_from_slice(&other.memsets);
-        self.calls.extend_from_slice(&other.calls);
-        self.ranges.extend_from_slice(&other.ranges);
-        self.marks.extend_from_slice(&other.marks);
-    }
-
-    pub fn gpu_work(&self) -> impl Iterator<Item = &GpuWork> {
-        let kernels = self.kernels.iter().map(|kernel| &kernel.work);
-        kernels.chain(self.copies.iter().map(|copy| &copy.work)).chain(self.memsets.iter().map(|memset| &memset.work))
-    }
-}
-
-/// A set of kinds of event.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Kinds(u8);
-
-impl Kinds {
-    pub const NONE: Kinds = Kinds(0);
-    pub const KERNELS: Kinds = Kinds(1);
-    pub const COPIES: Kinds = Kinds(2);
-    pub const MEMSETS: Kinds = Kinds(4);
-    pub const CALLS: Kinds = Kinds(8);
-    pub const RANGES: Kinds = Kinds(16);
-    pub const MARKS: Kinds = Kinds(32);
-    pub const TRANSFERS: Kinds = Kinds::COPIES.and(Kinds::MEMSETS);
-    pub const GPU_WORK: Kinds = Kinds::KERNELS.and(Kinds::TRANSFERS);
-    pub const ALL: Kinds = Kinds(u8::MAX);
-
-    pub const fn and(self, other: Kinds) -> Kinds {
-        Kinds(self.0 | other.0)
-    }
-
-    pub fn includes(self, other: Kinds) -> bool {
-        self.0 & other.0 == other.0
-    }
-}
-
-/// How many events there are of each kind.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct Counts {
-    pub kernels: u64,
-    pub copies: u64,
-    pub memsets: u64,
-    pub calls: u64,
-    pub ranges: u64,
-    pub marks: u64,
-}
-
-impl Counts {
-    pub fn gpu_work(self) -> u64 {
-        self.kernels + self.copies + self.memsets
-    }
-
-    pub fn total(self) -> u64 {
-        self.gpu_work() + self.calls + self.ranges + self.marks
-    }
-}
-
-impl std::ops::AddAssign for Counts {
-    fn add_assign(&mut self, other: Counts) {
-        self.kernels += other.kernels;
-        self.copies += other.copies;
-        self.memsets += other.memsets;
-        self.calls += other.calls;
-        self.ranges += other.ranges;
-        self.marks += other.marks;
-    }
-}

@@ -53,8 +53,13 @@ pub enum ProblemKind {
     ImpossibleTimestamps,
     NoWindow,
     Empty,
+    /// A filter matched nothing.
+    NoMatch,
     StillRunning,
     RepeatedRank,
+    RepeatedProcess,
+    /// Another profiler's trace holds something that gpu-prof has no place for, or holds it oddly.
+    Import,
     OpenRanges,
     UnmatchedEnds,
     #[serde(other)]
@@ -87,6 +92,10 @@ impl Health {
         for (index, (process, audit)) in run.processes.iter().zip(audits).enumerate() {
             let mut add =
                 |count, problem| health.concerns.push(Concern { process: Some(ProcessId(index)), count, problem });
+            if let Some(settled) = &process.settled_health {
+                settled.iter().cloned().for_each(|(count, problem)| add(count, problem));
+                continue;
+            }
             process.problems.iter().cloned().chain(incomplete(process)).for_each(|problem| add(None, problem));
             unfinished_work(run, process, &mut add);
             lost_events(process, audit, &mut add);
@@ -102,6 +111,12 @@ impl Health {
         health
     }
 
+    /// For what belongs to no one process.
+    pub fn add(&mut self, problem: Problem) {
+        let place = self.concerns.partition_point(|concern| concern.problem.kind <= problem.kind);
+        self.concerns.insert(place, Concern { process: None, count: None, problem });
+    }
+
     pub fn total(&self) -> Counts {
         let mut total = Counts::default();
         self.counts.iter().for_each(|&counts| total += counts);
@@ -111,7 +126,8 @@ impl Health {
     /// A trace without GPU work always says why.
     fn why_empty(&self, run: &Run) -> Option<Problem> {
         use ProblemKind::{Conflict, Damaged, GpuUnavailable, LaunchesWithoutWork, UnfinishedWork, WriteFailed};
-        if self.total().gpu_work() > 0 {
+        let is_settled = |process: &Process| process.settled_health.is_some();
+        if self.total().gpu_work() > 0 || run.processes.iter().any(is_settled) {
             return None;
         }
         let ruled = run.processes.iter().find_map(|process| process.window_rule.as_ref());
@@ -124,6 +140,7 @@ impl Health {
             ));
         }
         let explains = [GpuUnavailable, Conflict, WriteFailed, UnfinishedWork, Damaged, LaunchesWithoutWork];
+        let is_imported = run.processes.iter().any(|process| process.imported_from.is_some());
         let unasked = !run.processes.is_empty() && run.processes.iter().all(|process| !process.traces_gpu);
         if unasked || self.concerns.iter().any(|concern| explains.contains(&concern.problem.kind)) {
             return None;
@@ -131,6 +148,12 @@ impl Health {
         Some(if run.processes.iter().any(|process| process.tracer.is_some()) {
             let during = if ruled.is_some() { " while a window was open" } else { "" };
             Problem::new(ProblemKind::Empty, format!("The program opened the GPU but gave it no work{during}"), "")
+        } else if is_imported {
+            Problem::new(
+                ProblemKind::Empty,
+                "The trace holds no GPU work",
+                "Check that its profiler was set to trace the GPU",
+            )
         } else {
             Problem::new(
                 ProblemKind::Empty,
@@ -146,15 +169,12 @@ type Add<'a> = &'a mut dyn FnMut(Option<u64>, Problem);
 fn incomplete(process: &Process) -> Option<Problem> {
     let (ending, losses) = (process.ending, &process.losses);
     if ending == Ending::Running {
-        return Some(Problem::new(
-            ProblemKind::StillRunning,
-            "The process is still running, and its part still grows",
-            "",
-        ));
+        return Some(Problem::new(ProblemKind::StillRunning, "The process was still running when this was read", ""));
     }
     let killed = matches!(ending, Ending::Signalled { .. } | Ending::Vanished);
     // A failed write has said what it cost.
     if losses.flushed_at_end && !killed
+        || ending == Ending::Unknown
         || process.problems.iter().any(|problem| problem.kind == ProblemKind::WriteFailed)
     {
         return None;

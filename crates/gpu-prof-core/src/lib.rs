@@ -6,7 +6,9 @@
 
 mod audit;
 mod backend;
+mod batch;
 mod clock;
+mod combined;
 mod counters;
 mod event;
 mod health;
@@ -21,12 +23,15 @@ pub mod units;
 mod window;
 
 pub use backend::*;
+pub use batch::*;
 pub use clock::*;
+pub use combined::*;
 pub use counters::*;
 pub use event::*;
 pub use health::*;
 pub use names::*;
 pub use pipeline::*;
+pub use role::*;
 pub use run::*;
 pub use settings::*;
 pub use window::*;

@@ -11,6 +11,12 @@ pub type Visit<'a> = &'a mut dyn FnMut(ProcessId, &mut Batch) -> io::Result<()>;
 pub trait TraceSource {
     fn run(&self) -> &Run;
 
+    /// The size of its files.
+    fn bytes(&self) -> u64;
+
+    /// How many events of those kinds there are, give or take damage.
+    fn count(&self, kinds: Kinds) -> u64;
+
     /// Hands the events of those kinds to `visit`, and returns the damage met on the way. It can be called again.
     /// Only `visit` can make it fail.
     fn read(&self, kinds: Kinds, visit: Visit<'_>) -> io::Result<Vec<Problem>>;
@@ -34,6 +40,16 @@ pub trait TraceSink {
         Ok(())
     }
 }
+
+/// Hears how far long work has come. `()` is for when nobody watches.
+pub trait Progress {
+    /// Begins a new stage, of `total` steps.
+    fn begin(&self, _doing: &str, _total: u64) {}
+
+    fn advance(&self, _steps: u64) {}
+}
+
+impl Progress for () {}
 
 /// For a reader that wants only what [`replay`] returns.
 pub struct Discard;

@@ -12,7 +12,7 @@ pub const SIMULATED_NOTICE: &str = "SIMULATED: the mock backend made these figur
 
 #[derive(Clone, Debug, Default)]
 pub struct Run {
-    /// The wall clock at time 0, in nanoseconds since 1970.
+    /// The wall clock at time 0, in nanoseconds since 1970, or 0 if the trace does not tell.
     pub wall_origin: Nanos,
     /// What was launched: one program, or one for each rank of a job.
     pub programs: Vec<Program>,
@@ -33,7 +33,8 @@ impl Run {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ProcessId(pub usize);
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Program {
     pub command: Vec<String>,
     pub job: String,
@@ -45,7 +46,8 @@ pub struct Program {
     pub ending: Ending,
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Process {
     pub pid: u32,
     pub parent_pid: u32,
@@ -56,6 +58,8 @@ pub struct Process {
     pub environment: BTreeMap<String, String>,
     /// The vendor library that traced the GPU, if the process came to use one.
     pub tracer: Option<Tracer>,
+    /// The kind of trace that it was read from, if another profiler made that.
+    pub imported_from: Option<String>,
     pub simulated: bool,
     /// GPU work was among the things to be traced.
     pub traces_gpu: bool,
@@ -64,6 +68,7 @@ pub struct Process {
     pub ending: Ending,
     pub devices: Vec<Device>,
     pub labels: Vec<Label>,
+    pub threads: BTreeMap<u32, Thread>,
     /// What `--start` and its companions asked for, in words, unless it was the whole run.
     pub window_rule: Option<String>,
     /// The stretches of time that were recorded.
@@ -72,9 +77,32 @@ pub struct Process {
     pub losses: Losses,
     #[serde(skip)]
     pub problems: Vec<Problem>,
+    /// Its warnings and their counts as `merge` found them, before a filter or a check took any event out.
+    #[serde(skip)]
+    pub settled_health: Option<Vec<(Option<u64>, Problem)>>,
+}
+
+/// What the operating system knew of a thread.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Thread {
+    pub name: String,
+    /// 20 for an ordinary one.
+    pub priority: Option<i32>,
 }
 
 impl Process {
+    /// The program's own name for the thread, or else the operating system's.
+    pub fn thread_name(&self, id: u32) -> Option<&str> {
+        self.label(LabelTarget::Thread(id)).or_else(|| Some(&self.threads.get(&id)?.name))
+    }
+
+    /// Moves it to another run's time axis and table of names.
+    pub fn rebase(&mut self, shift: Nanos, rename: impl Fn(NameId) -> NameId) {
+        self.windows.iter_mut().chain([&mut self.span]).for_each(|span| *span = span.shifted(shift));
+        self.losses.in_flight.oldest.iter_mut().for_each(|work| work.name = rename(work.name));
+    }
+
     /// The last name that the program gave to `target`.
     pub fn label(&self, target: LabelTarget) -> Option<&str> {
         self.labels.iter().rev().find(|label| label.target == target).map(|label| label.name.as_str())
@@ -82,7 +110,8 @@ impl Process {
 }
 
 /// What is known to be missing from a process's events.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Losses {
     pub dropped: u64,
     /// The vendor's count of dropped records could not be read, so `dropped` is a lower bound.
@@ -140,6 +169,8 @@ pub enum Ending {
     Exec,
     /// It is gone and nobody saw how: a signal, most likely.
     Vanished,
+    /// Another profiler traced it, and did not say.
+    Unknown,
 }
 
 impl fmt::Display for Ending {
@@ -153,6 +184,7 @@ impl fmt::Display for Ending {
             },
             Ending::Exec => write!(out, "called exec"),
             Ending::Vanished => write!(out, "was killed or crashed"),
+            Ending::Unknown => write!(out, "has no recorded ending"),
         }
     }
 }

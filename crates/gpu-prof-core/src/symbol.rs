@@ -15,7 +15,7 @@ pub fn base_name(name: &str) -> String {
     if qualified == name {
         qualified
     } else {
-        without_namespaces(&collapse_templates(&qualified, 0).replace("<…>", ""))
+        without_namespaces(&collapse_templates(&without_namespaces(&qualified), 0).replace("<…>", ""))
     }
 }
 
@@ -32,7 +32,27 @@ pub fn shorten(name: &str, columns: usize) -> String {
 }
 
 fn qualified_name(name: &str) -> String {
+    if let Some(qualified) = within_signature(name) {
+        return qualified.to_owned();
+    }
     demangle_with(name, &DemangleOptions::new().no_params().no_return_type().hide_expression_literal_types())
+}
+
+/// What stands between the return type and the parameters, if `text` is a signature that someone else demangled.
+fn within_signature(text: &str) -> Option<&str> {
+    let text = text.split(" [clone ").next()?;
+    let mut depth = 0;
+    let parameters = text.strip_suffix(')')?.rfind(|c| {
+        depth += i32::from(c == ')') - i32::from(c == '(');
+        depth < 0
+    })?;
+    let head = Some(&text[..parameters]).filter(|head| !head.is_empty() && !head.ends_with(' '))?;
+    let mut depth = 0;
+    let last_space = head.rfind(|c| {
+        depth += i32::from(matches!(c, '>' | ')' | '}' | ']')) - i32::from(matches!(c, '<' | '(' | '{' | '['));
+        c == ' ' && depth == 0
+    });
+    Some(&head[last_space.map_or(0, |space| space + 1)..])
 }
 
 fn demangle_with(name: &str, options: &DemangleOptions) -> String {
@@ -62,7 +82,7 @@ fn collapse_templates(name: &str, depth: usize) -> String {
 }
 
 fn without_namespaces(name: &str) -> String {
-    let name = name.replace("(anonymous namespace)::", "");
+    let name = name.replace("(anonymous namespace)::", "").replace("<unnamed>::", "");
     let mut pieces = name.split("::");
     let mut short = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
@@ -95,8 +115,16 @@ mod tests {
     }
 
     #[test]
+    fn names_that_another_tool_demangled_shrink_too() {
+        let theirs = "std::enable_if<(bool)1, void>::type at::<unnamed>::fill<(int)4, f(int)>(T1, void (*)(int))";
+        assert_eq!([shorten(theirs, 40), base_name(theirs)], ["at::<unnamed>::fill<(int)4, f(int)>", "fill"]);
+        assert_eq!(base_name("void (anonymous namespace)::scan<float>(float*) [clone .kd]"), "scan");
+        assert_eq!(base_name("add(float*, int)"), "add");
+    }
+
+    #[test]
     fn names_that_are_not_mangled_stay() {
-        for name in ["f", "triton_poi_fused_0", "a::b<c>", "_Zbroken"] {
+        for name in ["f", "triton_poi_fused_0", "a::b<c>", "_Zbroken", "blur (fast)", "()", "a)"] {
             assert_eq!([demangle(name), base_name(name), shorten(name, 40)], [name; 3]);
         }
     }

@@ -1,13 +1,18 @@
 //! The framing of a part: a file header, then chunks that each check themselves.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Read};
 use std::os::unix::fs::FileExt;
+use std::path::Path;
 
 use gpu_prof_core::Span;
+use serde::Serialize;
+
+use crate::OpenError;
 
 pub const FORMAT_VERSION: u32 = 1;
 pub const MAGIC: &[u8; 8] = b"\x89GPUPROF";
+pub const PACKED_MAGIC: &[u8; 8] = b"\x89GPUPACK";
 pub const FILE_HEADER_BYTES: u64 = 12;
 
 const SYNC: &[u8; 4] = b"\xc4GPC";
@@ -16,9 +21,13 @@ const HEADER_BYTES: usize = 44;
 const MAX_RAW_BYTES: u32 = 64 << 20;
 pub const MAX_ROWS: usize = 1 << 16;
 
+/// The rest of the word is the number of a process.
+const KIND_BITS: u32 = 8;
+
 pub mod kind {
     pub const META: u32 = 1;
     pub const NAMES: u32 = 2;
+    pub const DESCRIPTION: u32 = 3;
     pub const KERNELS: u32 = 16;
     pub const COPIES: u32 = 17;
     pub const MEMSETS: u32 = 18;
@@ -27,8 +36,47 @@ pub mod kind {
     pub const MARKS: u32 = 21;
 }
 
-pub fn file_header() -> Vec<u8> {
-    [MAGIC.as_slice(), &FORMAT_VERSION.to_le_bytes()].concat()
+pub fn kind_of_process(kind: u32, process: usize) -> u32 {
+    kind | (process as u32) << KIND_BITS
+}
+
+pub fn file_header(magic: &[u8; 8]) -> Vec<u8> {
+    [magic.as_slice(), &FORMAT_VERSION.to_le_bytes()].concat()
+}
+
+/// Where chunks lie: a file, or memory.
+pub trait Store {
+    fn read_at(&self, into: &mut [u8], offset: u64) -> io::Result<()>;
+}
+
+impl Store for File {
+    fn read_at(&self, into: &mut [u8], offset: u64) -> io::Result<()> {
+        self.read_exact_at(into, offset)
+    }
+}
+
+impl Store for Vec<u8> {
+    fn read_at(&self, into: &mut [u8], offset: u64) -> io::Result<()> {
+        self.get(offset as usize..).unwrap_or_default().read_exact(into)
+    }
+}
+
+/// Whether the file's first bytes are sound. One of a newer version is refused.
+pub fn check_file_header(file: &File, magic: &[u8; 8], path: &Path) -> Result<bool, OpenError> {
+    let mut start = Vec::new();
+    file.take(FILE_HEADER_BYTES).read_to_end(&mut start).map_err(OpenError::unreadable(path))?;
+    match start.strip_prefix(magic).and_then(|rest| rest.first_chunk()).map(|version| u32::from_le_bytes(*version)) {
+        // Versions are few, so a wild number is damage.
+        Some(version @ 2..256) => Err(OpenError::TooNew { path: path.to_owned(), version }),
+        version => Ok(version == Some(FORMAT_VERSION)),
+    }
+}
+
+pub fn append_json(out: &mut Vec<u8>, kind: u32, records: &[impl Serialize]) {
+    for records in records.chunks(256) {
+        let json = serde_json::to_vec(records).expect("the keys of these types' maps are strings or numbers");
+        append(out, kind, records.len(), Span::default(), &json);
+    }
 }
 
 /// Appends one chunk to `out`. `span` covers its events, so that a reader can pass it by.
@@ -51,6 +99,7 @@ pub fn append(out: &mut Vec<u8>, kind: u32, rows: usize, span: Span, raw: &[u8])
 pub struct Chunk {
     pub offset: u64,
     pub kind: u32,
+    pub process: usize,
     pub rows: usize,
     pub span: Span,
     stored_bytes: u32,
@@ -65,7 +114,8 @@ impl Chunk {
         let time = |at: usize| i64::from_le_bytes(std::array::from_fn(|i| bytes[at + i]));
         let chunk = Chunk {
             offset,
-            kind: word(4),
+            kind: word(4) & ((1 << KIND_BITS) - 1),
+            process: (word(4) >> KIND_BITS) as usize,
             rows: word(8) as usize,
             stored_bytes: word(12),
             raw_bytes: word(16),
@@ -82,9 +132,9 @@ impl Chunk {
     }
 
     /// `None` if it is damaged, or cannot be read.
-    pub fn payload(&self, file: &File) -> Option<Vec<u8>> {
+    pub fn payload(&self, store: &dyn Store) -> Option<Vec<u8>> {
         let mut stored = vec![0; self.stored_bytes as usize];
-        file.read_exact_at(&mut stored, self.offset + HEADER_BYTES as u64).ok()?;
+        store.read_at(&mut stored, self.offset + HEADER_BYTES as u64).ok()?;
         if crc32fast::hash(&stored) != self.checksum {
             return None;
         }
@@ -102,9 +152,9 @@ pub struct Index {
 }
 
 impl Index {
-    pub fn of(file: &File, length: u64) -> io::Result<Index> {
+    pub fn of(store: &dyn Store, length: u64) -> io::Result<Index> {
         let (mut index, mut offset) = (Index::default(), FILE_HEADER_BYTES);
-        while let Some(chunk) = next_chunk(file, offset, length)?.filter(|chunk| chunk.end() <= length) {
+        while let Some(chunk) = next_chunk(store, offset, length)?.filter(|chunk| chunk.end() <= length) {
             if chunk.offset > offset {
                 index.gaps.push(offset);
             }
@@ -117,11 +167,11 @@ impl Index {
 }
 
 /// The first sound header from `offset` on. It is right there unless the part is damaged.
-fn next_chunk(file: &File, mut offset: u64, length: u64) -> io::Result<Option<Chunk>> {
+fn next_chunk(store: &dyn Store, mut offset: u64, length: u64) -> io::Result<Option<Chunk>> {
     let mut window_bytes = HEADER_BYTES as u64;
     while offset + HEADER_BYTES as u64 <= length {
         let mut window = vec![0; window_bytes.min(length - offset) as usize];
-        file.read_exact_at(&mut window, offset)?;
+        store.read_at(&mut window, offset)?;
         let starts = window.len() - HEADER_BYTES + 1;
         if let Some(chunk) = (0..starts).find_map(|at| Chunk::parse(&window[at..], offset + at as u64)) {
             return Ok(Some(chunk));

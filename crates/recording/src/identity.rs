@@ -29,9 +29,12 @@ pub fn rank(environment: &BTreeMap<String, String>) -> Option<u32> {
     RANK_VARIABLES.iter().find_map(|&name| environment.get(name)?.parse().ok())
 }
 
+pub fn stored_variables() -> impl Iterator<Item = &'static str> {
+    RANK_VARIABLES.into_iter().chain(OTHER_STORED_VARIABLES)
+}
+
 impl Header {
     pub fn for_this_process(job: &str) -> Header {
-        let stored = RANK_VARIABLES.into_iter().chain(OTHER_STORED_VARIABLES);
         let arguments = std::fs::read("/proc/self/cmdline").unwrap_or_default();
         let arguments = arguments.strip_suffix(b"\0").unwrap_or(&arguments).split(|&byte| byte == 0);
         Header {
@@ -41,7 +44,9 @@ impl Header {
             pid: std::process::id(),
             parent_pid: std::os::unix::process::parent_id(),
             command: arguments.map(|argument| String::from_utf8_lossy(argument).into_owned()).collect(),
-            environment: stored.filter_map(|name| Some((name.to_owned(), std::env::var(name).ok()?))).collect(),
+            environment: stored_variables()
+                .filter_map(|name| Some((name.to_owned(), std::env::var(name).ok()?)))
+                .collect(),
             started: monotonic_now(),
             started_wall: wall_now(),
             ..Header::default()

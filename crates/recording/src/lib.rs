@@ -2,7 +2,7 @@
 //!
 //! A recording is a folder with one append-only part for each process. Nothing has to be closed: a part that is cut
 //! or damaged yields every whole chunk, and says what is missing. Markers pass through a [`Journal`], a mapped file,
-//! so that even the last one outlives a SIGKILL.
+//! so that even the last one outlives a SIGKILL. A [`Packed`] recording is a whole run in one file, in the same chunks.
 
 mod chunk;
 mod columns;
@@ -10,16 +10,20 @@ pub mod folder;
 mod identity;
 mod journal;
 mod meta;
+mod names;
+mod packed;
 mod part;
 mod ranges;
 mod reader;
 mod rows;
 mod writer;
 
-pub use chunk::FORMAT_VERSION;
-pub use identity::rank;
+pub use chunk::{FORMAT_VERSION, MAGIC, PACKED_MAGIC};
+pub use identity::{rank, stored_variables};
 pub use journal::{Entry, Journal, Room};
 pub use meta::{Checkpoint, Header, Meta, Role, WindowEdge};
+pub use names::NameTable;
+pub use packed::{PackWriter, Packed, Spool};
 pub use ranges::RangeTracker;
 pub use reader::{OpenError, Recording};
-pub use writer::{NameTable, PartWriter};
+pub use writer::PartWriter;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use gpu_prof_core::{Device, Ending, InFlight, Label, NameId, Nanos, Problem, RangeStyle, Tracer};
+use gpu_prof_core::{Device, Ending, InFlight, Label, NameId, Nanos, Problem, RangeStyle, Thread, Tracer};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -13,6 +13,10 @@ pub enum Meta {
     Tracer(Tracer),
     Device(Device),
     Label(Label),
+    Thread {
+        id: u32,
+        thread: Thread,
+    },
     Problem(Problem),
     Window(WindowEdge),
     /// A launcher started its program.

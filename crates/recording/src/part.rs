@@ -1,18 +1,18 @@
 //! Opens one part: follows its metadata to the last checkpoint, and notes where its events lie.
 
 use std::fs::File;
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use gpu_prof_core::text::counted;
-use gpu_prof_core::{Batch, Ending, Kinds, NameId, Names, Nanos, Problem, ProblemKind, Span, units};
+use gpu_prof_core::{Batch, Ending, Mark, NameId, Names, Nanos, Problem, ProblemKind, units};
 use rustc_hash::FxHashSet;
 
-use crate::chunk::{self, Chunk, FILE_HEADER_BYTES, FORMAT_VERSION, Index, kind};
+use crate::chunk::{self, Chunk, FILE_HEADER_BYTES, Index, kind};
 use crate::journal::Leftover;
 use crate::meta::OpenRange;
-use crate::rows::{self, Rebase};
-use crate::{Checkpoint, Entry, Header, Meta, OpenError, RangeTracker, columns, folder};
+use crate::names::{self, lost_name};
+use crate::rows::{self, Axis, Rebase};
+use crate::{Checkpoint, Entry, Header, Meta, OpenError, RangeTracker, folder};
 
 /// Times are still on the part's own clock; names are already those of the run.
 #[derive(Default)]
@@ -39,7 +39,7 @@ pub(crate) struct Part {
 
 impl Part {
     pub fn open(path: &Path, names: &mut Names) -> Result<Part, OpenError> {
-        let unreadable = |source| OpenError::Unreadable { path: path.to_owned(), source };
+        let unreadable = OpenError::unreadable(path);
         let file = File::open(path).map_err(unreadable)?;
         // In this order, a part that is found dead has reached its full length.
         let is_live = folder::is_being_written(&file);
@@ -47,16 +47,10 @@ impl Part {
         let mut part =
             Part { path: path.to_owned(), bytes, is_live, names: vec![NameId::default()], ..Part::default() };
 
-        let mut start = Vec::new();
-        (&file).take(FILE_HEADER_BYTES).read_to_end(&mut start).map_err(unreadable)?;
-        let index = Index::of(&file, bytes).map_err(unreadable)?;
-        match start.strip_prefix(chunk::MAGIC).and_then(|rest| rest.first_chunk()).map(|v| u32::from_le_bytes(*v)) {
-            Some(FORMAT_VERSION) => {}
-            // Versions are few, so a wild number is damage.
-            Some(version @ 2..256) => return Err(OpenError::TooNew { path: path.to_owned(), version }),
-            _ if bytes < FILE_HEADER_BYTES => {}
-            _ => part.damaged_at.push(0),
+        if !chunk::check_file_header(&file, chunk::MAGIC, path)? && bytes >= FILE_HEADER_BYTES {
+            part.damaged_at.push(0);
         }
+        let index = Index::of(&file, bytes).map_err(unreadable)?;
         part.damaged_at.extend(&index.gaps);
         for chunk in &index.chunks {
             if part.follow(chunk, &file, names).is_none() {
@@ -70,13 +64,13 @@ impl Part {
     }
 
     pub fn rebase(&self, shift: Nanos, lost_name: NameId) -> Rebase<'_> {
-        Rebase { shift, names: &self.names, lost_name }
+        Rebase { shift, axis: Axis::Boot, names: &self.names, lost_name }
     }
 
     /// The end of the latest event.
     pub fn last_event(&self) -> Option<Nanos> {
         let loose = self.loose.ranges.iter().map(|range| range.span);
-        let loose = loose.chain(self.loose.marks.iter().map(|mark| Span::new(mark.time, mark.time)));
+        let loose = loose.chain(self.loose.marks.iter().map(Mark::span));
         let spans = self.event_chunks.iter().map(|chunk| chunk.span).chain(loose);
         spans.filter(|span| span.was_measured()).map(|span| span.end).max()
     }
@@ -89,7 +83,7 @@ impl Part {
     /// `None` if the chunk is damaged. Kinds that this version does not know are passed by.
     fn follow(&mut self, chunk: &Chunk, file: &File, names: &mut Names) -> Option<()> {
         match chunk.kind {
-            kind::NAMES => self.add_names(&chunk.payload(file)?, names)?,
+            kind::NAMES => names::read(&chunk.payload(file)?, self.bytes, &mut self.names, names)?,
             kind::META => {
                 for record in serde_json::from_slice::<Vec<Meta>>(&chunk.payload(file)?).ok()? {
                     match record {
@@ -105,21 +99,8 @@ impl Part {
         Some(())
     }
 
-    fn add_names(&mut self, mut payload: &[u8], names: &mut Names) -> Option<()> {
-        let first_id = columns::take_varint(&mut payload)?;
-        // Ids are skipped only where a chunk was lost, and a name takes up some of the file.
-        if first_id < self.names.len() as u64 || first_id > self.names.len() as u64 + self.bytes {
-            return None;
-        }
-        self.names.resize(first_id as usize, lost_name(names));
-        while !payload.is_empty() {
-            self.names.push(names.intern_bytes(columns::take_bytes(&mut payload)?));
-        }
-        Some(())
-    }
-
     fn add_checkpoint(&mut self, mut checkpoint: Checkpoint, offset: u64, names: &mut Names) {
-        let rebase = Rebase { shift: 0, names: &self.names, lost_name: lost_name(names) };
+        let rebase = Rebase { shift: 0, axis: Axis::Boot, names: &self.names, lost_name: lost_name(names) };
         let name = |id: NameId| rebase.name(id.0.into());
         checkpoint.in_flight.oldest.iter_mut().for_each(|work| work.name = name(work.name));
         let opened = checkpoint.opened.drain(..);
@@ -156,7 +137,7 @@ impl Part {
             return;
         }
         let vouched = if self.damaged_at.is_empty() { self.checkpoint_offset } else { 0 };
-        let rebase = Rebase { shift: 0, names: &self.names, lost_name: lost_name(names) };
+        let rebase = Rebase { shift: 0, axis: Axis::Boot, names: &self.names, lost_name: lost_name(names) };
         let mut ranges: FxHashSet<_> = self.loose.ranges.iter().map(|range| (range.span.start, range.thread)).collect();
         let mut marks: FxHashSet<_> = self.loose.marks.iter().map(|mark| (mark.time, mark.thread)).collect();
         let mut batch = Batch::default();
@@ -199,30 +180,4 @@ impl Part {
             ending => ending,
         }
     }
-
-    /// Decodes the event chunks one by one. Returns how many events were in damaged ones.
-    pub fn read(
-        &self,
-        kinds: Kinds,
-        rebase: &Rebase<'_>,
-        mut visit: impl FnMut(&mut Batch) -> io::Result<()>,
-    ) -> io::Result<u64> {
-        let file = File::open(&self.path).ok();
-        let (mut batch, mut lost) = (Batch::default(), 0);
-        for chunk in
-            self.event_chunks.iter().filter(|chunk| rows::kind_in(chunk).is_some_and(|kind| kinds.includes(kind)))
-        {
-            batch.clear();
-            let payload = file.as_ref().and_then(|file| chunk.payload(file));
-            match payload.and_then(|payload| rows::decode_chunk(chunk, &payload, rebase, &mut batch)) {
-                Some(()) => visit(&mut batch)?,
-                None => lost += chunk.rows as u64,
-            }
-        }
-        Ok(lost)
-    }
-}
-
-pub(crate) fn lost_name(names: &mut Names) -> NameId {
-    names.intern("(name lost)")
 }

@@ -1,6 +1,7 @@
 //! Puts the parts of one or more recordings together as one run, on one time axis.
 
-use std::io;
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use gpu_prof_core::text::counted;
@@ -10,9 +11,9 @@ use gpu_prof_core::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::chunk::{FORMAT_VERSION, MAGIC};
-use crate::part::{self, Part};
-use crate::{Header, Meta, Role, folder, rank};
+use crate::chunk::{FORMAT_VERSION, MAGIC, Store};
+use crate::part::Part;
+use crate::{Header, Meta, Role, folder, names, rank, rows};
 
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
@@ -25,6 +26,12 @@ pub enum OpenError {
         path.display()
     )]
     TooNew { path: PathBuf, version: u32 },
+}
+
+impl OpenError {
+    pub(crate) fn unreadable(path: &Path) -> impl Fn(io::Error) -> OpenError + Copy {
+        |source| OpenError::Unreadable { path: path.to_owned(), source }
+    }
 }
 
 /// Holds names and an index in memory, and no file open.
@@ -40,7 +47,7 @@ impl Recording {
     /// Each input is a recording's folder, or one part of it.
     pub fn open(inputs: &[impl AsRef<Path>]) -> Result<Recording, OpenError> {
         let mut run = Run::default();
-        let lost_name = part::lost_name(&mut run.names);
+        let lost_name = names::lost_name(&mut run.names);
         let (mut parts, mut seen) = (Vec::new(), FxHashSet::default());
         for input in inputs {
             for path in part_paths(input.as_ref())? {
@@ -88,18 +95,13 @@ impl Recording {
                     range.span.end = process.span.end;
                 }
             }
-            loose.marks.iter_mut().for_each(|mark| mark.time = rebase.span(Span::new(mark.time, mark.time)).start);
+            loose.marks.iter_mut().for_each(|mark| mark.time = rebase.span(mark.span()).start);
             part.loose = loose;
             run.processes.push(process);
             parts.push((part, shift));
         }
         run.problems.extend(repeated_rank(&run.programs));
         Ok(Recording { run, parts, lost_name, bytes })
-    }
-
-    /// The size of its parts on disk.
-    pub fn bytes(&self) -> u64 {
-        self.bytes
     }
 }
 
@@ -108,11 +110,22 @@ impl TraceSource for Recording {
         &self.run
     }
 
+    fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
+    fn count(&self, kinds: Kinds) -> u64 {
+        let chunks = self.parts.iter().flat_map(|(part, _)| rows::of_kinds(&part.event_chunks, kinds));
+        chunks.map(|chunk| chunk.rows as u64).sum()
+    }
+
     fn read(&self, kinds: Kinds, visit: Visit<'_>) -> io::Result<Vec<Problem>> {
         let mut damage = Vec::new();
         for (index, (part, shift)) in self.parts.iter().enumerate() {
+            let (file, rebase) = (File::open(&part.path).ok(), part.rebase(*shift, self.lost_name));
+            let store = file.as_ref().map(|file| file as &dyn Store);
             let lost =
-                part.read(kinds, &part.rebase(*shift, self.lost_name), |batch| visit(ProcessId(index), batch))?;
+                rows::read_chunks(store, &part.event_chunks, kinds, &rebase, |batch| visit(ProcessId(index), batch))?;
             if lost > 0 {
                 damage.push(
                     part.damage(&format!("is damaged, at the cost of {}; the rest was read", counted(lost, "event"))),
@@ -129,15 +142,14 @@ impl TraceSource for Recording {
 }
 
 fn part_paths(input: &Path) -> Result<Vec<PathBuf>, OpenError> {
-    use std::io::Read;
-    let unreadable = |source| OpenError::Unreadable { path: input.to_owned(), source };
+    let unreadable = OpenError::unreadable(input);
     let metadata = input.metadata().map_err(unreadable)?;
     let mut paths = Vec::new();
     if metadata.is_dir() {
         paths = folder::parts(input).map_err(unreadable)?;
     } else if metadata.is_file() {
         let mut start = Vec::new();
-        std::fs::File::open(input).and_then(|file| file.take(8).read_to_end(&mut start)).map_err(unreadable)?;
+        File::open(input).and_then(|file| file.take(8).read_to_end(&mut start)).map_err(unreadable)?;
         paths.extend((start == MAGIC).then(|| input.to_owned()));
     }
     if paths.is_empty() { Err(OpenError::NotARecording { path: input.to_owned() }) } else { Ok(paths) }
@@ -266,6 +278,7 @@ fn describe(header: Header, part: &mut Part, shift: Nanos, reaped: &[Reaped]) ->
             Meta::Tracer(tracer) => process.tracer = Some(tracer),
             Meta::Device(device) => process.devices.push(device),
             Meta::Label(label) => process.labels.push(label),
+            Meta::Thread { id, thread } => drop(process.threads.insert(id, thread)),
             Meta::Problem(problem) => process.problems.push(problem),
             Meta::Window(edge) if edge.open => process.windows.push(Span::new(on_axis(edge.time), process.span.end)),
             Meta::Window(edge) => process.windows.last_mut().into_iter().for_each(|last| last.end = on_axis(edge.time)),

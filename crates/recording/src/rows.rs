@@ -1,17 +1,35 @@
 //! Each kind of event as a row of integers. The order of the columns is the format: new ones go at the end.
 
+use std::io;
+
 use gpu_prof_core::{
     ApiCall, ApiLayer, Batch, CallRole, CopyKind, GpuWork, Kernel, Kinds, Mark, Memcpy, MemoryKind, Memset, NameId,
     Nanos, Queue, Range, RangeStyle, Span,
 };
 
-use crate::chunk::{self, Chunk, MAX_ROWS, kind};
+use crate::chunk::{self, Chunk, MAX_ROWS, Store, kind};
 use crate::columns::{self, Row};
+
+/// What stored times count from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Axis {
+    /// The host's boot, so that a time of 0 is one that the vendor never measured.
+    Boot,
+    /// The start of the run, which an event may well come before.
+    Run,
+}
+
+impl Axis {
+    fn allows(self, span: Span) -> bool {
+        if self == Axis::Boot { span.was_measured() } else { span.is_possible() }
+    }
+}
 
 /// Takes a part's own clock and name ids to those of the whole run.
 #[derive(Clone, Copy)]
 pub struct Rebase<'a> {
     pub shift: Nanos,
+    pub axis: Axis,
     pub names: &'a [NameId],
     /// For an id whose text was in a damaged chunk.
     pub lost_name: NameId,
@@ -23,10 +41,7 @@ impl Rebase<'_> {
     }
 
     pub fn span(&self, span: Span) -> Span {
-        if !span.was_measured() {
-            return Span::IMPOSSIBLE;
-        }
-        Span::new(span.start.saturating_add(self.shift), span.end.saturating_add(self.shift))
+        if self.axis.allows(span) { span.shifted(self.shift) } else { Span::IMPOSSIBLE }
     }
 
     fn lasting(&self, start: i64, duration: i64) -> Span {
@@ -34,15 +49,29 @@ impl Rebase<'_> {
     }
 
     fn work(&self, row: &Row) -> GpuWork {
-        let queue = Queue { device: row[2] as u32, context: row[3] as u32, stream: row[4] as u32 };
+        let queue = Queue {
+            device: row[2] as u32,
+            context: row[3] as u32,
+            stream: row[4] as u32,
+            green_context: row[7] as u32,
+        };
         GpuWork { span: self.lasting(row[0], row[1]), queue, correlation: row[5] as u64, graph: row[6] as u32 }
     }
 }
 
-fn work_cells(work: &GpuWork) -> [i64; 7] {
+fn work_cells(work: &GpuWork) -> [i64; 8] {
     let GpuWork { span, queue, correlation, graph } = *work;
     let [device, context, stream, graph] = [queue.device, queue.context, queue.stream, graph].map(i64::from);
-    [span.start, span.duration(), device, context, stream, correlation as i64, graph]
+    [span.start, span.duration(), device, context, stream, correlation as i64, graph, queue.green_context.into()]
+}
+
+/// One more than the value, so that 0 is a value that the trace does not tell.
+fn optional_cell(value: Option<impl Into<u64>>) -> i64 {
+    value.map_or(0, |value| value.into().saturating_add(1) as i64)
+}
+
+fn optional<Value: TryFrom<u64>>(cell: i64) -> Option<Value> {
+    (cell as u64).checked_sub(1)?.try_into().ok()
 }
 
 trait Stored: Sized {
@@ -66,20 +95,20 @@ impl Stored for Kernel {
             self.dynamic_shared_bytes,
             self.local_bytes_per_thread,
         ];
-        let own = [self.name.0].into_iter().chain(self.grid).chain(self.block).chain(resources);
-        work_cells(&self.work).into_iter().chain(own.map(i64::from))
+        let own = [self.name.0].into_iter().chain(self.grid).chain(self.block).map(i64::from);
+        work_cells(&self.work).into_iter().chain(own).chain(resources.map(optional_cell))
     }
 
     fn from_row(row: &Row, rebase: &Rebase<'_>) -> Self {
         Kernel {
             work: rebase.work(row),
-            name: rebase.name(row[7]),
-            grid: [row[8] as u32, row[9] as u32, row[10] as u32],
-            block: [row[11] as u32, row[12] as u32, row[13] as u32],
-            registers_per_thread: row[14] as u32,
-            static_shared_bytes: row[15] as u32,
-            dynamic_shared_bytes: row[16] as u32,
-            local_bytes_per_thread: row[17] as u32,
+            name: rebase.name(row[8]),
+            grid: [row[9] as u32, row[10] as u32, row[11] as u32],
+            block: [row[12] as u32, row[13] as u32, row[14] as u32],
+            registers_per_thread: optional(row[15]),
+            static_shared_bytes: optional(row[16]),
+            dynamic_shared_bytes: optional(row[17]),
+            local_bytes_per_thread: optional(row[18]),
         }
     }
 }
@@ -92,18 +121,18 @@ impl Stored for Memcpy {
     }
 
     fn cells(&self) -> impl IntoIterator<Item = i64> {
-        let own = [self.bytes as i64, self.kind as i64, self.source as i64, self.destination as i64];
+        let own = [optional_cell(self.bytes), self.kind as i64, self.source as i64, self.destination as i64];
         work_cells(&self.work).into_iter().chain(own).chain(self.devices.map(i64::from))
     }
 
     fn from_row(row: &Row, rebase: &Rebase<'_>) -> Self {
         Memcpy {
             work: rebase.work(row),
-            bytes: row[7] as u64,
-            kind: CopyKind::from_code(row[8]),
-            source: MemoryKind::from_code(row[9]),
-            destination: MemoryKind::from_code(row[10]),
-            devices: [row[11] as u32, row[12] as u32],
+            bytes: optional(row[8]),
+            kind: CopyKind::from_code(row[9]),
+            source: MemoryKind::from_code(row[10]),
+            destination: MemoryKind::from_code(row[11]),
+            devices: [row[12] as u32, row[13] as u32],
         }
     }
 }
@@ -116,15 +145,15 @@ impl Stored for Memset {
     }
 
     fn cells(&self) -> impl IntoIterator<Item = i64> {
-        work_cells(&self.work).into_iter().chain([self.bytes as i64, self.value.into(), self.memory as i64])
+        work_cells(&self.work).into_iter().chain([optional_cell(self.bytes), self.value.into(), self.memory as i64])
     }
 
     fn from_row(row: &Row, rebase: &Rebase<'_>) -> Self {
         Memset {
             work: rebase.work(row),
-            bytes: row[7] as u64,
-            value: row[8] as u32,
-            memory: MemoryKind::from_code(row[9]),
+            bytes: optional(row[8]),
+            value: row[9] as u32,
+            memory: MemoryKind::from_code(row[10]),
         }
     }
 }
@@ -146,7 +175,7 @@ impl Stored for ApiCall {
             name.0.into(),
             layer as i64,
             role as i64,
-            result.into(),
+            optional_cell(result),
         ]
     }
 
@@ -158,7 +187,7 @@ impl Stored for ApiCall {
             name: rebase.name(row[4]),
             layer: ApiLayer::from_code(row[5]),
             role: CallRole::from_code(row[6]),
-            result: row[7] as u32,
+            result: optional(row[7]),
         }
     }
 }
@@ -192,7 +221,7 @@ impl Stored for Mark {
     const KIND: u32 = kind::MARKS;
 
     fn span(&self) -> Span {
-        Span::new(self.time, self.time)
+        Mark::span(self)
     }
 
     fn cells(&self) -> impl IntoIterator<Item = i64> {
@@ -205,24 +234,25 @@ impl Stored for Mark {
     }
 }
 
-pub fn encode_batch(batch: &Batch, out: &mut Vec<u8>) {
-    encode(&batch.kernels, out);
-    encode(&batch.copies, out);
-    encode(&batch.memsets, out);
-    encode(&batch.calls, out);
-    encode(&batch.ranges, out);
-    encode(&batch.marks, out);
+/// `process` is 0 in a part, which has only the one.
+pub fn encode_batch(batch: &Batch, process: usize, axis: Axis, out: &mut Vec<u8>) {
+    encode(&batch.kernels, process, axis, out);
+    encode(&batch.copies, process, axis, out);
+    encode(&batch.memsets, process, axis, out);
+    encode(&batch.calls, process, axis, out);
+    encode(&batch.ranges, process, axis, out);
+    encode(&batch.marks, process, axis, out);
 }
 
-fn encode<Event: Stored>(events: &[Event], out: &mut Vec<u8>) {
+fn encode<Event: Stored>(events: &[Event], process: usize, axis: Axis, out: &mut Vec<u8>) {
     for events in events.chunks(MAX_ROWS) {
         let mut columns: Vec<_> = events[0].cells().into_iter().map(|_| Vec::with_capacity(events.len())).collect();
         for event in events {
             event.cells().into_iter().enumerate().for_each(|(column, cell)| columns[column].push(cell));
         }
-        let measured = events.iter().map(Event::span).filter(|span| span.was_measured());
-        let span = measured.reduce(|a, b| Span::new(a.start.min(b.start), a.end.max(b.end))).unwrap_or_default();
-        chunk::append(out, Event::KIND, events.len(), span, &columns::encode(&columns));
+        let span = events.iter().map(Event::span).filter(|&span| axis.allows(span)).reduce(Span::union);
+        let kind = chunk::kind_of_process(Event::KIND, process);
+        chunk::append(out, kind, events.len(), span.unwrap_or_default(), &columns::encode(&columns));
     }
 }
 
@@ -230,6 +260,30 @@ fn encode<Event: Stored>(events: &[Event], out: &mut Vec<u8>) {
 pub fn kind_in(chunk: &Chunk) -> Option<Kinds> {
     let from_kernels = [Kinds::KERNELS, Kinds::COPIES, Kinds::MEMSETS, Kinds::CALLS, Kinds::RANGES, Kinds::MARKS];
     from_kernels.get(chunk.kind.checked_sub(kind::KERNELS)? as usize).copied()
+}
+
+pub fn of_kinds(chunks: &[Chunk], kinds: Kinds) -> impl Iterator<Item = &Chunk> {
+    chunks.iter().filter(move |chunk| kind_in(chunk).is_some_and(|kind| kinds.includes(kind)))
+}
+
+/// Decodes the chunks of those kinds one by one. Returns how many events were in damaged ones.
+pub fn read_chunks(
+    store: Option<&dyn Store>,
+    chunks: &[Chunk],
+    kinds: Kinds,
+    rebase: &Rebase<'_>,
+    mut visit: impl FnMut(&mut Batch) -> io::Result<()>,
+) -> io::Result<u64> {
+    let (mut batch, mut lost) = (Batch::default(), 0);
+    for chunk in of_kinds(chunks, kinds) {
+        batch.clear();
+        let payload = store.and_then(|store| chunk.payload(store));
+        match payload.and_then(|payload| decode_chunk(chunk, &payload, rebase, &mut batch)) {
+            Some(()) => visit(&mut batch)?,
+            None => lost += chunk.rows as u64,
+        }
+    }
+    Ok(lost)
 }
 
 /// Adds the events of `chunk` to `batch`. After `None` the batch may hold some of them.

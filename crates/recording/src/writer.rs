@@ -6,13 +6,14 @@ use std::mem::ManuallyDrop;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use gpu_prof_core::{Batch, NameId, Span};
-use rustc_hash::FxHashMap;
+use gpu_prof_core::Batch;
 use rustix::fs::FlockOperation;
 use rustix::process::{Resource, getrlimit};
 
 use crate::chunk::{self, kind};
-use crate::{Header, Meta, columns, folder, rows};
+use crate::names::NewNames;
+use crate::rows::{self, Axis};
+use crate::{Header, Meta, folder};
 
 /// Gathers chunks, and writes them with [`Self::flush`]. While its process lives, the part is locked.
 pub struct PartWriter {
@@ -30,8 +31,13 @@ impl PartWriter {
         let (path, file) = folder::create_part(recording, &header)?;
         lock(&file);
         let identity = identity(&file)?;
-        let mut writer =
-            PartWriter { path, file: ManuallyDrop::new(file), identity, written: 0, pending: chunk::file_header() };
+        let mut writer = PartWriter {
+            path,
+            file: ManuallyDrop::new(file),
+            identity,
+            written: 0,
+            pending: chunk::file_header(chunk::MAGIC),
+        };
         writer.add_meta(&[Meta::Header(header)]);
         // If this fails, the empty part stays: it tells the reader that a process went unrecorded.
         writer.flush()?;
@@ -44,20 +50,15 @@ impl PartWriter {
 
     /// Names must come before whatever uses them.
     pub fn add_names(&mut self, names: NewNames) {
-        for raw in names.0 {
-            chunk::append(&mut self.pending, kind::NAMES, 0, Span::default(), &raw);
-        }
+        names.append_to(&mut self.pending);
     }
 
     pub fn add_events(&mut self, batch: &Batch) {
-        rows::encode_batch(batch, &mut self.pending);
+        rows::encode_batch(batch, 0, Axis::Boot, &mut self.pending);
     }
 
     pub fn add_meta(&mut self, records: &[Meta]) {
-        for records in records.chunks(256) {
-            let json = serde_json::to_vec(records).expect("these types have no map with keys other than strings");
-            chunk::append(&mut self.pending, kind::META, records.len(), Span::default(), &json);
-        }
+        chunk::append_json(&mut self.pending, kind::META, records);
     }
 
     /// Tells readers that the part is finished, though its process lives on.
@@ -102,52 +103,5 @@ pub(crate) fn within_size_limit(bytes: u64) -> io::Result<()> {
     match getrlimit(Resource::Fsize).current {
         Some(limit) if bytes > limit => Err(io::Error::from_raw_os_error(libc::EFBIG)),
         _ => Ok(()),
-    }
-}
-
-/// A program that puts a counter in its names would otherwise make the table grow for ever.
-const REMEMBERED_BYTES: usize = 8 << 20;
-const NAMES_CHUNK_BYTES: usize = 1 << 20;
-
-/// Gives out a part's name ids. It may forget a name and give it a second id; the reader joins them.
-#[derive(Default)]
-pub struct NameTable {
-    ids: FxHashMap<Box<[u8]>, NameId>,
-    remembered_bytes: usize,
-    last_id: u32,
-    new: NewNames,
-}
-
-/// The payloads of names chunks.
-#[derive(Default)]
-pub struct NewNames(Vec<Vec<u8>>);
-
-impl NameTable {
-    pub fn intern(&mut self, name: &[u8]) -> NameId {
-        if name.is_empty() {
-            return NameId::default();
-        }
-        if let Some(&id) = self.ids.get(name) {
-            return id;
-        }
-        if self.remembered_bytes > REMEMBERED_BYTES {
-            self.ids.clear();
-            self.remembered_bytes = 0;
-        }
-        self.last_id += 1;
-        self.remembered_bytes += name.len() + 64;
-        self.ids.insert(name.into(), NameId(self.last_id));
-
-        let mut payload = self.new.0.pop_if(|payload| payload.len() < NAMES_CHUNK_BYTES).unwrap_or_default();
-        if payload.is_empty() {
-            columns::put_varint(&mut payload, self.last_id.into());
-        }
-        columns::put_bytes(&mut payload, name);
-        self.new.0.push(payload);
-        NameId(self.last_id)
-    }
-
-    pub fn take_new(&mut self) -> NewNames {
-        std::mem::take(&mut self.new)
     }
 }

@@ -166,7 +166,7 @@ fn work() -> impl Strategy<Value = GpuWork> {
     (0..1i64 << 59, 0..1i64 << 59, any::<[u32; 4]>(), any::<u64>()).prop_map(|(start, length, ids, correlation)| {
         GpuWork {
             span: Span::new(start, start + length),
-            queue: Queue { device: ids[0], context: ids[1], stream: ids[2] },
+            queue: Queue { device: ids[0], context: ids[1], stream: ids[2], green_context: !ids[2] },
             correlation,
             graph: ids[3],
         }
@@ -178,24 +178,34 @@ fn events(seeds: &[(GpuWork, [u32; 10])], offset: Nanos) -> Batch {
     let mut batch = Batch::default();
     for &(work, n) in seeds {
         let span = Span::new(work.span.start + offset, work.span.end + offset);
-        let (work, name, thread, bytes) = (GpuWork { span, ..work }, NameId::default(), n[0], !work.correlation);
+        let (work, name, thread, bytes) =
+            (GpuWork { span, ..work }, NameId::default(), n[0], work.correlation.checked_sub(1 << 62));
+        let optional = |index: usize| Some(n[index]).filter(|value| value % 4 != 0);
         let code = |index: usize, variants: u32| i64::from(n[index] % variants);
-        let (source, destination) = (MemoryKind::from_code(code(1, 8)), MemoryKind::from_code(code(2, 8)));
+        let (source, destination) = (MemoryKind::from_code(code(1, 9)), MemoryKind::from_code(code(2, 8)));
         batch.kernels.push(Kernel {
             work,
             name,
             grid: [n[0], n[1], n[2]],
             block: [n[3], n[4], n[5]],
-            registers_per_thread: n[6],
-            static_shared_bytes: n[7],
-            dynamic_shared_bytes: n[8],
-            local_bytes_per_thread: n[9],
+            registers_per_thread: optional(6),
+            static_shared_bytes: optional(7),
+            dynamic_shared_bytes: optional(8),
+            local_bytes_per_thread: optional(9),
         });
-        let kind = CopyKind::from_code(code(0, 11));
+        let kind = CopyKind::from_code(code(0, 14));
         batch.copies.push(Memcpy { work, bytes, kind, source, destination, devices: [n[3], n[4]] });
         batch.memsets.push(Memset { work, bytes, value: n[0], memory: source });
         let (layer, role) = (ApiLayer::from_code(code(1, 2)), CallRole::from_code(code(2, 9)));
-        batch.calls.push(ApiCall { span, thread, correlation: work.correlation, name, layer, role, result: n[3] });
+        batch.calls.push(ApiCall {
+            span,
+            thread,
+            correlation: work.correlation,
+            name,
+            layer,
+            role,
+            result: optional(3),
+        });
         let style = RangeStyle::from_code(code(2, 2));
         batch.ranges.push(Range { span, thread, end_thread: n[1], domain: name, name, style, open: n[3] % 2 == 0 });
         batch.marks.push(Mark { time: span.start, thread, domain: name, name });

@@ -3,11 +3,13 @@
 //! The fields are separated by tabs: start and duration in nanoseconds, pid, kind, name, and details as `key=value`.
 //! Lines that begin with `#` are about the run. Events are written as they are read, so `sort -n` puts them in order.
 
+use std::fmt::{self, Display};
 use std::io::{self, Write};
 
 use gpu_prof_core::text::printable;
 use gpu_prof_core::{
-    Batch, GpuWork, Health, NameId, Process, ProcessId, Run, SIMULATED_NOTICE, Span, TraceSink, symbol,
+    Batch, GpuWork, Health, MemoryKind, NO_CORRELATION, NameForm, NameId, Process, ProcessId, Run, SIMULATED_NOTICE,
+    Span, TraceSink,
 };
 use rustc_hash::FxHashMap;
 
@@ -33,7 +35,7 @@ impl<Out: Write> TraceSink for TextSink<Out> {
 
     fn write(&mut self, run: &Run, process: ProcessId, batch: &Batch) -> io::Result<()> {
         let (pid, out) = (run.processes[process.0].pid, &mut self.out);
-        let mut line = |span: Span, kind: &str, name: &str, details: std::fmt::Arguments<'_>| {
+        let mut line = |span: Span, kind: &str, name: &str, details: fmt::Arguments<'_>| {
             writeln!(out, "{}\t{}\t{pid}\t{kind}\t{}\t{details}", span.start, span.duration(), printable(name))
         };
         let marker = |domain, name| match run.names.get(domain) {
@@ -41,15 +43,17 @@ impl<Out: Write> TraceSink for TextSink<Out> {
             domain => format!("{domain}:{}", run.names.get(name)),
         };
         for kernel in &batch.kernels {
-            let name =
-                self.demangled.entry(kernel.name).or_insert_with(|| symbol::demangle(run.names.get(kernel.name)));
-            let [grid, block] = [kernel.grid, kernel.block].map(|[x, y, z]| format!("{x}x{y}x{z}"));
+            let demangle = || run.names.kernel(kernel.name, NameForm::Demangled).into_owned();
+            let name = self.demangled.entry(kernel.name).or_insert_with(demangle);
+            let [grid, block] = [kernel.grid, kernel.block].map(|[x, y, z]| (x > 0).then(|| format!("{x}x{y}x{z}")));
             let details = format_args!(
-                "{} grid={grid} block={block} registers={} static_shared={} dynamic_shared={}",
+                "{}{}{}{}{}{}",
                 place(&kernel.work),
-                kernel.registers_per_thread,
-                kernel.static_shared_bytes,
-                kernel.dynamic_shared_bytes
+                Detail("grid", grid),
+                Detail("block", block),
+                Detail("registers", kernel.registers_per_thread),
+                Detail("static_shared", kernel.static_shared_bytes),
+                Detail("dynamic_shared", kernel.dynamic_shared_bytes)
             );
             line(kernel.work.span, "kernel", name, details)?;
         }
@@ -60,16 +64,23 @@ impl<Out: Write> TraceSink for TextSink<Out> {
             } else {
                 format!(" from_device={from_device} to_device={to_device}")
             };
-            let details = format_args!("{} bytes={} from={from} to={to}{peers}", place(&copy.work), copy.bytes);
+            let details = format_args!(
+                "{}{}{}{}{peers}",
+                place(&copy.work),
+                Detail("bytes", copy.bytes),
+                Detail("from", from),
+                Detail("to", to)
+            );
             line(copy.work.span, "copy", copy.kind.label(), details)?;
         }
         for memset in &batch.memsets {
-            let details = format_args!("{} bytes={} value={}", place(&memset.work), memset.bytes, memset.value);
+            let details =
+                format_args!("{}{} value={}", place(&memset.work), Detail("bytes", memset.bytes), memset.value);
             line(memset.work.span, "memset", memset.memory.label(), details)?;
         }
         for call in &batch.calls {
             let details =
-                format_args!("thread={} correlation={} result={}", call.thread, call.correlation, call.result);
+                format_args!("thread={}{}{}", call.thread, link(call.correlation), Detail("result", call.result));
             line(call.span, "call", run.names.get(call.name), details)?;
         }
         for range in &batch.ranges {
@@ -79,12 +90,7 @@ impl<Out: Write> TraceSink for TextSink<Out> {
             line(range.span, "range", &marker(range.domain, range.name), details)?;
         }
         for mark in &batch.marks {
-            line(
-                Span::new(mark.time, mark.time),
-                "mark",
-                &marker(mark.domain, mark.name),
-                format_args!("thread={}", mark.thread),
-            )?;
+            line(mark.span(), "mark", &marker(mark.domain, mark.name), format_args!("thread={}", mark.thread))?;
         }
         Ok(())
     }
@@ -107,14 +113,24 @@ fn describe(process: &Process, out: &mut impl Write) -> io::Result<()> {
 }
 
 fn place(&GpuWork { queue, correlation, graph, .. }: &GpuWork) -> String {
-    let graph = if graph == 0 { String::new() } else { format!(" graph={graph}") };
-    format!(
-        "device={} context={} stream={} correlation={correlation}{graph}",
-        queue.device, queue.context, queue.stream
-    )
+    let graph = Detail("graph", (graph != 0).then_some(graph));
+    format!("device={} context={} stream={}{}{graph}", queue.device, queue.context, queue.stream, link(correlation))
+}
+
+fn link(correlation: u64) -> Detail<u64> {
+    Detail("correlation", (correlation != NO_CORRELATION).then_some(correlation))
+}
+
+/// ` key=value`, or nothing where the trace does not tell.
+struct Detail<Value>(&'static str, Option<Value>);
+
+impl<Value: Display> Display for Detail<Value> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.1.iter().try_for_each(|value| write!(out, " {}={value}", self.0))
+    }
 }
 
 /// A value of `key=value` has no space.
-fn word(memory: gpu_prof_core::MemoryKind) -> String {
-    memory.label().to_lowercase().replace(' ', "_")
+fn word(memory: MemoryKind) -> Option<String> {
+    (memory != MemoryKind::Unrecorded).then(|| memory.label().to_lowercase().replace(' ', "_"))
 }

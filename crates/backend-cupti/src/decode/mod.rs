@@ -12,8 +12,8 @@ use gpu_prof_core::{ApiCall, ApiLayer, Batch, CallRole, Calls, Device, InFlight,
 use record::{Fields, RawCall, Record};
 use rustc_hash::FxHashMap;
 
-use crate::calls;
 use crate::layout::Layout;
+use crate::problems;
 
 /// Set in a record's kind until CUPTI has filled the record in.
 const UNFINISHED: u32 = 1 << 31;
@@ -159,13 +159,14 @@ impl Decoder {
         let text = || lookup.call_name(layer, id).unwrap_or_else(|| format!("{} call {id}", layer.label()));
         let (name, role) = *self.calls.entry((layer, id)).or_insert_with(|| {
             let text = text();
-            (lookup.intern(text.as_bytes()), calls::role(&text))
+            (lookup.intern(text.as_bytes()), CallRole::of_call(&text))
         });
-        if out.fault.is_none() && calls::fault(result).is_some() {
+        if out.fault.is_none() && problems::fault_behind(result).is_some() {
             out.fault = Some((text(), result));
         }
         if self.wanted == Calls::All || self.wanted == Calls::Working && role != CallRole::Other {
-            out.batch.calls.push(ApiCall { span, thread, correlation: correlation.into(), name, layer, role, result });
+            let (correlation, result) = (correlation.into(), Some(result));
+            out.batch.calls.push(ApiCall { span, thread, correlation, name, layer, role, result });
         }
     }
 }

@@ -67,6 +67,7 @@ macro_rules! work {
                 device: $fields.u32($at.device),
                 context: $fields.u32($at.context),
                 stream: $fields.u32($at.stream),
+                green_context: 0,
             },
             correlation: $fields.u32($at.correlation).into(),
             graph: $fields.u32($at.graph),
@@ -79,7 +80,7 @@ macro_rules! copy {
     ($fields:expr, $at:expr, $devices:expr) => {
         Record::Copy(Memcpy {
             work: work!($fields, $at),
-            bytes: $fields.u64($at.bytes),
+            bytes: Some($fields.u64($at.bytes)),
             kind: CopyKind::from_code($fields.u8($at.kind).into()),
             source: MemoryKind::from_code($fields.u8($at.source).into()),
             destination: MemoryKind::from_code($fields.u8($at.destination).into()),
@@ -99,10 +100,10 @@ impl Record {
                     name: NameId::default(),
                     grid: fields.xyz(kernel.grid),
                     block: fields.xyz(kernel.block),
-                    registers_per_thread: fields.u16(kernel.registers).into(),
-                    static_shared_bytes: fields.u32(kernel.static_shared),
-                    dynamic_shared_bytes: fields.u32(kernel.dynamic_shared),
-                    local_bytes_per_thread: fields.u32(kernel.local),
+                    registers_per_thread: Some(fields.u16(kernel.registers).into()),
+                    static_shared_bytes: Some(fields.u32(kernel.static_shared)),
+                    dynamic_shared_bytes: Some(fields.u32(kernel.dynamic_shared)),
+                    local_bytes_per_thread: Some(fields.u32(kernel.local)),
                 },
                 fields.u64(kernel.name) as usize,
             ),
@@ -112,7 +113,7 @@ impl Record {
             }
             CUPTI_ACTIVITY_KIND_MEMSET => Record::Memset(Memset {
                 work: work!(fields, memset),
-                bytes: fields.u64(memset.bytes),
+                bytes: Some(fields.u64(memset.bytes)),
                 value: fields.u32(memset.value),
                 memory: MemoryKind::from_code(fields.u16(memset.memory).into()),
             }),

@@ -105,7 +105,10 @@ fn kernels_have_their_names_shapes_and_launches() {
 
         let tile = kernels.iter().find(|kernel| capture.name(kernel.name) == "tile").unwrap();
         assert_eq!((tile.grid, tile.block, tile.work.queue.stream), ([1, 1, 1], [16, 16, 1], 7));
-        assert_eq!((tile.static_shared_bytes, tile.dynamic_shared_bytes, tile.registers_per_thread), (1024, 2048, 16));
+        assert_eq!(
+            [tile.static_shared_bytes, tile.dynamic_shared_bytes, tile.registers_per_thread],
+            [1024, 2048, 16].map(Some)
+        );
         for kernel in &kernels {
             let launch = calls.iter().find(|call| call.correlation == kernel.work.correlation).unwrap();
             let in_graph = capture.name(kernel.name) == "in_graph";
@@ -122,7 +125,7 @@ fn copies_memsets_and_the_device_are_read() {
     for capture in ZOO.map(Capture::parse) {
         let Decoded { batch, devices, .. } = capture.decode(Calls::None, |_| true).0;
         let copies: Vec<_> =
-            batch.copies.iter().map(|copy| (copy.kind, copy.source, copy.destination, copy.bytes)).collect();
+            batch.copies.iter().map(|copy| (copy.kind, copy.source, copy.destination, copy.bytes.unwrap())).collect();
         let expected = [
             (HostToDevice, Pageable, Device, 4 << 20),
             (HostToDevice, Pinned, Device, 4 << 20),
@@ -131,7 +134,7 @@ fn copies_memsets_and_the_device_are_read() {
         ];
         assert_eq!(copies, expected);
         assert_eq!(
-            batch.memsets.iter().map(|set| (set.bytes, set.value, set.memory)).collect::<Vec<_>>(),
+            batch.memsets.iter().map(|set| (set.bytes.unwrap(), set.value, set.memory)).collect::<Vec<_>>(),
             [(4 << 20, 0, Device)]
         );
         assert!(batch.calls.is_empty());

@@ -1,0 +1,147 @@
+//! Events in bulk, and sets and counts of their kinds.
+
+use serde::Serialize;
+
+use crate::{ApiCall, GpuWork, Kernel, Mark, Memcpy, Memset, NameId, Nanos, Range, Span};
+
+/// Events of one process, by kind. They are in no particular order.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Batch {
+    pub kernels: Vec<Kernel>,
+    pub copies: Vec<Memcpy>,
+    pub memsets: Vec<Memset>,
+    pub calls: Vec<ApiCall>,
+    pub ranges: Vec<Range>,
+    pub marks: Vec<Mark>,
+}
+
+impl Batch {
+    pub fn counts(&self) -> Counts {
+        Counts {
+            kernels: self.kernels.len() as u64,
+            copies: self.copies.len() as u64,
+            memsets: self.memsets.len() as u64,
+            calls: self.calls.len() as u64,
+            ranges: self.ranges.len() as u64,
+            marks: self.marks.len() as u64,
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.counts().total() as usize
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub fn keep(&mut self, kinds: Kinds) {
+        let length = |kind| if kinds.includes(kind) { usize::MAX } else { 0 };
+        self.kernels.truncate(length(Kinds::KERNELS));
+        self.copies.truncate(length(Kinds::COPIES));
+        self.memsets.truncate(length(Kinds::MEMSETS));
+        self.calls.truncate(length(Kinds::CALLS));
+        self.ranges.truncate(length(Kinds::RANGES));
+        self.marks.truncate(length(Kinds::MARKS));
+    }
+
+    /// Empties the batch and keeps its memory.
+    pub fn clear(&mut self) {
+        self.keep(Kinds::NONE);
+    }
+
+    pub fn extend(&mut self, other: &Batch) {
+        self.kernels.extend_from_slice(&other.kernels);
+        self.copies.extend_from_slice(&other.copies);
+        self.memsets.extend_from_slice(&other.memsets);
+        self.calls.extend_from_slice(&other.calls);
+        self.ranges.extend_from_slice(&other.ranges);
+        self.marks.extend_from_slice(&other.marks);
+    }
+
+    /// Moves the events to another run's time axis and table of names.
+    pub fn rebase(&mut self, shift: Nanos, rename: impl Fn(NameId) -> NameId) {
+        let moved = |span: Span| if span.is_possible() { span.shifted(shift) } else { Span::IMPOSSIBLE };
+        self.copies.iter_mut().for_each(|copy| copy.work.span = moved(copy.work.span));
+        self.memsets.iter_mut().for_each(|memset| memset.work.span = moved(memset.work.span));
+        for kernel in &mut self.kernels {
+            (kernel.work.span, kernel.name) = (moved(kernel.work.span), rename(kernel.name));
+        }
+        for call in &mut self.calls {
+            (call.span, call.name) = (moved(call.span), rename(call.name));
+        }
+        for range in &mut self.ranges {
+            (range.span, range.domain, range.name) = (moved(range.span), rename(range.domain), rename(range.name));
+        }
+        for mark in &mut self.marks {
+            (mark.time, mark.domain, mark.name) = (moved(mark.span()).start, rename(mark.domain), rename(mark.name));
+        }
+    }
+
+    pub fn gpu_work(&self) -> impl Iterator<Item = &GpuWork> {
+        let kernels = self.kernels.iter().map(|kernel| &kernel.work);
+        kernels.chain(self.copies.iter().map(|copy| &copy.work)).chain(self.memsets.iter().map(|memset| &memset.work))
+    }
+}
+
+/// A set of kinds of event.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Kinds(u8);
+
+impl Kinds {
+    pub const NONE: Kinds = Kinds(0);
+    pub const KERNELS: Kinds = Kinds(1);
+    pub const COPIES: Kinds = Kinds(2);
+    pub const MEMSETS: Kinds = Kinds(4);
+    pub const CALLS: Kinds = Kinds(8);
+    pub const RANGES: Kinds = Kinds(16);
+    pub const MARKS: Kinds = Kinds(32);
+    pub const TRANSFERS: Kinds = Kinds::COPIES.and(Kinds::MEMSETS);
+    pub const GPU_WORK: Kinds = Kinds::KERNELS.and(Kinds::TRANSFERS);
+    pub const MARKERS: Kinds = Kinds::RANGES.and(Kinds::MARKS);
+    pub const ALL: Kinds = Kinds(u8::MAX);
+
+    pub const fn and(self, other: Kinds) -> Kinds {
+        Kinds(self.0 | other.0)
+    }
+
+    pub fn includes(self, other: Kinds) -> bool {
+        self.0 & other.0 == other.0
+    }
+
+    pub fn includes_any(self, other: Kinds) -> bool {
+        self.0 & other.0 != 0
+    }
+}
+
+/// How many events there are of each kind.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Counts {
+    pub kernels: u64,
+    pub copies: u64,
+    pub memsets: u64,
+    pub calls: u64,
+    pub ranges: u64,
+    pub marks: u64,
+}
+
+impl Counts {
+    pub fn gpu_work(self) -> u64 {
+        self.kernels + self.copies + self.memsets
+    }
+
+    pub fn total(self) -> u64 {
+        self.gpu_work() + self.calls + self.ranges + self.marks
+    }
+}
+
+impl std::ops::AddAssign for Counts {
+    fn add_assign(&mut self, other: Counts) {
+        self.kernels += other.kernels;
+        self.copies += other.copies;
+        self.memsets += other.memsets;
+        self.calls += other.calls;
+        self.ranges += other.ranges;
+        self.marks += other.marks;
+    }
+}

@@ -1,0 +1,88 @@
+//! Several traces as one, on the time axis of the wall clock.
+
+use std::io;
+
+use rustc_hash::FxHashSet;
+
+use crate::{Kinds, NameId, Nanos, Problem, ProblemKind, ProcessId, Run, TraceSource, Visit};
+
+/// Each process stays one of its own, so equal ids in two traces never meet.
+pub struct Combined {
+    run: Run,
+    members: Vec<Member>,
+}
+
+struct Member {
+    source: Box<dyn TraceSource>,
+    first_process: usize,
+    shift: Nanos,
+    names: Vec<NameId>,
+}
+
+impl Combined {
+    /// A trace that does not tell the time of day begins with the earliest of the others.
+    pub fn of(sources: Vec<Box<dyn TraceSource>>) -> Box<dyn TraceSource> {
+        let sources = match <[_; 1]>::try_from(sources) {
+            Ok([only]) => return only,
+            Err(sources) => sources,
+        };
+        let origins = sources.iter().map(|source| source.run().wall_origin).filter(|&origin| origin != 0);
+        let mut run = Run { wall_origin: origins.min().unwrap_or(0), ..Run::default() };
+        let members = sources.into_iter().map(|source| Member::joining(&mut run, source)).collect();
+        run.problems.extend(repeated_process(&run));
+        Box::new(Combined { run, members })
+    }
+}
+
+impl Member {
+    fn joining(run: &mut Run, source: Box<dyn TraceSource>) -> Member {
+        let own = source.run();
+        let shift = if own.wall_origin == 0 { 0 } else { own.wall_origin.saturating_sub(run.wall_origin) };
+        let (first_process, names) = (run.processes.len(), run.names.absorb(&own.names));
+        for mut program in own.programs.iter().cloned() {
+            program.span = program.span.shifted(shift);
+            run.programs.push(program);
+        }
+        for mut process in own.processes.iter().cloned() {
+            process.rebase(shift, |id| names[id.0 as usize]);
+            run.processes.push(process);
+        }
+        run.problems.extend_from_slice(&own.problems);
+        Member { source, first_process, shift, names }
+    }
+}
+
+/// As when a recording is named together with its merged copy.
+fn repeated_process(run: &Run) -> Option<Problem> {
+    let mut seen = FxHashSet::default();
+    let mut processes = run.processes.iter();
+    let pid =
+        processes.find(|process| !seen.insert((&process.host, process.pid, process.rank, process.span.start)))?.pid;
+    let cause = format!("Process {pid} is in more than one of the inputs, and its events count each time");
+    Some(Problem::new(ProblemKind::RepeatedProcess, cause, "Name only one copy of each trace"))
+}
+
+impl TraceSource for Combined {
+    fn run(&self) -> &Run {
+        &self.run
+    }
+
+    fn bytes(&self) -> u64 {
+        self.members.iter().map(|member| member.source.bytes()).sum()
+    }
+
+    fn count(&self, kinds: Kinds) -> u64 {
+        self.members.iter().map(|member| member.source.count(kinds)).sum()
+    }
+
+    fn read(&self, kinds: Kinds, visit: Visit<'_>) -> io::Result<Vec<Problem>> {
+        let mut damage = Vec::new();
+        for member in &self.members {
+            damage.extend(member.source.read(kinds, &mut |process, batch| {
+                batch.rebase(member.shift, |id| member.names[id.0 as usize]);
+                visit(ProcessId(member.first_process + process.0), batch)
+            })?);
+        }
+        Ok(damage)
+    }
+}

@@ -1,0 +1,170 @@
+//! Reads a packed recording. Like a part, one that is cut or damaged yields every whole chunk.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use gpu_prof_core::text::counted;
+use gpu_prof_core::{
+    Batch, Ending, Kinds, NameId, Nanos, Problem, ProblemKind, Process, ProcessId, Run, Spelling, TraceSource, Visit,
+};
+
+use super::Description;
+use crate::chunk::{self, Chunk, Index, PACKED_MAGIC, Store, kind};
+use crate::rows::{self, Axis, Rebase};
+use crate::{OpenError, names};
+
+pub struct Packed {
+    run: Run,
+    path: PathBuf,
+    bytes: u64,
+    /// The chunks are here, unless they are in the file.
+    memory: Option<Vec<u8>>,
+    /// Those of each process.
+    event_chunks: Vec<Vec<Chunk>>,
+    shift: Nanos,
+    ids: Vec<NameId>,
+    lost_name: NameId,
+}
+
+impl Packed {
+    pub fn open(path: &Path) -> Result<Packed, OpenError> {
+        let unreadable = OpenError::unreadable(path);
+        let file = File::open(path).map_err(unreadable)?;
+        let bytes = file.metadata().map_err(unreadable)?.len();
+        let has_header = chunk::check_file_header(&file, PACKED_MAGIC, path)?;
+        let index = Index::of(&file, bytes).map_err(unreadable)?;
+
+        let mut contents = Contents { ids: vec![NameId::default()], ..Contents::default() };
+        let lost_name = names::lost_name(&mut contents.run.names);
+        let unread = index.chunks.iter().filter(|chunk| contents.follow(chunk, &file, bytes, lost_name).is_none());
+        let damaged_at = unread.map(|chunk| chunk.offset).chain(index.gaps).chain((!has_header).then_some(0)).min();
+
+        let Contents { mut run, ids, mut processes, warnings, has_end } = contents;
+        let is_settled = has_end && damaged_at.is_none();
+        processes.values_mut().for_each(|(process, _)| process.settled_health = is_settled.then(Vec::new));
+        for (number, count, problem) in warnings {
+            match number.and_then(|number| processes.get_mut(&number)) {
+                Some((process, _)) => {
+                    process.settled_health.iter_mut().for_each(|all| all.push((count, problem.clone())))
+                }
+                None => run.problems.push(problem),
+            }
+        }
+        let what = match damaged_at {
+            Some(first) => Some(format!("is damaged from byte {first}")),
+            None => (!has_end || index.cut_bytes > 0).then(|| "is cut short".to_owned()),
+        };
+        run.problems.extend(what.map(|what| damage(path, &what)));
+        let event_chunks;
+        (run.processes, event_chunks) = processes.into_values().unzip();
+        Ok(Packed { run, path: path.to_owned(), bytes, memory: None, event_chunks, shift: 0, ids, lost_name })
+    }
+}
+
+fn damage(path: &Path, what: &str) -> Problem {
+    let cause = format!("{} {what}; the rest was read", path.display());
+    Problem::new(ProblemKind::Damaged, cause, "Copy or merge it again")
+}
+
+#[derive(Default)]
+struct Contents {
+    run: Run,
+    ids: Vec<NameId>,
+    /// By their number in the file.
+    processes: BTreeMap<usize, (Process, Vec<Chunk>)>,
+    warnings: Vec<(Option<usize>, Option<u64>, Problem)>,
+    has_end: bool,
+}
+
+impl Contents {
+    /// `None` if the chunk is damaged. Kinds and descriptions that this version does not know are passed by.
+    fn follow(&mut self, chunk: &Chunk, file: &File, bytes: u64, lost_name: NameId) -> Option<()> {
+        match chunk.kind {
+            kind::NAMES => names::read(&chunk.payload(file)?, bytes, &mut self.ids, &mut self.run.names)?,
+            kind::DESCRIPTION => {
+                let records: Vec<serde_json::Value> = serde_json::from_slice(&chunk.payload(file)?).ok()?;
+                let known = records.into_iter().filter_map(|record| serde_json::from_value(record).ok());
+                known.for_each(|description| self.add(description, lost_name));
+            }
+            _ if rows::kind_in(chunk).is_some() => {
+                let undescribed = || (Process { ending: Ending::Unknown, ..Process::default() }, Vec::new());
+                self.processes.entry(chunk.process).or_insert_with(undescribed).1.push(*chunk);
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    fn add(&mut self, description: Description, lost_name: NameId) {
+        let rename = |id: NameId| self.ids.get(id.0 as usize).copied().unwrap_or(lost_name);
+        match description {
+            Description::Run { wall_origin } => self.run.wall_origin = wall_origin,
+            Description::Program(program) => self.run.programs.push(program),
+            Description::Process { number, process, losses, problems } => {
+                let mut process = Process { losses, problems, ..*process };
+                process.rebase(0, rename);
+                self.processes.entry(number).or_default().0 = process;
+            }
+            Description::Spelling { kernel, spelling } if rename(kernel) != lost_name => {
+                let spelling = Spelling { demangled: rename(spelling.demangled), base: rename(spelling.base) };
+                self.run.names.spell(rename(kernel), spelling);
+            }
+            Description::Spelling { .. } => {}
+            Description::Warning { process, count, problem } => self.warnings.push((process, count, problem)),
+            Description::End {} => self.has_end = true,
+        }
+    }
+}
+
+impl TraceSource for Packed {
+    fn run(&self) -> &Run {
+        &self.run
+    }
+
+    fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
+    fn count(&self, kinds: Kinds) -> u64 {
+        self.event_chunks.iter().flat_map(|chunks| rows::of_kinds(chunks, kinds)).map(|chunk| chunk.rows as u64).sum()
+    }
+
+    fn read(&self, kinds: Kinds, visit: Visit<'_>) -> io::Result<Vec<Problem>> {
+        let file = self.memory.is_none().then(|| File::open(&self.path).ok()).flatten();
+        let store = self.memory.as_ref().map(|memory| memory as &dyn Store).or(file.as_ref().map(|file| file as _));
+        let rebase = Rebase { shift: self.shift, axis: Axis::Run, names: &self.ids, lost_name: self.lost_name };
+        let mut lost = 0;
+        for (index, chunks) in self.event_chunks.iter().enumerate() {
+            lost += rows::read_chunks(store, chunks, kinds, &rebase, |batch| visit(ProcessId(index), batch))?;
+        }
+        let what = (lost > 0).then(|| format!("is damaged, at the cost of {}", counted(lost, "event")));
+        Ok(Vec::from_iter(what.map(|what| damage(&self.path, &what))))
+    }
+}
+
+/// Holds events compressed, for an importer that knows its run only once it has read them all.
+pub struct Spool(Vec<u8>);
+
+impl Default for Spool {
+    fn default() -> Self {
+        Spool(chunk::file_header(PACKED_MAGIC))
+    }
+}
+
+impl Spool {
+    pub fn add(&mut self, process: ProcessId, batch: &Batch) {
+        rows::encode_batch(batch, process.0, Axis::Run, &mut self.0);
+    }
+
+    /// `shift` takes the events' times to the run's axis. `path` and `bytes` are those of the imported file.
+    pub fn into_trace(self, run: Run, shift: Nanos, path: &Path, bytes: u64) -> io::Result<Packed> {
+        let mut event_chunks = vec![Vec::new(); run.processes.len()];
+        for chunk in Index::of(&self.0, self.0.len() as u64)?.chunks {
+            event_chunks[chunk.process].push(chunk);
+        }
+        let (ids, lost_name) = (run.names.iter().map(|(id, _)| id).collect(), NameId::default());
+        Ok(Packed { run, path: path.to_owned(), bytes, memory: Some(self.0), event_chunks, shift, ids, lost_name })
+    }
+}
