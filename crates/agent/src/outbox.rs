@@ -10,6 +10,8 @@ use gpu_prof_core::{Batch, Ending, InFlight};
 use gpu_prof_recording::{Entry, Journal, Meta, NameTable, Room};
 
 const QUEUE_LENGTH: usize = 64;
+/// They go round in turn, so that a long run uses the memory of a short one and leaves no holes in the heap.
+const SPARE_BATCHES: usize = 4;
 /// How long the program may be held up by a disk that has stalled. After that, events are dropped and counted.
 const LONGEST_WAIT: Duration = Duration::from_secs(2);
 
@@ -34,6 +36,7 @@ pub struct Outbox {
     /// Nothing more will be written.
     pub closed: AtomicBool,
     queue: Sender<Message>,
+    spare_batches: (Sender<Batch>, Receiver<Batch>),
     /// A wait has run out, and nothing has got through since.
     queue_stalled: AtomicBool,
     journal_stalled: AtomicBool,
@@ -42,8 +45,32 @@ pub struct Outbox {
 impl Outbox {
     pub fn new(journal: Journal) -> (Outbox, Receiver<Message>) {
         let (queue, inbox) = crossbeam_channel::bounded(QUEUE_LENGTH);
+        let spare_batches = crossbeam_channel::bounded(SPARE_BATCHES);
+        while spare_batches.0.try_send(Batch::default()).is_ok() {}
         let (names, dropped, dropped_unknown, closed, queue_stalled, journal_stalled) = Default::default();
-        (Outbox { journal, names, dropped, dropped_unknown, closed, queue, queue_stalled, journal_stalled }, inbox)
+        (
+            Outbox {
+                journal,
+                names,
+                dropped,
+                dropped_unknown,
+                closed,
+                queue,
+                spare_batches,
+                queue_stalled,
+                journal_stalled,
+            },
+            inbox,
+        )
+    }
+
+    pub fn spare_batch(&self) -> Batch {
+        self.spare_batches.1.try_recv().unwrap_or_default()
+    }
+
+    pub fn recycle(&self, mut batch: Batch) {
+        batch.clear();
+        let _ = self.spare_batches.0.try_send(batch);
     }
 
     pub fn send(&self, message: Message) {

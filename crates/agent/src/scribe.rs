@@ -13,8 +13,9 @@ use crate::requests::Requests;
 use crate::threads::Threads;
 use crate::{lock, say};
 
-/// With this much waiting, it is written before the next commit.
-const MOST_EVENTS: usize = 1 << 15;
+/// With this much waiting, it is written before the next commit. It is less than a vendor's full buffer holds, so the
+/// first of those is the most that ever has to be encoded at once.
+const MOST_EVENTS: usize = 1 << 12;
 const MOST_META: usize = 1024;
 /// While a range is open, a checkpoint this often tells a reader how long a killed process lived.
 const HEARTBEAT: Nanos = 1_000_000_000;
@@ -66,8 +67,12 @@ impl Scribe<'_> {
     fn handle(&mut self, message: Message) -> io::Result<()> {
         match message {
             Message::Events(batch) => {
+                if !self.events.is_empty() && self.events.len() + batch.len() > MOST_EVENTS {
+                    self.commit()?;
+                }
                 self.in_flight.oldest.retain(|work| batch.gpu_work().all(|done| done.correlation != work.correlation));
                 self.events.extend(&batch);
+                self.outbox.recycle(batch);
             }
             Message::Meta(meta) => self.meta.push(meta),
             Message::InFlight(in_flight) => self.in_flight = in_flight,

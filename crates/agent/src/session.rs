@@ -154,8 +154,8 @@ impl Host for Session {
         lock(&self.outbox.names).intern(name)
     }
 
-    fn submit(&self, batch: Batch) {
-        self.outbox.send(Message::Events(batch));
+    fn submit(&self, batch: &mut Batch) {
+        self.outbox.send(Message::Events(std::mem::replace(batch, self.outbox.spare_batch())));
     }
 
     fn report(&self, fact: Fact) {

@@ -8,7 +8,6 @@ use crate::ffi::memory::Buffer;
 const MOST_LENT: usize = 1024;
 const MOST_SPARE: usize = 8;
 
-#[derive(Default)]
 pub struct Buffers(Mutex<Shelves>);
 
 #[derive(Default)]
@@ -20,6 +19,12 @@ struct Shelves {
 }
 
 impl Buffers {
+    /// The spare ones get their pages now, so that no launch waits for them and memory does not creep up later.
+    pub fn stocked() -> Buffers {
+        let spare = std::iter::from_fn(Buffer::allocate).take(MOST_SPARE).map(Buffer::with_pages).collect();
+        Buffers(Mutex::new(Shelves { spare, ..Shelves::default() }))
+    }
+
     pub fn lend(&self) -> Option<usize> {
         let mut shelves = self.shelves();
         if shelves.lent.len() >= MOST_LENT {

@@ -59,7 +59,7 @@ impl Tracing {
             tracer: problems::tracer(&cupti, driver.version()),
             selection: Selection::new(&cupti, what),
             reader: Mutex::new(Reader::new(Decoder::new(layout, what.calls))),
-            buffers: Buffers::default(),
+            buffers: Buffers::stocked(),
             switches: AtomicU64::new(0),
             driver_ready: AtomicBool::new(false),
             heard: AtomicBool::new(false),

@@ -44,22 +44,25 @@ pub struct Reader {
     reported: InFlight,
     has_faulted: bool,
     copies: [Vec<u8>; 2],
+    decoded: Decoded,
 }
 
 impl Reader {
     pub fn new(decoder: Decoder) -> Self {
-        let (held, abandoned, reported, copies) = Default::default();
-        Reader { decoder, abandoning: false, held, abandoned, reported, has_faulted: false, copies }
+        let (held, abandoned, reported, decoded) = Default::default();
+        // Not zeroes, which would get their pages only at the first stall, hours into a run.
+        let copies = [(); 2].map(|()| vec![1; BUFFER_BYTES]);
+        Reader { decoder, abandoning: false, held, abandoned, reported, has_faulted: false, copies, decoded }
     }
 
     pub fn read_returned(&mut self, address: usize, bytes: &[u8], ends: Ends<'_>) {
-        let (mut progress, mut decoded) = (self.held.remove(&address).unwrap_or_default(), Decoded::default());
+        let mut progress = self.held.remove(&address).unwrap_or_default();
         let view = if self.abandoning { View::Abandoned(bytes) } else { View::Returned(bytes) };
-        self.decoder.decode(view, &mut progress, &ends, &mut decoded);
+        self.decoder.decode(view, &mut progress, &ends, &mut self.decoded);
         if self.abandoning {
             self.abandoned.push(progress);
         }
-        self.hand_over(decoded, ends);
+        self.hand_over(ends);
     }
 
     /// Returns whether the buffer has gained records.
@@ -75,16 +78,13 @@ impl Reader {
         if walked + LONGEST_RECORD > BUFFER_BYTES && progress.is_stalled(kind_at) {
             return false;
         }
-        for copy in &mut self.copies {
-            copy.resize(BUFFER_BYTES, 0);
-            if !memory::read(address, copy) {
-                return false;
-            }
+        if !self.copies.iter_mut().all(|copy| memory::read(address, copy)) {
+            return false;
         }
-        let ([first, second], mut decoded) = (&self.copies, Decoded::default());
-        self.decoder.decode(View::InPlace { first, second }, progress, &ends, &mut decoded);
+        let [first, second] = &self.copies;
+        self.decoder.decode(View::InPlace { first, second }, progress, &ends, &mut self.decoded);
         let has_grown = progress.walked > walked;
-        self.hand_over(decoded, ends);
+        self.hand_over(ends);
         has_grown
     }
 
@@ -100,17 +100,18 @@ impl Reader {
         }
     }
 
-    fn hand_over(&mut self, decoded: Decoded, Ends { cupti, host }: Ends<'_>) {
-        decoded.devices.into_iter().for_each(|device| host.report(Fact::Device(device)));
-        if let Some((call, result)) = decoded.fault.filter(|_| !self.has_faulted) {
+    fn hand_over(&mut self, Ends { cupti, host }: Ends<'_>) {
+        let decoded = &mut self.decoded;
+        decoded.devices.drain(..).for_each(|device| host.report(Fact::Device(device)));
+        if let Some((call, result)) = decoded.fault.take().filter(|_| !self.has_faulted) {
             self.has_faulted = true;
             host.report(Fact::Problem(problems::fault(&call, result)));
         }
-        if let Some(kind) = decoded.unknown_kind {
+        if let Some(kind) = decoded.unknown_kind.take() {
             host.report(Fact::Problem(problems::unknown_record(cupti, kind)));
         }
         if !decoded.batch.is_empty() {
-            host.submit(decoded.batch);
+            host.submit(&mut decoded.batch);
         }
     }
 }

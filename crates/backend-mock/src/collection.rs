@@ -66,7 +66,7 @@ impl Collection for Simulation {
             batch: Batch::default(),
         };
         player.play(&self.steps);
-        host.submit(player.batch);
+        host.submit(&mut player.batch);
         host.report(Fact::InFlight(player.in_flight));
     }
 }
@@ -124,7 +124,7 @@ impl Player<'_> {
                 }
             }
             if self.batch.len() >= BATCH_EVENTS {
-                self.host.submit(std::mem::take(&mut self.batch));
+                self.host.submit(&mut self.batch);
             }
         }
     }

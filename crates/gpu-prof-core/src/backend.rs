@@ -90,8 +90,9 @@ pub trait Host: Send + Sync {
 
     fn intern(&self, name: &[u8]) -> NameId;
 
-    /// Waits a bounded time for room; events that get none are counted as dropped.
-    fn submit(&self, batch: Batch);
+    /// Takes the events, and leaves an empty batch to fill next. It waits a bounded time for room; events that get
+    /// none are counted as dropped.
+    fn submit(&self, batch: &mut Batch);
 
     fn report(&self, fact: Fact);
 

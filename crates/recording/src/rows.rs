@@ -8,7 +8,7 @@ use gpu_prof_core::{
 };
 
 use crate::chunk::{self, Chunk, MAX_ROWS, Store, kind};
-use crate::columns::{self, Row};
+use crate::columns::{self, MAX_COLUMNS, Row};
 
 /// What stored times count from.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -234,25 +234,38 @@ impl Stored for Mark {
     }
 }
 
-/// `process` is 0 in a part, which has only the one.
-pub fn encode_batch(batch: &Batch, process: usize, axis: Axis, out: &mut Vec<u8>) {
-    encode(&batch.kernels, process, axis, out);
-    encode(&batch.copies, process, axis, out);
-    encode(&batch.memsets, process, axis, out);
-    encode(&batch.calls, process, axis, out);
-    encode(&batch.ranges, process, axis, out);
-    encode(&batch.marks, process, axis, out);
+/// Keeps its columns between batches: to give them back to the system each time would stall the program's threads.
+pub struct Encoder {
+    axis: Axis,
+    columns: Vec<Vec<i64>>,
 }
 
-fn encode<Event: Stored>(events: &[Event], process: usize, axis: Axis, out: &mut Vec<u8>) {
-    for events in events.chunks(MAX_ROWS) {
-        let mut columns: Vec<_> = events[0].cells().into_iter().map(|_| Vec::with_capacity(events.len())).collect();
-        for event in events {
-            event.cells().into_iter().enumerate().for_each(|(column, cell)| columns[column].push(cell));
+impl Encoder {
+    pub fn new(axis: Axis) -> Self {
+        Encoder { axis, columns: vec![Vec::new(); MAX_COLUMNS] }
+    }
+
+    /// `process` is 0 in a part, which has only the one.
+    pub fn append(&mut self, batch: &Batch, process: usize, out: &mut Vec<u8>) {
+        self.append_kind(&batch.kernels, process, out);
+        self.append_kind(&batch.copies, process, out);
+        self.append_kind(&batch.memsets, process, out);
+        self.append_kind(&batch.calls, process, out);
+        self.append_kind(&batch.ranges, process, out);
+        self.append_kind(&batch.marks, process, out);
+    }
+
+    fn append_kind<Event: Stored>(&mut self, events: &[Event], process: usize, out: &mut Vec<u8>) {
+        for events in events.chunks(MAX_ROWS) {
+            let columns = &mut self.columns[..events[0].cells().into_iter().count()];
+            columns.iter_mut().for_each(Vec::clear);
+            for event in events {
+                event.cells().into_iter().enumerate().for_each(|(column, cell)| columns[column].push(cell));
+            }
+            let span = events.iter().map(Event::span).filter(|&span| self.axis.allows(span)).reduce(Span::union);
+            let kind = chunk::kind_of_process(Event::KIND, process);
+            chunk::append(out, kind, events.len(), span.unwrap_or_default(), &columns::encode(columns));
         }
-        let span = events.iter().map(Event::span).filter(|&span| axis.allows(span)).reduce(Span::union);
-        let kind = chunk::kind_of_process(Event::KIND, process);
-        chunk::append(out, kind, events.len(), span.unwrap_or_default(), &columns::encode(&columns));
     }
 }
 

@@ -12,7 +12,7 @@ use rustix::process::{Resource, getrlimit};
 
 use crate::chunk::{self, kind};
 use crate::names::NewNames;
-use crate::rows::{self, Axis};
+use crate::rows::{Axis, Encoder};
 use crate::{Header, Meta, folder};
 
 /// Gathers chunks, and writes them with [`Self::flush`]. While its process lives, the part is locked.
@@ -23,6 +23,7 @@ pub struct PartWriter {
     identity: (u64, u64),
     written: u64,
     pending: Vec<u8>,
+    encoder: Encoder,
 }
 
 impl PartWriter {
@@ -37,6 +38,7 @@ impl PartWriter {
             identity,
             written: 0,
             pending: chunk::file_header(chunk::MAGIC),
+            encoder: Encoder::new(Axis::Boot),
         };
         writer.add_meta(&[Meta::Header(header)]);
         // If this fails, the empty part stays: it tells the reader that a process went unrecorded.
@@ -54,7 +56,7 @@ impl PartWriter {
     }
 
     pub fn add_events(&mut self, batch: &Batch) {
-        rows::encode_batch(batch, 0, Axis::Boot, &mut self.pending);
+        self.encoder.append(batch, 0, &mut self.pending);
     }
 
     pub fn add_meta(&mut self, records: &[Meta]) {

@@ -19,6 +19,12 @@ impl Buffer {
         (address != 0).then_some(Buffer(address))
     }
 
+    /// `calloc` leaves fresh pages untouched.
+    pub fn with_pages(mut self) -> Buffer {
+        std::hint::black_box(self.returned_bytes()).fill(0);
+        self
+    }
+
     pub fn address(&self) -> usize {
         self.0
     }

@@ -12,7 +12,7 @@ use gpu_prof_core::{
 
 use super::Description;
 use crate::chunk::{self, Chunk, Index, PACKED_MAGIC, Store, kind};
-use crate::rows::{self, Axis, Rebase};
+use crate::rows::{self, Axis, Encoder, Rebase};
 use crate::{OpenError, names};
 
 pub struct Packed {
@@ -145,26 +145,29 @@ impl TraceSource for Packed {
 }
 
 /// Holds events compressed, for an importer that knows its run only once it has read them all.
-pub struct Spool(Vec<u8>);
+pub struct Spool {
+    chunks: Vec<u8>,
+    encoder: Encoder,
+}
 
 impl Default for Spool {
     fn default() -> Self {
-        Spool(chunk::file_header(PACKED_MAGIC))
+        Spool { chunks: chunk::file_header(PACKED_MAGIC), encoder: Encoder::new(Axis::Run) }
     }
 }
 
 impl Spool {
     pub fn add(&mut self, process: ProcessId, batch: &Batch) {
-        rows::encode_batch(batch, process.0, Axis::Run, &mut self.0);
+        self.encoder.append(batch, process.0, &mut self.chunks);
     }
 
     /// `shift` takes the events' times to the run's axis. `path` and `bytes` are those of the imported file.
     pub fn into_trace(self, run: Run, shift: Nanos, path: &Path, bytes: u64) -> io::Result<Packed> {
         let mut event_chunks = vec![Vec::new(); run.processes.len()];
-        for chunk in Index::of(&self.0, self.0.len() as u64)?.chunks {
+        for chunk in Index::of(&self.chunks, self.chunks.len() as u64)?.chunks {
             event_chunks[chunk.process].push(chunk);
         }
         let (ids, lost_name) = (run.names.iter().map(|(id, _)| id).collect(), NameId::default());
-        Ok(Packed { run, path: path.to_owned(), bytes, memory: Some(self.0), event_chunks, shift, ids, lost_name })
+        Ok(Packed { run, path: path.to_owned(), bytes, memory: Some(self.chunks), event_chunks, shift, ids, lost_name })
     }
 }

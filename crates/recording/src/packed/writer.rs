@@ -7,7 +7,7 @@ use gpu_prof_core::{Batch, Health, ProcessId, Run, TraceSink};
 use super::Description;
 use crate::NameTable;
 use crate::chunk::{self, PACKED_MAGIC, kind};
-use crate::rows::{self, Axis};
+use crate::rows::{Axis, Encoder};
 
 /// A live process writes small chunks, and larger ones compress better.
 const EVENTS_AT_ONCE: usize = 1 << 15;
@@ -16,16 +16,17 @@ pub struct PackWriter<Out> {
     out: Out,
     process: ProcessId,
     waiting: Batch,
+    encoder: Encoder,
 }
 
 impl<Out: Write> PackWriter<Out> {
     pub fn new(out: Out) -> Self {
-        PackWriter { out, process: ProcessId(0), waiting: Batch::default() }
+        PackWriter { out, process: ProcessId(0), waiting: Batch::default(), encoder: Encoder::new(Axis::Run) }
     }
 
     fn write_waiting(&mut self) -> io::Result<()> {
         let mut bytes = Vec::new();
-        rows::encode_batch(&self.waiting, self.process.0, Axis::Run, &mut bytes);
+        self.encoder.append(&self.waiting, self.process.0, &mut bytes);
         self.waiting.clear();
         self.out.write_all(&bytes)
     }
