@@ -1,0 +1,21 @@
+//! Recordings of every format version open whole. Neither they nor these figures may ever change.
+
+use crate::sandbox::{Go, Sandbox, checkout};
+
+fn check_zoo(name: &str) {
+    let (sandbox, path) = (Sandbox::new(), checkout().join("tests/recordings").join(name));
+    let info = sandbox.info_of(path.to_str().unwrap());
+    let counts = ["kernels", "copies", "memsets", "calls", "ranges", "marks"].map(|kind| info.count(kind));
+    assert_eq!((counts, info.health()), ([32, 4, 1, 42, 13, 1], "open_ranges 1".to_owned()));
+    let process = &info.processes()[0];
+    assert_eq!(process["devices"][0]["name"], "NVIDIA H200");
+    assert_eq!((process["labels"].as_array().unwrap().len(), &process["ending"]["status"]), (8, &0.into()));
+
+    let csv = sandbox.gpu_prof("stats --format csv").arg(&path).go().exits(0).stdout;
+    insta::with_settings!({ omit_expression => true }, { insta::assert_snapshot!("version_1", csv) });
+}
+
+#[test]
+fn version_1_as_a_folder() {
+    check_zoo("version-1.gpuprof");
+}
