@@ -19,3 +19,8 @@ fn check_zoo(name: &str) {
 fn version_1_as_a_folder() {
     check_zoo("version-1.gpuprof");
 }
+
+#[test]
+fn version_1_as_a_merged_file() {
+    check_zoo("version-1-merged.gpuprof");
+}

@@ -7,11 +7,16 @@ use std::sync::OnceLock;
 
 use crate::sandbox::{Sandbox, checkout};
 
-/// Says that a test is skipped, where the test harness cannot hide it. In CI, nothing may be.
-pub fn skipped<T>(why: &str) -> Option<T> {
-    assert!(std::env::var_os("CI").is_none(), "{why}");
+/// Where the test harness cannot hide it.
+pub fn say_skipped(why: &str) {
     let test = std::thread::current().name().unwrap_or_default().to_owned();
     let _ = writeln!(std::io::stderr(), "skipped {test}: {why}");
+}
+
+/// For what CI can always provide, so that there it is a failure.
+pub fn skipped<T>(why: &str) -> Option<T> {
+    assert!(std::env::var_os("CI").is_none(), "{why}");
+    say_skipped(why);
     None
 }
 

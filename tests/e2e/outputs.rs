@@ -93,7 +93,7 @@ fn a_report_without_data_is_a_header_and_a_reason() {
 fn files_of_reports_are_not_replaced_unasked() {
     let sandbox = trained();
     sandbox.gpu_prof("stats out.gpuprof -o reports").go().exits(0).prints("");
-    assert_eq!(sandbox.files_in("reports").len(), 5);
+    assert_eq!(sandbox.files_in("reports").len(), 11);
     sandbox.write("reports/nvtx_sum.csv", "mine");
     sandbox.gpu_prof("stats out.gpuprof -o reports").go().exits(1).says("--force");
     assert_eq!(sandbox.read("reports/nvtx_sum.csv"), "mine");
@@ -120,15 +120,6 @@ fn odd_names_stay_text_in_every_output() {
     assert_eq!(names, [odd, "'=1+1", &huge]);
     let json: Value = serde_json::from_str(&sandbox.gpu_prof("stats out.gpuprof --format json").go().stdout).unwrap();
     assert_eq!([0, 1, 2].map(|row| json["cuda_gpu_kern_sum"][row]["Name"].as_str().unwrap()), [odd, "=1+1", &huge]);
-}
-
-#[test]
-fn what_is_no_recording_is_named() {
-    let sandbox = Sandbox::new();
-    sandbox.write("notes.txt", "hello");
-    sandbox.gpu_prof("stats notes.txt").go().exits(1).says("notes.txt is not a recording");
-    sandbox.gpu_prof("info no-driver").go().exits(1).says("no-driver is not a recording");
-    sandbox.gpu_prof("stats missing").go().exits(1).says("cannot read missing: No such file");
 }
 
 #[test]

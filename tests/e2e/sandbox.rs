@@ -83,6 +83,13 @@ impl Sandbox {
         self.run(&format!("--backend mock --scenario test.scenario {flags} -- true")).go()
     }
 
+    /// What a shell command draws on a terminal, which is also in the file `screen`. `$G` is gpu-prof.
+    pub fn on_terminal(&self, command: &str) -> String {
+        let mut script = self.command("script");
+        script.args(["--quiet", "--return", "--flush", "--command", command, "screen"]);
+        script.envs([("G", GPU_PROF), ("SHELL", "/bin/sh"), ("TERM", "xterm")]).go().exits(0).stdout
+    }
+
     pub fn info(&self) -> Info {
         self.info_of(RECORDING)
     }

@@ -1,6 +1,6 @@
-//! Writes `crates/cupti-sys/src/generated` from NVIDIA's headers.
+//! Writes the `generated` folders of `cupti-sys` and of the nvprof importer from NVIDIA's headers.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
@@ -27,15 +27,36 @@ pub fn generate(check: bool) -> Result<()> {
     let v12 = records(&cuda_12, "Kernel9", "Memcpy5|MemcpyPtoP4|Memset4|API|Device4");
     let v13 = records(&cuda_13, "Kernel10", "Memcpy6|MemcpyPtoP4|Memset4|API|Device5");
     for (name, builder) in [("api", api), ("v12", v12), ("v13", v13)] {
-        let path = shell::root()?.join(format!("crates/cupti-sys/src/generated/{name}.rs"));
         let text = format!("// Written by `cargo xtask bindgen`. Do not edit.\n\n{}", builder.generate()?);
-        if check {
-            ensure!(std::fs::read_to_string(&path)? == text, "{} is stale: run `cargo xtask bindgen`", path.display());
-        } else {
-            std::fs::write(path, text)?;
-        }
+        keep(&format!("crates/cupti-sys/src/generated/{name}.rs"), &text, check)?;
+    }
+    for layer in ["runtime", "driver"] {
+        let names = call_names(&cuda_13[0].join(format!("cupti_{layer}_cbid.h")))?;
+        keep(&format!("crates/import/src/nvprof/generated/{layer}_calls.txt"), &names, check)?;
     }
     Ok(())
+}
+
+fn keep(path: &str, text: &str, check: bool) -> Result<()> {
+    let file = shell::root()?.join(path);
+    if check {
+        ensure!(std::fs::read_to_string(file)? == text, "{path} is stale: run `cargo xtask bindgen`");
+    } else {
+        std::fs::write(file, text)?;
+    }
+    Ok(())
+}
+
+/// Line N gets the name of the call whose id is N. nvprof stores only the id.
+fn call_names(header: &Path) -> Result<String> {
+    let (header, mut names) = (std::fs::read_to_string(header)?, Vec::new());
+    let constants = header.lines().filter_map(|line| line.split_once("_TRACE_CBID_")?.1.split_once('='));
+    for (name, id) in constants.filter(|(name, _)| !name.starts_with(char::is_uppercase)) {
+        let id: usize = id.trim().trim_end_matches(',').parse()?;
+        names.resize(names.len().max(id), "");
+        names[id - 1] = name.trim();
+    }
+    Ok(names.join("\n") + "\n")
 }
 
 fn records(includes: &[PathBuf], kernel: &str, others: &str) -> bindgen::Builder {

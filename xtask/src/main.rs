@@ -26,7 +26,7 @@ enum Task {
     },
     /// Run the checks that need an NVIDIA GPU
     GpuTest(gpu_test::Arguments),
-    /// Measure the cost of tracing, beside CUPTI's own and nsys's
+    /// Measure the cost of tracing and of reports, beside CUPTI's own and nsys's
     Bench(bench::Arguments),
     /// Put gpu-prof, this program and older CUPTIs in a folder, for a GPU machine without Rust or a network
     Pack { folder: PathBuf },

@@ -1,8 +1,9 @@
 //! Exact statistics of many integers.
 
+use gpu_prof_core::Span;
 use rustc_hash::FxHashMap;
 
-use crate::table::Number;
+use crate::number::Number;
 
 /// Grows with the number of distinct values, which for durations is far below their count.
 #[derive(Clone, Debug, Default)]
@@ -26,6 +27,11 @@ impl Distribution {
         *self.0.entry(value).or_default() += 1;
     }
 
+    #[inline]
+    pub fn add_duration(&mut self, span: Span) {
+        self.add(span.duration() as u64);
+    }
+
     pub fn merge(&mut self, other: &Distribution) {
         other.0.iter().for_each(|(&value, &count)| *self.0.entry(value).or_default() += count);
     }
@@ -44,13 +50,15 @@ impl Distribution {
                 .find(|(_, count)| (passed += count, passed > rank).1)
                 .map_or(0, |&(value, _)| u128::from(value))
         };
-        let mean = total as f64 / count as f64;
-        let squares: f64 = values.iter().map(|&(value, count)| (value as f64 - mean).powi(2) * count as f64).sum();
+        // A root needs a float. Counted from the least, large values that lie close together keep their differences.
+        let mean = (total - u128::from(min) * u128::from(count)) as f64 / count as f64;
+        let squares: f64 =
+            values.iter().map(|&(value, count)| ((value - min) as f64 - mean).powi(2) * count as f64).sum();
         Some(Statistics {
             count,
             total,
-            mean: Number::ratio(total, count.into()),
-            median: Number::ratio(at_rank((count - 1) / 2) + at_rank(count / 2), 2),
+            mean: Number::ratio(total, count),
+            median: Number::ratio(at_rank((count - 1) / 2) + at_rank(count / 2), 2u8),
             min,
             max,
             deviation: Number::near((squares / (count - 1).max(1) as f64).sqrt()),
@@ -80,6 +88,6 @@ mod tests {
 
     #[test]
     fn huge_values_stay_exact() {
-        assert_eq!(shown(&[u64::MAX, u64::MAX - 1])[0], "18446744073709551614.5");
+        assert_eq!(shown(&[u64::MAX, u64::MAX - 1]), ["18446744073709551614.5", "18446744073709551614.5", "0.7"]);
     }
 }

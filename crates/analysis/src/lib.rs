@@ -1,17 +1,25 @@
-//! Events in, tables out. [`Summaries`] is a sink that adds events up; a [`Report`] turns the sums into a [`Table`],
-//! which can be written for a terminal or, with nsys's columns, as CSV or JSON.
+//! Events in, tables out. An [`Analysis`] is a sink that gathers what its [`Request`]s need, and turns that into a
+//! [`Table`] for each. A table is written for a terminal or, with nsys's columns, as CSV or JSON.
 
+mod analysis;
 mod distribution;
-mod exact;
+mod filter;
+mod launches;
+mod naming;
+mod nesting;
+mod number;
 mod overview;
-mod report;
+mod reports;
+mod request;
 mod summaries;
 mod table;
-mod terminal;
+mod write;
 
-pub use exact::{write_csv, write_json};
+pub use analysis::Analysis;
+pub use filter::{Filter, Filtered, Selection};
 pub use overview::Overview;
-pub use report::Report;
+pub use reports::Report;
+pub use request::Request;
 pub use summaries::Summaries;
 pub use table::Table;
-pub use terminal::terminal_lines;
+pub use write::{terminal_lines, write_csv, write_json};

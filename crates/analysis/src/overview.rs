@@ -1,21 +1,25 @@
 //! The few rows that answer "where did the time go" after a run.
 
-use gpu_prof_core::Names;
+use gpu_prof_core::{NameForm, Run};
 
+use crate::naming::Naming;
+use crate::number::Number;
 use crate::summaries::{self, Group, Summaries};
-use crate::table::{Cell, Column, Name, Number, Table};
+use crate::table::{Cell, Column, Table};
 
-pub struct Overview {
+pub struct Overview<'a> {
+    naming: Naming<'a>,
     gpu: Vec<Group>,
     calls: Vec<Group>,
     ranges: Vec<Group>,
 }
 
-impl Overview {
-    pub fn new(summaries: &Summaries, names: &Names) -> Overview {
-        let mut gpu = [summaries.kernels(names), summaries.transfer_times()].concat();
-        summaries::rank(&mut gpu);
-        Overview { gpu, calls: summaries.calls(names), ranges: summaries.ranges(names) }
+impl<'a> Overview<'a> {
+    pub fn new(summaries: &Summaries, run: &'a Run) -> Self {
+        let naming = Naming { run, form: NameForm::Demangled };
+        let mut gpu = [summaries.kernels(naming), summaries.transfer_times(naming)].concat();
+        summaries::rank(&mut gpu, naming);
+        Overview { naming, gpu, calls: summaries.calls(naming), ranges: summaries.ranges(naming) }
     }
 
     /// The durations of all GPU work, added up. Work that overlaps counts twice.
@@ -24,7 +28,7 @@ impl Overview {
     }
 
     /// GPU work, calls and ranges, each with a blank line and a header, in `lines` lines if that can be done.
-    pub fn tables(&self, lines: usize) -> Vec<Table> {
+    pub fn tables(&self, lines: usize) -> Vec<Table<'a>> {
         let sections =
             [("GPU work", &self.gpu), ("API calls (CPU time)", &self.calls), ("Ranges (CPU time)", &self.ranges)];
         let mut rows = [3, 1, 1];
@@ -40,31 +44,26 @@ impl Overview {
             .into_iter()
             .zip(rows)
             .filter(|(_, rows)| *rows > 0)
-            .map(|((title, groups), rows)| table(title, groups, rows))
+            .map(|((title, groups), rows)| table(title, groups, rows, self.naming))
             .collect()
     }
 }
 
-fn table(title: &'static str, groups: &[Group], rows: usize) -> Table {
+fn table<'a>(title: &'static str, groups: &[Group], rows: usize, naming: Naming<'a>) -> Table<'a> {
     let whole = summaries::total(groups);
     let row = |groups: &[Group], name| {
         let (total, count) = (summaries::total(groups), groups.iter().map(|group| group.statistics.count).sum::<u64>());
-        let (share, mean) = (Number::ratio(100 * total, whole), Number::ratio(total, count.into()));
-        vec![
-            Cell::Percent(share),
-            Cell::Time(Number::whole(total), 0),
-            Cell::Count(count),
-            Cell::Time(mean, 1),
-            Cell::Name(name),
-        ]
+        let (share, mean) = (Number::ratio(100 * total, whole), Number::ratio(total, count));
+        [Cell::Percent(share), Cell::total_time(total), Cell::Count(count), Cell::Time(mean, 1), name]
     };
     // With room for it, the last row stands for all that is not shown.
     let (shown, rest) =
         if groups.len() > rows && rows > 2 { groups.split_at(rows - 1) } else { (&groups[..rows], &[][..]) };
-    let mut rows: Vec<_> = shown.chunks(1).map(|group| row(group, group[0].name.clone())).collect();
+    let mut rows: Vec<_> = shown.chunks(1).map(|group| row(group, Cell::Name(group[0].name))).collect();
     if !rest.is_empty() {
-        rows.push(row(rest, Name::Plain(format!("({} more)", rest.len()))));
+        rows.push(row(rest, Cell::Text(format!("({} more)", rest.len()))));
     }
-    let column = |label: &'static str| Column { header: label.to_owned(), label, optional: false };
-    Table { columns: ["Share", "Total", "Count", "Avg", title].map(column).to_vec(), rows }
+    let mut columns = ["Share", "Total", "Count", "Avg"].map(|label| Column::figure(label, label)).to_vec();
+    columns.push(Column::name(title, title));
+    Table::new(columns, naming, rows, |row, cells| cells.extend_from_slice(row))
 }

@@ -1,32 +1,27 @@
-//! Adds events up by name.
+//! Adds events up by name, as they stream by.
 
-use std::collections::BTreeMap;
-use std::hash::Hash;
+use std::cmp::Reverse;
 use std::io;
 
-use gpu_prof_core::{Batch, CopyKind, Kinds, NameId, Names, ProcessId, RangeStyle, Run, Span, TraceSink};
+use gpu_prof_core::{Batch, Kinds, NameId, ProcessId, RangeStyle, Run, TraceSink};
 use rustc_hash::FxHashMap;
 
-use crate::Report;
 use crate::distribution::{Distribution, Statistics};
-use crate::table::Name;
+use crate::naming::{Name, Naming, Synonyms};
 
 type By<Key> = FxHashMap<Key, Distribution>;
 
 #[derive(Default)]
 pub struct Summaries {
-    /// `None` is all of them.
-    kinds: Option<Kinds>,
     kernels: By<NameId>,
     calls: By<NameId>,
     ranges: By<(NameId, NameId, RangeStyle)>,
-    /// `None` is a memset.
-    transfer_times: By<Option<CopyKind>>,
-    transfer_sizes: By<Option<CopyKind>>,
+    transfer_times: By<Name>,
+    transfer_sizes: By<Name>,
 }
 
 /// One row of a summary.
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Group {
     pub name: Name,
     pub style: Option<RangeStyle>,
@@ -34,86 +29,79 @@ pub(crate) struct Group {
 }
 
 impl TraceSink for Summaries {
-    fn wants(&self) -> Kinds {
-        self.kinds.unwrap_or(Kinds::ALL)
-    }
-
     fn write(&mut self, _: &Run, _: ProcessId, batch: &Batch) -> io::Result<()> {
-        fn add<Key: Hash + Eq>(groups: &mut By<Key>, key: Key, span: Span) {
-            groups.entry(key).or_default().add(span.duration() as u64);
-        }
-        batch.kernels.iter().for_each(|kernel| add(&mut self.kernels, kernel.name, kernel.work.span));
-        batch.calls.iter().for_each(|call| add(&mut self.calls, call.name, call.span));
-        batch
-            .ranges
-            .iter()
-            .for_each(|range| add(&mut self.ranges, (range.domain, range.name, range.style), range.span));
-        let copies = batch.copies.iter().map(|copy| (Some(copy.kind), copy.work.span, copy.bytes));
-        for (kind, span, bytes) in
-            copies.chain(batch.memsets.iter().map(|memset| (None, memset.work.span, memset.bytes)))
-        {
-            add(&mut self.transfer_times, kind, span);
-            self.transfer_sizes.entry(kind).or_default().add(bytes.unwrap_or(0));
-        }
+        self.add(batch, Kinds::ALL);
         Ok(())
     }
 }
 
 impl Summaries {
-    /// Reads only what `reports` need.
-    pub fn for_reports(reports: &[Report]) -> Summaries {
-        Summaries { kinds: reports.iter().map(|report| report.needs).reduce(Kinds::and), ..Summaries::default() }
-    }
-
-    /// Two symbols that read the same once demangled make one row, as in nsys.
-    pub(crate) fn kernels(&self, names: &Names) -> Vec<Group> {
-        let mut merged: BTreeMap<String, (Name, Distribution)> = BTreeMap::new();
-        for (&id, durations) in &self.kernels {
-            let name = Name::Kernel(names.get(id).to_owned());
-            merged.entry(name.full()).or_insert((name, Distribution::default())).1.merge(durations);
+    pub(crate) fn add(&mut self, batch: &Batch, kinds: Kinds) {
+        for kernel in kinds.pick(Kinds::KERNELS, &batch.kernels) {
+            self.kernels.entry(kernel.name).or_default().add_duration(kernel.work.span);
         }
-        ranked(merged.values().map(|(name, durations)| (name.clone(), None, durations)))
+        for call in kinds.pick(Kinds::CALLS, &batch.calls) {
+            self.calls.entry(call.name).or_default().add_duration(call.span);
+        }
+        for range in kinds.pick(Kinds::RANGES, &batch.ranges) {
+            self.ranges.entry((range.domain, range.name, range.style)).or_default().add_duration(range.span);
+        }
+        let copies = batch.copies.iter().map(|copy| (Some(copy.kind), copy.work.span, copy.bytes));
+        for (kind, span, bytes) in copies.chain(batch.memsets.iter().map(|set| (None, set.work.span, set.bytes))) {
+            self.transfer_times.entry(Name::Transfer(kind)).or_default().add_duration(span);
+            if let Some(bytes) = bytes {
+                self.transfer_sizes.entry(Name::Transfer(kind)).or_default().add(bytes);
+            }
+        }
     }
 
-    pub(crate) fn calls(&self, names: &Names) -> Vec<Group> {
-        ranked(self.calls.iter().map(|(&id, durations)| (Name::Call(names.get(id).to_owned()), None, durations)))
+    pub(crate) fn kernels(&self, naming: Naming<'_>) -> Vec<Group> {
+        let (mut synonyms, mut merged) = (Synonyms::of_kernels(naming), By::default());
+        let mut kernels = Vec::from_iter(&self.kernels);
+        kernels.sort_unstable_by_key(|&(&kernel, _)| naming.run.names.get(kernel));
+        for (&kernel, durations) in kernels {
+            merged.entry(Name::Kernel(synonyms.first(kernel), None)).or_default().merge(durations);
+        }
+        by_name(&merged, naming)
     }
 
-    pub(crate) fn ranges(&self, names: &Names) -> Vec<Group> {
-        ranked(self.ranges.iter().map(|(&(domain, name, style), durations)| {
-            (
-                Name::Range { domain: names.get(domain).to_owned(), name: names.get(name).to_owned() },
-                Some(style),
-                durations,
-            )
-        }))
+    pub(crate) fn calls(&self, naming: Naming<'_>) -> Vec<Group> {
+        ranked(self.calls.iter().map(|(&call, durations)| (Name::Call(call), None, durations)), naming)
     }
 
-    pub(crate) fn transfer_times(&self) -> Vec<Group> {
-        transfers(&self.transfer_times)
+    pub(crate) fn ranges(&self, naming: Naming<'_>) -> Vec<Group> {
+        let groups = self.ranges.iter();
+        ranked(groups.map(|(&(domain, name, style), all)| (Name::Range { domain, name }, Some(style), all)), naming)
     }
 
-    pub(crate) fn transfer_sizes(&self) -> Vec<Group> {
-        transfers(&self.transfer_sizes)
+    pub(crate) fn transfer_times(&self, naming: Naming<'_>) -> Vec<Group> {
+        by_name(&self.transfer_times, naming)
+    }
+
+    pub(crate) fn transfer_sizes(&self, naming: Naming<'_>) -> Vec<Group> {
+        by_name(&self.transfer_sizes, naming)
     }
 }
 
-fn transfers(groups: &By<Option<CopyKind>>) -> Vec<Group> {
-    ranked(groups.iter().map(|(kind, values)| (Name::Transfer(kind.map(CopyKind::label)), None, values)))
+pub(crate) fn by_name(groups: &By<Name>, naming: Naming<'_>) -> Vec<Group> {
+    ranked(groups.iter().map(|(&name, values)| (name, None, values)), naming)
 }
 
-fn ranked<'a>(groups: impl Iterator<Item = (Name, Option<RangeStyle>, &'a Distribution)>) -> Vec<Group> {
-    let mut groups: Vec<_> = groups
-        .filter_map(|(name, style, values)| Some(Group { name, style, statistics: values.statistics()? }))
-        .collect();
-    rank(&mut groups);
+fn ranked<'a>(
+    groups: impl Iterator<Item = (Name, Option<RangeStyle>, &'a Distribution)>,
+    naming: Naming<'_>,
+) -> Vec<Group> {
+    let group =
+        |(name, style, values): (_, _, &Distribution)| Some(Group { name, style, statistics: values.statistics()? });
+    let mut groups: Vec<_> = groups.filter_map(group).collect();
+    rank(&mut groups, naming);
     groups
 }
 
 /// Largest total first; then fewest instances, then by name.
-pub(crate) fn rank(groups: &mut [Group]) {
-    groups.sort_by_cached_key(|group| {
-        (std::cmp::Reverse(group.statistics.total), group.statistics.count, group.name.full(), group.style)
+pub(crate) fn rank(groups: &mut [Group], naming: Naming<'_>) {
+    groups.sort_by_cached_key(|Group { name, style, statistics }| {
+        (Reverse(statistics.total), statistics.count, naming.full(*name), *style)
     });
 }
 

@@ -1,125 +1,128 @@
 //! A table whose cells know what they are, so that each output can show them in its own way.
 
-use gpu_prof_core::{symbol, text};
+use gpu_prof_core::{NO_CORRELATION, Nanos};
 
-#[derive(Clone, Debug)]
-pub struct Table {
-    pub columns: Vec<Column>,
-    pub rows: Vec<Vec<Cell>>,
+use crate::distribution::Statistics;
+use crate::naming::{Name, Naming};
+use crate::number::Number;
+
+/// Its cells are made a row at a time, as they are written.
+pub struct Table<'a> {
+    pub(crate) columns: Vec<Column>,
+    pub(crate) naming: Naming<'a>,
+    rows: usize,
+    fill: Fill<'a>,
+}
+
+type Fill<'a> = Box<dyn Fn(usize, &mut Vec<Cell>) + 'a>;
+
+impl<'a> Table<'a> {
+    pub(crate) fn new<Row: 'a>(
+        columns: Vec<Column>,
+        naming: Naming<'a>,
+        rows: Vec<Row>,
+        cells: impl Fn(&Row, &mut Vec<Cell>) + 'a,
+    ) -> Self {
+        Table { columns, naming, rows: rows.len(), fill: Box::new(move |index, out| cells(&rows[index], out)) }
+    }
+
+    pub fn len(&self) -> usize {
+        self.rows
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rows == 0
+    }
+
+    pub(crate) fn row(&self, index: usize, cells: &mut Vec<Cell>) {
+        cells.clear();
+        (self.fill)(index, cells);
+        debug_assert_eq!(cells.len(), self.columns.len());
+    }
 }
 
 #[derive(Clone, Debug)]
 pub struct Column {
     /// In CSV and JSON, where scripts match on it.
     pub header: String,
-    /// On a terminal, where each cell has its own unit.
-    pub label: &'static str,
-    /// A narrow terminal goes without it.
-    pub optional: bool,
+    /// On a terminal, where each cell has its own unit. A column without one is not shown there.
+    pub label: Option<&'static str>,
+    /// A narrow terminal goes without the highest first, and never without 0.
+    pub spare: u8,
+    /// Names share the room that figures leave, and are shortened to fit it.
+    pub holds_names: bool,
 }
 
-#[derive(Clone, Debug)]
+impl Column {
+    pub fn figure(header: impl Into<String>, label: &'static str) -> Column {
+        Column { label: Some(label), ..Column::hidden(header) }
+    }
+
+    pub fn name(header: impl Into<String>, label: &'static str) -> Column {
+        Column { holds_names: true, ..Column::figure(header, label) }
+    }
+
+    pub fn hidden(header: impl Into<String>) -> Column {
+        Column { header: header.into(), label: None, spare: 0, holds_names: false }
+    }
+
+    pub fn spare(self, spare: u8) -> Column {
+        Column { spare, ..self }
+    }
+
+    /// Those of [`Cell::spread`]. Only the mean is always shown.
+    pub fn spread(prefix: &str, unit: &str) -> [Column; 5] {
+        let column =
+            |label| Column::figure(format!("{prefix}{label} ({unit})"), label).spare(2 * u8::from(label != "Avg"));
+        ["Avg", "Med", "Min", "Max", "StdDev"].map(column)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
 pub enum Cell {
+    #[default]
+    Empty,
+    /// A number that names something, and so has no separators.
+    Id(i64),
     Count(u64),
-    Percent(Number),
+    /// On the run's time axis.
+    Moment(Nanos),
+    Duration(Nanos),
     /// In nanoseconds, with this many decimals in CSV and JSON.
     Time(Number, u32),
     Bytes(Number),
+    BytesPerSecond(Number),
+    Percent(Number),
+    Mean(Number),
+    Word(&'static str),
+    Text(String),
     Name(Name),
+    /// At this depth of a tree.
+    Branch(u32, Name),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Name {
-    Plain(String),
-    /// Mangled.
-    Kernel(String),
-    /// With its version suffix.
-    Call(String),
-    Range {
-        domain: String,
-        name: String,
-    },
-    /// A kind of copy, or else a memset.
-    Transfer(Option<&'static str>),
-}
-
-impl Name {
-    /// As nsys spells it.
-    pub fn full(&self) -> String {
-        match self {
-            Name::Plain(text) => text.clone(),
-            Name::Kernel(mangled) => symbol::demangle(mangled),
-            Name::Call(name) => without_version(name, 4..5).to_owned(),
-            Name::Range { domain, name } => format!("{domain}:{name}"),
-            Name::Transfer(Some(kind)) => format!("[CUDA memcpy {kind}]"),
-            Name::Transfer(None) => "[CUDA memset]".to_owned(),
-        }
+impl Cell {
+    pub fn id(id: impl Into<i64>) -> Cell {
+        Cell::Id(id.into())
     }
 
-    /// Safe to print, and no wider than `columns`.
-    pub fn short(&self, columns: usize) -> String {
-        match self {
-            Name::Kernel(mangled) => symbol::shorten(mangled, columns),
-            Name::Call(name) => text::fit(without_version(name, 4..6), columns),
-            Name::Range { domain, name } if domain.is_empty() => text::fit(name, columns),
-            Name::Transfer(Some(kind)) => text::fit(&format!("[memcpy {kind}]"), columns),
-            Name::Transfer(None) => text::fit("[memset]", columns),
-            Name::Plain(_) | Name::Range { .. } => text::fit(&self.full(), columns),
-        }
-    }
-}
-
-fn without_version(name: &str, digits: std::ops::Range<usize>) -> &str {
-    let is_version = |suffix: &str| digits.contains(&suffix.len()) && suffix.bytes().all(|byte| byte.is_ascii_digit());
-    name.rsplit_once("_v").filter(|(_, suffix)| is_version(suffix)).map_or(name, |(stem, _)| stem)
-}
-
-/// A fraction, so that nanoseconds reach CSV and JSON without passing through a float.
-#[derive(Clone, Copy, Debug)]
-pub struct Number {
-    numerator: u128,
-    denominator: u128,
-}
-
-impl Number {
-    pub fn whole(value: impl Into<u128>) -> Number {
-        Number { numerator: value.into(), denominator: 1 }
+    pub fn correlation(id: u64) -> Cell {
+        if id == NO_CORRELATION { Cell::Empty } else { Cell::Id(id as i64) }
     }
 
-    /// A share of nothing is 0.
-    pub fn ratio(numerator: u128, denominator: u128) -> Number {
-        if denominator == 0 { Number::whole(0u8) } else { Number { numerator, denominator } }
+    /// Empty where the trace does not tell.
+    pub fn of<Value>(value: Option<Value>, cell: impl FnOnce(Value) -> Cell) -> Cell {
+        value.map_or(Cell::Empty, cell)
     }
 
-    pub fn near(value: f64) -> Number {
-        Number::ratio((value * 1e6).round() as u128, 1_000_000)
+    pub fn total_time(nanos: u128) -> Cell {
+        Cell::Time(Number::whole(nanos), 0)
     }
 
-    pub fn to_f64(self) -> f64 {
-        self.numerator as f64 / self.denominator as f64
-    }
-
-    /// In units of `unit`, with halves rounded up.
-    pub fn decimal(self, unit: u128, places: u32) -> String {
-        let (scale, denominator) = (10u128.pow(places), self.denominator * unit);
-        let scaled = (2 * self.numerator * scale + denominator) / (2 * denominator);
-        let (whole, fraction, width) = (scaled / scale, scaled % scale, places as usize);
-        if places == 0 { whole.to_string() } else { format!("{whole}.{fraction:0width$}") }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn people_see_no_version_suffix_and_scripts_see_the_one_that_nsys_keeps() {
-        let names = ["cudaLaunchKernel_v7000", "cudaLaunchKernelExC_v11060", "cuMemAlloc_v2"]
-            .map(|name| Name::Call(name.into()));
-        assert_eq!(
-            names.each_ref().map(Name::full),
-            ["cudaLaunchKernel", "cudaLaunchKernelExC_v11060", "cuMemAlloc_v2"]
-        );
-        assert_eq!(names.map(|name| name.short(40)), ["cudaLaunchKernel", "cudaLaunchKernelExC", "cuMemAlloc_v2"]);
+    /// Mean, median, least, most and deviation. `cell` is also given the decimals that a time has.
+    pub fn spread(statistics: &Statistics, cell: impl Fn(Number, u32) -> Cell) -> [Cell; 5] {
+        let Statistics { mean, median, min, max, deviation, .. } = *statistics;
+        [(mean, 1), (median, 1), (Number::whole(min), 0), (Number::whole(max), 0), (deviation, 1)]
+            .map(|(number, places)| cell(number, places))
     }
 }

@@ -51,12 +51,21 @@ impl Batch {
     }
 
     pub fn extend(&mut self, other: &Batch) {
-        self.kernels.extend_from_slice(&other.kernels);
-        self.copies.extend_from_slice(&other.copies);
-        self.memsets.extend_from_slice(&other.memsets);
-        self.calls.extend_from_slice(&other.calls);
-        self.ranges.extend_from_slice(&other.ranges);
-        self.marks.extend_from_slice(&other.marks);
+        self.extend_with(other, Kinds::ALL);
+    }
+
+    pub fn extend_with(&mut self, other: &Batch, kinds: Kinds) {
+        self.kernels.extend_from_slice(kinds.pick(Kinds::KERNELS, &other.kernels));
+        self.copies.extend_from_slice(kinds.pick(Kinds::COPIES, &other.copies));
+        self.memsets.extend_from_slice(kinds.pick(Kinds::MEMSETS, &other.memsets));
+        self.calls.extend_from_slice(kinds.pick(Kinds::CALLS, &other.calls));
+        self.ranges.extend_from_slice(kinds.pick(Kinds::RANGES, &other.ranges));
+        self.marks.extend_from_slice(kinds.pick(Kinds::MARKS, &other.marks));
+    }
+
+    pub fn spans(&self) -> impl Iterator<Item = Span> {
+        let on_host = self.calls.iter().map(|call| call.span).chain(self.ranges.iter().map(|range| range.span));
+        self.gpu_work().map(|work| work.span).chain(on_host).chain(self.marks.iter().map(Mark::span))
     }
 
     /// Moves the events to another run's time axis and table of names.
@@ -103,6 +112,15 @@ impl Kinds {
 
     pub const fn and(self, other: Kinds) -> Kinds {
         Kinds(self.0 | other.0)
+    }
+
+    pub fn common(self, other: Kinds) -> Kinds {
+        Kinds(self.0 & other.0)
+    }
+
+    /// `events`, which are of `kind`, if that is one of these.
+    pub fn pick<Event>(self, kind: Kinds, events: &[Event]) -> &[Event] {
+        if self.includes(kind) { events } else { &[] }
     }
 
     pub fn includes(self, other: Kinds) -> bool {

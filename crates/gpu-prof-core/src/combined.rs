@@ -21,13 +21,12 @@ struct Member {
 
 impl Combined {
     /// A trace that does not tell the time of day begins with the earliest of the others.
-    pub fn of(sources: Vec<Box<dyn TraceSource>>) -> Box<dyn TraceSource> {
-        let sources = match <[_; 1]>::try_from(sources) {
-            Ok([only]) => return only,
-            Err(sources) => sources,
-        };
+    pub fn of(mut sources: Vec<Box<dyn TraceSource>>, problems: Vec<Problem>) -> Box<dyn TraceSource> {
+        if sources.len() == 1 && problems.is_empty() {
+            return sources.remove(0);
+        }
         let origins = sources.iter().map(|source| source.run().wall_origin).filter(|&origin| origin != 0);
-        let mut run = Run { wall_origin: origins.min().unwrap_or(0), ..Run::default() };
+        let mut run = Run { wall_origin: origins.min().unwrap_or(0), problems, ..Run::default() };
         let members = sources.into_iter().map(|source| Member::joining(&mut run, source)).collect();
         run.problems.extend(repeated_process(&run));
         Box::new(Combined { run, members })

@@ -33,9 +33,9 @@ impl Span {
         self.start <= other.start && other.end <= self.end
     }
 
-    /// Ends included.
+    /// To touch is not enough, except for a moment.
     pub fn overlaps(self, other: Span) -> bool {
-        self.start <= other.end && other.start <= self.end
+        self.start < other.end && other.start < self.end || self.contains(other)
     }
 
     /// The shortest span that contains both.

@@ -252,7 +252,7 @@ fn unpaired_ranges(run: &Run, process: &Process, audit: &Audit, add: Add<'_>) {
     if let Some(first) = audit.first_open_range.filter(|_| process.ending != Ending::Running) {
         let others = if audit.open_ranges > 1 { format!(" and {} more", audit.open_ranges - 1) } else { String::new() };
         let name = crate::text::fit(run.names.get(first), 60);
-        let cause = format!("Never closed, so counted up to the end of the process: range \"{name}\"{others}");
+        let cause = format!("Never closed, so counted up to the end of the trace: range \"{name}\"{others}");
         add(Some(audit.open_ranges), Problem::new(ProblemKind::OpenRanges, cause, ""));
     }
     let unmatched = process.losses.unmatched_ends;

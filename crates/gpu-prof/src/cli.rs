@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use gpu_prof_analysis::Report;
+use gpu_prof_analysis::{Report, Request};
+use regex::Regex;
 
 use crate::config::{BackendName, Interval, Sink, StartRule, Time, Traced};
 
@@ -21,9 +22,11 @@ pub struct Cli {
 pub enum Command {
     /// Record a program, print a summary, and exit as the program did
     Run(RunArguments),
-    /// Print reports of a recording
+    /// Print reports of a recording, or of a trace of nsys, nvprof or PyTorch
     Stats(StatsArguments),
-    /// List a recording's processes, devices, counts and health
+    /// Pack recordings and other profilers' traces into one .gpuprof file
+    Merge(MergeArguments),
+    /// List a trace's processes, devices, counts and health
     Info(InfoArguments),
     /// Tell what this machine can trace, and how to mend what is missing
     Doctor(MachineFlags),
@@ -125,14 +128,38 @@ pub enum EnvFormat {
 }
 
 #[derive(Args)]
-#[command(after_help = report_list())]
-pub struct StatsArguments {
-    /// Recordings, which are reported as one
+pub struct InputArguments {
+    /// Recordings, traces of nsys, nvprof or PyTorch, or folders of them; several are read as one
     #[arg(required = true, value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
-    /// The reports to print [default: all]
+    /// Leave out what ended before this time of the trace, such as 1.5s
+    #[arg(long, value_name = "TIME", help_heading = FILTERS)]
+    pub from: Option<Time>,
+    /// Leave out what began after this time of the trace
+    #[arg(long, value_name = "TIME", help_heading = FILTERS)]
+    pub to: Option<Time>,
+    /// Only what was launched or called during this range; INDEX picks one instance, from 0
+    #[arg(long, value_name = "NAME[@DOMAIN][/INDEX]", help_heading = FILTERS)]
+    pub range: Option<String>,
+    /// Of the GPU's work, only kernels whose name has a match
+    #[arg(long, value_name = "REGEX", help_heading = FILTERS)]
+    pub kernels: Option<Regex>,
+    /// Of the GPU's work, only that of these devices
+    #[arg(long, value_name = "LIST", value_delimiter = ',', help_heading = FILTERS)]
+    pub device: Vec<u32>,
+    /// Only the processes of these ranks
+    #[arg(long, value_name = "LIST", value_delimiter = ',', help_heading = FILTERS)]
+    pub rank: Vec<u32>,
+}
+
+const FILTERS: &str = "Filters";
+
+#[derive(Args)]
+#[command(after_help = report_list())]
+pub struct StatsArguments {
+    /// The reports to make [default: the first five, or with --output all of nsys's]
     #[arg(short, long, value_name = "NAME", value_delimiter = ',')]
-    pub report: Vec<Report>,
+    pub report: Vec<Request>,
     /// [default: table, or csv with --output]
     #[arg(long, value_enum)]
     pub format: Option<StatsFormat>,
@@ -142,11 +169,33 @@ pub struct StatsArguments {
     /// Replace files that are in that folder
     #[arg(short, long)]
     pub force: bool,
+    #[command(flatten)]
+    pub input: InputArguments,
 }
 
 fn report_list() -> String {
-    let line = |report: Report| format!("\n  {:<13}{:<23}{}", report.short_name, report.name, report.title);
-    format!("Reports, under either name:{}", Report::ALL.map(line).concat())
+    let line = |report: &Report| {
+        let options = report.options.iter().map(|option| format!(" :{option}")).collect::<String>();
+        let options = if options.is_empty() { options } else { format!("\n{:39}takes{options}", "") };
+        format!("\n  {:<15}{:<22}{}{options}", report.short_name, report.name, report.title)
+    };
+    format!(
+        "Reports, under either name:{}\n\n\
+         As in `-r kernels:base`, an option gives kernels their bare or mangled name, or puts their range before it.",
+        Report::ALL.iter().map(line).collect::<String>()
+    )
+}
+
+#[derive(Args)]
+pub struct MergeArguments {
+    /// The file to write
+    #[arg(short, long, value_name = "FILE.gpuprof")]
+    pub output: PathBuf,
+    /// Replace that file if it exists
+    #[arg(short, long)]
+    pub force: bool,
+    #[command(flatten)]
+    pub input: InputArguments,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -158,11 +207,10 @@ pub enum StatsFormat {
 
 #[derive(Args)]
 pub struct InfoArguments {
-    /// Recordings, which are described as one
-    #[arg(required = true, value_name = "INPUT")]
-    pub inputs: Vec<PathBuf>,
     #[arg(long, value_enum, default_value_t = InfoFormat::Table)]
     pub format: InfoFormat,
+    #[command(flatten)]
+    pub input: InputArguments,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

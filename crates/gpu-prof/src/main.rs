@@ -4,6 +4,7 @@ mod backends;
 mod cli;
 mod commands;
 mod config;
+mod input;
 mod launch;
 mod show;
 mod sinks;
@@ -34,6 +35,7 @@ fn main() -> ExitCode {
     let outcome = match command {
         Command::Run(arguments) => commands::run::run(arguments),
         Command::Stats(arguments) => commands::stats::run(&arguments),
+        Command::Merge(arguments) => commands::merge::run(&arguments),
         Command::Info(arguments) => commands::info::run(&arguments),
         Command::Doctor(arguments) => commands::doctor::run(arguments),
         Command::Demo(arguments) => commands::demo::run(arguments),

@@ -1,11 +1,17 @@
 //! Output files that appear whole or not at all, and replace nothing unasked.
 
-use std::fs::Permissions;
+use std::fs::{File, Permissions};
 use std::io::{self, BufWriter, Write};
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
+use rustix::fs::{AtFlags, CWD, Mode, OFlags};
+use tempfile::NamedTempFile;
+
+/// Before the umask.
+const ANYONE: u32 = 0o666;
 
 /// Fails now if [`write`] would fail for the path's sake, so that no long run comes first.
 pub fn check(path: &Path, force: bool) -> Result<()> {
@@ -18,22 +24,20 @@ pub fn check(path: &Path, force: bool) -> Result<()> {
     if !force && path.symlink_metadata().is_ok() {
         bail!("{} exists. Add --force to replace it, or name another file", path.display());
     }
-    draft_beside(path).map(drop)
+    Draft::beside(path).map(drop)
 }
 
 pub fn write(path: &Path, force: bool, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let failed = || format!("cannot write {}", path.display());
-    let fill = |file: &std::fs::File| {
+    let fill = |file: &File| {
         let mut out = BufWriter::new(file);
         fill(&mut out).and_then(|()| out.flush())
     };
     if is_stream(path) {
         return std::fs::OpenOptions::new().write(true).open(path).and_then(|file| fill(&file)).with_context(failed);
     }
-    let draft = draft_beside(path)?;
-    fill(draft.as_file()).with_context(failed)?;
-    let kept = if force { draft.persist(path) } else { draft.persist_noclobber(path) };
-    kept.map(drop).map_err(|error| error.error).with_context(failed)
+    let draft = Draft::beside(path)?;
+    fill(draft.file()).and_then(|()| draft.keep_as(path, force)).with_context(failed)
 }
 
 /// A device or a pipe is written to. To rename over it would replace it.
@@ -41,13 +45,61 @@ fn is_stream(path: &Path) -> bool {
     path.starts_with("/dev/fd") || path.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
 }
 
-fn draft_beside(path: &Path) -> Result<tempfile::NamedTempFile> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let create = |()| {
-        tempfile::Builder::new().prefix(".gpu-prof-").permissions(Permissions::from_mode(0o666)).tempfile_in(folder)
-    };
-    let draft = std::fs::create_dir_all(folder).and_then(create);
-    draft.map_err(|error| {
-        anyhow::anyhow!("cannot write {}: {}. Name a folder that you can write", path.display(), error.kind())
-    })
+/// A file that is not yet under its name.
+enum Draft {
+    /// It has no name at all, so even a kill leaves nothing behind.
+    Nameless(File),
+    /// For file systems that cannot do that, such as NFS.
+    Hidden(NamedTempFile),
+}
+
+impl Draft {
+    fn beside(path: &Path) -> Result<Draft> {
+        let folder = folder_of(path);
+        let nameless = || {
+            let file = rustix::fs::open(folder, OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC, Mode::from(ANYONE))
+                .ok()?;
+            Some(File::from(file)).filter(|file| handle_of(file).exists())
+        };
+        let hidden =
+            || hidden_name().permissions(Permissions::from_mode(ANYONE)).tempfile_in(folder).map(Draft::Hidden);
+        let draft = std::fs::create_dir_all(folder)
+            .and_then(|()| nameless().map_or_else(hidden, |file| Ok(Draft::Nameless(file))));
+        draft.map_err(|error| {
+            anyhow!("cannot write {}: {}. Name a folder that you can write", path.display(), error.kind())
+        })
+    }
+
+    fn file(&self) -> &File {
+        match self {
+            Draft::Nameless(file) => file,
+            Draft::Hidden(file) => file.as_file(),
+        }
+    }
+
+    fn keep_as(self, path: &Path, force: bool) -> io::Result<()> {
+        let hidden = match self {
+            Draft::Hidden(file) => file.into_temp_path(),
+            Draft::Nameless(file) => {
+                let link =
+                    |name: &Path| Ok(rustix::fs::linkat(CWD, handle_of(&file), CWD, name, AtFlags::SYMLINK_FOLLOW)?);
+                hidden_name().make_in(folder_of(path), link)?.into_temp_path()
+            }
+        };
+        if force { hidden.persist(path) } else { hidden.persist_noclobber(path) }.map_err(|error| error.error)
+    }
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+fn handle_of(file: &File) -> PathBuf {
+    format!("/proc/self/fd/{}", file.as_raw_fd()).into()
+}
+
+fn hidden_name() -> tempfile::Builder<'static, 'static> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(".gpu-prof-");
+    builder
 }

@@ -225,3 +225,26 @@ proptest! {
         prop_assert_eq!(read(folder.path()).1, events(&seeds, 0));
     }
 }
+
+#[test]
+fn a_merged_file_that_is_cut_or_damaged_anywhere_yields_the_rest_and_a_warning() {
+    let (folder, mut whole) = (tempfile::tempdir().unwrap(), Vec::new());
+    write_three_flushes(folder.path());
+    replay(&Recording::open(&[folder.path()]).unwrap(), &mut PackWriter::new(&mut whole)).unwrap();
+    let path = folder.path().join("merged");
+    let read = |bytes: &[u8]| {
+        fs::write(&path, bytes).unwrap();
+        let (packed, mut events) = (Packed::open(&path).unwrap(), Batch::default());
+        let health = replay(&packed, &mut events).unwrap();
+        assert_nothing_counts_twice(packed.run(), &events);
+        (events.len(), has(&health, ProblemKind::Damaged))
+    };
+    assert_eq!(read(&whole), (4, false));
+    assert_eq!(read(&whole[..whole.len() - 1]), (4, true));
+    // Byte 8 would make it a newer version, which is refused instead.
+    for at in (0..whole.len()).filter(|&at| at != 8) {
+        let mut damaged = whole.clone();
+        damaged[at] ^= 0x40;
+        assert!(read(&whole[..at]).1 && matches!(read(&damaged), (2 | 4, true)), "byte {at}");
+    }
+}

@@ -1,21 +1,28 @@
-//! What tracing costs, as ratios to peers in the same run. `docs/performance.md` has the method and the figures.
+//! What tracing and reports cost, as ratios to peers in the same run. `docs/performance.md` has the method and the figures.
 
 mod contenders;
+mod growth;
 mod overhead;
+mod reports;
 mod scale;
 
-use anyhow::{Result, ensure};
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use contenders::Contenders;
 
 use crate::rig::Rig;
+use crate::shell;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// [default: all]
+    /// [default: all that this machine can run]
     #[arg(value_enum)]
     parts: Vec<Part>,
-    #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u16).range(1..))]
+    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..))]
     rounds: u16,
 }
 
@@ -29,32 +36,48 @@ enum Part {
     Residual,
     /// Time to the summary, size and memory at a million launches and at ten million
     Scale,
+    /// Each report beside `nsys stats`, with no GPU
+    Reports,
+    /// Reports on ever more kernels and ranges, with no GPU
+    Growth,
+}
+
+impl Part {
+    fn needs_gpu(self) -> bool {
+        !matches!(self, Part::Reports | Part::Growth)
+    }
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let rig = Rig::new(&["launch_storm", "launches"])?;
-    let (contenders, rounds) = (Contenders::new(&rig)?, arguments.rounds.into());
-    let mut targets = Targets::default();
-    for part in if arguments.parts.is_empty() { Part::value_variants() } else { &arguments.parts } {
+    let mut parts = arguments.parts.clone();
+    if parts.is_empty() {
+        let has_gpu = shell::output(Command::new("nvidia-smi").arg("-L")).is_ok();
+        parts.extend(Part::value_variants().iter().filter(|part| has_gpu || !part.needs_gpu()));
+        if !has_gpu {
+            println!("There is no NVIDIA GPU here, so the cost of tracing is not measured.");
+        }
+    }
+    let needs_gpu = parts.iter().any(|part| part.needs_gpu());
+    let rig = Rig::new(if needs_gpu { &["launch_storm", "launches"] } else { &[] })?;
+    let (contenders, rounds) = (needs_gpu.then(|| Contenders::new(&rig)).transpose()?, arguments.rounds.into());
+    let (contenders, mut targets) = (|| contenders.as_ref().context("this needs a GPU"), Targets::default());
+    for part in parts {
         match part {
             Part::Storm => {
-                overhead::compare(
-                    &contenders,
-                    &[&rig.program("launch_storm"), "20000", "turns"],
-                    "us_per_launch",
-                    rounds,
-                    &mut targets,
-                )?;
+                let program = [&rig.program("launch_storm"), "20000", "turns"];
+                overhead::compare(contenders()?, &program, "us_per_launch", rounds, &mut targets)?;
             }
             Part::Train => {
                 let program = ["python3", &rig.source("train_step.py"), "--steps", "25", "--turns"];
-                overhead::compare(&contenders, &program, "ms_per_step", rounds, &mut targets)?;
+                overhead::compare(contenders()?, &program, "ms_per_step", rounds, &mut targets)?;
             }
             Part::Residual => overhead::residual(&rig, rounds)?,
-            Part::Scale => scale::measure(&contenders, &mut targets)?,
+            Part::Scale => scale::measure(contenders()?, &mut targets)?,
+            Part::Reports => reports::compare(&rig, rounds, &mut targets)?,
+            Part::Growth => growth::measure(&rig, rounds, &mut targets)?,
         }
     }
-    ensure!(targets.missed == 0, "{} targets were missed", targets.missed);
+    ensure!(targets.missed == 0, "targets missed: {}", targets.missed);
     Ok(())
 }
 
@@ -65,12 +88,29 @@ struct Targets {
 
 impl Targets {
     fn at_most(&mut self, what: &str, value: f64, limit: f64) {
-        self.missed += usize::from(value > limit || value.is_nan());
-        println!(
-            "  {}  {what}: {value:.3}, to be at most {limit:.3}",
-            if value <= limit { "met   " } else { "MISSED" }
-        );
+        self.note(value <= limit, &format!("{what}: {value:.3}, to be at most {limit:.3}"));
     }
+
+    fn at_least(&mut self, what: &str, value: f64, limit: f64) {
+        self.note(value >= limit, &format!("{what}: {value:.3}, to be at least {limit:.3}"));
+    }
+
+    fn note(&mut self, is_met: bool, figures: &str) {
+        self.missed += usize::from(!is_met);
+        println!("  {}  {figures}", if is_met { "met   " } else { "MISSED" });
+    }
+}
+
+/// From a command's start to its end, with its output read through a pipe. Blank lines are not counted.
+fn seconds_and_lines(command: &mut Command) -> Result<(f64, usize)> {
+    let began = Instant::now();
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+    let (mut out, mut lines) = (BufReader::with_capacity(1 << 16, child.stdout.take().context("no pipe")?), 0);
+    while let length @ 1.. = out.skip_until(b'\n')? {
+        lines += usize::from(length > 1);
+    }
+    ensure!(child.wait()?.success(), "{command:?} failed");
+    Ok((began.elapsed().as_secs_f64(), lines))
 }
 
 fn median(values: &[f64]) -> f64 {

@@ -4,11 +4,11 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use gpu_prof_core::text::{counted, fit};
-use gpu_prof_core::{Counts, Device, Discard, Health, Process, Run, SIMULATED_NOTICE, TraceSource, replay, units};
-use gpu_prof_recording::Recording;
+use gpu_prof_core::{Counts, Device, Discard, Ending, Health, Kinds, Process, Run, SIMULATED_NOTICE, units};
 use serde_json::{Value, json};
 
 use crate::cli::{InfoArguments, InfoFormat};
+use crate::input::Input;
 use crate::show::{self, quoted};
 
 /// A server may name thousands of threads. JSON has them all.
@@ -16,13 +16,12 @@ const MOST_LABELS: usize = 16;
 const COMMAND_WIDTH: usize = 200;
 
 pub fn run(arguments: &InfoArguments) -> Result<ExitCode> {
-    let recording = Recording::open(&arguments.inputs)?;
-    let health = replay(&recording, &mut Discard)?;
+    let input = Input::open(&arguments.input, Kinds::ALL)?;
+    let health = input.replay_selected(&mut Discard)?;
+    let (run, bytes) = (input.source.run(), input.source.bytes());
     match arguments.format {
-        InfoFormat::Table => show::to_stdout(&lines(recording.run(), &health, recording.bytes()))?,
-        InfoFormat::Json => {
-            show::data_to_stdout(format!("{:#}\n", to_json(recording.run(), &health, recording.bytes())).as_bytes())?
-        }
+        InfoFormat::Table => show::to_stdout(&lines(run, &health, bytes))?,
+        InfoFormat::Json => show::data_to_stdout(format!("{:#}\n", to_json(run, &health, bytes)).as_bytes())?,
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -62,7 +61,8 @@ fn lines(run: &Run, health: &Health, bytes: u64) -> Vec<String> {
     lines.push(field("Events", events(health.total())));
     for (process, &counts) in run.processes.iter().zip(&health.counts) {
         let rank = process.rank.map(|rank| format!(", rank {rank}")).unwrap_or_default();
-        lines.extend([String::new(), format!("Process {} on {}{rank}", process.pid, process.host)]);
+        let host = if process.host.is_empty() { String::new() } else { format!(" on {}", process.host) };
+        lines.extend([String::new(), format!("Process {}{host}{rank}", process.pid)]);
         lines.extend(describe(process, counts).into_iter().map(|line| format!("  {line}")));
     }
     lines.push(String::new());
@@ -72,10 +72,13 @@ fn lines(run: &Run, health: &Health, bytes: u64) -> Vec<String> {
 }
 
 fn describe(process: &Process, counts: Counts) -> Vec<String> {
-    let mut lines = vec![
-        field("Command", fit(&quoted(&process.command), COMMAND_WIDTH)),
-        field("Ending", format!("{}, traced for {}", process.ending, units::duration(process.span.duration() as f64))),
-    ];
+    let command = (!process.command.is_empty()).then(|| fit(&quoted(&process.command), COMMAND_WIDTH));
+    let mut lines = Vec::from_iter(command.map(|command| field("Command", command)));
+    let time = units::duration(process.span.duration() as f64);
+    lines.extend(process.imported_from.iter().map(|format| field("Source", format!("{format}, {time} long"))));
+    lines.extend(
+        (process.ending != Ending::Unknown).then(|| field("Ending", format!("{}, traced for {time}", process.ending))),
+    );
     lines.extend(process.tracer.iter().map(|tracer| field("Tracer", tracer.to_string())));
     lines.extend(process.devices.iter().map(|device| field(&format!("Device {}", device.id), describe_device(device))));
     let windows = counted(process.windows.len() as u64, "window");
@@ -100,10 +103,12 @@ fn describe_device(device: &Device) -> String {
         return device.name.clone();
     }
     let memory = units::bytes(device.memory_bytes as f64);
-    format!("{} ({}, {} multiprocessors, {memory})", device.name, device.architecture, device.multiprocessors)
+    let architecture =
+        if device.architecture.is_empty() { String::new() } else { format!("{}, ", device.architecture) };
+    format!("{} ({architecture}{} multiprocessors, {memory})", device.name, device.multiprocessors)
 }
 
-fn events(Counts { kernels, copies, memsets, calls, ranges, marks }: Counts) -> String {
+pub fn events(Counts { kernels, copies, memsets, calls, ranges, marks }: Counts) -> String {
     let counts = [
         (kernels, "kernel"),
         (copies, "copy"),

@@ -4,5 +4,6 @@ pub mod demo;
 pub mod doctor;
 pub mod env;
 pub mod info;
+pub mod merge;
 pub mod run;
 pub mod stats;

@@ -1,97 +1,123 @@
 //! `gpu-prof stats`
 
 use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use gpu_prof_analysis::{Report, Summaries, Table, terminal_lines, write_csv, write_json};
-use gpu_prof_core::{SIMULATED_NOTICE, TraceSource, replay};
-use gpu_prof_recording::Recording;
+use gpu_prof_analysis::{Analysis, Report, Request, Table, terminal_lines, write_csv, write_json};
+use gpu_prof_core::{Progress, SIMULATED_NOTICE};
 
 use crate::cli::{StatsArguments, StatsFormat};
-use crate::show::{self, Screen};
+use crate::input::Input;
+use crate::show::progress::Bar;
+use crate::show::{self, DataOut, Screen};
 use crate::whole_file;
 
 pub fn run(arguments: &StatsArguments) -> Result<ExitCode> {
-    let format =
-        arguments.format.unwrap_or(if arguments.output.is_some() { StatsFormat::Csv } else { StatsFormat::Table });
-    let mut reports: Vec<Report> = Vec::new();
-    for report in if arguments.report.is_empty() { &Report::ALL[..] } else { &arguments.report } {
-        if reports.iter().all(|known| known.name != report.name) {
-            reports.push(*report);
-        }
+    let (folder, requests) = (arguments.output.as_deref(), requests(arguments));
+    let format = arguments.format.unwrap_or(if folder.is_some() { StatsFormat::Csv } else { StatsFormat::Table });
+    for (folder, request) in folder.iter().flat_map(|folder| requests.iter().map(move |request| (folder, request))) {
+        whole_file::check(&file_of(request, folder, format), arguments.force)?;
     }
-    let recording = Recording::open(&arguments.inputs)?;
-    let extension = match format {
-        StatsFormat::Table => "txt",
-        StatsFormat::Csv => "csv",
-        StatsFormat::Json => "json",
+
+    let input = Input::open(&arguments.input, Request::needs_of(&requests))?;
+    let run = input.source.run();
+    let mut analysis = Analysis::new(run, &requests, &input.selection);
+    let mut health = input.replay(&mut analysis)?;
+    input.selection.problems.iter().for_each(|problem| health.add(problem.clone()));
+
+    let width = Screen::of(io::stdout()).columns;
+    let mut printer = Printer { analysis: &analysis, format, simulated: run.is_simulated(), width, empty: Vec::new() };
+    let written = match folder {
+        None => printer.print(&requests).map_err(anyhow::Error::from),
+        Some(folder) => requests.chunks(1).try_for_each(|one| {
+            let path = file_of(&one[0], folder, format);
+            whole_file::write(&path, arguments.force, |out| printer.write(one, out, &Bar::new()))
+        }),
     };
-    let files = arguments
-        .output
-        .iter()
-        .flat_map(|folder| reports.iter().map(|report| folder.join(report.name).with_extension(extension)));
-    let files: Vec<_> = files.collect();
-    files.iter().try_for_each(|path| whole_file::check(path, arguments.force))?;
 
-    let (run, mut summaries) = (recording.run(), Summaries::for_reports(&reports));
-    let health = replay(&recording, &mut summaries)?;
-    let tables: Vec<_> = reports.iter().map(|report| (report, report.table(&summaries, &run.names))).collect();
-    let style = Style { format, simulated: run.is_simulated(), width: Screen::of(io::stdout()).columns };
-
-    let written = if files.is_empty() {
-        let mut data = Vec::new();
-        style.write(&tables, &mut data).and_then(|()| show::data_to_stdout(&data)).map_err(anyhow::Error::from)
-    } else {
-        files
+    let labelled = format == StatsFormat::Table && folder.is_none();
+    let mut notes = Vec::from_iter((run.is_simulated() && !labelled).then(|| SIMULATED_NOTICE.to_owned()));
+    let part = if input.selection.is_partial() { "what passed the filters" } else { "the trace" };
+    notes.extend(
+        printer
+            .empty
             .iter()
-            .zip(tables.chunks(1))
-            .try_for_each(|(path, table)| whole_file::write(path, arguments.force, |out| style.write(table, out)))
-    };
-
-    let labelled = format == StatsFormat::Table && files.is_empty();
-    let mut notes = Vec::from_iter((style.simulated && !labelled).then(|| SIMULATED_NOTICE.to_owned()));
-    let empty = tables.iter().filter(|(_, table)| table.rows.is_empty());
-    notes.extend(empty.map(|(report, _)| format!("{} has no rows: the trace has no {}.", report.name, report.subject)));
+            .map(|empty| format!("{} has no rows: {part} has no {}.", empty.name(), empty.report.subject)),
+    );
     notes.extend(show::concerns::brief(run, &health));
     show::to_stderr(&notes);
     written.map(|()| ExitCode::SUCCESS)
 }
 
-struct Style {
+fn requests(arguments: &StatsArguments) -> Vec<Request> {
+    let is_default = |report: &&Report| if arguments.output.is_some() { report.is_nsys() } else { report.is_summary };
+    if arguments.report.is_empty() {
+        return Report::ALL.iter().filter(is_default).map(Request::plain).collect();
+    }
+    let mut seen = std::collections::BTreeSet::new();
+    arguments.report.iter().copied().filter(|request| seen.insert(request.name())).collect()
+}
+
+/// Named as nsys names its files, less the trace's own name.
+fn file_of(request: &Request, folder: &Path, format: StatsFormat) -> PathBuf {
+    folder.join(request.name().replace(':', "_")).with_extension(match format {
+        StatsFormat::Table => "txt",
+        StatsFormat::Csv => "csv",
+        StatsFormat::Json => "json",
+    })
+}
+
+struct Printer<'a> {
+    analysis: &'a Analysis<'a>,
     format: StatsFormat,
     simulated: bool,
     width: usize,
+    /// Those that turned out to have no rows.
+    empty: Vec<Request>,
 }
 
-impl Style {
+impl Printer<'_> {
+    fn print(&mut self, requests: &[Request]) -> io::Result<()> {
+        // Rows on the screen show progress themselves, and a pager or `head` would have its screen drawn over.
+        let mut out = DataOut::open();
+        let is_file = rustix::fs::fstat(io::stdout())
+            .is_ok_and(|stat| rustix::fs::FileType::from_raw_mode(stat.st_mode).is_file());
+        if is_file { self.write(requests, &mut out, &Bar::new()) } else { self.write(requests, &mut out, &()) }?;
+        out.flush()
+    }
+
     /// One report stands alone. Several are named: in JSON by their keys, and in CSV by a line before each.
-    fn write(&self, tables: &[(&Report, Table)], out: &mut dyn Write) -> io::Result<()> {
-        let several = tables.len() > 1;
+    fn write(&mut self, requests: &[Request], out: &mut dyn Write, progress: &dyn Progress) -> io::Result<()> {
+        let several = requests.len() > 1;
         if self.simulated && self.format == StatsFormat::Table {
             writeln!(out, "{SIMULATED_NOTICE}\n")?;
         }
-        for (index, (report, table)) in tables.iter().enumerate() {
-            let gap = if index == 0 { "" } else { "\n" };
+        for (index, request) in requests.iter().enumerate() {
+            let (name, gap) = (request.name(), if index == 0 { "" } else { "\n" });
+            progress.begin(&format!("Working out {name}"), 0);
+            let table = self.analysis.table(request);
+            self.empty.extend(table.is_empty().then_some(request));
+            progress.begin(&format!("Writing {name}"), table.len() as u64);
             match self.format {
-                StatsFormat::Table => writeln!(
-                    out,
-                    "{gap}{} ({})\n{}",
-                    report.title,
-                    report.name,
-                    terminal_lines(table, self.width).join("\n")
-                )?,
-                StatsFormat::Csv if several => {
-                    writeln!(out, "{gap}# {}", report.name).and_then(|()| write_csv(table, out))?
-                }
-                StatsFormat::Csv => write_csv(table, out)?,
-                StatsFormat::Json if several => {
-                    write!(out, "{}\n\"{}\": ", if index == 0 { "{" } else { "," }, report.name)
-                        .and_then(|()| write_json(table, out))?;
-                }
-                StatsFormat::Json => write_json(table, out)?,
+                StatsFormat::Table => writeln!(out, "{gap}{} ({name})", request.report.title)?,
+                StatsFormat::Csv if several => writeln!(out, "{gap}# {name}")?,
+                StatsFormat::Json if several => write!(out, "{}\n\"{name}\": ", if index == 0 { "{" } else { "," })?,
+                StatsFormat::Csv | StatsFormat::Json => {}
             }
+            self.write_table(&table, out, progress)?;
         }
         if self.format == StatsFormat::Json { writeln!(out, "{}", if several { "\n}" } else { "" }) } else { Ok(()) }
+    }
+
+    fn write_table(&self, table: &Table<'_>, out: &mut dyn Write, progress: &dyn Progress) -> io::Result<()> {
+        match self.format {
+            StatsFormat::Csv => write_csv(table, out, progress),
+            StatsFormat::Json => write_json(table, out, progress),
+            StatsFormat::Table => terminal_lines(table, self.width)
+                .inspect(|_| progress.advance(1))
+                .try_for_each(|line| writeln!(out, "{line}")),
+        }
     }
 }

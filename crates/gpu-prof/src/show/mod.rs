@@ -1,6 +1,7 @@
 //! What people read. Users' text reaches a terminal only through here.
 
 pub mod concerns;
+pub mod progress;
 pub mod summary;
 
 use std::fmt::Display;
@@ -44,10 +45,39 @@ pub fn to_stdout(lines: &[String]) -> io::Result<()> {
 
 /// CSV, JSON or shell text: exact for a program, and made harmless for a terminal.
 pub fn data_to_stdout(data: &[u8]) -> io::Result<()> {
-    if io::stdout().is_terminal() {
-        return to_stdout(&String::from_utf8_lossy(data).split_terminator('\n').map(str::to_owned).collect::<Vec<_>>());
+    let mut out = DataOut::open();
+    out.write_all(data).and_then(|()| out.flush())
+}
+
+/// The same as a stream. No write may end inside a character.
+pub struct DataOut {
+    out: io::BufWriter<io::StdoutLock<'static>>,
+    is_terminal: bool,
+}
+
+impl DataOut {
+    pub fn open() -> DataOut {
+        DataOut {
+            out: io::BufWriter::with_capacity(1 << 16, io::stdout().lock()),
+            is_terminal: io::stdout().is_terminal(),
+        }
     }
-    io::stdout().write_all(data).and_then(|()| io::stdout().flush())
+}
+
+impl Write for DataOut {
+    fn write(&mut self, data: &[u8]) -> io::Result<usize> {
+        if self.is_terminal {
+            let text = String::from_utf8_lossy(data);
+            self.out.write_all(text.split('\n').map(printable).collect::<Vec<_>>().join("\n").as_bytes())?;
+        } else {
+            self.out.write_all(data)?;
+        }
+        Ok(data.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
 }
 
 pub fn warning(message: &impl Display) {

@@ -20,7 +20,7 @@ pub fn lines(
     health: &Health,
     screen: Screen,
 ) -> Vec<String> {
-    let (run, overview) = (recording.run(), Overview::new(summaries, &recording.run().names));
+    let (run, overview) = (recording.run(), Overview::new(summaries, recording.run()));
     let mut head: Vec<_> = outcome(run, screen.columns).into_iter().collect();
     head.extend(run.is_simulated().then(|| SIMULATED_NOTICE.to_owned()));
     head.extend(gpu_total(run, health, &overview));
@@ -55,7 +55,7 @@ fn outcome(run: &Run, columns: usize) -> Option<String> {
     Some(format!("gpu-prof: {}{rest}", text::fit(&quoted(&command), columns.saturating_sub(10 + rest.len()).max(20))))
 }
 
-fn gpu_total(run: &Run, health: &Health, overview: &Overview) -> Option<String> {
+fn gpu_total(run: &Run, health: &Health, overview: &Overview<'_>) -> Option<String> {
     let total = Some(health.total()).filter(|total| total.gpu_work() > 0)?;
     let counts = [(total.kernels, "kernel"), (total.copies, "copy"), (total.memsets, "memset")];
     let counts: Vec<_> =

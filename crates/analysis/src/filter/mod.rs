@@ -1,0 +1,169 @@
+//! The part of a trace that a command is to look at.
+
+mod instances;
+
+use std::borrow::Cow;
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::io;
+
+use gpu_prof_core::{
+    Batch, Counts, GpuWork, Health, Kinds, NameForm, NameId, Nanos, Problem, ProblemKind, ProcessId, Run, Span,
+    TraceSink, TraceSource,
+};
+use instances::Instances;
+use regex::Regex;
+use rustc_hash::FxHashMap;
+
+/// An event must pass every filter that is set.
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    pub from: Option<Nanos>,
+    pub to: Option<Nanos>,
+    /// `NAME`, `NAME@DOMAIN` or `DOMAIN:NAME`, and `/INDEX` after any of them.
+    pub range: Option<String>,
+    /// Sought in each form of a kernel's name. Copies and memsets do not pass.
+    pub kernels: Option<Regex>,
+    pub devices: Vec<u32>,
+    pub ranks: Vec<u32>,
+}
+
+/// A filter, worked out for one trace.
+pub struct Selection {
+    filter: Filter,
+    window: Span,
+    has_process: Vec<bool>,
+    /// For each process, if a range was named.
+    instances: Option<Vec<Instances>>,
+    has_kernel: RefCell<FxHashMap<NameId, bool>>,
+    /// The filters that name something which is not in the trace.
+    pub problems: Vec<Problem>,
+}
+
+impl Filter {
+    pub fn is_set(&self) -> bool {
+        let Filter { from, to, range, kernels, devices, ranks } = self;
+        from.or(*to).is_some() || range.is_some() || kernels.is_some() || !devices.is_empty() || !ranks.is_empty()
+    }
+
+    /// The kinds of event that it takes to work the filter out.
+    pub fn needs(&self) -> Kinds {
+        if self.range.is_some() { Kinds::RANGES.and(Kinds::CALLS) } else { Kinds::NONE }
+    }
+
+    pub fn select(self, source: &dyn TraceSource) -> io::Result<Selection> {
+        let processes = &source.run().processes;
+        let ranks = processes.iter().filter_map(|process| process.rank).collect();
+        let devices: BTreeSet<_> =
+            processes.iter().flat_map(|process| &process.devices).map(|device| device.id).collect();
+        let mut problems = Vec::from_iter(absent("rank", &self.ranks, ranks));
+        // A trace need not describe its devices.
+        problems.extend(
+            Some(devices).filter(|known| !known.is_empty()).and_then(|known| absent("device", &self.devices, known)),
+        );
+        let instances = self.range.as_deref().map(|range| instances::find(source, range, &mut problems)).transpose()?;
+        let has_rank = |rank: Option<u32>| self.ranks.is_empty() || rank.is_some_and(|rank| self.ranks.contains(&rank));
+        Ok(Selection {
+            window: Span::new(self.from.unwrap_or(Nanos::MIN), self.to.unwrap_or(Nanos::MAX)),
+            has_process: processes.iter().map(|process| has_rank(process.rank)).collect(),
+            has_kernel: RefCell::default(),
+            filter: self,
+            instances,
+            problems,
+        })
+    }
+}
+
+fn absent(noun: &str, wanted: &[u32], known: BTreeSet<u32>) -> Option<Problem> {
+    let missing = wanted.iter().find(|number| !known.contains(number))?;
+    let remedy = match (known.first(), known.last()) {
+        (Some(first), Some(last)) if known.len() > 8 => format!("It has {}, from {first} to {last}", known.len()),
+        (Some(_), _) => format!("It has {}", known.iter().map(u32::to_string).collect::<Vec<_>>().join(", ")),
+        (None, _) => format!("It names no {noun} at all: leave --{noun} out"),
+    };
+    Some(Problem::new(ProblemKind::NoMatch, format!("The trace has no {noun} {missing}"), remedy))
+}
+
+impl Selection {
+    pub fn is_partial(&self) -> bool {
+        self.filter.is_set()
+    }
+
+    pub(crate) fn has_process(&self, process: ProcessId) -> bool {
+        self.has_process[process.0]
+    }
+
+    /// For a call, a range or a mark.
+    #[inline]
+    pub(crate) fn has_host_event(&self, process: ProcessId, span: Span) -> bool {
+        self.window.overlaps(span) && self.instances.as_ref().is_none_or(|all| all[process.0].overlap(span))
+    }
+
+    fn has_work(&self, process: ProcessId, work: &GpuWork) -> bool {
+        self.window.overlaps(work.span)
+            && (self.filter.devices.is_empty() || self.filter.devices.contains(&work.queue.device))
+            && self.instances.as_ref().is_none_or(|all| all[process.0].launched(work))
+    }
+
+    fn has_kernel(&self, run: &Run, name: NameId) -> bool {
+        let Some(pattern) = &self.filter.kernels else { return true };
+        let forms = [NameForm::Mangled, NameForm::Demangled, NameForm::Base];
+        let search = || forms.into_iter().any(|form| pattern.is_match(&run.names.kernel(name, form)));
+        *self.has_kernel.borrow_mut().entry(name).or_insert_with(search)
+    }
+
+    pub(crate) fn of<'b>(&self, run: &Run, process: ProcessId, batch: &'b Batch) -> Cow<'b, Batch> {
+        if !self.is_partial() {
+            return Cow::Borrowed(batch);
+        }
+        let mut batch = if self.has_process(process) { batch.clone() } else { Batch::default() };
+        let has_transfer = |work| self.filter.kernels.is_none() && self.has_work(process, &work);
+        batch.kernels.retain(|kernel| self.has_work(process, &kernel.work) && self.has_kernel(run, kernel.name));
+        batch.copies.retain(|copy| has_transfer(copy.work));
+        batch.memsets.retain(|memset| has_transfer(memset.work));
+        batch.calls.retain(|call| self.has_host_event(process, call.span));
+        batch.ranges.retain(|range| self.has_host_event(process, range.span));
+        batch.marks.retain(|mark| self.has_host_event(process, mark.span()));
+        Cow::Owned(batch)
+    }
+}
+
+/// Passes a selection on to any sink. Health stays that of the whole trace, but for its counts.
+pub struct Filtered<'a> {
+    selection: &'a Selection,
+    sink: &'a mut dyn TraceSink,
+    /// As the sink was given it, once that has finished.
+    pub health: Health,
+}
+
+impl<'a> Filtered<'a> {
+    pub fn new(selection: &'a Selection, sink: &'a mut dyn TraceSink) -> Self {
+        Filtered { selection, sink, health: Health::default() }
+    }
+}
+
+impl TraceSink for Filtered<'_> {
+    fn wants(&self) -> Kinds {
+        self.sink.wants()
+    }
+
+    fn begin(&mut self, run: &Run) -> io::Result<()> {
+        self.health.counts = vec![Counts::default(); run.processes.len()];
+        self.sink.begin(run)
+    }
+
+    fn write(&mut self, run: &Run, process: ProcessId, batch: &Batch) -> io::Result<()> {
+        let selected = self.selection.of(run, process, batch);
+        self.health.counts[process.0] += selected.counts();
+        if selected.is_empty() { Ok(()) } else { self.sink.write(run, process, &selected) }
+    }
+
+    fn finish(&mut self, run: &Run, whole: &Health) -> io::Result<()> {
+        self.health.concerns.clone_from(&whole.concerns);
+        self.selection.problems.iter().for_each(|problem| self.health.add(problem.clone()));
+        if self.selection.problems.is_empty() && self.health.total().gpu_work() == 0 && whole.total().gpu_work() > 0 {
+            self.health.add(Problem::new(ProblemKind::NoMatch, "No GPU work passed the filters", ""));
+        }
+        self.sink.finish(run, &self.health)
+    }
+}

@@ -1,0 +1,166 @@
+//! The reports of `gpu-prof stats`. All but `range_tree` have nsys's names, columns and order.
+
+mod api_trace;
+mod gpu_trace;
+mod launch_times;
+mod projection;
+mod range_kernels;
+mod range_trace;
+mod range_tree;
+mod summary;
+
+use gpu_prof_core::Kinds;
+
+use crate::Table;
+use crate::analysis::Material;
+
+#[derive(Debug)]
+pub struct Report {
+    /// As nsys calls it.
+    pub name: &'static str,
+    pub short_name: &'static str,
+    pub title: &'static str,
+    /// Completes "the trace has no ...".
+    pub subject: &'static str,
+    /// What may follow its name, each after a colon.
+    pub options: &'static [&'static str],
+    /// One of the five that are printed when none is named. They need no event kept.
+    pub is_summary: bool,
+    pub(crate) needs: Kinds,
+    pub(crate) build: for<'a> fn(Material<'a>) -> Table<'a>,
+}
+
+pub(crate) const JOINED: Kinds = Kinds::GPU_WORK.and(Kinds::CALLS).and(Kinds::RANGES);
+const FORMS: &[&str] = &["base", "mangled"];
+const FORMS_AND_RANGE: &[&str] = &["base", "mangled", "nvtx-name"];
+
+impl Report {
+    /// The summaries come first, in the order that nsys prints them.
+    pub const ALL: &'static [Report] = &[
+        Report {
+            name: "nvtx_sum",
+            short_name: "ranges",
+            title: "Ranges, by CPU time",
+            subject: "ranges",
+            options: &[],
+            is_summary: true,
+            needs: Kinds::RANGES,
+            build: summary::ranges,
+        },
+        Report {
+            name: "cuda_api_sum",
+            short_name: "api",
+            title: "API calls",
+            subject: "API calls",
+            options: &[],
+            is_summary: true,
+            needs: Kinds::CALLS,
+            build: summary::calls,
+        },
+        Report {
+            name: "cuda_gpu_kern_sum",
+            short_name: "kernels",
+            title: "Kernels",
+            subject: "kernels",
+            options: FORMS_AND_RANGE,
+            is_summary: true,
+            needs: Kinds::GPU_WORK,
+            build: summary::kernels,
+        },
+        Report {
+            name: "cuda_gpu_mem_time_sum",
+            short_name: "memory_time",
+            title: "Copies and memsets, by time",
+            subject: "copies or memsets",
+            options: &[],
+            is_summary: true,
+            needs: Kinds::TRANSFERS,
+            build: summary::transfer_times,
+        },
+        Report {
+            name: "cuda_gpu_mem_size_sum",
+            short_name: "memory_size",
+            title: "Copies and memsets, by size",
+            subject: "copies or memsets with a size",
+            options: &[],
+            is_summary: true,
+            needs: Kinds::TRANSFERS,
+            build: summary::transfer_sizes,
+        },
+        Report {
+            name: "cuda_kern_exec_sum",
+            short_name: "launches",
+            title: "Kernels, from launch to end",
+            subject: "kernels with their launches",
+            options: FORMS_AND_RANGE,
+            is_summary: false,
+            needs: Kinds::GPU_WORK.and(Kinds::CALLS),
+            build: launch_times::table,
+        },
+        Report {
+            name: "nvtx_kern_sum",
+            short_name: "range_kernels",
+            title: "Kernels, by the ranges that launched them",
+            subject: "kernels",
+            options: FORMS,
+            is_summary: false,
+            needs: JOINED,
+            build: range_kernels::table,
+        },
+        Report {
+            name: "nvtx_gpu_proj_sum",
+            short_name: "range_gpu",
+            title: "Ranges, by the span of their GPU work",
+            subject: "ranges that launched GPU work",
+            options: &[],
+            is_summary: false,
+            needs: JOINED,
+            build: projection::table,
+        },
+        Report {
+            name: "cuda_gpu_trace",
+            short_name: "gpu_trace",
+            title: "Each kernel, copy and memset",
+            subject: "GPU work",
+            options: FORMS_AND_RANGE,
+            is_summary: false,
+            needs: Kinds::GPU_WORK,
+            build: gpu_trace::table,
+        },
+        Report {
+            name: "cuda_api_trace",
+            short_name: "api_trace",
+            title: "Each API call",
+            subject: "API calls",
+            options: &[],
+            is_summary: false,
+            needs: Kinds::CALLS,
+            build: api_trace::table,
+        },
+        Report {
+            name: "nvtx_pushpop_trace",
+            short_name: "range_trace",
+            title: "Each push/pop range",
+            subject: "push/pop ranges",
+            options: &[],
+            is_summary: false,
+            needs: Kinds::RANGES,
+            build: range_trace::table,
+        },
+        Report {
+            name: "range_tree",
+            short_name: "tree",
+            title: "Nested ranges, with their GPU work",
+            subject: "ranges",
+            options: FORMS,
+            is_summary: false,
+            needs: JOINED,
+            build: range_tree::table,
+        },
+    ];
+
+    /// Whether nsys has it too.
+    pub fn is_nsys(&self) -> bool {
+        self.name.starts_with("cuda_") || self.name.starts_with("nvtx_")
+    }
+}

@@ -1,0 +1,69 @@
+//! `nvtx_gpu_proj_sum`
+
+use std::cmp::Reverse;
+
+use gpu_prof_core::{RangeStyle, Span};
+use rustc_hash::FxHashMap;
+
+use crate::analysis::Material;
+use crate::distribution::Distribution;
+use crate::naming::Name;
+use crate::nesting::{self, Nested};
+use crate::number::Number;
+use crate::table::{Cell, Column, Table};
+
+/// Sums over the instances that launched some work.
+#[derive(Default)]
+struct Tally {
+    projections: Distribution,
+    cpu_time: u128,
+    launches: u64,
+    levels: u64,
+    children: u64,
+}
+
+fn columns() -> Vec<Column> {
+    let mut columns = vec![
+        Column::name("Range", "Range"),
+        Column::figure("Style", "Style").spare(3),
+        Column::figure("Total Proj Time (ns)", "GPU span"),
+        Column::figure("Total Range Time (ns)", "CPU time"),
+        Column::figure("Range Instances", "Count"),
+    ];
+    columns.extend(Column::spread("Proj ", "ns"));
+    columns.push(Column::figure("Total GPU Ops", "Launches").spare(1));
+    columns.extend(["Avg GPU Ops", "Avg Range Lvl", "Avg Num Child"].map(Column::hidden));
+    columns
+}
+
+pub fn table(material: Material<'_>) -> Table<'_> {
+    let mut tallies = FxHashMap::<(Name, RangeStyle), Tally>::default();
+    for kept in material.processes {
+        let launches = kept.launches();
+        let nested = nesting::nest(kept.events.ranges.iter().filter(|range| launches.within(range).next().is_some()));
+        let mut children = vec![0u32; nested.len()];
+        nested.iter().filter_map(|child| child.parent).for_each(|parent| children[parent as usize] += 1);
+        for (Nested { range, level, .. }, children) in nested.into_iter().zip(children) {
+            let tally = tallies.entry((Name::of_range(range), range.style)).or_default();
+            let inside = launches.within(range).inspect(|_| tally.launches += 1);
+            let spans = inside.flat_map(|at| launches.work_of(&launches.all[at])).map(|work| work.span);
+            tally.projections.add_duration(spans.reduce(Span::union).unwrap_or_default());
+            tally.cpu_time += range.span.duration() as u128;
+            tally.levels += u64::from(level);
+            tally.children += u64::from(children);
+        }
+    }
+
+    let row = |(key, tally): (_, Tally)| Some((key, tally.projections.statistics()?, tally));
+    let mut rows: Vec<_> = tallies.into_iter().filter_map(row).collect();
+    rows.sort_by_cached_key(|&((name, style), spans, _)| (Reverse(spans.total), material.naming.full(name), style));
+    Table::new(columns(), material.naming, rows, |((name, style), spans, tally), cells| {
+        cells.extend([Cell::Name(*name), Cell::Word(style.label())]);
+        cells.extend([Cell::total_time(spans.total), Cell::total_time(tally.cpu_time), Cell::Count(spans.count)]);
+        cells.extend(Cell::spread(spans, Cell::Time));
+        cells.push(Cell::Count(tally.launches));
+        cells.extend(
+            [tally.launches, tally.levels, tally.children].map(|sum| Cell::Mean(Number::ratio(sum, spans.count))),
+        );
+    })
+}

@@ -1,0 +1,68 @@
+//! A report as it is asked for: `kernels`, or `cuda_gpu_trace:base:nvtx-name`.
+
+use std::str::FromStr;
+
+use gpu_prof_core::{Kinds, NameForm, text};
+
+use crate::Report;
+use crate::reports::JOINED;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Request {
+    pub report: &'static Report,
+    pub(crate) form: NameForm,
+    pub(crate) names_ranges: bool,
+}
+
+impl Request {
+    pub fn plain(report: &'static Report) -> Request {
+        Request { report, form: NameForm::default(), names_ranges: false }
+    }
+
+    /// With nsys's name for the report, and its options.
+    pub fn name(&self) -> String {
+        let form = match self.form {
+            NameForm::Demangled => "",
+            NameForm::Base => ":base",
+            NameForm::Mangled => ":mangled",
+        };
+        format!("{}{form}{}", self.report.name, if self.names_ranges { ":nvtx-name" } else { "" })
+    }
+
+    /// The kinds of event that those reports are made from.
+    pub fn needs_of<'a>(requests: impl IntoIterator<Item = &'a Request>) -> Kinds {
+        let needs = |request: &Request| if request.names_ranges { JOINED } else { request.report.needs };
+        requests.into_iter().map(needs).fold(Kinds::NONE, Kinds::and)
+    }
+
+    pub(crate) fn streams(&self) -> bool {
+        self.report.is_summary && !self.names_ranges
+    }
+}
+
+impl FromStr for Request {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Request, String> {
+        let mut words = text.split(':').map(str::trim);
+        let name = words.next().unwrap_or_default();
+        let Some(report) = Report::ALL.iter().find(|report| [report.name, report.short_name].contains(&name)) else {
+            let names: Vec<_> = Report::ALL.iter().flat_map(|report| [report.short_name, report.name]).collect();
+            return Err(text::unknown("report", name, &names));
+        };
+        let mut request = Request::plain(report);
+        for option in words {
+            match option {
+                _ if report.options.is_empty() => return Err(format!("the report `{name}` takes no options")),
+                _ if !report.options.contains(&option) => {
+                    return Err(text::unknown(&format!("option of {name}"), option, report.options));
+                }
+                "nvtx-name" => request.names_ranges = true,
+                // Given both, nsys takes the base name.
+                "mangled" if request.form != NameForm::Base => request.form = NameForm::Mangled,
+                _ => request.form = NameForm::Base,
+            }
+        }
+        Ok(request)
+    }
+}

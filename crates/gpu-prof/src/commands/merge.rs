@@ -1,0 +1,37 @@
+//! `gpu-prof merge`
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use gpu_prof_core::text::counted;
+use gpu_prof_core::{Health, Kinds, SIMULATED_NOTICE};
+use gpu_prof_recording::PackWriter;
+
+use crate::cli::MergeArguments;
+use crate::input::Input;
+use crate::{show, whole_file};
+
+pub fn run(arguments: &MergeArguments) -> Result<ExitCode> {
+    let output = &arguments.output;
+    // Even with --force: a merged file has less in it than another profiler's trace, or than what a filter leaves out.
+    let is_output =
+        |input: &PathBuf| input.canonicalize().is_ok_and(|input| output.canonicalize().is_ok_and(|own| own == input));
+    if arguments.input.inputs.iter().any(is_output) {
+        bail!("{} is one of the inputs. Name another file to write", output.display());
+    }
+    whole_file::check(output, arguments.force)?;
+
+    let (input, mut health) = (Input::open(&arguments.input, Kinds::ALL)?, Health::default());
+    whole_file::write(output, arguments.force, |out| {
+        input.replay_selected(&mut PackWriter::new(out)).map(|found| health = found)
+    })?;
+
+    let run = input.source.run();
+    let mut notes = Vec::from_iter(run.is_simulated().then(|| SIMULATED_NOTICE.to_owned()));
+    notes.extend(show::concerns::brief(run, &health));
+    let (processes, events) = (counted(run.processes.len() as u64, "process"), super::info::events(health.total()));
+    notes.push(format!("Wrote {}, of {processes}: {events}", output.display()));
+    show::to_stderr(&notes);
+    Ok(ExitCode::SUCCESS)
+}

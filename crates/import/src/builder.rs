@@ -1,0 +1,105 @@
+//! What every importer fills: a run's description, and its events, which are compressed as they come.
+
+use std::path::{Path, PathBuf};
+
+use gpu_prof_core::{
+    ApiCall, ApiLayer, Batch, CallRole, Ending, NameId, Nanos, Problem, ProblemKind, Process, ProcessId, Run, Span,
+};
+use gpu_prof_recording::{Packed, Spool};
+use rustc_hash::FxHashMap;
+
+use crate::ImportError;
+
+const EVENTS_AT_ONCE: usize = 1 << 13;
+
+pub struct Builder {
+    pub run: Run,
+    path: PathBuf,
+    spool: Spool,
+    waiting: Vec<Batch>,
+    /// Of each process's events so far, in the file's own times.
+    spans: Vec<Option<Span>>,
+    roles: FxHashMap<NameId, CallRole>,
+    shift: Nanos,
+}
+
+impl Builder {
+    pub fn new(path: &Path) -> Builder {
+        let (run, spool, waiting, spans, roles) = Default::default();
+        Builder { run, path: path.to_owned(), spool, waiting, spans, roles, shift: 0 }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn add_process(&mut self, pid: u32, format: &str) -> ProcessId {
+        let imported_from = Some(format.to_owned());
+        self.run.processes.push(Process {
+            pid,
+            imported_from,
+            traces_gpu: true,
+            ending: Ending::Unknown,
+            ..Process::default()
+        });
+        self.waiting.push(Batch::default());
+        self.spans.push(None);
+        ProcessId(self.waiting.len() - 1)
+    }
+
+    pub fn process(&mut self, process: ProcessId) -> &mut Process {
+        &mut self.run.processes[process.0]
+    }
+
+    /// The batch that the process's next event goes in.
+    #[inline]
+    pub fn events(&mut self, process: ProcessId) -> &mut Batch {
+        if self.waiting[process.0].len() >= EVENTS_AT_ONCE {
+            self.compress(process);
+        }
+        &mut self.waiting[process.0]
+    }
+
+    /// A call with its name, and the role that goes with that.
+    #[inline]
+    pub fn call(&mut self, name: NameId, layer: ApiLayer) -> ApiCall {
+        let role = *self.roles.entry(name).or_insert_with(|| CallRole::of_call(self.run.names.get(name)));
+        ApiCall { name, layer, role, ..ApiCall::default() }
+    }
+
+    /// From the first start to the last end of all events so far.
+    pub fn span(&mut self) -> Option<Span> {
+        (0..self.waiting.len()).for_each(|index| self.compress(ProcessId(index)));
+        self.spans.iter().flatten().copied().reduce(Span::union)
+    }
+
+    /// Makes `origin`, a time as the file has it, time 0. The file's times count from `epoch` on the wall clock.
+    pub fn begin_at(&mut self, origin: Nanos, epoch: Nanos) {
+        (self.shift, self.run.wall_origin) = (-origin, epoch.saturating_add(origin));
+    }
+
+    pub fn damaged(&mut self, how: &str) {
+        let cause = format!("{} is damaged: {how}; the rest was read", self.path.display());
+        self.run.problems.push(Problem::new(ProblemKind::Damaged, cause, "Copy or export it again"));
+    }
+
+    /// `what` completes the file's name.
+    pub fn warn(&mut self, kind: ProblemKind, what: &str, remedy: &str) {
+        self.run.problems.push(Problem::new(kind, format!("{} {what}", self.path.display()), remedy));
+    }
+
+    fn compress(&mut self, process: ProcessId) {
+        let (batch, span) = (&mut self.waiting[process.0], &mut self.spans[process.0]);
+        *span = batch.spans().filter(|span| span.is_possible()).chain(*span).reduce(Span::union);
+        self.spool.add(process, batch);
+        batch.clear();
+    }
+
+    pub fn finish(mut self, bytes: u64) -> Result<Packed, ImportError> {
+        self.span();
+        for (process, span) in self.run.processes.iter_mut().zip(self.spans) {
+            process.span = span.map(|span| span.shifted(self.shift)).unwrap_or_default();
+        }
+        self.spool.into_trace(self.run, self.shift, &self.path, bytes).map_err(ImportError::unreadable(&self.path))
+    }
+}

@@ -1,0 +1,47 @@
+//! Why an input gave nothing at all. One that gave something has warnings instead.
+
+use std::error::Error;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use gpu_prof_recording::OpenError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ImportError {
+    #[error(transparent)]
+    Open(#[from] OpenError),
+    #[error(
+        "{} is not a trace: {why}. Name a .gpuprof recording, an nsys report or its SQLite export, an nvprof file, \
+         or the JSON of PyTorch's profiler",
+        path.display()
+    )]
+    NoTrace { path: PathBuf, why: String },
+    #[error("{} is damaged, and nothing of it could be read: {cause}. Copy or export it again", path.display())]
+    Ruined { path: PathBuf, cause: String },
+    #[error("{} is an nsys report, which only nsys can read, and {why}. Convert it with: {command}", path.display())]
+    NeedsNsys { path: PathBuf, why: String, command: String },
+    #[error("cannot make a temporary copy of {}: {cause}. Set TMPDIR to a folder with room", path.display())]
+    NoRoom { path: PathBuf, cause: io::Error },
+}
+
+impl ImportError {
+    pub(crate) fn unreadable(path: &Path) -> impl Fn(io::Error) -> ImportError + Copy {
+        |source| OpenError::Unreadable { path: path.to_owned(), source }.into()
+    }
+
+    pub(crate) fn no_room(path: &Path) -> impl Fn(io::Error) -> ImportError + Copy {
+        |cause| ImportError::NoRoom { path: path.to_owned(), cause }
+    }
+
+    pub(crate) fn no_trace(path: &Path, why: &str) -> ImportError {
+        ImportError::NoTrace { path: path.to_owned(), why: why.to_owned() }
+    }
+
+    pub(crate) fn ruined(path: &Path, cause: impl ToString) -> ImportError {
+        ImportError::Ruined { path: path.to_owned(), cause: cause.to_string() }
+    }
+
+    pub(crate) fn with_cause(&self) -> String {
+        self.source().map_or_else(|| self.to_string(), |cause| format!("{self}: {cause}"))
+    }
+}

@@ -1,0 +1,128 @@
+//! Tells one file's format from its first bytes, and hands it to its reader. The file may be gzipped, or a pipe.
+
+use std::cell::Cell;
+use std::fs::File;
+use std::io::{self, Cursor, Read, Write};
+use std::path::Path;
+
+use flate2::read::MultiGzDecoder;
+use gpu_prof_core::{Progress, TraceSource};
+use gpu_prof_recording::{MAGIC, PACKED_MAGIC, Packed};
+use tempfile::NamedTempFile;
+
+use crate::builder::Builder;
+use crate::sqlite::Database;
+use crate::{ImportError, Reading, kineto, nsys, nvprof};
+
+const GZIP: &[u8] = b"\x1f\x8b";
+const SQLITE: &[u8] = b"SQLite format 3\0";
+const NSYS_REPORT: &[u8] = b"NVIDIA Tegra Profiler Report";
+const HEAD_BYTES: u64 = 64;
+
+/// What people are likely to name by mistake.
+const OTHER_FORMATS: [(&[u8], &str); 6] = [
+    (b"PK\x03\x04", "it is a zip archive, so unpack it first"),
+    (b"\x28\xb5\x2f\xfd", "it is compressed with zstd, so unpack it first"),
+    (b"\xfd7zXZ", "it is compressed with xz, so unpack it first"),
+    (b"BZh", "it is compressed with bzip2, so unpack it first"),
+    (b"\x7fELF", "it is a program, which `gpu-prof run` would record"),
+    (b"version https://git-lfs", "it is a Git LFS pointer, which `git lfs pull` replaces with the file"),
+];
+
+pub enum Opened {
+    /// To be opened together with the other parts.
+    Part,
+    Trace(Box<dyn TraceSource>),
+}
+
+pub fn open(path: &Path, reading: Reading<'_>) -> Result<Opened, ImportError> {
+    let unreadable = ImportError::unreadable(path);
+    let file = File::open(path).map_err(unreadable)?;
+    let metadata = file.metadata().map_err(unreadable)?;
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    reading.progress.begin(&format!("Reading {name}"), metadata.len());
+
+    let read_bytes = Cell::new(0);
+    let (mut head, mut stream) =
+        peek(Counted { file, read_bytes: &read_bytes, progress: reading.progress }).map_err(unreadable)?;
+    let is_gzipped = head.starts_with(GZIP);
+    if is_gzipped {
+        (head, stream) = peek(MultiGzDecoder::new(stream)).map_err(|error| ImportError::ruined(path, error))?;
+    }
+    let is_plain_file = metadata.is_file() && !is_gzipped;
+    if head.starts_with(MAGIC) || head.starts_with(PACKED_MAGIC) {
+        return match (is_plain_file, head.starts_with(MAGIC)) {
+            (false, _) => Err(ImportError::no_trace(path, "it is a gzipped or piped recording, so save it as it was")),
+            (true, true) => Ok(Opened::Part),
+            (true, false) => Ok(Opened::Trace(Box::new(Packed::open(path)?))),
+        };
+    }
+    if let Some((_, why)) = OTHER_FORMATS.iter().find(|(magic, _)| head.starts_with(magic)) {
+        return Err(ImportError::no_trace(path, why));
+    }
+
+    let mut builder = Builder::new(path);
+    if head.starts_with(SQLITE) || head.starts_with(NSYS_REPORT) {
+        let copy = (!is_plain_file).then(|| copy_out(stream, &mut builder)).transpose()?;
+        let whole = copy.as_ref().map_or(path, NamedTempFile::path);
+        let export = head.starts_with(NSYS_REPORT).then(|| nsys::export(whole, path, reading.progress)).transpose()?;
+        read_database(export.as_ref().map_or(whole, |export| &export.path), &mut builder, reading)?;
+    } else {
+        kineto::read(stream, &mut builder)?;
+    }
+    Ok(Opened::Trace(Box::new(builder.finish(metadata.len().max(read_bytes.get()))?)))
+}
+
+fn read_database(file: &Path, builder: &mut Builder, reading: Reading<'_>) -> Result<(), ImportError> {
+    let database = Database::open(file, builder.path(), reading.progress)?;
+    if nvprof::recognises(&database) {
+        nvprof::read(&database, builder);
+    } else if nsys::recognises(&database) {
+        nsys::read(&database, builder, reading.kinds);
+    } else if let Some(damage) = database.damage() {
+        return Err(ImportError::ruined(builder.path(), damage));
+    } else {
+        return Err(ImportError::no_trace(builder.path(), "it is an SQLite database with none of a profiler's tables"));
+    }
+    database.damage().inspect(|damage| builder.damaged(damage));
+    Ok(())
+}
+
+/// SQLite and nsys need a file that they can seek in.
+fn copy_out(mut stream: impl Read, builder: &mut Builder) -> Result<NamedTempFile, ImportError> {
+    let path = builder.path().to_owned();
+    let mut copy = tempfile::Builder::new().suffix(".nsys-rep").tempfile().map_err(ImportError::no_room(&path))?;
+    let mut buffer = vec![0; 1 << 16];
+    loop {
+        match stream.read(&mut buffer) {
+            Ok(0) => return Ok(copy),
+            Ok(length) => copy.write_all(&buffer[..length]).map_err(ImportError::no_room(&path))?,
+            Err(error) => {
+                builder.damaged(&format!("it cannot be unpacked to its end ({error})"));
+                return Ok(copy);
+            }
+        }
+    }
+}
+
+/// The first bytes, and a stream that still begins with them.
+fn peek<'a>(mut stream: impl Read + 'a) -> io::Result<(Vec<u8>, Box<dyn Read + 'a>)> {
+    let mut head = Vec::new();
+    stream.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
+    Ok((head.clone(), Box::new(Cursor::new(head).chain(stream))))
+}
+
+struct Counted<'a> {
+    file: File,
+    read_bytes: &'a Cell<u64>,
+    progress: &'a dyn Progress,
+}
+
+impl Read for Counted<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.file.read(buffer)?;
+        self.read_bytes.update(|bytes| bytes + length as u64);
+        self.progress.advance(length as u64);
+        Ok(length)
+    }
+}

@@ -1,0 +1,130 @@
+//! The fields of one JSON event that gpu-prof has a use for. They may come in any order.
+
+use std::io::Read;
+
+use gpu_prof_core::{Nanos, Span};
+
+use crate::json::{Scanned, Scanner, decimal};
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Category {
+    #[default]
+    Other,
+    Kernel,
+    Copy,
+    Memset,
+    RuntimeCall,
+    DriverCall,
+    Annotation,
+    Operator,
+}
+
+impl Category {
+    /// The capitalised names are those of 2021.
+    fn named(name: &[u8]) -> Category {
+        match name {
+            b"kernel" | b"Kernel" => Category::Kernel,
+            b"gpu_memcpy" | b"Memcpy" => Category::Copy,
+            b"gpu_memset" | b"Memset" => Category::Memset,
+            b"cuda_runtime" | b"Runtime" => Category::RuntimeCall,
+            b"cuda_driver" => Category::DriverCall,
+            b"user_annotation" => Category::Annotation,
+            b"cpu_op" | b"Operator" => Category::Operator,
+            _ => Category::Other,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Event {
+    pub name: Vec<u8>,
+    /// Either may be a number or any text.
+    pub pid: Vec<u8>,
+    pub tid: Vec<u8>,
+    /// The name that a metadata event gives.
+    pub given_name: Vec<u8>,
+    pub figures: Figures,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Figures {
+    pub phase: u8,
+    pub category: Category,
+    start: Option<Nanos>,
+    duration: Option<Nanos>,
+    pub device: Option<u32>,
+    pub context: Option<u32>,
+    pub stream: Option<u32>,
+    pub graph: Option<u32>,
+    pub correlation: Option<u64>,
+    pub bytes: Option<u64>,
+    pub registers: Option<u32>,
+    pub shared_bytes: Option<u32>,
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+}
+
+impl Figures {
+    pub fn span(&self) -> Span {
+        let span = |(start, duration): (Nanos, Nanos)| Some(Span::new(start, start.checked_add(duration)?));
+        self.start.zip(self.duration).and_then(span).unwrap_or(Span::IMPOSSIBLE)
+    }
+}
+
+impl Event {
+    /// Replaces this with the next event, and keeps its memory.
+    pub fn read(&mut self, scanner: &mut Scanner<impl Read>) -> Scanned {
+        let Event { name, pid, tid, given_name, figures } = self;
+        [&mut *name, pid, tid, given_name].into_iter().for_each(Vec::clear);
+        *figures = Figures::default();
+        scanner.element(|scanner, key| {
+            if key == b"args" {
+                return scanner.object(|scanner, key| read_argument(scanner, key, figures, given_name));
+            }
+            let text = scanner.scalar()?;
+            match key {
+                b"ph" => figures.phase = text.first().copied().unwrap_or(0),
+                b"cat" => figures.category = Category::named(text),
+                // Microseconds, whatever `displayTimeUnit` says.
+                b"ts" => figures.start = decimal(text, 3),
+                b"dur" => figures.duration = decimal(text, 3),
+                b"name" => text.clone_into(name),
+                b"pid" => text.clone_into(pid),
+                b"tid" => text.clone_into(tid),
+                _ => {}
+            }
+            Ok(())
+        })
+    }
+}
+
+fn read_argument(scanner: &mut Scanner<impl Read>, key: &[u8], figures: &mut Figures, name: &mut Vec<u8>) -> Scanned {
+    match key {
+        b"name" => scanner.scalar()?.clone_into(name),
+        b"device" => figures.device = number(scanner)?,
+        b"context" => figures.context = number(scanner)?,
+        b"stream" => figures.stream = number(scanner)?,
+        b"graph id" => figures.graph = number(scanner)?,
+        b"correlation" => figures.correlation = number(scanner)?,
+        b"bytes" => figures.bytes = number(scanner)?,
+        b"registers per thread" => figures.registers = number(scanner)?,
+        b"shared memory" => figures.shared_bytes = number(scanner)?,
+        b"grid" => figures.grid = shape(scanner)?,
+        b"block" => figures.block = shape(scanner)?,
+        _ => scanner.skip()?,
+    }
+    Ok(())
+}
+
+fn number<Number: TryFrom<i64>>(scanner: &mut Scanner<impl Read>) -> Scanned<Option<Number>> {
+    Ok(decimal(scanner.scalar()?, 0).and_then(|number| number.try_into().ok()))
+}
+
+fn shape(scanner: &mut Scanner<impl Read>) -> Scanned<[u32; 3]> {
+    let mut sizes = [0; 3];
+    let mut places = sizes.iter_mut();
+    scanner.array(|scanner| {
+        number(scanner).map(|size| places.next().into_iter().for_each(|place| *place = size.unwrap_or(0)))
+    })?;
+    Ok(sizes)
+}

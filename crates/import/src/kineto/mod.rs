@@ -1,0 +1,140 @@
+//! The Chrome JSON of PyTorch's profiler, from NVIDIA or AMD GPUs. A file is one process.
+
+mod event;
+mod translate;
+
+use std::io::Read;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use event::Event;
+use gpu_prof_core::text::counted;
+use gpu_prof_core::{Device, Nanos};
+use translate::Translator;
+
+use crate::ImportError;
+use crate::builder::Builder;
+use crate::json::{Scanned, Scanner, Stop, decimal};
+
+pub fn read(stream: impl Read, builder: &mut Builder) -> Result<(), ImportError> {
+    // Bytes that are not UTF-8 pass through, to be replaced only in the names that are kept.
+    let mut scanner = Scanner::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(stream));
+    let path = builder.path().to_owned();
+    let mut trace = Trace { translator: Translator::new(builder), is_kineto: false, base: 0, malformed: Vec::new() };
+    let ended = match scanner.peek() {
+        Ok(b'{') => scanner.object(|scanner, key| trace.read_field(scanner, key)),
+        Ok(b'[') => trace.read_events(&mut scanner),
+        Ok(_) => return Err(ImportError::no_trace(&path, "its first bytes are those of no known format")),
+        Err(Stop::Unreadable(error)) => return Err(ImportError::ruined(&path, error)),
+        Err(_) => return Err(ImportError::no_trace(&path, "it is empty")),
+    };
+    // Reading to the very end has gzip check its sum.
+    let fault = match ended.and_then(|()| match scanner.peek() {
+        Err(Stop::Cut) => Ok(false),
+        next => next.map(|byte| matches!(byte, b'{' | b'[')),
+    }) {
+        Ok(false) => None,
+        Ok(true) => Some("more JSON follows the trace's end, and was left out".to_owned()),
+        Err(Stop::Cut) => Some("it was never closed, or is cut short".to_owned()),
+        Err(Stop::Malformed(offset)) => Some(format!("it is not JSON from byte {offset} on")),
+        Err(Stop::Unreadable(error)) => Some(format!("it cannot be read to its end ({error})")),
+    };
+
+    let Trace { translator, is_kineto, base, malformed } = trace;
+    match fault {
+        _ if translator.has_events() => {}
+        Some(fault) if is_kineto => return Err(ImportError::ruined(&path, fault)),
+        Some(_) => {
+            return Err(ImportError::no_trace(&path, "it begins like JSON, but is cut or garbled before any event"));
+        }
+        None if is_kineto => {}
+        None => return Err(ImportError::no_trace(&path, "it is JSON with none of the events of PyTorch's profiler")),
+    }
+    translator.finish(base);
+    if let Some(first) = malformed.first() {
+        builder.damaged(&format!("it is not JSON in {}, from byte {first}", counted(malformed.len() as u64, "place")));
+    }
+    fault.inspect(|fault| builder.damaged(fault));
+    Ok(())
+}
+
+struct Trace<'a> {
+    translator: Translator<'a>,
+    /// It has a field that other writers of Chrome's format do not.
+    is_kineto: bool,
+    /// What the events' times count from. It often comes after them.
+    base: Nanos,
+    /// The offsets at which events were passed over.
+    malformed: Vec<u64>,
+}
+
+impl Trace<'_> {
+    fn read_field(&mut self, scanner: &mut Scanner<impl Read>, key: &[u8]) -> Scanned {
+        self.is_kineto |=
+            matches!(key, b"deviceProperties" | b"distributedInfo" | b"baseTimeNanoseconds" | b"traceName");
+        match key {
+            b"traceEvents" => self.read_events(scanner),
+            b"baseTimeNanoseconds" => scanner.scalar().map(|text| self.base = decimal(text, 0).unwrap_or(0)),
+            b"deviceProperties" => {
+                scanner.array(|scanner| device(scanner).map(|device| self.translator.process().devices.push(device)))
+            }
+            b"distributedInfo" => scanner.object(|scanner, key| {
+                let number = decimal(scanner.scalar()?, 0);
+                if key == b"rank" {
+                    self.translator.process().rank = number.and_then(|rank| rank.try_into().ok());
+                }
+                Ok(())
+            }),
+            _ => scanner.skip(),
+        }
+    }
+
+    fn read_events(&mut self, scanner: &mut Scanner<impl Read>) -> Scanned {
+        if !scanner.takes(b'[')? {
+            return scanner.skip();
+        }
+        let mut event = Event::default();
+        while scanner.has_more(b']')? {
+            match event.read(scanner) {
+                Ok(()) => self.translator.add(&event),
+                Err(Stop::Malformed(offset)) => {
+                    self.malformed.push(offset);
+                    scanner.find_next_object()?;
+                }
+                Err(stop) => return Err(stop),
+            }
+        }
+        Ok(())
+    }
+}
+
+fn device(scanner: &mut Scanner<impl Read>) -> Scanned<Device> {
+    let (mut device, mut capability, mut most_threads) = (Device::default(), [0; 2], 0);
+    scanner.object(|scanner, key| {
+        let text = scanner.scalar()?;
+        let wide = decimal(text, 0).unwrap_or(0);
+        let number = wide as u32;
+        match key {
+            b"id" => device.id = number,
+            b"name" => device.name = String::from_utf8_lossy(text).into_owned(),
+            b"totalGlobalMem" => device.memory_bytes = wide as u64,
+            b"computeMajor" => capability[0] = number,
+            b"computeMinor" => capability[1] = number,
+            b"numSms" => device.multiprocessors = number,
+            b"warpSize" => device.threads_per_warp = number,
+            b"maxThreadsPerBlock" => device.max_threads_per_block = number,
+            b"maxThreadsPerMultiprocessor" => most_threads = number,
+            b"regsPerMultiprocessor" => device.registers_per_multiprocessor = number,
+            b"sharedMemPerMultiprocessor" | b"maxSharedMemoryPerMultiProcessor" => {
+                device.shared_bytes_per_multiprocessor = number
+            }
+            _ => {}
+        }
+        Ok(())
+    })?;
+    device.max_warps_per_multiprocessor = most_threads.checked_div(device.threads_per_warp).unwrap_or(0);
+    // Only NVIDIA's have this field, and AMD's two numbers do not tell its architecture.
+    if device.registers_per_multiprocessor > 0 && device.threads_per_warp == 32 {
+        device.architecture = format!("sm_{}{}", capability[0], capability[1]);
+    }
+    Ok(device)
+}

@@ -1,0 +1,116 @@
+//! Opens any input as a [`TraceSource`]. Inputs are recognised by their content, and each foreign format has a module.
+//!
+//! Foreign traces hold environments, user names and host names. An importer takes only what it names, and never those.
+
+mod builder;
+mod cupti_rows;
+mod error;
+mod file;
+mod json;
+mod kineto;
+mod nsys;
+mod nvprof;
+mod sqlite;
+mod strings;
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub use error::ImportError;
+use gpu_prof_core::{Combined, Kinds, Problem, ProblemKind, Progress, TraceSource};
+use gpu_prof_recording::{Recording, folder};
+use rustc_hash::FxHashSet;
+
+use crate::file::Opened;
+
+/// How far below a folder traces are sought.
+const DEEPEST: usize = 4;
+
+#[derive(Clone, Copy)]
+pub struct Reading<'a> {
+    /// Other kinds of event may be left out, where that saves time.
+    pub kinds: Kinds,
+    pub progress: &'a dyn Progress,
+}
+
+/// All the inputs as one trace. A folder that is no recording is searched for traces.
+pub fn open(inputs: &[impl AsRef<Path>], reading: Reading<'_>) -> Result<Box<dyn TraceSource>, ImportError> {
+    let mut found = Found {
+        reading,
+        seen: FxHashSet::default(),
+        recordings: Vec::new(),
+        traces: Vec::new(),
+        passed_by: Vec::new(),
+    };
+    inputs.iter().try_for_each(|input| found.add(input.as_ref(), 0))?;
+    // Together, so that processes of one host keep their common clock.
+    if !found.recordings.is_empty() {
+        found.traces.insert(0, Box::new(Recording::open(&found.recordings)?));
+    }
+    Ok(Combined::of(found.traces, found.passed_by))
+}
+
+struct Found<'a> {
+    reading: Reading<'a>,
+    seen: FxHashSet<PathBuf>,
+    recordings: Vec<PathBuf>,
+    traces: Vec<Box<dyn TraceSource>>,
+    /// Traces in a searched folder that could not be read at all.
+    passed_by: Vec<Problem>,
+}
+
+impl Found<'_> {
+    fn add(&mut self, path: &Path, depth: usize) -> Result<(), ImportError> {
+        if !self.seen.insert(path.canonicalize().unwrap_or_else(|_| path.to_owned())) {
+            return Ok(());
+        }
+        if !path.is_dir() {
+            match file::open(path, self.reading)? {
+                Opened::Part => self.recordings.push(path.to_owned()),
+                Opened::Trace(trace) => self.traces.push(trace),
+            }
+        } else if folder::parts(path).map_err(ImportError::unreadable(path))?.is_empty() {
+            self.search(path, depth)?;
+        } else {
+            self.recordings.push(path.to_owned());
+        }
+        Ok(())
+    }
+
+    fn search(&mut self, folder: &Path, depth: usize) -> Result<(), ImportError> {
+        let listed =
+            folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<io::Result<_>>());
+        let mut paths: Vec<PathBuf> = listed.map_err(ImportError::unreadable(folder))?;
+        paths.retain(|path| is_candidate(path, depth));
+        paths.sort();
+        let was_named = paths.iter().any(|path| path.canonicalize().is_ok_and(|path| self.seen.contains(&path)));
+        let (sources, failures) = (self.recordings.len() + self.traces.len(), self.passed_by.len());
+        let mut first_error = None;
+        for path in paths {
+            match self.add(&path, depth + 1) {
+                Ok(()) | Err(ImportError::NoTrace { .. }) => {}
+                Err(error) => {
+                    self.passed_by.push(Problem::new(
+                        ProblemKind::Damaged,
+                        format!("Left out: {}", error.with_cause()),
+                        "",
+                    ));
+                    first_error.get_or_insert(error);
+                }
+            }
+        }
+        if was_named || self.recordings.len() + self.traces.len() > sources || depth > 0 {
+            return Ok(());
+        }
+        self.passed_by.truncate(failures);
+        Err(first_error.unwrap_or_else(|| ImportError::no_trace(folder, "it is a folder with no trace in it")))
+    }
+}
+
+fn is_candidate(path: &Path, depth: usize) -> bool {
+    let is_hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    let is_report = path.extension().is_some_and(|extension| extension == "nsys-rep" || extension == "qdrep");
+    // nsys leaves its export beside its report, and the two are one trace.
+    let is_exported = is_report && path.with_extension("sqlite").is_file();
+    !is_hidden && !is_exported && (path.is_file() || path.is_dir() && depth < DEEPEST)
+}

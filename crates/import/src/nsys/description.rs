@@ -1,0 +1,85 @@
+//! What is taken from the tables about the machine and its processes. Whatever is not named here stays in the export.
+
+use std::collections::BTreeMap;
+
+use gpu_prof_core::{Label, LabelTarget, ProblemKind, Thread};
+use gpu_prof_recording::{rank, stored_variables};
+
+use super::{Export, FORMAT, thread};
+use crate::cupti_rows::{self, DEVICE_COLUMNS};
+
+pub fn read(export: &mut Export<'_>) {
+    let database = export.database;
+    if export.processes.is_empty() {
+        export.builder.add_process(0, FORMAT);
+    }
+    database.scan("TARGET_INFO_SESSION_START_TIME", ["utcEpochNs"], |[time]| {
+        export.builder.begin_at(0, time.int().unwrap_or(0))
+    });
+    database.scan("PROCESSES", ["globalPid", "name"], |[id, name]| {
+        if let Some(process) = export.known_process(id) {
+            export.builder.process(process).command = Vec::from_iter(name.text().rsplit('/').next().map(str::to_owned));
+        }
+    });
+    database.scan("ThreadNames", ["globalTid", "nameId", "priority"], |[id, name, priority]| {
+        if let Some((process, name)) = export.known_process(id).zip(export.strings.text(name)) {
+            let described = Thread { name: name.to_owned(), priority: priority.known().map(u32::cast_signed) };
+            export.builder.process(process).threads.insert(thread(id), described);
+        }
+    });
+    database.scan("TARGET_INFO_NVTX_CUDA_STREAM", ["processId", "streamId", "name"], |[pid, stream, name]| {
+        for process in export.builder.run.processes.iter_mut().filter(|process| process.pid == pid.number()) {
+            process.labels.push(Label { target: LabelTarget::Stream(stream.number()), name: name.text() });
+        }
+    });
+    devices(export);
+    ranks(export);
+    lost_events(export);
+}
+
+fn devices(export: &mut Export<'_>) {
+    // The oldest exports have their figures in the first table, and the rest in the second.
+    let mut gpus = BTreeMap::new();
+    for table in ["TARGET_INFO_CUDA_GPU", "TARGET_INFO_GPU"] {
+        export.database.scan(table, DEVICE_COLUMNS, |row| {
+            let device = cupti_rows::device(row[0].text(), row);
+            gpus.entry(device.id).or_insert(device);
+        });
+    }
+    for process in &mut export.builder.run.processes {
+        process.devices = gpus.values().cloned().collect();
+    }
+}
+
+/// The environment is that of the program which nsys launched, so under a launcher its children's ranks are not in it.
+fn ranks(export: &mut Export<'_>) {
+    let mut environment = BTreeMap::new();
+    export.database.scan("META_DATA_CAPTURE", ["name", "value"], |[key, setting]| {
+        if let Some((name, value)) = setting.text().split_once('=')
+            && key.text().ends_with(":ENVIRONMENT_VARIABLE")
+            && stored_variables().any(|stored| stored == name)
+        {
+            environment.insert(name.to_owned(), value.trim_matches('"').to_owned());
+        }
+    });
+    for process in &mut export.builder.run.processes {
+        (process.rank, process.environment) = (rank(&environment), environment.clone());
+    }
+    export.database.scan("MPI_RANKS", ["globalTid", "rank"], |[id, rank]| {
+        if let Some(process) = export.known_process(id) {
+            export.builder.process(process).rank = rank.known();
+        }
+    });
+}
+
+/// nsys's diagnostics hold paths, so they are not passed on in its words.
+fn lost_events(export: &mut Export<'_>) {
+    let mut texts = Vec::new();
+    export.database.scan("DIAGNOSTIC_EVENT", ["text"], |[text]| texts.push(text.text()));
+    for library in ["CUDA", "NVTX"] {
+        if texts.iter().any(|text| text.contains(&format!("Not all {library} events might have been collected"))) {
+            let what = format!("may be incomplete: nsys noted that it might not have collected all {library} events");
+            export.builder.warn(ProblemKind::Incomplete, &what, "");
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! Reads tables that may be missing, lack columns or be damaged.
+
+use std::cell::RefCell;
+use std::io::Read;
+use std::path::Path;
+
+use gpu_prof_core::{NO_CORRELATION, Progress, Span};
+use rusqlite::types::ValueRef;
+use rusqlite::{Connection, OpenFlags};
+use rustc_hash::FxHashMap;
+
+use crate::ImportError;
+
+const ROWS_PER_STEP: u64 = 1 << 12;
+
+pub struct Database<'a> {
+    connection: Connection,
+    /// With their columns, in lower case.
+    tables: FxHashMap<String, Vec<String>>,
+    progress: &'a dyn Progress,
+    damage: RefCell<Vec<String>>,
+}
+
+pub struct Row<'a> {
+    row: &'a rusqlite::Row<'a>,
+    taken: usize,
+}
+
+impl<'a> Row<'a> {
+    /// The next `N` cells.
+    #[inline]
+    pub fn take<const N: usize>(&mut self) -> [Value<'a>; N] {
+        self.taken += N;
+        std::array::from_fn(|index| Value(self.row.get_ref(self.taken - N + index).unwrap_or(ValueRef::Null)))
+    }
+}
+
+/// A cell. Any type can turn up in any column, and a column that the table lacks reads as NULL.
+#[derive(Clone, Copy)]
+pub struct Value<'a>(ValueRef<'a>);
+
+impl<'a> Database<'a> {
+    /// `shown` is the input that `file` is, or is a copy of.
+    pub fn open(file: &Path, shown: &Path, progress: &'a dyn Progress) -> Result<Self, ImportError> {
+        // As a whole path, a name that begins with "file:" is not taken for a URI.
+        let file = std::path::absolute(file).map_err(ImportError::unreadable(shown))?;
+        let escaped: String = file.as_os_str().as_encoded_bytes().iter().map(|byte| format!("%{byte:02x}")).collect();
+        // A journal left by a writer that died cannot be played back without writing, nor a lock taken on every disk.
+        let as_it_lies = |_| Self::connect(Path::new(&format!("file:{escaped}?immutable=1")), progress);
+        let database =
+            Self::connect(&file, progress).or_else(as_it_lies).map_err(|error| ImportError::ruined(shown, error))?;
+        database.damage.borrow_mut().extend(is_cut(&file).then(|| "it is cut short".to_owned()));
+        Ok(database)
+    }
+
+    fn connect(file: &Path, progress: &'a dyn Progress) -> rusqlite::Result<Self> {
+        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX | OpenFlags::SQLITE_OPEN_URI;
+        let connection = Connection::open_with_flags(file, flags)?;
+        // Without the first, SQLite refuses all of a file that is shorter than its header says.
+        connection.execute_batch("PRAGMA writable_schema = ON; PRAGMA trusted_schema = OFF")?;
+        let (mut tables, mut damage) = (FxHashMap::default(), Vec::new());
+        let mut list = connection.prepare("SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0")?;
+        for table in list.query_map([], |row| row.get_ref(0).map(|name| Value(name).text()))? {
+            let Ok(table) = table else {
+                damage.push("its list of tables is not whole".to_owned());
+                break;
+            };
+            if let Ok(all) = connection.prepare(&format!("SELECT * FROM \"{}\"", table.replace('"', "\"\""))) {
+                tables.insert(table.to_lowercase(), all.column_names().map(str::to_lowercase).collect());
+            }
+        }
+        drop(list);
+        Ok(Database { connection, tables, progress, damage: damage.into() })
+    }
+
+    pub fn has(&self, table: &str, column: &str) -> bool {
+        self.tables.get(&table.to_lowercase()).is_some_and(|columns| columns.contains(&column.to_lowercase()))
+    }
+
+    /// All that was found wrong so far.
+    pub fn damage(&self) -> Option<String> {
+        Some(self.damage.borrow().join(", and ")).filter(|damage| !damage.is_empty())
+    }
+
+    /// Calls `each` for every row that can be read. A column may be given as `new|old`.
+    pub fn scan<const N: usize>(&self, table: &str, columns: [&str; N], mut each: impl FnMut([Value<'_>; N])) {
+        self.scan_rows(table, "1", &columns, |row| each(row.take()));
+    }
+
+    /// For a condition, or for columns that come in groups.
+    pub fn scan_rows(&self, table: &str, condition: &str, columns: &[&str], mut each: impl FnMut(&mut Row<'_>)) {
+        if !self.tables.contains_key(&table.to_lowercase()) {
+            return;
+        }
+        let present =
+            |column: &str| column.split('|').find(|name| self.has(table, name)).map(|name| format!("\"{name}\""));
+        let columns =
+            Vec::from_iter(columns.iter().map(|column| present(column).unwrap_or("NULL".to_owned()))).join(", ");
+        let rows =
+            self.connection.query_row(&format!("SELECT max(rowid) FROM {table}"), [], |row| row.get::<_, i64>(0));
+        self.progress.begin(&format!("Reading {table}"), rows.unwrap_or(0) as u64);
+
+        let query = format!("SELECT {columns} FROM {table} WHERE ({condition})");
+        let mut read = 0;
+        if self.rows(&query, &mut read, &mut each).is_ok() {
+            return;
+        }
+        // From the other end, so that only the damaged stretch is lost.
+        let last = format!("SELECT rowid FROM {table} WHERE ({condition}) LIMIT 1 OFFSET {}", read.max(1) - 1);
+        let after = if read == 0 { Ok(i64::MIN) } else { self.connection.query_row(&last, [], |row| row.get(0)) };
+        let _ = after.and_then(|after| {
+            self.rows(&format!("{query} AND +rowid > {after} ORDER BY rowid DESC"), &mut read, &mut each)
+        });
+        let lost = format!("rows of its table {table} are lost");
+        if !self.damage.borrow().contains(&lost) {
+            self.damage.borrow_mut().push(lost);
+        }
+    }
+
+    fn rows(&self, query: &str, read: &mut u64, each: &mut impl FnMut(&mut Row<'_>)) -> rusqlite::Result<()> {
+        let mut statement = self.connection.prepare(query)?;
+        let mut rows = statement.query([])?;
+        while let Some(row) = rows.next()? {
+            each(&mut Row { row, taken: 0 });
+            *read += 1;
+            if read.is_multiple_of(ROWS_PER_STEP) {
+                self.progress.advance(ROWS_PER_STEP);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The header has the size of a page at byte 16, and their number at byte 28.
+fn is_cut(file: &Path) -> bool {
+    let (mut header, Ok(mut file)) = ([0; 32], std::fs::File::open(file)) else { return false };
+    let Ok(metadata) = file.read_exact(&mut header).and_then(|()| file.metadata()) else { return true };
+    let number = |bytes: &[u8]| bytes.iter().fold(0, |number, &byte| number << 8 | u64::from(byte));
+    let page_bytes = if number(&header[16..18]) == 1 { 1 << 16 } else { number(&header[16..18]) };
+    metadata.len() < page_bytes * number(&header[28..])
+}
+
+impl<'a> Value<'a> {
+    #[inline]
+    pub fn int(self) -> Option<i64> {
+        match self.0 {
+            ValueRef::Integer(number) => Some(number),
+            // As pandas writes back a column that has a NULL in it.
+            ValueRef::Real(number) => Some(number as i64),
+            ValueRef::Text(text) => std::str::from_utf8(text).ok()?.trim().parse().ok(),
+            ValueRef::Null | ValueRef::Blob(_) => None,
+        }
+    }
+
+    /// Ids of 32 bits are often stored signed.
+    #[inline]
+    pub fn known(self) -> Option<u32> {
+        self.int().map(|number| number as u32)
+    }
+
+    #[inline]
+    pub fn number(self) -> u32 {
+        self.known().unwrap_or(0)
+    }
+
+    #[inline]
+    pub fn size(self) -> Option<u64> {
+        self.int()?.try_into().ok()
+    }
+
+    #[inline]
+    pub fn correlation(self) -> u64 {
+        self.int().map_or(NO_CORRELATION, |id| id as u64)
+    }
+
+    #[inline]
+    pub fn until(self, end: Value<'_>) -> Span {
+        self.int().zip(end.int()).map_or(Span::IMPOSSIBLE, |(start, end)| Span::new(start, end))
+    }
+
+    pub fn bytes(self) -> Option<&'a [u8]> {
+        if let ValueRef::Text(bytes) | ValueRef::Blob(bytes) = self.0 { Some(bytes) } else { None }
+    }
+
+    pub fn text(self) -> String {
+        let number = || self.int().map(|number| number.to_string()).unwrap_or_default();
+        self.bytes().map_or_else(number, |bytes| String::from_utf8_lossy(bytes).into_owned())
+    }
+}
