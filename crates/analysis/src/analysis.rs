@@ -1,30 +1,54 @@
 //! Gathers, in one pass over a trace, what a set of reports needs.
 
-use std::cell::OnceCell;
 use std::io;
 
-use gpu_prof_core::{Batch, Kinds, NameId, Process, ProcessId, Run, TraceSink};
+use gpu_prof_core::{Batch, Health, Kinds, NameId, Process, ProcessId, Run, TraceSink};
 
 use crate::launches::Launches;
 use crate::naming::Naming;
 use crate::{Request, Selection, Summaries, Table};
 
-/// Plain summaries are added up as the events stream by. The other reports sort or join, and so keep their events.
 pub struct Analysis<'a> {
     run: &'a Run,
     selection: &'a Selection,
-    summed: Kinds,
-    kept: Kinds,
+    needs: Needs,
     summaries: Summaries,
     processes: Vec<Kept<'a>>,
 }
 
+/// What is done with the events as they stream by.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Needs {
+    /// Added up by name, and then forgotten.
+    pub summed: Kinds,
+    pub kept: Kinds,
+    /// GPU work is joined to its calls.
+    pub launches: bool,
+}
+
+impl Needs {
+    pub const NOTHING: Needs = Needs { summed: Kinds::NONE, kept: Kinds::NONE, launches: false };
+    pub const LAUNCHES_AND_RANGES: Needs = Needs { summed: Kinds::NONE, kept: Kinds::RANGES, launches: true };
+
+    pub fn and(self, other: Needs) -> Needs {
+        Needs {
+            summed: self.summed.and(other.summed),
+            kept: self.kept.and(other.kept),
+            launches: self.launches || other.launches,
+        }
+    }
+
+    pub fn kinds(self) -> Kinds {
+        self.summed.and(self.kept).and(if self.launches { Kinds::GPU_WORK.and(Kinds::CALLS) } else { Kinds::NONE })
+    }
+}
+
+/// The GPU work that the filters let through, and any call or range: the launch of a kernel may lie outside them.
 pub(crate) struct Kept<'a> {
     pub id: ProcessId,
     pub process: &'a Process,
-    /// The GPU work that the filters let through, and every call and range: the launch of a kernel may lie outside them.
     pub events: Batch,
-    launches: OnceCell<Launches>,
+    pub launches: Launches,
 }
 
 /// What a report is made from.
@@ -40,15 +64,14 @@ pub(crate) struct Material<'a> {
 
 impl<'a> Analysis<'a> {
     pub fn new(run: &'a Run, requests: &[Request], selection: &'a Selection) -> Self {
-        let needs = |streams| Request::needs_of(requests.iter().filter(|request| request.streams() == streams));
         let kept = |(index, process)| Kept {
             id: ProcessId(index),
             process,
             events: Batch::default(),
-            launches: OnceCell::new(),
+            launches: Launches::default(),
         };
         let processes = run.processes.iter().enumerate().map(kept).collect();
-        Analysis { run, selection, summed: needs(true), kept: needs(false), summaries: Summaries::default(), processes }
+        Analysis { run, selection, needs: Request::needs_of(requests), summaries: Summaries::default(), processes }
     }
 
     /// `request` is one of those that it was made for.
@@ -64,34 +87,42 @@ impl<'a> Analysis<'a> {
 }
 
 impl TraceSink for Analysis<'_> {
-    /// Kernels are read with their launches, so that one that is missing is noticed.
+    /// Kernels are read with their launches, so that one that is missing is noticed, unless `merge` has seen to that.
     fn wants(&self) -> Kinds {
-        let kinds = self.summed.and(self.kept);
-        if kinds.includes(Kinds::KERNELS) { kinds.and(Kinds::CALLS) } else { kinds }
+        let is_unchecked = self.run.processes.iter().any(|process| process.settled_health.is_none());
+        let kinds = self.needs.kinds();
+        if kinds.includes(Kinds::KERNELS) && is_unchecked { kinds.and(Kinds::CALLS) } else { kinds }
+    }
+
+    fn wants_last(&self) -> Kinds {
+        if self.needs.launches { Kinds::CALLS } else { Kinds::NONE }
     }
 
     fn write(&mut self, run: &Run, process: ProcessId, batch: &Batch) -> io::Result<()> {
-        let selected = self.selection.of(run, process, batch);
-        self.summaries.add(&selected, self.summed);
-        if self.selection.has_process(process) {
-            let events = &mut self.processes[process.0].events;
-            events.extend_with(&selected, self.kept.common(Kinds::GPU_WORK));
-            events.extend_with(batch, self.kept.common(Kinds::CALLS.and(Kinds::RANGES)));
+        if !self.selection.has_process(process) {
+            return Ok(());
+        }
+        let (selected, kept) = (self.selection.of(run, process, batch), &mut self.processes[process.0]);
+        self.summaries.add(&selected, self.needs.summed);
+        kept.events.extend_with(&selected, self.needs.kept.common(Kinds::GPU_WORK));
+        kept.events.extend_with(batch, self.needs.kept.without(Kinds::GPU_WORK));
+        if self.needs.launches {
+            kept.launches.add_work(&selected);
+            kept.launches.add_calls(&batch.calls);
         }
         Ok(())
     }
-}
 
-impl Kept<'_> {
-    pub fn launches(&self) -> &Launches {
-        self.launches.get_or_init(|| Launches::of(&self.events))
+    fn finish(&mut self, _: &Run, _: &Health) -> io::Result<()> {
+        self.processes.iter_mut().for_each(|kept| kept.launches.finish());
+        Ok(())
     }
 }
 
 impl Material<'_> {
     /// From a kernel's index in its process to the range in its name, if names are to have one.
     pub fn range_in_name(&self, kept: &Kept<'_>) -> impl Fn(usize) -> Option<NameId> + use<> {
-        let ranges = if self.names_ranges { kept.launches().innermost_ranges(&kept.events) } else { Vec::new() };
+        let ranges = if self.names_ranges { kept.launches.innermost_ranges(&kept.events.ranges) } else { Vec::new() };
         move |kernel| *ranges.get(kernel)?
     }
 }

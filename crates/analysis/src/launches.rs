@@ -1,5 +1,6 @@
 //! Joins one process's GPU work to the calls that asked for it, and those to the ranges around them.
 
+use std::num::NonZero;
 use std::ops::Range as Indices;
 
 use gpu_prof_core::{ApiCall, Batch, GpuWork, NO_CORRELATION, NameId, Range, Span};
@@ -23,6 +24,8 @@ pub struct Launch {
     work: Indices<u32>,
 }
 
+/// It is given all the work, then the calls, and is then finished.
+#[derive(Default)]
 pub struct Launches {
     /// By thread, then by start. No two have the same work.
     pub all: Vec<Launch>,
@@ -30,46 +33,71 @@ pub struct Launches {
     pub repeats: Vec<Launch>,
     /// Work whose call is not in the trace.
     pub orphans: Vec<Work>,
-    work: Vec<Work>,
+    /// By correlation, from the first call on.
+    pub work: Vec<Work>,
+    kernels: u32,
+    /// Until the finish, for the first piece of each correlation: its launch's place in `all`, counted from 1.
+    launch_of: Vec<Option<NonZero<u32>>>,
     threads: FxHashMap<u32, Indices<usize>>,
 }
 
 impl Launches {
-    pub fn of(events: &Batch) -> Launches {
-        let kernels = events.kernels.iter().zip(0..).map(|(kernel, index)| Some((index, kernel.name)));
+    pub fn add_work(&mut self, batch: &Batch) {
+        let kernels = batch.kernels.iter().zip(self.kernels..).map(|(kernel, index)| Some((index, kernel.name)));
         let piece = |(&GpuWork { span, queue, correlation, .. }, kernel)| Work {
             span,
             device: queue.device,
             kernel,
             correlation,
         };
-        let mut work: Vec<_> = events.gpu_work().zip(kernels.chain(std::iter::repeat(None))).map(piece).collect();
-        work.sort_by_key(|work| work.correlation);
-        let mut calls: Vec<_> = events.calls.iter().filter(|call| call.correlation != NO_CORRELATION).collect();
-        calls.sort_by_key(|call| (call.correlation, call.span.duration()));
+        self.work.extend(batch.gpu_work().zip(kernels.chain(std::iter::repeat(None))).map(piece));
+        self.kernels += batch.kernels.len() as u32;
+    }
 
-        let (mut all, mut repeats, mut orphans, mut first) = (Vec::new(), Vec::new(), Vec::new(), 0);
-        let mut calls = calls.into_iter().peekable();
-        for pieces in work.chunk_by(|a, b| a.correlation == b.correlation) {
-            let (correlation, work) = (pieces[0].correlation, first..first + pieces.len() as u32);
-            first = work.end;
-            while calls.next_if(|call| call.correlation < correlation).is_some() {}
-            let launch = |&ApiCall { span, thread, name, .. }| Launch { span, thread, name, work: work.clone() };
-            let mut own = std::iter::from_fn(|| calls.next_if(|call| call.correlation == correlation)).map(launch);
-            match own.next() {
-                Some(shortest) => all.push(shortest),
-                None => orphans.extend_from_slice(pieces),
-            }
-            repeats.extend(own);
-        }
-
-        all.sort_by_key(|launch| (launch.thread, launch.span.start));
+    pub fn add_calls(&mut self, calls: &[ApiCall]) {
         let mut first = 0;
-        let threads = all.chunk_by(|a, b| a.thread == b.thread).map(|of_thread| {
+        for &ApiCall { span, thread, name, correlation, .. } in calls {
+            self.sort_work();
+            first = seek(&self.work, correlation, first);
+            let is_own = |work: &&Work| work.correlation == correlation;
+            if self.work.get(first).filter(is_own).is_none() || correlation == NO_CORRELATION {
+                continue;
+            }
+            let Some(known) = self.launch_of[first].map(|place| &mut self.all[place.get() as usize - 1]) else {
+                let end = first + self.work[first..].iter().take_while(is_own).count();
+                self.all.push(Launch { span, thread, name, work: first as u32..end as u32 });
+                self.launch_of[first] = NonZero::new(self.all.len() as u32);
+                continue;
+            };
+            let mut launch = Launch { span, thread, name, work: known.work.clone() };
+            if span.duration() < known.span.duration() {
+                std::mem::swap(known, &mut launch);
+            }
+            self.repeats.push(launch);
+        }
+    }
+
+    #[inline]
+    fn sort_work(&mut self) {
+        if self.launch_of.len() != self.work.len() {
+            self.work.sort_by_key(|work| work.correlation);
+            self.launch_of = vec![None; self.work.len()];
+        }
+    }
+
+    pub fn finish(&mut self) {
+        self.sort_work();
+        let (launch_of, mut first) = (std::mem::take(&mut self.launch_of), 0);
+        for pieces in self.work.chunk_by(|a, b| a.correlation == b.correlation) {
+            self.orphans.extend_from_slice(if launch_of[first].is_none() { pieces } else { &[] });
+            first += pieces.len();
+        }
+        self.all.sort_by_key(|launch| (launch.thread, launch.span.start));
+        let mut first = 0;
+        for of_thread in self.all.chunk_by(|a, b| a.thread == b.thread) {
+            self.threads.insert(of_thread[0].thread, first..first + of_thread.len());
             first += of_thread.len();
-            (of_thread[0].thread, first - of_thread.len()..first)
-        });
-        Launches { threads: threads.collect(), all, repeats, orphans, work }
+        }
     }
 
     pub fn work_of(&self, launch: &Launch) -> &[Work] {
@@ -89,22 +117,52 @@ impl Launches {
     }
 
     /// For each of the process's kernels, the name of the last range to begin around its launch.
-    pub fn innermost_ranges(&self, events: &Batch) -> Vec<Option<NameId>> {
+    pub fn innermost_ranges(&self, ranges: &[Range]) -> Vec<Option<NameId>> {
         let mut innermost: Vec<Option<&Range>> = vec![None; self.all.len()];
         let depth = |range: &Range| (range.span.start, -range.span.end);
-        for range in &events.ranges {
+        for range in ranges {
             for at in self.within(range) {
                 if innermost[at].is_none_or(|known| depth(known) <= depth(range)) {
                     innermost[at] = Some(range);
                 }
             }
         }
-        let mut names = vec![None; events.kernels.len()];
+        let mut names = vec![None; self.kernels as usize];
         for (launch, range) in self.all.iter().zip(innermost) {
             for (index, _) in self.work_of(launch).iter().filter_map(|work| work.kernel) {
                 names[index as usize] = range.map(|range| range.name);
             }
         }
         names
+    }
+}
+
+/// The place of the first of `sorted` that is not below `wanted`. Calls come nearly in order, so it is sought outwards
+/// from that of the last.
+#[inline]
+fn seek(sorted: &[Work], wanted: u64, near: usize) -> usize {
+    let mut reach = 1;
+    loop {
+        let (low, high) = (near.saturating_sub(reach), sorted.len().min(near + reach));
+        if (low == 0 || sorted[low].correlation < wanted)
+            && sorted.get(high).is_none_or(|above| wanted <= above.correlation)
+        {
+            return low + sorted[low..high].partition_point(|work| work.correlation < wanted);
+        }
+        reach *= 16;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn seeking_from_anywhere_finds_what_a_whole_search_does() {
+        let work = |id: u64| Work { span: Span::default(), device: 0, kernel: None, correlation: id / 2 * 4 };
+        let sorted: Vec<_> = (1..40).map(work).collect();
+        for (wanted, near) in (0..82).flat_map(|wanted| (0..=sorted.len()).map(move |near| (wanted, near))) {
+            assert_eq!(seek(&sorted, wanted, near), sorted.partition_point(|work| work.correlation < wanted));
+        }
     }
 }

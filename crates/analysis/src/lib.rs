@@ -2,6 +2,7 @@
 //! [`Table`] for each. A table is written for a terminal or, with nsys's columns, as CSV or JSON.
 
 mod analysis;
+mod by_name;
 mod distribution;
 mod filter;
 mod launches;

@@ -40,7 +40,7 @@ impl<'a> Naming<'a> {
             Name::Kernel(kernel, None) => names.kernel(kernel, form),
             Name::Kernel(kernel, Some(range)) => format!("{}/{}", names.get(range), names.kernel(kernel, form)).into(),
             Name::Call(call) => without_version(names.get(call), |suffix| suffix.chars().count() == 4).into(),
-            Name::Range { domain, name } => format!("{}:{}", names.get(domain), names.get(name)).into(),
+            Name::Range { domain, name } => [names.get(domain), ":", names.get(name)].concat().into(),
             Name::Transfer(Some(kind)) => format!("[CUDA memcpy {}]", kind.label()).into(),
             Name::Transfer(None) => "[CUDA memset]".into(),
             Name::Device(process, id) => {

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use gpu_prof_core::{Kinds, NameForm, text};
 
 use crate::Report;
-use crate::reports::JOINED;
+use crate::analysis::Needs;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Request {
@@ -30,13 +30,14 @@ impl Request {
     }
 
     /// The kinds of event that those reports are made from.
-    pub fn needs_of<'a>(requests: impl IntoIterator<Item = &'a Request>) -> Kinds {
-        let needs = |request: &Request| if request.names_ranges { JOINED } else { request.report.needs };
-        requests.into_iter().map(needs).fold(Kinds::NONE, Kinds::and)
+    pub fn kinds_for(requests: &[Request]) -> Kinds {
+        Request::needs_of(requests).kinds()
     }
 
-    pub(crate) fn streams(&self) -> bool {
-        self.report.is_summary && !self.names_ranges
+    pub(crate) fn needs_of(requests: &[Request]) -> Needs {
+        let names_ranges = requests.iter().any(|request| request.names_ranges);
+        let for_names = if names_ranges { Needs::LAUNCHES_AND_RANGES } else { Needs::NOTHING };
+        requests.iter().map(|request| request.report.needs).fold(for_names, Needs::and)
     }
 }
 

@@ -6,6 +6,7 @@ use std::io;
 use gpu_prof_core::{Batch, Kinds, NameId, ProcessId, RangeStyle, Run, TraceSink};
 use rustc_hash::FxHashMap;
 
+use crate::by_name::ByName;
 use crate::distribution::{Distribution, Statistics};
 use crate::naming::{Name, Naming, Synonyms};
 
@@ -13,9 +14,10 @@ type By<Key> = FxHashMap<Key, Distribution>;
 
 #[derive(Default)]
 pub struct Summaries {
-    kernels: By<NameId>,
-    calls: By<NameId>,
-    ranges: By<(NameId, NameId, RangeStyle)>,
+    kernels: ByName<(), Distribution>,
+    calls: ByName<(), Distribution>,
+    /// With the domain and the style.
+    ranges: ByName<(NameId, RangeStyle), Distribution>,
     transfer_times: By<Name>,
     transfer_sizes: By<Name>,
 }
@@ -38,13 +40,13 @@ impl TraceSink for Summaries {
 impl Summaries {
     pub(crate) fn add(&mut self, batch: &Batch, kinds: Kinds) {
         for kernel in kinds.pick(Kinds::KERNELS, &batch.kernels) {
-            self.kernels.entry(kernel.name).or_default().add_duration(kernel.work.span);
+            self.kernels.of(kernel.name, ()).add_duration(kernel.work.span);
         }
         for call in kinds.pick(Kinds::CALLS, &batch.calls) {
-            self.calls.entry(call.name).or_default().add_duration(call.span);
+            self.calls.of(call.name, ()).add_duration(call.span);
         }
         for range in kinds.pick(Kinds::RANGES, &batch.ranges) {
-            self.ranges.entry((range.domain, range.name, range.style)).or_default().add_duration(range.span);
+            self.ranges.of(range.name, (range.domain, range.style)).add_duration(range.span);
         }
         let copies = batch.copies.iter().map(|copy| (Some(copy.kind), copy.work.span, copy.bytes));
         for (kind, span, bytes) in copies.chain(batch.memsets.iter().map(|set| (None, set.work.span, set.bytes))) {
@@ -57,21 +59,21 @@ impl Summaries {
 
     pub(crate) fn kernels(&self, naming: Naming<'_>) -> Vec<Group> {
         let (mut synonyms, mut merged) = (Synonyms::of_kernels(naming), By::default());
-        let mut kernels = Vec::from_iter(&self.kernels);
-        kernels.sort_unstable_by_key(|&(&kernel, _)| naming.run.names.get(kernel));
-        for (&kernel, durations) in kernels {
+        let mut kernels = Vec::from_iter(&self.kernels.groups);
+        kernels.sort_unstable_by_key(|&&(kernel, ..)| naming.run.names.get(kernel));
+        for &(kernel, (), ref durations) in kernels {
             merged.entry(Name::Kernel(synonyms.first(kernel), None)).or_default().merge(durations);
         }
         by_name(&merged, naming)
     }
 
     pub(crate) fn calls(&self, naming: Naming<'_>) -> Vec<Group> {
-        ranked(self.calls.iter().map(|(&call, durations)| (Name::Call(call), None, durations)), naming)
+        ranked(self.calls.groups.iter().map(|(call, (), durations)| (Name::Call(*call), None, durations)), naming)
     }
 
     pub(crate) fn ranges(&self, naming: Naming<'_>) -> Vec<Group> {
-        let groups = self.ranges.iter();
-        ranked(groups.map(|(&(domain, name, style), all)| (Name::Range { domain, name }, Some(style), all)), naming)
+        let groups = self.ranges.groups.iter();
+        ranked(groups.map(|&(name, (domain, style), ref all)| (Name::Range { domain, name }, Some(style), all)), naming)
     }
 
     pub(crate) fn transfer_times(&self, naming: Naming<'_>) -> Vec<Group> {

@@ -11,6 +11,8 @@ pub(crate) struct Audit {
     pub impossible_times: u64,
     pub open_ranges: u64,
     pub first_open_range: Option<NameId>,
+    /// Its launches were checked before it was merged.
+    is_settled: bool,
     launched: IdSet,
     ran: IdSet,
     /// Correlation ids at which a graph capture began (+1) or ended (-1).
@@ -19,23 +21,16 @@ pub(crate) struct Audit {
 
 impl Audit {
     pub fn new(process: &Process) -> Self {
-        let mut audit = Audit::default();
+        let mut audit = Audit { is_settled: process.settled_health.is_some(), ..Audit::default() };
         process.losses.in_flight.oldest.iter().for_each(|work| audit.ran.insert(work.correlation));
         audit
     }
 
     /// Counts the events, and takes out those whose times cannot be true.
     pub fn check(&mut self, batch: &mut Batch) {
-        batch.gpu_work().for_each(|work| self.ran.insert(work.correlation));
-        for call in batch.calls.iter().filter(|call| call.correlation != NO_CORRELATION) {
-            match call.role {
-                CallRole::Launch | CallRole::GraphLaunch if !call.failed() => self.launched.insert(call.correlation),
-                CallRole::BeginCapture if !call.failed() => self.capture_edges.push((call.correlation, 1)),
-                CallRole::EndCapture => self.capture_edges.push((call.correlation, -1)),
-                _ => {}
-            }
+        if !self.is_settled {
+            self.note_launches(batch);
         }
-
         let before = batch.len();
         batch.kernels.retain(|kernel| kernel.work.span.is_possible());
         batch.copies.retain(|copy| copy.work.span.is_possible());
@@ -49,6 +44,18 @@ impl Audit {
         for range in batch.ranges.iter().filter(|range| range.open) {
             self.open_ranges += 1;
             self.first_open_range.get_or_insert(range.name);
+        }
+    }
+
+    fn note_launches(&mut self, batch: &Batch) {
+        batch.gpu_work().for_each(|work| self.ran.insert(work.correlation));
+        for call in batch.calls.iter().filter(|call| call.correlation != NO_CORRELATION) {
+            match call.role {
+                CallRole::Launch | CallRole::GraphLaunch if !call.failed() => self.launched.insert(call.correlation),
+                CallRole::BeginCapture if !call.failed() => self.capture_edges.push((call.correlation, 1)),
+                CallRole::EndCapture => self.capture_edges.push((call.correlation, -1)),
+                _ => {}
+            }
         }
     }
 
@@ -87,17 +94,35 @@ const IDS_PER_PAGE: u64 = 64 * WORDS_PER_PAGE as u64;
 
 /// A bit set in pages, since ids come in dense runs that may start anywhere.
 #[derive(Default)]
-struct IdSet(FxHashMap<u64, [u64; WORDS_PER_PAGE]>);
+struct IdSet {
+    pages: Vec<[u64; WORDS_PER_PAGE]>,
+    /// From a page's number to its place.
+    places: FxHashMap<u64, usize>,
+    /// The page of the last id, which is nearly always that of the next.
+    last: Option<(u64, usize)>,
+}
 
 impl IdSet {
+    #[inline]
     fn insert(&mut self, id: u64) {
-        self.0.entry(id / IDS_PER_PAGE).or_default()[(id % IDS_PER_PAGE / 64) as usize] |= 1 << (id % 64);
+        let place = match self.last {
+            Some((page, place)) if page == id / IDS_PER_PAGE => place,
+            _ => self.turn_to(id / IDS_PER_PAGE),
+        };
+        self.pages[place][(id % IDS_PER_PAGE / 64) as usize] |= 1 << (id % 64);
+    }
+
+    fn turn_to(&mut self, page: u64) -> usize {
+        let place = *self.places.entry(page).or_insert(self.pages.len());
+        self.pages.resize(self.places.len(), [0; WORDS_PER_PAGE]);
+        self.last = Some((page, place));
+        place
     }
 
     fn without<'a>(&'a self, other: &'a IdSet) -> impl Iterator<Item = u64> + 'a {
-        self.0.iter().flat_map(|(&page, words)| {
-            let others = other.0.get(&page).copied().unwrap_or_default();
-            let left = words.iter().zip(others).map(|(word, other)| word & !other).zip(0u64..);
+        self.places.iter().flat_map(|(&page, &place)| {
+            let others = other.places.get(&page).map(|&place| other.pages[place]).unwrap_or_default();
+            let left = self.pages[place].iter().zip(others).map(|(word, other)| word & !other).zip(0u64..);
             left.filter(|&(word, _)| word != 0).flat_map(move |(word, index)| {
                 (0..64).filter(move |bit| word >> bit & 1 == 1).map(move |bit| page * IDS_PER_PAGE + index * 64 + bit)
             })

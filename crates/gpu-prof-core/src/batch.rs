@@ -114,6 +114,10 @@ impl Kinds {
         Kinds(self.0 | other.0)
     }
 
+    pub fn without(self, other: Kinds) -> Kinds {
+        Kinds(self.0 & !other.0)
+    }
+
     pub fn common(self, other: Kinds) -> Kinds {
         Kinds(self.0 & other.0)
     }

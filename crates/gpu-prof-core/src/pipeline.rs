@@ -29,6 +29,11 @@ pub trait TraceSink {
         Kinds::ALL
     }
 
+    /// These come only after all the rest, so that a sink can join them as they pass and need not keep them.
+    fn wants_last(&self) -> Kinds {
+        Kinds::NONE
+    }
+
     fn begin(&mut self, _run: &Run) -> io::Result<()> {
         Ok(())
     }
@@ -65,10 +70,13 @@ pub fn replay(source: &dyn TraceSource, sink: &mut dyn TraceSink) -> io::Result<
     let (run, kinds) = (source.run(), sink.wants());
     let mut audits: Vec<Audit> = run.processes.iter().map(Audit::new).collect();
     sink.begin(run)?;
-    let damage = source.read(kinds, &mut |process, batch| {
-        audits[process.0].check(batch);
-        sink.write(run, process, batch)
-    })?;
+    let (last, mut damage) = (kinds.common(sink.wants_last()), Vec::new());
+    for kinds in [kinds.without(last), last].into_iter().filter(|&kinds| kinds != Kinds::NONE) {
+        damage.extend(source.read(kinds, &mut |process, batch| {
+            audits[process.0].check(batch);
+            sink.write(run, process, batch)
+        })?);
+    }
     let health = Health::assess(run, kinds, &audits, damage);
     sink.finish(run, &health)?;
     Ok(health)

@@ -61,6 +61,10 @@ impl TraceSink for Watched<'_> {
         self.sink.wants()
     }
 
+    fn wants_last(&self) -> Kinds {
+        self.sink.wants_last()
+    }
+
     fn begin(&mut self, run: &Run) -> io::Result<()> {
         self.sink.begin(run)
     }

@@ -45,7 +45,7 @@ pub fn file_header(magic: &[u8; 8]) -> Vec<u8> {
 }
 
 /// Where chunks lie: a file, or memory.
-pub trait Store {
+pub trait Store: Sync {
     fn read_at(&self, into: &mut [u8], offset: u64) -> io::Result<()>;
 }
 

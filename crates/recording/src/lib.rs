@@ -14,6 +14,7 @@ mod names;
 mod packed;
 mod part;
 mod ranges;
+mod read_ahead;
 mod reader;
 mod rows;
 mod writer;

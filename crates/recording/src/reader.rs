@@ -13,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::chunk::{FORMAT_VERSION, MAGIC, Store};
 use crate::part::Part;
-use crate::{Header, Meta, Role, folder, names, rank, rows};
+use crate::{Header, Meta, Role, folder, names, rank, read_ahead, rows};
 
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
@@ -125,7 +125,7 @@ impl TraceSource for Recording {
             let (file, rebase) = (File::open(&part.path).ok(), part.rebase(*shift, self.lost_name));
             let store = file.as_ref().map(|file| file as &dyn Store);
             let lost =
-                rows::read_chunks(store, &part.event_chunks, kinds, &rebase, |batch| visit(ProcessId(index), batch))?;
+                read_ahead::read(store, &part.event_chunks, kinds, &rebase, |batch| visit(ProcessId(index), batch))?;
             if lost > 0 {
                 damage.push(
                     part.damage(&format!("is damaged, at the cost of {}; the rest was read", counted(lost, "event"))),

@@ -1,13 +1,11 @@
 //! Each kind of event as a row of integers. The order of the columns is the format: new ones go at the end.
 
-use std::io;
-
 use gpu_prof_core::{
     ApiCall, ApiLayer, Batch, CallRole, CopyKind, GpuWork, Kernel, Kinds, Mark, Memcpy, MemoryKind, Memset, NameId,
     Nanos, Queue, Range, RangeStyle, Span,
 };
 
-use crate::chunk::{self, Chunk, MAX_ROWS, Store, kind};
+use crate::chunk::{self, Chunk, MAX_ROWS, kind};
 use crate::columns::{self, MAX_COLUMNS, Row};
 
 /// What stored times count from.
@@ -99,6 +97,7 @@ impl Stored for Kernel {
         work_cells(&self.work).into_iter().chain(own).chain(resources.map(optional_cell))
     }
 
+    #[inline]
     fn from_row(row: &Row, rebase: &Rebase<'_>) -> Self {
         Kernel {
             work: rebase.work(row),
@@ -125,6 +124,7 @@ impl Stored for Memcpy {
         work_cells(&self.work).into_iter().chain(own).chain(self.devices.map(i64::from))
     }
 
+    #[inline]
     fn from_row(row: &Row, rebase: &Rebase<'_>) -> Self {
         Memcpy {
             work: rebase.work(row),
@@ -148,6 +148,7 @@ impl Stored for Memset {
         work_cells(&self.work).into_iter().chain([optional_cell(self.bytes), self.value.into(), self.memory as i64])
     }
 
+    #[inline]
     fn from_row(row: &Row, rebase: &Rebase<'_>) -> Self {
         Memset {
             work: rebase.work(row),
@@ -179,6 +180,7 @@ impl Stored for ApiCall {
         ]
     }
 
+    #[inline]
     fn from_row(row: &Row, rebase: &Rebase<'_>) -> Self {
         ApiCall {
             span: rebase.lasting(row[0], row[1]),
@@ -204,6 +206,7 @@ impl Stored for Range {
         [self.span.start, self.span.duration()].into_iter().chain(own.map(i64::from))
     }
 
+    #[inline]
     fn from_row(row: &Row, rebase: &Rebase<'_>) -> Self {
         Range {
             span: rebase.lasting(row[0], row[1]),
@@ -228,6 +231,7 @@ impl Stored for Mark {
         [self.time, self.thread.into(), self.domain.0.into(), self.name.0.into()]
     }
 
+    #[inline]
     fn from_row(row: &Row, rebase: &Rebase<'_>) -> Self {
         let time = rebase.lasting(row[0], 0).start;
         Mark { time, thread: row[1] as u32, domain: rebase.name(row[2]), name: rebase.name(row[3]) }
@@ -277,26 +281,6 @@ pub fn kind_in(chunk: &Chunk) -> Option<Kinds> {
 
 pub fn of_kinds(chunks: &[Chunk], kinds: Kinds) -> impl Iterator<Item = &Chunk> {
     chunks.iter().filter(move |chunk| kind_in(chunk).is_some_and(|kind| kinds.includes(kind)))
-}
-
-/// Decodes the chunks of those kinds one by one. Returns how many events were in damaged ones.
-pub fn read_chunks(
-    store: Option<&dyn Store>,
-    chunks: &[Chunk],
-    kinds: Kinds,
-    rebase: &Rebase<'_>,
-    mut visit: impl FnMut(&mut Batch) -> io::Result<()>,
-) -> io::Result<u64> {
-    let (mut batch, mut lost) = (Batch::default(), 0);
-    for chunk in of_kinds(chunks, kinds) {
-        batch.clear();
-        let payload = store.and_then(|store| chunk.payload(store));
-        match payload.and_then(|payload| decode_chunk(chunk, &payload, rebase, &mut batch)) {
-            Some(()) => visit(&mut batch)?,
-            None => lost += chunk.rows as u64,
-        }
-    }
-    Ok(lost)
 }
 
 /// Adds the events of `chunk` to `batch`. After `None` the batch may hold some of them.

@@ -147,6 +147,10 @@ impl TraceSink for Filtered<'_> {
         self.sink.wants()
     }
 
+    fn wants_last(&self) -> Kinds {
+        self.sink.wants_last()
+    }
+
     fn begin(&mut self, run: &Run) -> io::Result<()> {
         self.health.counts = vec![Counts::default(); run.processes.len()];
         self.sink.begin(run)

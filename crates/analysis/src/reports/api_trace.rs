@@ -19,12 +19,12 @@ pub fn table(material: Material<'_>) -> Table<'_> {
     let mut rows = Vec::new();
     for kept in material.processes {
         let calls = kept.events.calls.iter().filter(|call| material.selection.has_host_event(kept.id, call.span));
-        rows.extend(calls.map(|call| (call.span.start, call, kept)));
+        rows.extend(calls.map(|call| (call, kept)));
     }
-    rows.sort_by_key(|&(start, ..)| start);
-    Table::new(columns, material.naming, rows, |&(start, call, kept), cells| {
+    rows.sort_by_key(|(call, _)| call.span.start);
+    Table::new(columns, material.naming, rows, |&(call, kept), cells| {
         cells.extend([
-            Cell::Moment(start),
+            Cell::Moment(call.span.start),
             Cell::Duration(call.span.duration()),
             Cell::Name(Name::Call(call.name)),
             Cell::of(call.result, Cell::id),

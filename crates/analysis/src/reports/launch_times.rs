@@ -47,7 +47,7 @@ pub fn table(material: Material<'_>) -> Table<'_> {
         (Synonyms::of_kernels(material.naming), FxHashMap::<Key, [Distribution; 4]>::default());
     let mut calls = Synonyms::of_calls(material.naming);
     for kept in material.processes {
-        let (launches, range_of) = (kept.launches(), material.range_in_name(kept));
+        let (launches, range_of) = (&kept.launches, material.range_in_name(kept));
         for launch in launches.all.iter().chain(&launches.repeats) {
             for work in launches.work_of(launch) {
                 let Some((index, name)) = work.kernel else { continue };

@@ -12,7 +12,7 @@ mod summary;
 use gpu_prof_core::Kinds;
 
 use crate::Table;
-use crate::analysis::Material;
+use crate::analysis::{Material, Needs};
 
 #[derive(Debug)]
 pub struct Report {
@@ -24,13 +24,10 @@ pub struct Report {
     pub subject: &'static str,
     /// What may follow its name, each after a colon.
     pub options: &'static [&'static str],
-    /// One of the five that are printed when none is named. They need no event kept.
-    pub is_summary: bool,
-    pub(crate) needs: Kinds,
+    pub(crate) needs: Needs,
     pub(crate) build: for<'a> fn(Material<'a>) -> Table<'a>,
 }
 
-pub(crate) const JOINED: Kinds = Kinds::GPU_WORK.and(Kinds::CALLS).and(Kinds::RANGES);
 const FORMS: &[&str] = &["base", "mangled"];
 const FORMS_AND_RANGE: &[&str] = &["base", "mangled", "nvtx-name"];
 
@@ -43,8 +40,7 @@ impl Report {
             title: "Ranges, by CPU time",
             subject: "ranges",
             options: &[],
-            is_summary: true,
-            needs: Kinds::RANGES,
+            needs: Needs { summed: Kinds::RANGES, ..Needs::NOTHING },
             build: summary::ranges,
         },
         Report {
@@ -53,8 +49,7 @@ impl Report {
             title: "API calls",
             subject: "API calls",
             options: &[],
-            is_summary: true,
-            needs: Kinds::CALLS,
+            needs: Needs { summed: Kinds::CALLS, ..Needs::NOTHING },
             build: summary::calls,
         },
         Report {
@@ -63,8 +58,7 @@ impl Report {
             title: "Kernels",
             subject: "kernels",
             options: FORMS_AND_RANGE,
-            is_summary: true,
-            needs: Kinds::GPU_WORK,
+            needs: Needs { summed: Kinds::GPU_WORK, ..Needs::NOTHING },
             build: summary::kernels,
         },
         Report {
@@ -73,8 +67,7 @@ impl Report {
             title: "Copies and memsets, by time",
             subject: "copies or memsets",
             options: &[],
-            is_summary: true,
-            needs: Kinds::TRANSFERS,
+            needs: Needs { summed: Kinds::TRANSFERS, ..Needs::NOTHING },
             build: summary::transfer_times,
         },
         Report {
@@ -83,8 +76,7 @@ impl Report {
             title: "Copies and memsets, by size",
             subject: "copies or memsets with a size",
             options: &[],
-            is_summary: true,
-            needs: Kinds::TRANSFERS,
+            needs: Needs { summed: Kinds::TRANSFERS, ..Needs::NOTHING },
             build: summary::transfer_sizes,
         },
         Report {
@@ -93,8 +85,7 @@ impl Report {
             title: "Kernels, from launch to end",
             subject: "kernels with their launches",
             options: FORMS_AND_RANGE,
-            is_summary: false,
-            needs: Kinds::GPU_WORK.and(Kinds::CALLS),
+            needs: Needs { launches: true, ..Needs::NOTHING },
             build: launch_times::table,
         },
         Report {
@@ -103,8 +94,7 @@ impl Report {
             title: "Kernels, by the ranges that launched them",
             subject: "kernels",
             options: FORMS,
-            is_summary: false,
-            needs: JOINED,
+            needs: Needs::LAUNCHES_AND_RANGES,
             build: range_kernels::table,
         },
         Report {
@@ -113,8 +103,7 @@ impl Report {
             title: "Ranges, by the span of their GPU work",
             subject: "ranges that launched GPU work",
             options: &[],
-            is_summary: false,
-            needs: JOINED,
+            needs: Needs::LAUNCHES_AND_RANGES,
             build: projection::table,
         },
         Report {
@@ -123,8 +112,7 @@ impl Report {
             title: "Each kernel, copy and memset",
             subject: "GPU work",
             options: FORMS_AND_RANGE,
-            is_summary: false,
-            needs: Kinds::GPU_WORK,
+            needs: Needs { kept: Kinds::GPU_WORK, ..Needs::NOTHING },
             build: gpu_trace::table,
         },
         Report {
@@ -133,8 +121,7 @@ impl Report {
             title: "Each API call",
             subject: "API calls",
             options: &[],
-            is_summary: false,
-            needs: Kinds::CALLS,
+            needs: Needs { kept: Kinds::CALLS, ..Needs::NOTHING },
             build: api_trace::table,
         },
         Report {
@@ -143,8 +130,7 @@ impl Report {
             title: "Each push/pop range",
             subject: "push/pop ranges",
             options: &[],
-            is_summary: false,
-            needs: Kinds::RANGES,
+            needs: Needs { kept: Kinds::RANGES, ..Needs::NOTHING },
             build: range_trace::table,
         },
         Report {
@@ -153,11 +139,15 @@ impl Report {
             title: "Nested ranges, with their GPU work",
             subject: "ranges",
             options: FORMS,
-            is_summary: false,
-            needs: JOINED,
+            needs: Needs::LAUNCHES_AND_RANGES,
             build: range_tree::table,
         },
     ];
+
+    /// One of the five that are printed when none is named.
+    pub fn is_summary(&self) -> bool {
+        self.needs.summed != Kinds::NONE
+    }
 
     /// Whether nsys has it too.
     pub fn is_nsys(&self) -> bool {

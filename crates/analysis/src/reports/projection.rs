@@ -2,10 +2,10 @@
 
 use std::cmp::Reverse;
 
-use gpu_prof_core::{RangeStyle, Span};
-use rustc_hash::FxHashMap;
+use gpu_prof_core::{NameId, RangeStyle, Span};
 
 use crate::analysis::Material;
+use crate::by_name::ByName;
 use crate::distribution::Distribution;
 use crate::naming::Name;
 use crate::nesting::{self, Nested};
@@ -37,14 +37,14 @@ fn columns() -> Vec<Column> {
 }
 
 pub fn table(material: Material<'_>) -> Table<'_> {
-    let mut tallies = FxHashMap::<(Name, RangeStyle), Tally>::default();
+    let mut tallies = ByName::<(NameId, RangeStyle), Tally>::default();
     for kept in material.processes {
-        let launches = kept.launches();
+        let launches = &kept.launches;
         let nested = nesting::nest(kept.events.ranges.iter().filter(|range| launches.within(range).next().is_some()));
         let mut children = vec![0u32; nested.len()];
         nested.iter().filter_map(|child| child.parent).for_each(|parent| children[parent as usize] += 1);
         for (Nested { range, level, .. }, children) in nested.into_iter().zip(children) {
-            let tally = tallies.entry((Name::of_range(range), range.style)).or_default();
+            let tally = tallies.of(range.name, (range.domain, range.style));
             let inside = launches.within(range).inspect(|_| tally.launches += 1);
             let spans = inside.flat_map(|at| launches.work_of(&launches.all[at])).map(|work| work.span);
             tally.projections.add_duration(spans.reduce(Span::union).unwrap_or_default());
@@ -54,8 +54,10 @@ pub fn table(material: Material<'_>) -> Table<'_> {
         }
     }
 
-    let row = |(key, tally): (_, Tally)| Some((key, tally.projections.statistics()?, tally));
-    let mut rows: Vec<_> = tallies.into_iter().filter_map(row).collect();
+    let row = |(name, (domain, style), tally): (_, _, Tally)| {
+        Some(((Name::Range { domain, name }, style), tally.projections.statistics()?, tally))
+    };
+    let mut rows: Vec<_> = tallies.groups.into_iter().filter_map(row).collect();
     rows.sort_by_cached_key(|&((name, style), spans, _)| (Reverse(spans.total), material.naming.full(name), style));
     Table::new(columns(), material.naming, rows, |((name, style), spans, tally), cells| {
         cells.extend([Cell::Name(*name), Cell::Word(style.label())]);

@@ -60,7 +60,7 @@ pub fn table(material: Material<'_>) -> Table<'_> {
         Rows { synonyms: Synonyms::of_kernels(material.naming), tallies: FxHashMap::default(), done: Vec::new() };
     material.processes.iter().for_each(|kept| rows.add_process(kept));
     for kept in material.processes {
-        rows.add(&kept.launches().orphans, None, true);
+        rows.add(&kept.launches.orphans, None, true);
     }
     rows.close(Place { range: None, pid_and_thread: None });
 
@@ -90,7 +90,7 @@ fn alphabetical_ranks(names: impl Iterator<Item = Name>, naming: Naming<'_>) -> 
 
 impl Rows<'_> {
     fn add_process(&mut self, kept: &Kept<'_>) {
-        let launches = kept.launches();
+        let launches = &kept.launches;
         let place = |range, thread| Place { range, pid_and_thread: Some((kept.process.pid, thread)) };
         let working = kept.events.ranges.iter().filter(|range| launches.within(range).next().is_some());
         let mut ranges: Vec<(Place, &Range)> =

@@ -91,7 +91,7 @@ pub fn table(material: Material<'_>) -> Table<'_> {
 
 impl Tree<'_> {
     fn add_process(&mut self, kept: &Kept<'_>, material: Material<'_>) {
-        let launches = kept.launches();
+        let launches = &kept.launches;
         let mut by_start: Vec<_> = launches.all.iter().enumerate().map(|(at, launch)| (launch.span, at)).collect();
         by_start.sort_by_key(|(span, _)| span.start);
 

@@ -29,9 +29,9 @@ fn kernels_by_range(material: Material<'_>) -> Vec<Group> {
         (Synonyms::of_kernels(material.naming), FxHashMap::<Name, Distribution>::default());
     for kept in material.processes {
         let range_of = material.range_in_name(kept);
-        for (index, kernel) in kept.events.kernels.iter().enumerate() {
-            let name = Name::Kernel(synonyms.first(kernel.name), range_of(index));
-            groups.entry(name).or_default().add_duration(kernel.work.span);
+        for (span, (index, kernel)) in kept.launches.work.iter().filter_map(|work| Some((work.span, work.kernel?))) {
+            let name = Name::Kernel(synonyms.first(kernel), range_of(index as usize));
+            groups.entry(name).or_default().add_duration(span);
         }
     }
     summaries::by_name(&groups, material.naming)

@@ -6,84 +6,80 @@ use gpu_prof_core::Progress;
 use rustc_hash::FxHashMap;
 
 use crate::naming::{Name, Naming};
-use crate::table::{Cell, Table};
+use crate::table::{Cell, Column, Table};
 
 const ROWS_AT_ONCE: usize = 512;
 const MEGABYTE: u128 = 1_000_000;
 
-/// A name that a spreadsheet would run as a formula gets a leading apostrophe.
 pub fn write_csv(table: &Table<'_>, out: &mut dyn Write, progress: &dyn Progress) -> io::Result<()> {
     let headers: Vec<_> = table.columns.iter().map(|column| column.header.as_str()).collect();
     out.write_all((headers.join(",") + "\n").as_bytes())?;
     let leads = (0..headers.len()).map(|index| if index == 0 { "" } else { "," }.to_owned()).collect();
-    Dialect { leads, row_end: |_| "\n", empty: "", guard: as_text, quote: csv_quoted }.write(table, out, progress)
+    write_rows(table, &Dialect { leads, row_ends: ["\n"; 2], empty: "", push_text: push_csv }, out, progress)
 }
 
 /// An array of objects keyed by the CSV's headers, with no newline after it.
 pub fn write_json(table: &Table<'_>, out: &mut dyn Write, progress: &dyn Progress) -> io::Result<()> {
-    let lead = |(index, header)| format!("{}{}: ", if index == 0 { "  {" } else { ", " }, json_quoted(header));
-    let leads = table.columns.iter().map(|column| column.header.clone()).enumerate().map(lead).collect();
-    let row_end = |is_last| if is_last { "}\n" } else { "},\n" };
+    let lead =
+        |(index, column): (_, &Column)| format!("{}\"{}\": ", if index == 0 { "  {" } else { ", " }, column.header);
+    let leads = table.columns.iter().enumerate().map(lead).collect();
+    let push_text = |text: &str, _, out: &mut String| out.push_str(&serde_json::Value::from(text).to_string());
     out.write_all(if table.is_empty() { b"[" } else { b"[\n" })?;
-    Dialect { leads, row_end, empty: "\"\"", guard: |text| text, quote: json_quoted }.write(table, out, progress)?;
+    write_rows(table, &Dialect { leads, row_ends: ["},\n", "}\n"], empty: "\"\"", push_text }, out, progress)?;
     out.write_all(b"]")
 }
 
-fn as_text(text: String) -> String {
-    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']);
-    if is_formula { format!("'{text}") } else { text }
-}
-
-fn csv_quoted(text: String) -> String {
-    if text.contains([',', '"', '\n', '\r']) { format!("\"{}\"", text.replace('"', "\"\"")) } else { text }
-}
-
-fn json_quoted(text: String) -> String {
-    serde_json::Value::from(text).to_string()
+/// Text that a spreadsheet would run as a formula gets a leading apostrophe, unless it begins with a tree's dashes.
+fn push_csv(text: &str, is_indented: bool, out: &mut String) {
+    let guard = if !is_indented && text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+    if text.bytes().any(|byte| matches!(byte, b',' | b'"' | b'\n' | b'\r')) {
+        out.extend(["\"", guard, &text.replace('"', "\"\""), "\""]);
+    } else {
+        out.extend([guard, text]);
+    }
 }
 
 struct Dialect {
     /// What comes before each column's cell.
     leads: Vec<String>,
-    row_end: fn(bool) -> &'static str,
+    /// After every row but the last, and after that.
+    row_ends: [&'static str; 2],
     empty: &'static str,
-    guard: fn(String) -> String,
-    quote: fn(String) -> String,
+    push_text: fn(&str, bool, &mut String),
 }
 
-impl Dialect {
-    fn write(&self, table: &Table<'_>, out: &mut dyn Write, progress: &dyn Progress) -> io::Result<()> {
-        let (mut text, mut cells, mut spelled) = Default::default();
-        for first in (0..table.len()).step_by(ROWS_AT_ONCE) {
-            let rows = first..table.len().min(first + ROWS_AT_ONCE);
-            for index in rows.clone() {
-                table.row(index, &mut cells);
-                for (lead, cell) in self.leads.iter().zip(cells.drain(..)) {
-                    String::push_str(&mut text, lead);
-                    self.push(cell, table.naming, &mut spelled, &mut text);
-                }
-                text.push_str((self.row_end)(index + 1 == table.len()));
+fn write_rows(table: &Table<'_>, dialect: &Dialect, out: &mut dyn Write, progress: &dyn Progress) -> io::Result<()> {
+    let mut speller = Speller { dialect, naming: table.naming, spelled: FxHashMap::default(), scratch: String::new() };
+    let (mut text, mut cells) = (String::new(), Vec::new());
+    for first in (0..table.len()).step_by(ROWS_AT_ONCE) {
+        let rows = first..table.len().min(first + ROWS_AT_ONCE);
+        for index in rows.clone() {
+            table.row(index, &mut cells);
+            for (lead, cell) in dialect.leads.iter().zip(&cells) {
+                text.push_str(lead);
+                speller.push(cell, &mut text);
             }
-            out.write_all(text.as_bytes())?;
-            text.clear();
-            progress.advance(rows.len() as u64);
+            text.push_str(dialect.row_ends[usize::from(index + 1 == table.len())]);
         }
-        Ok(())
+        out.write_all(text.as_bytes())?;
+        text.clear();
+        progress.advance(rows.len() as u64);
     }
+    Ok(())
+}
 
+struct Speller<'a> {
+    dialect: &'a Dialect,
+    naming: Naming<'a>,
+    spelled: FxHashMap<Name, String>,
+    scratch: String,
+}
+
+impl Speller<'_> {
     #[inline]
-    fn push(&self, cell: Cell, naming: Naming<'_>, spelled: &mut FxHashMap<(u32, Name), String>, out: &mut String) {
-        let mut branch = |depth: u32, name| {
-            let spell = || match (depth, naming.full(name)) {
-                (0, name) => (self.quote)((self.guard)(name.into_owned())),
-                (_, name) => (self.quote)("--".repeat(depth as usize) + &name),
-            };
-            out.push_str(spelled.entry((depth, name)).or_insert_with(spell));
-        };
-        match cell {
-            Cell::Name(name) => branch(0, name),
-            Cell::Branch(depth, name) => branch(depth, name),
-            Cell::Empty => out.push_str(self.empty),
+    fn push(&mut self, cell: &Cell, out: &mut String) {
+        match *cell {
+            Cell::Empty => out.push_str(self.dialect.empty),
             Cell::Id(number) | Cell::Moment(number) | Cell::Duration(number) => {
                 out.push_str(itoa::Buffer::new().format(number))
             }
@@ -91,8 +87,23 @@ impl Dialect {
             Cell::Time(nanos, places) => nanos.push_decimal(1, places, out),
             Cell::Bytes(bytes) | Cell::BytesPerSecond(bytes) => bytes.push_decimal(MEGABYTE, 3, out),
             Cell::Percent(number) | Cell::Mean(number) => number.push_decimal(1, 1, out),
-            Cell::Word(word) => out.push_str(&(self.quote)(word.to_owned())),
-            Cell::Text(text) => out.push_str(&(self.quote)((self.guard)(text))),
+            Cell::Word(word) => (self.dialect.push_text)(word, false, out),
+            Cell::Text(ref text) => (self.dialect.push_text)(text, false, out),
+            // Ranges can have a million names, each quicker to spell than to look up.
+            Cell::Name(name @ Name::Range { .. }) => self.push_branch(0, name, out),
+            Cell::Branch(depth, name) => self.push_branch(depth, name, out),
+            Cell::Name(name) => out.push_str(self.spelled.entry(name).or_insert_with(|| {
+                let mut text = String::new();
+                (self.dialect.push_text)(&self.naming.full(name), false, &mut text);
+                text
+            })),
         }
+    }
+
+    fn push_branch(&mut self, depth: u32, name: Name, out: &mut String) {
+        self.scratch.clear();
+        self.scratch.extend(std::iter::repeat_n("--", depth as usize));
+        self.scratch.push_str(&self.naming.full(name));
+        (self.dialect.push_text)(&self.scratch, depth > 0, out);
     }
 }

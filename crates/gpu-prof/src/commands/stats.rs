@@ -21,7 +21,7 @@ pub fn run(arguments: &StatsArguments) -> Result<ExitCode> {
         whole_file::check(&file_of(request, folder, format), arguments.force)?;
     }
 
-    let input = Input::open(&arguments.input, Request::needs_of(&requests))?;
+    let input = Input::open(&arguments.input, Request::kinds_for(&requests))?;
     let run = input.source.run();
     let mut analysis = Analysis::new(run, &requests, &input.selection);
     let mut health = input.replay(&mut analysis)?;
@@ -52,7 +52,7 @@ pub fn run(arguments: &StatsArguments) -> Result<ExitCode> {
 }
 
 fn requests(arguments: &StatsArguments) -> Vec<Request> {
-    let is_default = |report: &&Report| if arguments.output.is_some() { report.is_nsys() } else { report.is_summary };
+    let is_default = |report: &&Report| if arguments.output.is_some() { report.is_nsys() } else { report.is_summary() };
     if arguments.report.is_empty() {
         return Report::ALL.iter().filter(is_default).map(Request::plain).collect();
     }

@@ -13,7 +13,7 @@ use gpu_prof_core::{
 use super::Description;
 use crate::chunk::{self, Chunk, Index, PACKED_MAGIC, Store, kind};
 use crate::rows::{self, Axis, Encoder, Rebase};
-use crate::{OpenError, names};
+use crate::{OpenError, names, read_ahead};
 
 pub struct Packed {
     run: Run,
@@ -137,7 +137,7 @@ impl TraceSource for Packed {
         let rebase = Rebase { shift: self.shift, axis: Axis::Run, names: &self.ids, lost_name: self.lost_name };
         let mut lost = 0;
         for (index, chunks) in self.event_chunks.iter().enumerate() {
-            lost += rows::read_chunks(store, chunks, kinds, &rebase, |batch| visit(ProcessId(index), batch))?;
+            lost += read_ahead::read(store, chunks, kinds, &rebase, |batch| visit(ProcessId(index), batch))?;
         }
         let what = (lost > 0).then(|| format!("is damaged, at the cost of {}", counted(lost, "event")));
         Ok(Vec::from_iter(what.map(|what| damage(&self.path, &what))))

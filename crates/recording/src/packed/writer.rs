@@ -9,8 +9,8 @@ use crate::NameTable;
 use crate::chunk::{self, PACKED_MAGIC, kind};
 use crate::rows::{Axis, Encoder};
 
-/// A live process writes small chunks, and larger ones compress better.
-const EVENTS_AT_ONCE: usize = 1 << 15;
+/// Enough to compress well, and few enough for their events to stay in the cache when they are read.
+const EVENTS_AT_ONCE: usize = 1 << 13;
 
 pub struct PackWriter<Out> {
     out: Out,
