@@ -103,6 +103,21 @@ fn a_cut_or_damaged_database_keeps_the_rows_that_are_left() {
 }
 
 #[test]
+fn a_garbled_column_name_is_ordinary_and_a_garbled_table_is_reported() {
+    let sandbox = Sandbox::new();
+    let garble = |text: &str| {
+        let mut bytes = fs::read(zoo()).unwrap();
+        let at = bytes.windows(text.len()).position(|window| window == text.as_bytes()).unwrap();
+        bytes[at] = 0xff;
+        sandbox.write("t.sqlite", bytes);
+        let info = sandbox.info_of("t.sqlite");
+        (info.count("memsets"), info.health())
+    };
+    assert_eq!(garble("sharedMemoryLimitConfig"), (1, String::new()));
+    assert_eq!(garble("TABLE CUPTI_ACTIVITY_KIND_MEMSET"), (0, "damaged".to_owned()));
+}
+
+#[test]
 fn a_database_is_known_by_its_content_and_left_as_it_was() {
     let (sandbox, bytes) = (Sandbox::new(), fs::read(zoo()).unwrap());
     for (name, content) in [("in/file:odd?mode=rwc#%41", bytes.clone()), ("in/export.json", gzipped(&bytes))] {

@@ -34,6 +34,11 @@ impl Request {
         Request::needs_of(requests).kinds()
     }
 
+    /// Whether one of them lists each operation of the GPU, with all that is known of it.
+    pub fn any_lists_work(requests: &[Request]) -> bool {
+        Request::needs_of(requests).kept.includes_any(Kinds::GPU_WORK)
+    }
+
     pub(crate) fn needs_of(requests: &[Request]) -> Needs {
         let names_ranges = requests.iter().any(|request| request.names_ranges);
         let for_names = if names_ranges { Needs::LAUNCHES_AND_RANGES } else { Needs::NOTHING };

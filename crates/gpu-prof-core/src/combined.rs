@@ -54,7 +54,8 @@ impl Member {
 /// As when a recording is named together with its merged copy.
 fn repeated_process(run: &Run) -> Option<Problem> {
     let mut seen = FxHashSet::default();
-    let mut processes = run.processes.iter();
+    // A pid of 0 is one that the trace does not tell.
+    let mut processes = run.processes.iter().filter(|process| process.pid != 0);
     let pid =
         processes.find(|process| !seen.insert((&process.host, process.pid, process.rank, process.span.start)))?.pid;
     let cause = format!("Process {pid} is in more than one of the inputs, and its events count each time");

@@ -3,7 +3,7 @@
 use std::io;
 
 use anyhow::Result;
-use gpu_prof_analysis::{Filter, Filtered, Selection};
+use gpu_prof_analysis::{Filter, Filtered, Request, Selection};
 use gpu_prof_core::{Batch, Health, Kinds, ProcessId, Progress, Run, TraceSink, TraceSource, replay};
 use gpu_prof_import::Reading;
 
@@ -17,8 +17,16 @@ pub struct Input {
 }
 
 impl Input {
-    /// Events that are of none of those kinds may be left out.
-    pub fn open(arguments: &InputArguments, kinds: Kinds) -> Result<Input> {
+    pub fn whole(arguments: &InputArguments) -> Result<Input> {
+        Input::open(arguments, Kinds::ALL, true)
+    }
+
+    /// What those reports do not show may be left out.
+    pub fn for_reports(arguments: &InputArguments, requests: &[Request]) -> Result<Input> {
+        Input::open(arguments, Request::kinds_for(requests), Request::any_lists_work(requests))
+    }
+
+    fn open(arguments: &InputArguments, kinds: Kinds, details: bool) -> Result<Input> {
         let filter = Filter {
             from: arguments.from.as_ref().map(|time| time.0),
             to: arguments.to.as_ref().map(|time| time.0),
@@ -31,8 +39,10 @@ impl Input {
             return Err(Usage("--from is later than --to. Both count from the start of the trace".to_owned()).into());
         }
         let bar = Bar::new();
-        let source =
-            gpu_prof_import::open(&arguments.inputs, Reading { kinds: kinds.and(filter.needs()), progress: &bar })?;
+        let source = gpu_prof_import::open(
+            &arguments.inputs,
+            Reading { kinds: kinds.and(filter.needs()), details, progress: &bar },
+        )?;
         bar.begin("Finding what passes the filters", 0);
         Ok(Input { selection: filter.select(&*source)?, source })
     }

@@ -78,7 +78,7 @@ fn read_database(file: &Path, builder: &mut Builder, reading: Reading<'_>) -> Re
     if nvprof::recognises(&database) {
         nvprof::read(&database, builder);
     } else if nsys::recognises(&database) {
-        nsys::read(&database, builder, reading.kinds);
+        nsys::read(&database, builder, reading);
     } else if let Some(damage) = database.damage() {
         return Err(ImportError::ruined(builder.path(), damage));
     } else {

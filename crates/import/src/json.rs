@@ -64,7 +64,7 @@ impl<R: Read> Scanner<R> {
     pub fn peek(&mut self) -> Scanned<u8> {
         loop {
             match self.available()?[0] {
-                b' ' | b'\n' | b'\r' | b'\t' => self.at += 1,
+                byte if byte.is_ascii_whitespace() => self.at += 1,
                 byte => return Ok(byte),
             }
         }
@@ -131,7 +131,7 @@ impl<R: Read> Scanner<R> {
         Ok(())
     }
 
-    /// The text of a string, a number or a word. An array or an object is skipped, and reads as empty.
+    /// The text of a string, a number or a word. Null reads as empty, and so does an array or an object, which is skipped.
     #[inline]
     pub fn scalar(&mut self) -> Scanned<&[u8]> {
         self.value.clear();
@@ -141,9 +141,14 @@ impl<R: Read> Scanner<R> {
             b']' | b':' => return self.malformed(),
             // A key with no value at all, as some releases write.
             b',' | b'}' => {}
-            _ => self.keep_until(|byte| {
-                matches!(byte, b',' | b':' | b'"' | b'[' | b']' | b'{' | b'}' | b' ' | b'\n' | b'\r' | b'\t')
-            })?,
+            _ => {
+                self.keep_until(|byte| {
+                    byte.is_ascii_whitespace() || matches!(byte, b',' | b':' | b'"' | b'[' | b']' | b'{' | b'}')
+                })?;
+                if self.value == b"null" {
+                    self.value.clear();
+                }
+            }
         }
         Ok(&self.value)
     }
@@ -254,34 +259,6 @@ impl<R: Read> Scanner<R> {
     }
 }
 
-/// A decimal number times ten to the `shift`, rounded. It never passes through a float, which has too few digits.
-pub fn decimal(text: &[u8], shift: i32) -> Option<i64> {
-    let (is_negative, text) = text.strip_prefix(b"-").map_or((false, text), |rest| (true, rest));
-    let (mut digits, mut exponent, mut has_digit, mut in_fraction) = (0u128, shift, false, false);
-    for (index, &byte) in text.iter().enumerate() {
-        match byte {
-            b'0'..=b'9' if digits < 10u128.pow(30) => {
-                (digits, has_digit) = (digits * 10 + u128::from(byte - b'0'), true);
-                exponent -= i32::from(in_fraction);
-            }
-            b'0'..=b'9' => exponent += i32::from(!in_fraction),
-            b'.' if !in_fraction => in_fraction = true,
-            b'e' | b'E' => {
-                exponent = exponent.checked_add(std::str::from_utf8(&text[index + 1..]).ok()?.parse().ok()?)?;
-                break;
-            }
-            _ => return None,
-        }
-    }
-    let scaled = match 10u128.checked_pow(exponent.unsigned_abs()) {
-        _ if exponent == 0 => digits,
-        Some(scale) if exponent < 0 => (digits + scale / 2) / scale,
-        None if exponent < 0 => 0,
-        scale => digits.checked_mul(scale?)?,
-    };
-    i64::try_from(scaled).ok().filter(|_| has_digit).map(|number| if is_negative { -number } else { number })
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -296,21 +273,10 @@ mod tests {
     }
 
     #[test]
-    fn nanoseconds_survive_at_the_scale_of_the_epoch() {
-        let read = |text: &str| decimal(text.as_bytes(), 3);
-        assert_eq!(read("1712195495533164.217"), Some(1_712_195_495_533_164_217));
-        assert_eq!(
-            ["1.712195495533164e15", "1e-05", "0.0005", "-2.5"].map(read),
-            [1_712_195_495_533_164_000, 0, 1, -2500].map(Some)
-        );
-        assert_eq!(["inf", "", "null", "1e400", "1.2.3", "9223372036854776"].map(read), [None; 6]);
-    }
-
-    #[test]
     fn what_kineto_forgets_to_escape_is_read_as_it_was_meant() {
         let json =
-            b"[\"say \"hi\" twice\", \"C:\\users\\x\", \"a\tb\", inf, \"\\ud83d\\ude00\\u00e9\", [[\"]\"], {}],]";
-        assert_eq!(elements(json).unwrap(), ["say \"hi\" twice", "C:\\users\\x", "a\tb", "inf", "😀é", ""]);
+            b"[\"say \"hi\" twice\", \"C:\\users\\x\", \"a\tb\", inf, \"\\ud83d\\ude00\\u00e9\", [[\"]\"], {}], null,]";
+        assert_eq!(elements(json).unwrap(), ["say \"hi\" twice", "C:\\users\\x", "a\tb", "inf", "😀é", "", ""]);
     }
 
     proptest! {

@@ -4,6 +4,7 @@
 
 mod builder;
 mod cupti_rows;
+mod decimal;
 mod error;
 mod file;
 mod json;
@@ -30,6 +31,8 @@ const DEEPEST: usize = 4;
 pub struct Reading<'a> {
     /// Other kinds of event may be left out, where that saves time.
     pub kinds: Kinds,
+    /// Without this, the same goes for what only a list of each operation shows: its stream, its grid and the like.
+    pub details: bool,
     pub progress: &'a dyn Progress,
 }
 

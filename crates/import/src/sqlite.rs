@@ -23,15 +23,21 @@ pub struct Database<'a> {
 
 pub struct Row<'a> {
     row: &'a rusqlite::Row<'a>,
-    taken: usize,
+    /// Of the cells yet to be taken. `None` for a column that the table lacks.
+    places: std::slice::Iter<'a, Option<usize>>,
 }
 
 impl<'a> Row<'a> {
     /// The next `N` cells.
     #[inline]
     pub fn take<const N: usize>(&mut self) -> [Value<'a>; N] {
-        self.taken += N;
-        std::array::from_fn(|index| Value(self.row.get_ref(self.taken - N + index).unwrap_or(ValueRef::Null)))
+        let mut cells = [Value(ValueRef::Null); N];
+        for (cell, place) in cells.iter_mut().zip(&mut self.places) {
+            if let Some(place) = *place {
+                cell.0 = self.row.get_ref(place).unwrap_or(ValueRef::Null);
+            }
+        }
+        cells
     }
 }
 
@@ -58,18 +64,23 @@ impl<'a> Database<'a> {
         let connection = Connection::open_with_flags(file, flags)?;
         // Without the first, SQLite refuses all of a file that is shorter than its header says.
         connection.execute_batch("PRAGMA writable_schema = ON; PRAGMA trusted_schema = OFF")?;
-        let (mut tables, mut damage) = (FxHashMap::default(), Vec::new());
-        let mut list = connection.prepare("SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0")?;
-        for table in list.query_map([], |row| row.get_ref(0).map(|name| Value(name).text()))? {
-            let Ok(table) = table else {
-                damage.push("its list of tables is not whole".to_owned());
-                break;
-            };
-            if let Ok(all) = connection.prepare(&format!("SELECT * FROM \"{}\"", table.replace('"', "\"\""))) {
-                tables.insert(table.to_lowercase(), all.column_names().map(str::to_lowercase).collect());
+        // Names are read as cells, since they need not be UTF-8.
+        let names = |query: &str, table: &str| -> rusqlite::Result<Vec<rusqlite::Result<String>>> {
+            let name = |row: &rusqlite::Row<'_>| row.get_ref(0).map(|name| Value(name).text().to_ascii_lowercase());
+            Ok(connection.prepare(query)?.query_map([table], name)?.collect())
+        };
+        let (mut tables, mut is_whole) = (FxHashMap::default(), true);
+        for table in names("SELECT name FROM sqlite_master WHERE type = ? AND rootpage > 0", "table")? {
+            let described =
+                table.and_then(|table| Ok((names("SELECT name FROM pragma_table_info(?)", &table)?, table)));
+            match described {
+                Ok((columns, table)) if !columns.is_empty() => {
+                    drop(tables.insert(table, columns.into_iter().flatten().collect()))
+                }
+                _ => is_whole = false,
             }
         }
-        drop(list);
+        let damage = Vec::from_iter((!is_whole).then(|| "the description of a table is lost".to_owned()));
         Ok(Database { connection, tables, progress, damage: damage.into() })
     }
 
@@ -92,10 +103,14 @@ impl<'a> Database<'a> {
         if !self.tables.contains_key(&table.to_lowercase()) {
             return;
         }
-        let present =
-            |column: &str| column.split('|').find(|name| self.has(table, name)).map(|name| format!("\"{name}\""));
-        let columns =
-            Vec::from_iter(columns.iter().map(|column| present(column).unwrap_or("NULL".to_owned()))).join(", ");
+        let (mut selected, mut places) = (Vec::new(), Vec::new());
+        for column in columns {
+            let present = column.split('|').find(|name| !name.is_empty() && self.has(table, name));
+            places.push(present.map(|_| selected.len()));
+            selected.extend(present.map(|name| format!("\"{name}\"")));
+        }
+        let columns = if selected.is_empty() { "NULL".to_owned() } else { selected.join(", ") };
+        let mut each = |row: &rusqlite::Row<'_>| each(&mut Row { row, places: places.iter() });
         let rows =
             self.connection.query_row(&format!("SELECT max(rowid) FROM {table}"), [], |row| row.get::<_, i64>(0));
         self.progress.begin(&format!("Reading {table}"), rows.unwrap_or(0) as u64);
@@ -117,11 +132,11 @@ impl<'a> Database<'a> {
         }
     }
 
-    fn rows(&self, query: &str, read: &mut u64, each: &mut impl FnMut(&mut Row<'_>)) -> rusqlite::Result<()> {
+    fn rows(&self, query: &str, read: &mut u64, each: &mut impl FnMut(&rusqlite::Row<'_>)) -> rusqlite::Result<()> {
         let mut statement = self.connection.prepare(query)?;
         let mut rows = statement.query([])?;
         while let Some(row) = rows.next()? {
-            each(&mut Row { row, taken: 0 });
+            each(row);
             *read += 1;
             if read.is_multiple_of(ROWS_PER_STEP) {
                 self.progress.advance(ROWS_PER_STEP);

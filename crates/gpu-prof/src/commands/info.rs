@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use gpu_prof_core::text::{counted, fit};
-use gpu_prof_core::{Counts, Device, Discard, Ending, Health, Kinds, Process, Run, SIMULATED_NOTICE, units};
+use gpu_prof_core::{Counts, Device, Discard, Ending, Health, Process, Run, SIMULATED_NOTICE, units};
 use serde_json::{Value, json};
 
 use crate::cli::{InfoArguments, InfoFormat};
@@ -16,7 +16,7 @@ const MOST_LABELS: usize = 16;
 const COMMAND_WIDTH: usize = 200;
 
 pub fn run(arguments: &InfoArguments) -> Result<ExitCode> {
-    let input = Input::open(&arguments.input, Kinds::ALL)?;
+    let input = Input::whole(&arguments.input)?;
     let health = input.replay_selected(&mut Discard)?;
     let (run, bytes) = (input.source.run(), input.source.bytes());
     match arguments.format {

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use gpu_prof_core::text::counted;
-use gpu_prof_core::{Health, Kinds, SIMULATED_NOTICE};
+use gpu_prof_core::{Health, SIMULATED_NOTICE};
 use gpu_prof_recording::PackWriter;
 
 use crate::cli::MergeArguments;
@@ -22,7 +22,7 @@ pub fn run(arguments: &MergeArguments) -> Result<ExitCode> {
     }
     whole_file::check(output, arguments.force)?;
 
-    let (input, mut health) = (Input::open(&arguments.input, Kinds::ALL)?, Health::default());
+    let (input, mut health) = (Input::whole(&arguments.input)?, Health::default());
     whole_file::write(output, arguments.force, |out| {
         input.replay_selected(&mut PackWriter::new(out)).map(|found| health = found)
     })?;

@@ -21,7 +21,7 @@ pub fn run(arguments: &StatsArguments) -> Result<ExitCode> {
         whole_file::check(&file_of(request, folder, format), arguments.force)?;
     }
 
-    let input = Input::open(&arguments.input, Request::kinds_for(&requests))?;
+    let input = Input::for_reports(&arguments.input, &requests)?;
     let run = input.source.run();
     let mut analysis = Analysis::new(run, &requests, &input.selection);
     let mut health = input.replay(&mut analysis)?;

@@ -4,7 +4,8 @@ use std::io::Read;
 
 use gpu_prof_core::{Nanos, Span};
 
-use crate::json::{Scanned, Scanner, decimal};
+use crate::decimal::decimal;
+use crate::json::{Scanned, Scanner};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Category {

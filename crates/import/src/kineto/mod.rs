@@ -13,7 +13,8 @@ use translate::Translator;
 
 use crate::ImportError;
 use crate::builder::Builder;
-use crate::json::{Scanned, Scanner, Stop, decimal};
+use crate::decimal::decimal;
+use crate::json::{Scanned, Scanner, Stop};
 
 pub fn read(stream: impl Read, builder: &mut Builder) -> Result<(), ImportError> {
     // Bytes that are not UTF-8 pass through, to be replaced only in the names that are kept.

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::event::{Category, Event};
 use crate::builder::Builder;
-use crate::json::decimal;
+use crate::decimal::decimal;
 
 /// A clock that has run this long before the trace begins did not show 0 during it.
 const LONG_RUNNING: Nanos = 60_000_000_000;

@@ -26,6 +26,19 @@ const WORK_COLUMNS: [&str; 9] = [
     "streamId",
 ];
 
+const OTHER_DETAILS: [&str; 10] = [
+    "graphNodeId",
+    "contextId",
+    "greenContextId",
+    "streamId",
+    "srcKind",
+    "dstKind",
+    "srcDeviceId",
+    "dstDeviceId",
+    "value",
+    "memKind",
+];
+
 /// Reads the columns that all GPU work has, and leaves `own_columns` in the row.
 fn scan_work(
     export: &mut Export<'_>,
@@ -33,7 +46,11 @@ fn scan_work(
     own_columns: &[&str],
     mut each: impl FnMut(&mut Export<'_>, ProcessId, GpuWork, &mut Row<'_>),
 ) {
-    export.database.scan_rows(table, "1", &[&WORK_COLUMNS, own_columns].concat(), |row| {
+    let mut columns = [&WORK_COLUMNS, own_columns].concat();
+    let is_detail = |column: &str| OTHER_DETAILS.contains(&column) || LAUNCH_COLUMNS.contains(&column);
+    // Nearly all the time goes on fetching cells, and a column with no name is not fetched.
+    columns.iter_mut().filter(|column| !export.details && is_detail(column)).for_each(|column| *column = "");
+    export.database.scan_rows(table, "1", &columns, |row| {
         let [pid, start, end, correlation, node] = row.take();
         let [device, context, green_context, stream] = row.take().map(Value::number);
         let (queue, graph) = (Queue { device, context, stream, green_context }, (node.int().unwrap_or(0) >> 32) as u32);

@@ -9,6 +9,7 @@ use gpu_prof_core::{Kinds, NameId, ProcessId};
 pub use report::export;
 use rustc_hash::FxHashMap;
 
+use crate::Reading;
 use crate::builder::Builder;
 use crate::sqlite::{Database, Value};
 use crate::strings::Strings;
@@ -26,10 +27,10 @@ pub fn recognises(database: &Database<'_>) -> bool {
 }
 
 /// Times stay as they are, from the start of nsys's session.
-pub fn read(database: &Database<'_>, builder: &mut Builder, kinds: Kinds) {
+pub fn read(database: &Database<'_>, builder: &mut Builder, Reading { kinds, details, .. }: Reading<'_>) {
     let has_names = kinds.includes_any(Kinds::KERNELS.and(Kinds::CALLS).and(Kinds::MARKERS));
     let strings = if has_names { Strings::read(database, "StringIds", "id") } else { Strings::default() };
-    let mut export = Export { database, builder, strings, processes: FxHashMap::default() };
+    let mut export = Export { database, builder, details, strings, processes: FxHashMap::default() };
     let tables = [
         (Kinds::KERNELS, activity::kernels as fn(&mut Export<'_>)),
         (Kinds::KERNELS, activity::whole_graphs),
@@ -45,6 +46,7 @@ pub fn read(database: &Database<'_>, builder: &mut Builder, kinds: Kinds) {
 struct Export<'a> {
     database: &'a Database<'a>,
     builder: &'a mut Builder,
+    details: bool,
     strings: Strings,
     /// Those with events, by machine and pid. The export also lists every other process of the machine.
     processes: FxHashMap<i64, ProcessId>,
