@@ -1,4 +1,4 @@
-//! Gathers, in one pass over a trace, what a set of reports needs.
+//! Gathers, as a trace streams by, what a set of reports needs.
 
 use std::io;
 

@@ -16,7 +16,6 @@ pub struct Work {
 }
 
 /// A call that gave the GPU some work: one piece, or a graph's many.
-#[derive(Clone)]
 pub struct Launch {
     pub span: Span,
     pub thread: u32,
@@ -55,9 +54,13 @@ impl Launches {
     }
 
     pub fn add_calls(&mut self, calls: &[ApiCall]) {
+        // Batches of work come here too, and must not be sorted one by one.
+        if calls.is_empty() {
+            return;
+        }
+        self.sort_work();
         let mut first = 0;
         for &ApiCall { span, thread, name, correlation, .. } in calls {
-            self.sort_work();
             first = seek(&self.work, correlation, first);
             let is_own = |work: &&Work| work.correlation == correlation;
             if self.work.get(first).filter(is_own).is_none() || correlation == NO_CORRELATION {
@@ -77,7 +80,6 @@ impl Launches {
         }
     }
 
-    #[inline]
     fn sort_work(&mut self) {
         if self.launch_of.len() != self.work.len() {
             self.work.sort_by_key(|work| work.correlation);
@@ -106,14 +108,10 @@ impl Launches {
 
     /// Indices into `all` of the calls that lie wholly in `range`, on its thread. One that ends on another has none.
     #[inline]
-    pub fn within(&self, range: &Range) -> impl Iterator<Item = usize> + Clone {
+    pub fn within(&self, range: &Range) -> impl Iterator<Item = usize> {
         let of_thread = self.threads.get(&range.thread).filter(|_| range.thread == range.end_thread);
         let Indices { start, end } = of_thread.cloned().unwrap_or_default();
-        let (all, span) = (&self.all, range.span);
-        let first = start + all[start..end].partition_point(|launch| launch.span.start < span.start);
-        (first..end)
-            .take_while(move |&at| all[at].span.start <= span.end)
-            .filter(move |&at| all[at].span.end <= span.end)
+        wholly_in(&self.all[start..end], |launch| launch.span, range.span).map(move |at| start + at)
     }
 
     /// For each of the process's kernels, the name of the last range to begin around its launch.
@@ -135,6 +133,15 @@ impl Launches {
         }
         names
     }
+}
+
+/// The places of those of `by_start` that lie wholly in `outer`.
+#[inline]
+pub fn wholly_in<T>(by_start: &[T], span_of: impl Fn(&T) -> Span + Copy, outer: Span) -> impl Iterator<Item = usize> {
+    let first = by_start.partition_point(|item| span_of(item).start < outer.start);
+    (first..by_start.len())
+        .take_while(move |&at| span_of(&by_start[at]).start <= outer.end)
+        .filter(move |&at| span_of(&by_start[at]).end <= outer.end)
 }
 
 /// The place of the first of `sorted` that is not below `wanted`. Calls come nearly in order, so it is sought outwards

@@ -48,8 +48,10 @@ impl Summaries {
         for range in kinds.pick(Kinds::RANGES, &batch.ranges) {
             self.ranges.of(range.name, (range.domain, range.style)).add_duration(range.span);
         }
-        let copies = batch.copies.iter().map(|copy| (Some(copy.kind), copy.work.span, copy.bytes));
-        for (kind, span, bytes) in copies.chain(batch.memsets.iter().map(|set| (None, set.work.span, set.bytes))) {
+        let copies =
+            kinds.pick(Kinds::COPIES, &batch.copies).iter().map(|copy| (Some(copy.kind), copy.work.span, copy.bytes));
+        let memsets = kinds.pick(Kinds::MEMSETS, &batch.memsets).iter().map(|set| (None, set.work.span, set.bytes));
+        for (kind, span, bytes) in copies.chain(memsets) {
             self.transfer_times.entry(Name::Transfer(kind)).or_default().add_duration(span);
             if let Some(bytes) = bytes {
                 self.transfer_sizes.entry(Name::Transfer(kind)).or_default().add(bytes);

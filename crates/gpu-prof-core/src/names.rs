@@ -65,10 +65,6 @@ impl Names {
         self.texts.get(id.0 as usize).map_or("", |text| text)
     }
 
-    pub fn find(&self, text: &str) -> Option<NameId> {
-        self.ids.get(text).copied()
-    }
-
     /// In the order of their ids, from the empty name on.
     pub fn iter(&self) -> impl Iterator<Item = (NameId, &str)> {
         self.texts.iter().zip(0..).map(|(text, id)| (NameId(id), &**text))

@@ -79,8 +79,7 @@ impl Builder {
     }
 
     pub fn damaged(&mut self, how: &str) {
-        let cause = format!("{} is damaged: {how}; the rest was read", self.path.display());
-        self.run.problems.push(Problem::new(ProblemKind::Damaged, cause, "Copy or export it again"));
+        self.warn(ProblemKind::Damaged, &format!("is damaged: {how}; the rest was read"), "Copy or export it again");
     }
 
     /// `what` completes the file's name.

@@ -1,6 +1,6 @@
 //! The rows that nsys and nvprof both take from CUPTI, and store under much the same names.
 
-use gpu_prof_core::{CopyKind, Device, GpuWork, Kernel, Memcpy, MemoryKind, NameId};
+use gpu_prof_core::{CopyKind, Device, GpuWork, Kernel, Memcpy, MemoryKind, Memset, NameId};
 
 use crate::sqlite::Value;
 
@@ -46,6 +46,13 @@ pub fn copy(work: GpuWork, row: [Value<'_>; 6], memory: fn(Value<'_>) -> MemoryK
         destination: memory(destination),
         devices: [from, to].map(|device| device.known().unwrap_or(work.queue.device)),
     }
+}
+
+pub const MEMSET_COLUMNS: [&str; 3] = ["bytes", "value", "memKind|memoryKind"];
+
+#[inline]
+pub fn memset(work: GpuWork, [bytes, value, kind]: [Value<'_>; 3], memory: fn(Value<'_>) -> MemoryKind) -> Memset {
+    Memset { work, bytes: bytes.size(), value: value.number(), memory: memory(kind) }
 }
 
 /// Later releases of nsys have the first of each pair. Where the second has another unit, both are columns.

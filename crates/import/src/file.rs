@@ -91,7 +91,7 @@ fn read_database(file: &Path, builder: &mut Builder, reading: Reading<'_>) -> Re
 /// SQLite and nsys need a file that they can seek in.
 fn copy_out(mut stream: impl Read, builder: &mut Builder) -> Result<NamedTempFile, ImportError> {
     let path = builder.path().to_owned();
-    let mut copy = tempfile::Builder::new().suffix(".nsys-rep").tempfile().map_err(ImportError::no_room(&path))?;
+    let mut copy = NamedTempFile::new().map_err(ImportError::no_room(&path))?;
     let mut buffer = vec![0; 1 << 16];
     loop {
         match stream.read(&mut buffer) {

@@ -1,6 +1,6 @@
 //! A streaming reader for JSON as profilers really write it.
 //!
-//! Kineto prints its JSON by hand, so real traces have `inf` for a number, raw tabs, lone backslashes and bare quotes in
+//! Kineto prints its JSON by hand, so a trace can have `inf` for a number, raw tabs, lone backslashes and bare quotes in
 //! names, commas before a closing bracket, and no end if the process died. A strict parser gives up at the first.
 
 use std::io::{self, Read};
@@ -139,7 +139,7 @@ impl<R: Read> Scanner<R> {
             b'"' => self.string()?,
             b'[' | b'{' => self.skip_nested()?,
             b']' | b':' => return self.malformed(),
-            // A key with no value at all, as some releases write.
+            // A key with no value at all.
             b',' | b'}' => {}
             _ => {
                 self.keep_until(|byte| {

@@ -87,7 +87,7 @@ impl Found<'_> {
         paths.retain(|path| is_candidate(path, depth));
         paths.sort();
         let was_named = paths.iter().any(|path| path.canonicalize().is_ok_and(|path| self.seen.contains(&path)));
-        let (sources, failures) = (self.recordings.len() + self.traces.len(), self.passed_by.len());
+        let sources = self.recordings.len() + self.traces.len();
         let mut first_error = None;
         for path in paths {
             match self.add(&path, depth + 1) {
@@ -105,7 +105,6 @@ impl Found<'_> {
         if was_named || self.recordings.len() + self.traces.len() > sources || depth > 0 {
             return Ok(());
         }
-        self.passed_by.truncate(failures);
         Err(first_error.unwrap_or_else(|| ImportError::no_trace(folder, "it is a folder with no trace in it")))
     }
 }

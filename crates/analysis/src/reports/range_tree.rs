@@ -6,7 +6,7 @@ use gpu_prof_core::{NameId, Range, Span};
 use rustc_hash::FxHashMap;
 
 use crate::analysis::{Kept, Material};
-use crate::launches::{Launches, Work};
+use crate::launches::{Launches, Work, wholly_in};
 use crate::naming::{Name, Naming, Synonyms};
 use crate::nesting;
 use crate::table::{Cell, Column, Table};
@@ -180,9 +180,5 @@ impl Tree<'_> {
 
 /// The launches of any thread that lie wholly in `span`.
 fn launched_in(by_start: &[(Span, usize)], span: Span) -> impl Iterator<Item = usize> {
-    let from_first = by_start[by_start.partition_point(|(call, _)| call.start < span.start)..].iter();
-    from_first
-        .take_while(move |(call, _)| call.start <= span.end)
-        .filter(move |(call, _)| call.end <= span.end)
-        .map(|&(_, at)| at)
+    wholly_in(by_start, |&(call, _)| call, span).map(|place| by_start[place].1)
 }

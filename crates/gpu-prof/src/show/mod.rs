@@ -57,7 +57,7 @@ pub struct DataOut {
 
 impl DataOut {
     pub fn open() -> DataOut {
-        // With a pipe's usual 64 kB, a long report spends a third of its time changing places with its reader.
+        // With a pipe's usual 64 kB, a long report spends much of its time changing places with its reader.
         let _ = rustix::pipe::fcntl_setpipe_size(io::stdout(), 1 << 20);
         DataOut {
             out: io::BufWriter::with_capacity(1 << 16, io::stdout().lock()),

@@ -146,6 +146,7 @@ impl<'a> Translator<'a> {
     pub fn finish(mut self, base: Nanos) {
         let mut origin = self.earliest.unwrap_or(0);
         if origin > LONG_RUNNING {
+            // No span can lie that far back, so they count as events without a time.
             self.at_zero.rebase(Nanos::MIN, |name| name);
         } else if !self.at_zero.is_empty() {
             origin = origin.min(0);

@@ -1,13 +1,11 @@
 //! Kernels, copies, memsets and calls.
 
 use gpu_prof_core::text::counted;
-use gpu_prof_core::{
-    ApiCall, ApiLayer, GpuWork, MemoryKind, Memset, NameId, ProblemKind, ProcessId, Queue, Spelling, units,
-};
+use gpu_prof_core::{ApiCall, ApiLayer, GpuWork, MemoryKind, NameId, ProblemKind, ProcessId, Queue, Spelling, units};
 use rustc_hash::FxHashMap;
 
 use super::{CALLS, Export, KERNELS, thread};
-use crate::cupti_rows::{self, COPY_COLUMNS, LAUNCH_COLUMNS};
+use crate::cupti_rows::{self, COPY_COLUMNS, LAUNCH_COLUMNS, MEMSET_COLUMNS};
 use crate::sqlite::{Row, Value};
 
 const DRIVER_CLASS: u32 = 1;
@@ -93,10 +91,8 @@ pub fn copies(export: &mut Export<'_>) {
 }
 
 pub fn memsets(export: &mut Export<'_>) {
-    scan_work(export, "CUPTI_ACTIVITY_KIND_MEMSET", &["bytes", "value", "memKind"], |export, process, work, row| {
-        let [bytes, value, kind] = row.take();
-        let memset = Memset { work, bytes: bytes.size(), value: value.number(), memory: memory(kind) };
-        export.builder.events(process).memsets.push(memset);
+    scan_work(export, "CUPTI_ACTIVITY_KIND_MEMSET", &MEMSET_COLUMNS, |export, process, work, row| {
+        export.builder.events(process).memsets.push(cupti_rows::memset(work, row.take(), memory));
     });
 }
 

@@ -1,10 +1,10 @@
 //! Kernels, copies, memsets and calls.
 
-use gpu_prof_core::{ApiCall, ApiLayer, CopyKind, GpuWork, Memcpy, MemoryKind, Memset, NO_CORRELATION, Queue};
+use gpu_prof_core::{ApiCall, ApiLayer, CopyKind, GpuWork, Memcpy, MemoryKind, NO_CORRELATION, Queue};
 use rustc_hash::FxHashMap;
 
 use super::{Profile, measured, table};
-use crate::cupti_rows::{self, COPY_COLUMNS, LAUNCH_COLUMNS};
+use crate::cupti_rows::{self, COPY_COLUMNS, LAUNCH_COLUMNS, MEMSET_COLUMNS};
 use crate::sqlite::{Row, Value};
 
 /// Line N has the name of call N. `cargo xtask bindgen` writes them.
@@ -30,10 +30,8 @@ pub fn read(profile: &mut Profile<'_>) {
             profile.builder.events(profile.process).copies.push(cupti_rows::copy(work, row.take(), memory));
         });
     }
-    scan_work(profile, "MEMSET", &["bytes", "value", "memoryKind"], |profile, work, row| {
-        let [bytes, value, kind] = row.take();
-        let memset = Memset { work, bytes: bytes.size(), value: value.number(), memory: memory(kind) };
-        profile.builder.events(profile.process).memsets.push(memset);
+    scan_work(profile, "MEMSET", &MEMSET_COLUMNS, |profile, work, row| {
+        profile.builder.events(profile.process).memsets.push(cupti_rows::memset(work, row.take(), memory));
     });
     migrations(profile);
     CALL_NAMES.into_iter().for_each(|(kind, layer, names)| calls(profile, kind, layer, names));
