@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
-# Installs the linters, and what the bindings and the tests need. Rust, Python 3 and pip are taken as given.
+# Installs the linters, and what the bindings and the tests need. Rust, Python 3, pip and micromamba are taken as given.
 set -euo pipefail
 
 missing=()
 for package in g++ libclang-dev cppcheck shellcheck util-linux; do
   dpkg-query --show --showformat '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
 done
+command -v node >/dev/null || missing+=(nodejs)
 if ((${#missing[@]})); then
   as_root=()
   ((EUID == 0)) || as_root=(sudo)
@@ -15,3 +16,8 @@ fi
 
 python3 -m venv target/lint-tools
 target/lint-tools/bin/pip install --quiet --requirement ci/requirements.txt
+
+# The real nsys reads our SQLite export. It comes inside Nsight Compute.
+if [[ ! -x $NSYS ]]; then
+  micromamba create --quiet --yes --prefix "$PWD/target/nsys" --channel conda-forge --no-deps nsight-compute=2025.3.1
+fi

@@ -7,10 +7,12 @@ shellcheck .ci/run ci/*.sh
 
 ruff format --check tests
 ruff check tests
-mypy tests/workloads
+mypy tests/workloads tests/readers
+node --check tests/readers/perfetto_wasm.js
 
-clang-format --dry-run --Werror tests/fakes/* tests/workloads/*.{cu,cuh,cpp}
-cppcheck --quiet --error-exitcode=1 --enable=warning,portability --inline-suppr tests/fakes/*.{c,cpp} tests/workloads/*.cpp
+clang-format --dry-run --Werror examples/plugins/c/* crates/plugin/include/* tests/fakes/* tests/workloads/*.{cu,cuh,cpp}
+cppcheck --quiet --error-exitcode=1 --enable=warning,portability --inline-suppr -I crates/plugin/include \
+  examples/plugins/c/*.c tests/fakes/*.{c,cpp} tests/workloads/*.cpp
 
 # The workloads run only on a GPU, so here the compiler is all that checks them.
 cuda=$(echo target/lint-tools/lib/python3*/site-packages/nvidia/cu13)

@@ -116,7 +116,7 @@ fn a_wrong_config_gets_its_line_and_a_suggestion_before_anything_starts() {
         writeln!(shown, "{}", sandbox.run("-c run.toml -- touch ran").go().exits(2).stderr).unwrap();
     }
     assert_eq!(sandbox.files_in(""), ["no-driver", "run.toml"]);
-    insta::assert_snapshot!(shown);
+    insta::assert_snapshot!(shown.replace(sandbox.path("").to_str().unwrap(), ""));
 }
 
 #[test]

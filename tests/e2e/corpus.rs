@@ -9,7 +9,7 @@ use crate::sandbox::{Go, Sandbox};
 use crate::traces::{cells, zoo};
 
 /// Each report, and the columns that nsys sorts it by. The order of rows that tie on them is anybody's.
-const REPORTS: [(&str, &[usize]); 11] = [
+pub const REPORTS: [(&str, &[usize]); 11] = [
     ("nvtx_pushpop_trace", &[0, 2]),
     ("cuda_gpu_trace", &[0]),
     ("cuda_api_trace", &[0]),
@@ -29,18 +29,37 @@ fn corpus() -> Option<PathBuf> {
     folder
 }
 
+/// Those of these profilers, each as its folder.
+pub fn traces(profilers: &[&str]) -> Option<Vec<PathBuf>> {
+    let corpus = corpus()?;
+    let folders = profilers.iter().flat_map(|profiler| fs::read_dir(corpus.join(profiler)).unwrap());
+    let mut traces: Vec<_> = folders.map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()).collect();
+    traces.sort();
+    assert!(!traces.is_empty());
+    Some(traces)
+}
+
+pub fn assert_same_report(both: [&str; 2], order: &[usize], left_out: &[&str], name: &str) {
+    let [mut ours, mut theirs] = both.map(|csv| comparable(csv, left_out));
+    assert_eq!(ours.len(), theirs.len(), "{name}");
+    for rows in [&mut ours, &mut theirs] {
+        rows.chunk_by_mut(|a, b| order.iter().all(|&at| a[at] == b[at])).for_each(<[_]>::sort);
+    }
+    ours.iter().zip(&theirs).for_each(|(ours, theirs)| assert_eq!(ours, theirs, "{name}"));
+}
+
 /// Range ids are arbitrary, so each becomes its range's times. nsys's throughput is wrong, so it goes.
-fn comparable(csv: &str) -> Vec<Vec<String>> {
+fn comparable(csv: &str, left_out: &[&str]) -> Vec<Vec<String>> {
     let mut rows = cells(csv);
     let place = |header: &str| rows[0].iter().position(|own| own == header);
-    let (throughput, range_id) = (place("Throughput (MB/s)"), place("RangeId"));
-    if let Some(id) = range_id {
+    let blanked: Vec<_> = left_out.iter().chain(&["Throughput (MB/s)"]).filter_map(|header| place(header)).collect();
+    if let Some(id) = place("RangeId") {
         let times: BTreeMap<_, _> = rows.iter().map(|row| (row[id].clone(), row[..2].join("-"))).collect();
         for cell in rows[1..].iter_mut().flat_map(|row| &mut row[id..id + 3]) {
             *cell = cell.split(':').map(|id| if id.is_empty() { "" } else { &times[id] }).collect::<Vec<_>>().join(":");
         }
     }
-    if let Some(at) = throughput {
+    for at in blanked {
         rows[1..].iter_mut().for_each(|row| row[at].clear());
     }
     rows
@@ -59,13 +78,7 @@ fn matches_nsys(folder: &Path) -> usize {
         let alone = sandbox.gpu_prof("stats --format csv -r").arg(report).arg(&trace).go().stdout;
         assert!(ours == alone, "{name} depends on the other reports");
         let Ok(theirs) = fs::read_to_string(folder.join(report).with_extension("csv")) else { continue };
-
-        let [mut ours, mut theirs] = [ours, theirs].map(|csv| comparable(&csv));
-        assert_eq!(ours.len(), theirs.len(), "{name}");
-        for rows in [&mut ours, &mut theirs] {
-            rows.chunk_by_mut(|a, b| order.iter().all(|&at| a[at] == b[at])).for_each(<[_]>::sort);
-        }
-        ours.iter().zip(&theirs).for_each(|(ours, theirs)| assert_eq!(ours, theirs, "{name}"));
+        assert_same_report([&ours, &theirs], order, &[], &name);
         compared += 1;
     }
     compared
@@ -78,9 +91,8 @@ fn all_eleven_reports_of_timeline_zoo_are_those_of_nsys() {
 
 #[test]
 fn every_nsys_report_of_the_corpus_is_matched_cell_for_cell() {
-    let folders = fs::read_dir(or_skip!(corpus()).join("nsys")).unwrap().map(|entry| entry.unwrap().path());
-    let compared: Vec<_> = folders.map(|folder| matches_nsys(&folder)).collect();
-    assert!(!compared.is_empty() && !compared.contains(&0), "{compared:?}");
+    let compared: Vec<_> = or_skip!(traces(&["nsys"])).iter().map(|folder| matches_nsys(folder)).collect();
+    assert!(!compared.contains(&0), "{compared:?}");
 }
 
 #[test]

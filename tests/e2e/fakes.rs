@@ -20,7 +20,7 @@ pub fn skipped<T>(why: &str) -> Option<T> {
     None
 }
 
-fn fetched(variable: &str) -> Option<PathBuf> {
+pub fn fetched(variable: &str) -> Option<PathBuf> {
     std::env::var_os(variable).map(PathBuf::from).or_else(|| skipped("it needs what `cargo xtask test` fetches"))
 }
 

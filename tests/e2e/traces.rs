@@ -1,11 +1,12 @@
 //! Small traces in other profilers' formats, made up for a test, and the ways to look at their reports.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use rusqlite::Connection;
+use rusqlite::types::ValueRef;
+use rusqlite::{Connection, OpenFlags, Row};
 
 use crate::sandbox::{Go, Sandbox, checkout};
 
@@ -24,6 +25,18 @@ pub fn gzipped(bytes: &[u8]) -> Vec<u8> {
 pub fn cells(csv: &str) -> Vec<Vec<String>> {
     let mut reader = csv::ReaderBuilder::new().has_headers(false).from_reader(csv.as_bytes());
     reader.records().map(|row| row.unwrap().iter().map(str::to_owned).collect()).collect()
+}
+
+/// The rows of an SQLite database, with `|` between their cells.
+pub fn query(database: &Path, sql: &str) -> Vec<String> {
+    let database = Connection::open_with_flags(database, OpenFlags::SQLITE_OPEN_READ_ONLY).unwrap();
+    let cell = |value: ValueRef<'_>| match value {
+        ValueRef::Integer(number) => number.to_string(),
+        ValueRef::Real(real) => real.to_string(),
+        other => other.as_str().unwrap_or_default().to_owned(),
+    };
+    let row = |row: &Row<'_>| Ok((0..).map_while(|at| row.get_ref(at).ok()).map(cell).collect::<Vec<_>>().join("|"));
+    database.prepare(sql).unwrap().query_map([], row).unwrap().map(Result::unwrap).collect()
 }
 
 impl Sandbox {

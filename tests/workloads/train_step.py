@@ -1,6 +1,6 @@
 """A small transformer trained eagerly: bound by launches, so it shows a tracer's cost.
 
-usage: train_step.py [--steps N] [--width W] [--under kineto|proton] [--turns]
+usage: train_step.py [--steps N] [--width W] [--under kineto|proton [--keep FILE]] [--turns]
 Prints the median step time, and for --under the seconds spent writing the trace.
 With --turns it does so once for each line on its standard input, so that several copies can take turns.
 """
@@ -8,6 +8,7 @@ With --turns it does so once for each line on its standard input, so that severa
 import argparse
 import contextlib
 import os
+import shutil
 import statistics
 import sys
 import tempfile
@@ -21,6 +22,7 @@ parser = argparse.ArgumentParser()
 parser.add_argument("--steps", type=int, default=100)
 parser.add_argument("--width", type=int, default=256)
 parser.add_argument("--under", choices=["kineto", "proton"])
+parser.add_argument("--keep", help="where to keep the trace of Kineto")
 parser.add_argument("--turns", action="store_true")
 args = parser.parse_args()
 
@@ -69,6 +71,8 @@ def measure() -> None:
         size = sum(entry.stat().st_size for entry in os.scandir(folder))
         print(f"ms_per_step {statistics.median(times) * 1e3:.3f}", end="")
         print(f" write_s {time.perf_counter() - stopped:.2f} bytes {size}" if args.under else "", flush=True)
+        if args.keep:
+            shutil.move(os.path.join(folder, "trace"), args.keep)
 
 
 for _ in range(5):

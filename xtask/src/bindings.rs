@@ -1,4 +1,4 @@
-//! Writes the `generated` folders of `cupti-sys` and of the nvprof importer from NVIDIA's headers.
+//! Writes the `generated` folders: of `cupti-sys` and the nvprof importer from NVIDIA's headers, and of `plugin` from ours.
 
 use std::path::{Path, PathBuf};
 
@@ -26,9 +26,13 @@ pub fn generate(check: bool) -> Result<()> {
     let api = api.blocklist_type("cudaError_enum").raw_line("pub type cudaError_enum = ::core::ffi::c_uint;");
     let v12 = records(&cuda_12, "Kernel9", "Memcpy5|MemcpyPtoP4|Memset4|API|Device4");
     let v13 = records(&cuda_13, "Kernel10", "Memcpy6|MemcpyPtoP4|Memset4|API|Device5");
-    for (name, builder) in [("api", api), ("v12", v12), ("v13", v13)] {
+    let plugin = styled().header(shell::root()?.join("crates/plugin/include/gpu_prof_plugin.h").to_string_lossy());
+    let plugin = plugin.allowlist_type("gpu_prof_.*").allowlist_var("GPU_PROF_.*");
+    let all =
+        [("cupti-sys", "api", api), ("cupti-sys", "v12", v12), ("cupti-sys", "v13", v13), ("plugin", "abi", plugin)];
+    for (owner, name, builder) in all {
         let text = format!("// Written by `cargo xtask bindgen`. Do not edit.\n\n{}", builder.generate()?);
-        keep(&format!("crates/cupti-sys/src/generated/{name}.rs"), &text, check)?;
+        keep(&format!("crates/{owner}/src/generated/{name}.rs"), &text, check)?;
     }
     for layer in ["runtime", "driver"] {
         let names = call_names(&cuda_13[0].join(format!("cupti_{layer}_cbid.h")))?;
@@ -71,9 +75,13 @@ fn records(includes: &[PathBuf], kernel: &str, others: &str) -> bindgen::Builder
 }
 
 fn builder(includes: &[PathBuf]) -> bindgen::Builder {
-    bindgen::builder()
+    styled()
         .header_contents("wanted.h", "#include <cupti_activity.h>\n#include <cupti_version.h>")
         .clang_args(includes.iter().map(|folder| format!("-I{}", folder.display())))
+}
+
+fn styled() -> bindgen::Builder {
+    bindgen::builder()
         .generate_comments(false)
         .disable_header_comment()
         .use_core()

@@ -16,7 +16,7 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "cargo xtask")]
 enum Task {
-    /// Run every test that needs no GPU, with NVIDIA's headers and PyPI's `nvtx` fetched by pip
+    /// Run every test that needs no GPU, with NVIDIA's headers, `nvtx` and the readers of exports fetched by pip
     Test {
         /// Accept new snapshots, and rewrite config/schema.json
         #[arg(long)]
@@ -57,5 +57,6 @@ fn main() -> Result<()> {
 fn test(bless: bool, filter: Option<String>) -> Result<()> {
     let mut cargo = shell::cargo(&["test", "--workspace", "--no-fail-fast"])?;
     cargo.env("GPU_PROF_TEST_CUDA", shell::cuda_13()?).env("GPU_PROF_TEST_PYTHONPATH", shell::python_nvtx()?);
+    cargo.env("GPU_PROF_TEST_READERS", shell::readers()?);
     shell::run(cargo.envs(bless.then_some(("INSTA_UPDATE", "always"))).args(filter))
 }

@@ -39,13 +39,12 @@ impl<'a> Naming<'a> {
         match name {
             Name::Kernel(kernel, None) => names.kernel(kernel, form),
             Name::Kernel(kernel, Some(range)) => format!("{}/{}", names.get(range), names.kernel(kernel, form)).into(),
-            Name::Call(call) => without_version(names.get(call), |suffix| suffix.chars().count() == 4).into(),
+            Name::Call(call) => without_short_version(names.get(call)).into(),
             Name::Range { domain, name } => [names.get(domain), ":", names.get(name)].concat().into(),
             Name::Transfer(Some(kind)) => format!("[CUDA memcpy {}]", kind.label()).into(),
             Name::Transfer(None) => "[CUDA memset]".into(),
             Name::Device(process, id) => {
-                let device = processes[process.0].devices.iter().find(|device| device.id == id);
-                format!("{} ({id})", device.map_or("", |device| &device.name)).into()
+                format!("{} ({id})", processes[process.0].device(id).map_or("", |device| &device.name)).into()
             }
             Name::Thread(process, id) => processes[process.0].thread_name(id).unwrap_or_default().into(),
         }
@@ -54,7 +53,6 @@ impl<'a> Naming<'a> {
     /// Safe to print, and no wider than `columns`.
     pub fn short(self, name: Name, columns: usize) -> String {
         let names = &self.run.names;
-        let is_version = |suffix: &str| (4..6).contains(&suffix.len()) && suffix.bytes().all(|b| b.is_ascii_digit());
         match name {
             Name::Kernel(kernel, Some(range)) => {
                 let range = text::fit(names.get(range), columns / 2);
@@ -66,7 +64,7 @@ impl<'a> Naming<'a> {
             Name::Kernel(kernel, None) if self.form == NameForm::Demangled => {
                 symbol::shorten(names.get(kernel), columns)
             }
-            Name::Call(call) => text::fit(without_version(names.get(call), is_version), columns),
+            Name::Call(call) => text::fit(symbol::call_name(names.get(call)), columns),
             Name::Range { domain, name } if domain == NameId::default() => text::fit(names.get(name), columns),
             Name::Transfer(Some(kind)) => text::fit(&format!("[memcpy {}]", kind.label()), columns),
             Name::Transfer(None) => text::fit("[memset]", columns),
@@ -75,8 +73,8 @@ impl<'a> Naming<'a> {
     }
 }
 
-fn without_version(name: &str, is_version: impl Fn(&str) -> bool) -> &str {
-    name.rsplit_once("_v").filter(|(_, suffix)| is_version(suffix)).map_or(name, |(stem, _)| stem)
+fn without_short_version(name: &str) -> &str {
+    name.rsplit_once("_v").filter(|(_, suffix)| suffix.chars().count() == 4).map_or(name, |(stem, _)| stem)
 }
 
 /// Kernels or calls that read the same make one row. The first one met stands for the rest.

@@ -38,6 +38,8 @@ impl Audit {
         batch.calls.retain(|call| call.span.is_possible());
         batch.ranges.retain(|range| range.span.is_possible());
         batch.marks.retain(|mark| mark.span().is_possible());
+        batch.measurements.retain(|measurement| measurement.work.span.is_possible());
+        batch.samples.retain(|sample| sample.span.is_possible());
         self.impossible_times += (before - batch.len()) as u64;
         self.counts += batch.counts();
 

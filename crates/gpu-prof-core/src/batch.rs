@@ -1,8 +1,8 @@
 //! Events in bulk, and sets and counts of their kinds.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::{ApiCall, GpuWork, Kernel, Mark, Memcpy, Memset, NameId, Nanos, Range, Span};
+use crate::{ApiCall, GpuWork, Kernel, Mark, Measurement, Memcpy, Memset, NameId, Nanos, Range, Sample, Span};
 
 /// Events of one process, by kind. They are in no particular order.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -13,6 +13,8 @@ pub struct Batch {
     pub calls: Vec<ApiCall>,
     pub ranges: Vec<Range>,
     pub marks: Vec<Mark>,
+    pub measurements: Vec<Measurement>,
+    pub samples: Vec<Sample>,
 }
 
 impl Batch {
@@ -24,6 +26,8 @@ impl Batch {
             calls: self.calls.len() as u64,
             ranges: self.ranges.len() as u64,
             marks: self.marks.len() as u64,
+            measurements: self.measurements.len() as u64,
+            samples: self.samples.len() as u64,
         }
     }
 
@@ -43,6 +47,8 @@ impl Batch {
         self.calls.truncate(length(Kinds::CALLS));
         self.ranges.truncate(length(Kinds::RANGES));
         self.marks.truncate(length(Kinds::MARKS));
+        self.measurements.truncate(length(Kinds::MEASUREMENTS));
+        self.samples.truncate(length(Kinds::SAMPLES));
     }
 
     /// Empties the batch and keeps its memory.
@@ -61,11 +67,20 @@ impl Batch {
         self.calls.extend_from_slice(kinds.pick(Kinds::CALLS, &other.calls));
         self.ranges.extend_from_slice(kinds.pick(Kinds::RANGES, &other.ranges));
         self.marks.extend_from_slice(kinds.pick(Kinds::MARKS, &other.marks));
+        self.measurements.extend_from_slice(kinds.pick(Kinds::MEASUREMENTS, &other.measurements));
+        self.samples.extend_from_slice(kinds.pick(Kinds::SAMPLES, &other.samples));
     }
 
     pub fn spans(&self) -> impl Iterator<Item = Span> {
         let on_host = self.calls.iter().map(|call| call.span).chain(self.ranges.iter().map(|range| range.span));
-        self.gpu_work().map(|work| work.span).chain(on_host).chain(self.marks.iter().map(Mark::span))
+        let measured = self.measurements.iter().map(|measurement| measurement.work.span);
+        let counted = measured.chain(self.samples.iter().map(|sample| sample.span));
+        self.gpu_work().map(|work| work.span).chain(on_host).chain(self.marks.iter().map(Mark::span)).chain(counted)
+    }
+
+    /// The measurements, a launch at a time.
+    pub fn measured_launches(&self) -> impl Iterator<Item = &[Measurement]> {
+        self.measurements.chunk_by(|a, b| a.work == b.work && a.kernel == b.kernel)
     }
 
     /// Moves the events to another run's time axis and table of names.
@@ -84,6 +99,12 @@ impl Batch {
         }
         for mark in &mut self.marks {
             (mark.time, mark.domain, mark.name) = (moved(mark.span()).start, rename(mark.domain), rename(mark.name));
+        }
+        for Measurement { work, kernel, counter, .. } in &mut self.measurements {
+            (work.span, *kernel, *counter) = (moved(work.span), rename(*kernel), rename(*counter));
+        }
+        for sample in &mut self.samples {
+            (sample.span, sample.counter) = (moved(sample.span), rename(sample.counter));
         }
     }
 
@@ -105,10 +126,23 @@ impl Kinds {
     pub const CALLS: Kinds = Kinds(8);
     pub const RANGES: Kinds = Kinds(16);
     pub const MARKS: Kinds = Kinds(32);
+    pub const MEASUREMENTS: Kinds = Kinds(64);
+    pub const SAMPLES: Kinds = Kinds(128);
     pub const TRANSFERS: Kinds = Kinds::COPIES.and(Kinds::MEMSETS);
     pub const GPU_WORK: Kinds = Kinds::KERNELS.and(Kinds::TRANSFERS);
     pub const MARKERS: Kinds = Kinds::RANGES.and(Kinds::MARKS);
     pub const ALL: Kinds = Kinds(u8::MAX);
+    /// In the order of [`Batch`]'s fields. Recordings and plugins number the kinds by it.
+    pub const EACH: [Kinds; 8] = [
+        Kinds::KERNELS,
+        Kinds::COPIES,
+        Kinds::MEMSETS,
+        Kinds::CALLS,
+        Kinds::RANGES,
+        Kinds::MARKS,
+        Kinds::MEASUREMENTS,
+        Kinds::SAMPLES,
+    ];
 
     pub const fn and(self, other: Kinds) -> Kinds {
         Kinds(self.0 | other.0)
@@ -137,7 +171,8 @@ impl Kinds {
 }
 
 /// How many events there are of each kind.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Counts {
     pub kernels: u64,
     pub copies: u64,
@@ -145,6 +180,8 @@ pub struct Counts {
     pub calls: u64,
     pub ranges: u64,
     pub marks: u64,
+    pub measurements: u64,
+    pub samples: u64,
 }
 
 impl Counts {
@@ -153,7 +190,7 @@ impl Counts {
     }
 
     pub fn total(self) -> u64 {
-        self.gpu_work() + self.calls + self.ranges + self.marks
+        self.gpu_work() + self.calls + self.ranges + self.marks + self.measurements + self.samples
     }
 }
 
@@ -165,5 +202,7 @@ impl std::ops::AddAssign for Counts {
         self.calls += other.calls;
         self.ranges += other.ranges;
         self.marks += other.marks;
+        self.measurements += other.measurements;
+        self.samples += other.samples;
     }
 }

@@ -1,5 +1,7 @@
 //! The seam for hardware counters.
 
+use serde::{Deserialize, Serialize};
+
 use crate::Problem;
 
 /// Named counters, resolved for one device.
@@ -14,7 +16,8 @@ pub trait CounterSet: Send + Sync {
     fn evaluate(&self, raw_passes: &[&[u8]]) -> Result<Vec<Option<f64>>, Problem>;
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Counter {
     pub name: String,
     pub unit: String,

@@ -7,7 +7,7 @@ use crate::NameId;
 /// Nanoseconds: on the host's monotonic clock inside the agent, and since the run began once read back.
 pub type Nanos = i64;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Span {
     pub start: Nanos,
     pub end: Nanos,
@@ -58,7 +58,7 @@ impl Span {
 }
 
 /// Where on the GPUs a piece of work ran.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Queue {
     pub device: u32,
     pub context: u32,
@@ -72,7 +72,7 @@ pub struct Queue {
 pub const NO_CORRELATION: u64 = u64::MAX;
 
 /// What kernels, copies and memsets have in common.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct GpuWork {
     pub span: Span,
     pub queue: Queue,
@@ -82,7 +82,7 @@ pub struct GpuWork {
     pub graph: u32,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Kernel {
     pub work: GpuWork,
     /// As the linker knows it, unless another profiler kept only its text. See [`crate::Names::kernel`].
@@ -97,7 +97,7 @@ pub struct Kernel {
     pub local_bytes_per_thread: Option<u32>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Memcpy {
     pub work: GpuWork,
     pub bytes: Option<u64>,
@@ -108,7 +108,7 @@ pub struct Memcpy {
     pub devices: [u32; 2],
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Memset {
     pub work: GpuWork,
     pub bytes: Option<u64>,
@@ -117,7 +117,7 @@ pub struct Memset {
 }
 
 /// A call into the vendor's runtime or driver.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ApiCall {
     pub span: Span,
     pub thread: u32,
@@ -136,7 +136,7 @@ impl ApiCall {
 }
 
 /// A stretch of time that the program named.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Range {
     pub span: Span,
     pub thread: u32,
@@ -149,7 +149,7 @@ pub struct Range {
 }
 
 /// A moment that the program named.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Mark {
     pub time: Nanos,
     pub thread: u32,
@@ -161,6 +161,46 @@ impl Mark {
     pub fn span(&self) -> Span {
         Span::new(self.time, self.time)
     }
+}
+
+/// What a counter came to. It is always finite, and so has an equality.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Figure(f64);
+
+impl Eq for Figure {}
+
+impl Figure {
+    /// `None` for what vendors give in place of a value: NaN, or an infinity.
+    pub fn new(value: f64) -> Option<Figure> {
+        value.is_finite().then_some(Figure(value))
+    }
+
+    pub fn get(self) -> f64 {
+        self.0
+    }
+}
+
+/// One counter of one launch of a kernel. Those of a launch come one after another.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Measurement {
+    /// Its span is the time that measuring took, which is far longer than the kernel's own.
+    pub work: GpuWork,
+    pub kernel: NameId,
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    /// [`crate::Process::counter`] describes it.
+    pub counter: NameId,
+    /// `None` was not measured: it is not 0.
+    pub value: Option<Figure>,
+}
+
+/// One counter of a whole device, over a stretch of time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Sample {
+    pub span: Span,
+    pub device: u32,
+    pub counter: NameId,
+    pub value: Option<Figure>,
 }
 
 /// An enum whose numbers are stored in recordings, and so never change. The first variant stands for unknown numbers.
@@ -211,6 +251,14 @@ stored_enum!(CopyKind {
     UnifiedDeviceToHost = 12 => "Unified Device-to-Host",
     UnifiedDeviceToDevice = 13 => "Unified Device-to-Device",
 });
+
+impl CopyKind {
+    /// As CUDA's own tools and PyTorch shorten it, as in "HtoD".
+    pub fn abbreviation(self) -> Option<&'static str> {
+        const FROM_ONE: [&str; 10] = ["HtoD", "DtoH", "HtoA", "AtoH", "AtoA", "AtoD", "DtoA", "DtoD", "HtoH", "PtoP"];
+        FROM_ONE.get((self as usize).checked_sub(1)?).copied()
+    }
+}
 
 stored_enum!(MemoryKind {
     Unknown = 0 => "Unknown",

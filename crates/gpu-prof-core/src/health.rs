@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::audit::Audit;
 use crate::text::counted;
-use crate::{Counts, Ending, Kinds, Process, ProcessId, Run, Unfinished, WorkKind, symbol, units};
+use crate::{Counts, Ending, Kinds, Process, ProcessId, Run, SIMULATED_NOTICE, Unfinished, WorkKind, symbol, units};
 
 /// Something that went wrong, in words for a person: the cause, and what to do about it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -66,7 +66,7 @@ pub enum ProblemKind {
     Other,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Concern {
     pub process: Option<ProcessId>,
     /// How many events it touches, where that is known.
@@ -74,7 +74,15 @@ pub struct Concern {
     pub problem: Problem,
 }
 
-#[derive(Clone, Debug, Default)]
+impl Concern {
+    /// For an output that may stand alone, so with its process named.
+    pub fn in_words(&self, run: &Run) -> String {
+        let process = self.process.map(|id| format!("process {}: ", run.processes[id.0].pid));
+        format!("{}{}", process.unwrap_or_default(), self.problem)
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Health {
     /// The sound events of each process.
     pub counts: Vec<Counts>,
@@ -115,6 +123,12 @@ impl Health {
     pub fn add(&mut self, problem: Problem) {
         let place = self.concerns.partition_point(|concern| concern.problem.kind <= problem.kind);
         self.concerns.insert(place, Concern { process: None, count: None, problem });
+    }
+
+    /// All that an export must say of itself: that it is simulated, if it is, and then each warning.
+    pub fn notes(&self, run: &Run) -> Vec<String> {
+        let simulated = run.is_simulated().then(|| SIMULATED_NOTICE.to_owned());
+        simulated.into_iter().chain(self.concerns.iter().map(|concern| concern.in_words(run))).collect()
     }
 
     pub fn total(&self) -> Counts {

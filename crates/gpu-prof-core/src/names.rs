@@ -80,6 +80,14 @@ impl Names {
         }
     }
 
+    /// A range or a mark as people write it: `domain:name`, or the name alone in the default domain.
+    pub fn marker(&self, domain: NameId, name: NameId) -> Cow<'_, str> {
+        match self.get(domain) {
+            "" => self.get(name).into(),
+            domain => format!("{domain}:{}", self.get(name)).into(),
+        }
+    }
+
     /// A kernel keeps its first spelling. Returns whether that is this one.
     pub fn spell(&mut self, kernel: NameId, spelling: Spelling) -> bool {
         *self.spellings.entry(kernel).or_insert(spelling) == spelling
@@ -97,5 +105,16 @@ impl Names {
             self.spell(renamed(kernel), Spelling { demangled: renamed(demangled), base: renamed(base) });
         }
         ids
+    }
+}
+
+/// Demangles each kernel's name once.
+#[derive(Default)]
+pub struct Demangled(FxHashMap<NameId, String>);
+
+impl Demangled {
+    #[inline]
+    pub fn of(&mut self, names: &Names, kernel: NameId) -> &str {
+        self.0.entry(kernel).or_insert_with(|| names.kernel(kernel, NameForm::Demangled).into_owned())
     }
 }

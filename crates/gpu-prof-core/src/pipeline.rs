@@ -5,6 +5,10 @@ use std::io;
 use crate::audit::Audit;
 use crate::{Batch, Health, Kinds, Problem, ProcessId, Run};
 
+/// These mark the exports that gpu-prof can read again: in an SQLite header, and as the first bytes of JSON.
+pub const EXPORT_APPLICATION_ID: u32 = u32::from_be_bytes(*b"GPUp");
+pub const EXPORT_JSON_START: &str = r#"{"exporter":"gpu-prof","#;
+
 pub type Visit<'a> = &'a mut dyn FnMut(ProcessId, &mut Batch) -> io::Result<()>;
 
 /// A recording, or anything else that can pass for one.
@@ -44,6 +48,12 @@ pub trait TraceSink {
     fn finish(&mut self, _run: &Run, _health: &Health) -> io::Result<()> {
         Ok(())
     }
+}
+
+/// Where a sink that writes several files gets them.
+pub trait Folder {
+    /// A new, empty file. `name` may have folders in it, with `/` between them.
+    fn create(&mut self, name: &str) -> io::Result<Box<dyn io::Write + Send>>;
 }
 
 /// Hears how far long work has come. `()` is for when nobody watches.
@@ -88,4 +98,10 @@ impl TraceSink for Batch {
         self.extend(batch);
         Ok(())
     }
+}
+
+/// What was given to `panic!`, from the error of `catch_unwind`.
+pub fn panic_message(panic: &(dyn std::any::Any + Send)) -> &str {
+    let formatted = || panic.downcast_ref::<String>().map(String::as_str);
+    panic.downcast_ref::<&str>().copied().or_else(formatted).unwrap_or("with no message")
 }

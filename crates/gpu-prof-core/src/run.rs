@@ -5,10 +5,13 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{NameId, Names, Nanos, Problem, Queue, Span};
+use crate::{Counter, NameId, Names, Nanos, Problem, Queue, Span};
 
 /// Every output of a run for which [`Run::is_simulated`] holds carries this.
 pub const SIMULATED_NOTICE: &str = "SIMULATED: the mock backend made these figures up. No GPU was measured.";
+
+/// For an export in which no two processes or threads may have the same id. It is above every pid of Linux.
+pub const FIRST_MADE_UP_ID: u32 = 5_000_000;
 
 #[derive(Clone, Debug, Default)]
 pub struct Run {
@@ -30,7 +33,7 @@ impl Run {
 }
 
 /// An index into [`Run::processes`]. Pids will not do: hosts share them, and `exec` keeps them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ProcessId(pub usize);
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -69,6 +72,8 @@ pub struct Process {
     pub devices: Vec<Device>,
     pub labels: Vec<Label>,
     pub threads: BTreeMap<u32, Thread>,
+    /// Those that its measurements and samples name, in the order they were asked for.
+    pub counters: Vec<Counter>,
     /// What `--start` and its companions asked for, in words, unless it was the whole run.
     pub window_rule: Option<String>,
     /// The stretches of time that were recorded.
@@ -95,6 +100,24 @@ impl Process {
     /// The program's own name for the thread, or else the operating system's.
     pub fn thread_name(&self, id: u32) -> Option<&str> {
         self.label(LabelTarget::Thread(id)).or_else(|| Some(&self.threads.get(&id)?.name))
+    }
+
+    pub fn counter(&self, name: &str) -> Option<&Counter> {
+        self.counters.iter().find(|counter| counter.name == name)
+    }
+
+    /// Empty where it has none, or the trace does not tell.
+    pub fn unit_of(&self, counter: &str) -> &str {
+        self.counter(counter).map_or("", |counter| &counter.unit)
+    }
+
+    pub fn device(&self, id: u32) -> Option<&Device> {
+        self.devices.iter().find(|device| device.id == id)
+    }
+
+    /// The file name of its program, or nothing where the trace does not tell.
+    pub fn program_name(&self) -> &str {
+        self.command.first().and_then(|path| path.rsplit('/').next()).unwrap_or_default()
     }
 
     /// Moves it to another run's time axis and table of names.
@@ -258,12 +281,20 @@ pub enum LabelTarget {
     Device(u32),
 }
 
+impl LabelTarget {
+    /// What it is, and its id.
+    pub fn parts(self) -> (&'static str, u32) {
+        match self {
+            LabelTarget::Thread(id) => ("thread", id),
+            LabelTarget::Stream(id) => ("stream", id),
+            LabelTarget::Device(id) => ("device", id),
+        }
+    }
+}
+
 impl fmt::Display for LabelTarget {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            LabelTarget::Thread(id) => write!(out, "thread {id}"),
-            LabelTarget::Stream(id) => write!(out, "stream {id}"),
-            LabelTarget::Device(id) => write!(out, "device {id}"),
-        }
+        let (noun, id) = self.parts();
+        write!(out, "{noun} {id}")
     }
 }

@@ -1,4 +1,4 @@
-//! Kernel names in their three lengths: whole, as short as a column needs, and bare.
+//! Kernel names in their three lengths: whole, as short as a column needs, and bare. Also the names of calls.
 
 use cpp_demangle::{DemangleOptions, Symbol};
 
@@ -29,6 +29,12 @@ pub fn shorten(name: &str, columns: usize) -> String {
     // Depth 1 stays even if it must be cut: the first arguments often tell two instances apart.
     let fitting = (2..5).rev().map(|depth| collapse_templates(&local, depth)).find(|form| text::width(form) <= columns);
     text::fit(&fitting.unwrap_or_else(|| collapse_templates(&local, 1)), columns)
+}
+
+/// A call's name as people know it: `cudaFree_v3020` is `cudaFree`, while `cuMemAlloc_v2` stays.
+pub fn call_name(name: &str) -> &str {
+    let is_version = |suffix: &str| (4..6).contains(&suffix.len()) && suffix.bytes().all(|byte| byte.is_ascii_digit());
+    name.rsplit_once("_v").filter(|(_, suffix)| is_version(suffix)).map_or(name, |(name, _)| name)
 }
 
 fn qualified_name(name: &str) -> String {

@@ -35,6 +35,16 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     Cow::Owned(shown)
 }
 
+/// Appends a CSV cell. With `guard`, text that a spreadsheet would run as a formula gets a leading apostrophe.
+pub fn push_csv(text: &str, guard: bool, out: &mut String) {
+    let guard = if guard && text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+    if text.bytes().any(|byte| matches!(byte, b',' | b'"' | b'\n' | b'\r')) {
+        out.extend(["\"", guard, &text.replace('"', "\"\""), "\""]);
+    } else {
+        out.extend([guard, text]);
+    }
+}
+
 /// In terminal columns.
 pub fn width(text: &str) -> usize {
     UnicodeWidthStr::width(text)
@@ -63,6 +73,11 @@ pub fn counted(count: u64, noun: &str) -> String {
         None => format!("{noun}s"),
     };
     format!("{} {noun}", grouped(count))
+}
+
+/// A grid or a block, as in "128x2x1". `None` where the trace does not tell.
+pub fn shape([x, y, z]: [u32; 3]) -> Option<String> {
+    (x > 0).then(|| format!("{x}x{y}x{z}"))
 }
 
 /// With commas between thousands.

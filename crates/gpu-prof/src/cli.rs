@@ -24,6 +24,8 @@ pub enum Command {
     Run(RunArguments),
     /// Print reports of a recording, or of a trace of nsys, nvprof or PyTorch
     Stats(StatsArguments),
+    /// Write a trace for another tool: Perfetto, JSON, CSV, SQLite, Parquet, or a plugin
+    Export(ExportArguments),
     /// Pack recordings and other profilers' traces into one .gpuprof file
     Merge(MergeArguments),
     /// List a trace's processes, devices, counts and health
@@ -36,6 +38,8 @@ pub enum Command {
     Env(EnvArguments),
     #[command(hide = true)]
     DemoProgram { backend: String },
+    #[command(hide = true)]
+    PluginHost { library: PathBuf },
     #[command(hide = true)]
     ConfigSchema,
 }
@@ -56,9 +60,23 @@ pub struct RunFlags {
     /// Print no summary, only warnings
     #[arg(short, long)]
     pub quiet: bool,
-    /// Also write the trace in another form: `text`, to PATH or beside the recording; a PATH of - is stdout
+    #[command(flatten)]
+    pub sinks: SinkFlags,
+}
+
+#[derive(Args, Default)]
+pub struct SinkFlags {
+    /// Write the trace as perfetto, json, jsonl, text, csv, sqlite or parquet, or give it to a plugin; to PATH, beside
+    /// the trace, or with a PATH of - to stdout; repeats
     #[arg(long, value_name = "KIND[=PATH]", value_parser = OsStringValueParser::new().try_map(Sink::from_flag))]
     pub sink: Vec<Sink>,
+    /// An option for the plugins among the sinks; repeats
+    #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
+    pub sink_option: Vec<(String, String)>,
+}
+
+fn key_and_value(option: &str) -> Result<(String, String), &'static str> {
+    option.split_once('=').map(|(key, value)| (key.to_owned(), value.to_owned())).ok_or("write it as in threshold=2ms")
 }
 
 #[derive(Args, Default)]
@@ -184,6 +202,23 @@ fn report_list() -> String {
          As in `-r kernels:base`, an option gives kernels their bare or mangled name, or puts their range before it.",
         Report::ALL.iter().map(line).collect::<String>()
     )
+}
+
+#[derive(Args)]
+pub struct ExportArguments {
+    #[command(flatten)]
+    pub sinks: SinkFlags,
+    /// Where the sink writes. Without --sink, its extension chooses one; after any of them, .gz compresses
+    #[arg(short, long, value_name = "PATH")]
+    pub output: Option<PathBuf>,
+    /// Replace what an earlier export wrote there
+    #[arg(short, long)]
+    pub force: bool,
+    /// A run file, whose sinks are used where no flag names one
+    #[arg(short, long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    #[command(flatten)]
+    pub input: InputArguments,
 }
 
 #[derive(Args)]

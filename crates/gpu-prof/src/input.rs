@@ -1,8 +1,9 @@
 //! The inputs of a command, opened as one trace and filtered.
 
 use std::io;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use gpu_prof_analysis::{Filter, Filtered, Request, Selection};
 use gpu_prof_core::{Batch, Health, Kinds, ProcessId, Progress, Run, TraceSink, TraceSource, replay};
 use gpu_prof_import::Reading;
@@ -14,9 +15,25 @@ use crate::show::progress::Bar;
 pub struct Input {
     pub source: Box<dyn TraceSource>,
     pub selection: Selection,
+    /// Those that it was read from, also within folders.
+    pub files: Vec<PathBuf>,
+}
+
+/// Even with --force: what is written has less in it than another profiler's trace, or than what a filter leaves out.
+pub fn refuse_to_replace(inputs: &[PathBuf], output: &Path) -> Result<()> {
+    let own = output.canonicalize().ok().filter(|own| !own.is_dir());
+    if own.is_some() && inputs.iter().any(|input| input.canonicalize().ok() == own) {
+        bail!("{} is one of the inputs. Name another file to write", output.display());
+    }
+    Ok(())
 }
 
 impl Input {
+    /// With no filter.
+    pub fn of(source: Box<dyn TraceSource>) -> io::Result<Input> {
+        Ok(Input { selection: Filter::default().select(&*source)?, source, files: Vec::new() })
+    }
+
     pub fn whole(arguments: &InputArguments) -> Result<Input> {
         Input::open(arguments, Kinds::ALL, true)
     }
@@ -39,12 +56,12 @@ impl Input {
             return Err(Usage("--from is later than --to. Both count from the start of the trace".to_owned()).into());
         }
         let bar = Bar::new();
-        let source = gpu_prof_import::open(
+        let (source, files) = gpu_prof_import::open_and_list(
             &arguments.inputs,
             Reading { kinds: kinds.and(filter.needs()), details, progress: &bar },
         )?;
         bar.begin("Finding what passes the filters", 0);
-        Ok(Input { selection: filter.select(&*source)?, source })
+        Ok(Input { selection: filter.select(&*source)?, source, files })
     }
 
     /// For a sink that applies the selection itself.
@@ -85,6 +102,7 @@ impl TraceSink for Watched<'_> {
     }
 
     fn finish(&mut self, run: &Run, health: &Health) -> io::Result<()> {
+        self.bar.begin("Finishing", 0);
         self.sink.finish(run, health)
     }
 }

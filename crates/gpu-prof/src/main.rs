@@ -9,6 +9,7 @@ mod launch;
 mod show;
 mod sinks;
 mod whole_file;
+mod whole_folder;
 
 use std::process::ExitCode;
 use std::{fmt, io};
@@ -35,12 +36,14 @@ fn main() -> ExitCode {
     let outcome = match command {
         Command::Run(arguments) => commands::run::run(arguments),
         Command::Stats(arguments) => commands::stats::run(&arguments),
+        Command::Export(arguments) => commands::export::run(arguments),
         Command::Merge(arguments) => commands::merge::run(&arguments),
         Command::Info(arguments) => commands::info::run(&arguments),
         Command::Doctor(arguments) => commands::doctor::run(arguments),
         Command::Demo(arguments) => commands::demo::run(arguments),
         Command::Env(arguments) => commands::env::run(arguments),
         Command::DemoProgram { backend } => commands::demo::be_the_program(&backend),
+        Command::PluginHost { library } => sinks::plugin::be_the_host(&library),
         Command::ConfigSchema => config::print_schema(),
     };
     outcome.unwrap_or_else(|error| {

@@ -40,13 +40,19 @@ pub fn write(path: &Path, force: bool, fill: impl FnOnce(&mut dyn Write) -> io::
     fill(draft.file()).and_then(|()| draft.keep_as(path, force)).with_context(failed)
 }
 
+/// Where the temporary files for `path` go: on the disk that was chosen for it, since /tmp is often small, or is memory.
+pub fn scratch_for(path: &Path) -> PathBuf {
+    if is_stream(path) { std::env::temp_dir() } else { folder_of(path).to_owned() }
+}
+
 /// A device or a pipe is written to. To rename over it would replace it.
 fn is_stream(path: &Path) -> bool {
-    path.starts_with("/dev/fd") || path.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
+    ["/dev/fd", "/dev/stdout", "/dev/stderr"].iter().any(|own| path.starts_with(own))
+        || path.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
 }
 
 /// A file that is not yet under its name.
-enum Draft {
+pub enum Draft {
     /// It has no name at all, so even a kill leaves nothing behind.
     Nameless(File),
     /// For file systems that cannot do that, such as NFS.
@@ -54,7 +60,7 @@ enum Draft {
 }
 
 impl Draft {
-    fn beside(path: &Path) -> Result<Draft> {
+    pub fn beside(path: &Path) -> Result<Draft> {
         let folder = folder_of(path);
         let nameless = || {
             let file = rustix::fs::open(folder, OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC, Mode::from(ANYONE))
@@ -70,14 +76,14 @@ impl Draft {
         })
     }
 
-    fn file(&self) -> &File {
+    pub fn file(&self) -> &File {
         match self {
             Draft::Nameless(file) => file,
             Draft::Hidden(file) => file.as_file(),
         }
     }
 
-    fn keep_as(self, path: &Path, force: bool) -> io::Result<()> {
+    pub fn keep_as(self, path: &Path, force: bool) -> io::Result<()> {
         let hidden = match self {
             Draft::Hidden(file) => file.into_temp_path(),
             Draft::Nameless(file) => {
@@ -98,7 +104,7 @@ fn handle_of(file: &File) -> PathBuf {
     format!("/proc/self/fd/{}", file.as_raw_fd()).into()
 }
 
-fn hidden_name() -> tempfile::Builder<'static, 'static> {
+pub fn hidden_name() -> tempfile::Builder<'static, 'static> {
     let mut builder = tempfile::Builder::new();
     builder.prefix(".gpu-prof-");
     builder

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use gpu_prof_core::{
-    ApiCall, ApiLayer, Batch, CallRole, Ending, NameId, Nanos, Problem, ProblemKind, Process, ProcessId, Run, Span,
+    ApiCall, ApiLayer, Batch, CallRole, Ending, NameId, Nanos, Problem, ProblemKind, Process, ProcessId, Run,
+    SIMULATED_NOTICE, Span,
 };
 use gpu_prof_recording::{Packed, Spool};
 use rustc_hash::FxHashMap;
@@ -14,6 +15,9 @@ const EVENTS_AT_ONCE: usize = 1 << 13;
 
 pub struct Builder {
     pub run: Run,
+    /// gpu-prof itself wrote the file.
+    pub is_exported: bool,
+    is_simulated: bool,
     path: PathBuf,
     spool: Spool,
     waiting: Vec<Batch>,
@@ -26,7 +30,17 @@ pub struct Builder {
 impl Builder {
     pub fn new(path: &Path) -> Builder {
         let (run, spool, waiting, spans, roles) = Default::default();
-        Builder { run, path: path.to_owned(), spool, waiting, spans, roles, shift: 0 }
+        Builder {
+            run,
+            is_exported: false,
+            is_simulated: false,
+            path: path.to_owned(),
+            spool,
+            waiting,
+            spans,
+            roles,
+            shift: 0,
+        }
     }
 
     pub fn path(&self) -> &Path {
@@ -82,6 +96,19 @@ impl Builder {
         self.warn(ProblemKind::Damaged, &format!("is damaged: {how}; the rest was read"), "Copy or export it again");
     }
 
+    /// What one of gpu-prof's own exports says of itself, which must not get lost on the way back.
+    pub fn note(&mut self, note: &str) {
+        match note {
+            _ if !self.is_exported => {}
+            SIMULATED_NOTICE => self.is_simulated = true,
+            _ => self.warn(
+                ProblemKind::Import,
+                &format!("was exported with a warning: {}", note.trim_end_matches('.')),
+                "",
+            ),
+        }
+    }
+
     /// `what` completes the file's name.
     pub fn warn(&mut self, kind: ProblemKind, what: &str, remedy: &str) {
         self.run.problems.push(Problem::new(kind, format!("{} {what}", self.path.display()), remedy));
@@ -98,6 +125,7 @@ impl Builder {
         self.span();
         for (process, span) in self.run.processes.iter_mut().zip(self.spans) {
             process.span = span.map(|span| span.shifted(self.shift)).unwrap_or_default();
+            process.simulated = self.is_simulated;
         }
         self.spool.into_trace(self.run, self.shift, &self.path, bytes).map_err(ImportError::unreadable(&self.path))
     }

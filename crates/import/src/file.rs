@@ -6,7 +6,7 @@ use std::io::{self, Cursor, Read, Write};
 use std::path::Path;
 
 use flate2::read::MultiGzDecoder;
-use gpu_prof_core::{Progress, TraceSource};
+use gpu_prof_core::{EXPORT_APPLICATION_ID, EXPORT_JSON_START, Progress, TraceSource};
 use gpu_prof_recording::{MAGIC, PACKED_MAGIC, Packed};
 use tempfile::NamedTempFile;
 
@@ -17,7 +17,9 @@ use crate::{ImportError, Reading, kineto, nsys, nvprof};
 const GZIP: &[u8] = b"\x1f\x8b";
 const SQLITE: &[u8] = b"SQLite format 3\0";
 const NSYS_REPORT: &[u8] = b"NVIDIA Tegra Profiler Report";
-const HEAD_BYTES: u64 = 64;
+const HEAD_BYTES: u64 = 72;
+/// Where an SQLite header names the program that the file belongs to.
+const APPLICATION_ID_AT: usize = 68;
 
 /// What people are likely to name by mistake.
 const OTHER_FORMATS: [(&[u8], &str); 6] = [
@@ -35,7 +37,8 @@ pub enum Opened {
     Trace(Box<dyn TraceSource>),
 }
 
-pub fn open(path: &Path, reading: Reading<'_>) -> Result<Opened, ImportError> {
+/// With `unless_exported`, one of gpu-prof's own exports is taken for no trace.
+pub fn open(path: &Path, unless_exported: bool, reading: Reading<'_>) -> Result<Opened, ImportError> {
     let unreadable = ImportError::unreadable(path);
     let file = File::open(path).map_err(unreadable)?;
     let metadata = file.metadata().map_err(unreadable)?;
@@ -60,8 +63,14 @@ pub fn open(path: &Path, reading: Reading<'_>) -> Result<Opened, ImportError> {
     if let Some((_, why)) = OTHER_FORMATS.iter().find(|(magic, _)| head.starts_with(magic)) {
         return Err(ImportError::no_trace(path, why));
     }
+    let is_exported = head.starts_with(EXPORT_JSON_START.as_bytes())
+        || head.starts_with(SQLITE) && head.get(APPLICATION_ID_AT..) == Some(&EXPORT_APPLICATION_ID.to_be_bytes());
+    if is_exported && unless_exported {
+        return Err(ImportError::no_trace(path, "it is an export of the trace beside it"));
+    }
 
     let mut builder = Builder::new(path);
+    builder.is_exported = is_exported;
     if head.starts_with(SQLITE) || head.starts_with(NSYS_REPORT) {
         let copy = (!is_plain_file).then(|| copy_out(stream, &mut builder)).transpose()?;
         let whole = copy.as_ref().map_or(path, NamedTempFile::path);

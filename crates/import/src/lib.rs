@@ -38,19 +38,28 @@ pub struct Reading<'a> {
 
 /// All the inputs as one trace. A folder that is no recording is searched for traces.
 pub fn open(inputs: &[impl AsRef<Path>], reading: Reading<'_>) -> Result<Box<dyn TraceSource>, ImportError> {
+    open_and_list(inputs, reading).map(|(source, _)| source)
+}
+
+/// The same, with every file that is a trace or a part of one, whether or not it could be read.
+pub fn open_and_list(
+    inputs: &[impl AsRef<Path>],
+    reading: Reading<'_>,
+) -> Result<(Box<dyn TraceSource>, Vec<PathBuf>), ImportError> {
     let mut found = Found {
         reading,
         seen: FxHashSet::default(),
         recordings: Vec::new(),
         traces: Vec::new(),
         passed_by: Vec::new(),
+        files: Vec::new(),
     };
     inputs.iter().try_for_each(|input| found.add(input.as_ref(), 0))?;
     // Together, so that processes of one host keep their common clock.
     if !found.recordings.is_empty() {
         found.traces.insert(0, Box::new(Recording::open(&found.recordings)?));
     }
-    Ok(Combined::of(found.traces, found.passed_by))
+    Ok((Combined::of(found.traces, found.passed_by), found.files))
 }
 
 struct Found<'a> {
@@ -60,6 +69,7 @@ struct Found<'a> {
     traces: Vec<Box<dyn TraceSource>>,
     /// Traces in a searched folder that could not be read at all.
     passed_by: Vec<Problem>,
+    files: Vec<PathBuf>,
 }
 
 impl Found<'_> {
@@ -68,15 +78,20 @@ impl Found<'_> {
             return Ok(());
         }
         if !path.is_dir() {
-            match file::open(path, self.reading)? {
+            let opened = file::open(path, depth > 0 && has_source_beside(path), self.reading);
+            self.files.extend((!matches!(opened, Err(ImportError::NoTrace { .. }))).then(|| path.to_owned()));
+            match opened? {
                 Opened::Part => self.recordings.push(path.to_owned()),
                 Opened::Trace(trace) => self.traces.push(trace),
             }
-        } else if folder::parts(path).map_err(ImportError::unreadable(path))?.is_empty() {
-            self.search(path, depth)?;
-        } else {
-            self.recordings.push(path.to_owned());
+            return Ok(());
         }
+        let parts = folder::parts(path).map_err(ImportError::unreadable(path))?;
+        if parts.is_empty() {
+            return self.search(path, depth);
+        }
+        self.files.extend(parts);
+        self.recordings.push(path.to_owned());
         Ok(())
     }
 
@@ -107,6 +122,13 @@ impl Found<'_> {
         }
         Err(first_error.unwrap_or_else(|| ImportError::no_trace(folder, "it is a folder with no trace in it")))
     }
+}
+
+/// As `run --sink` and `export` leave them by default: `NAME.json` beside `NAME.gpuprof`, or beside the trace `NAME`.
+fn has_source_beside(export: &Path) -> bool {
+    let plain =
+        if export.extension().is_some_and(|own| own == "gz") { export.with_extension("") } else { export.to_owned() };
+    plain.extension().is_some() && ["gpuprof", ""].iter().any(|extension| plain.with_extension(extension).exists())
 }
 
 fn is_candidate(path: &Path, depth: usize) -> bool {

@@ -34,6 +34,8 @@ pub mod kind {
     pub const CALLS: u32 = 19;
     pub const RANGES: u32 = 20;
     pub const MARKS: u32 = 21;
+    pub const MEASUREMENTS: u32 = 22;
+    pub const SAMPLES: u32 = 23;
 }
 
 pub fn kind_of_process(kind: u32, process: usize) -> u32 {

@@ -1,8 +1,8 @@
 //! Each kind of event as a row of integers. The order of the columns is the format: new ones go at the end.
 
 use gpu_prof_core::{
-    ApiCall, ApiLayer, Batch, CallRole, CopyKind, GpuWork, Kernel, Kinds, Mark, Memcpy, MemoryKind, Memset, NameId,
-    Nanos, Queue, Range, RangeStyle, Span,
+    ApiCall, ApiLayer, Batch, CallRole, CopyKind, Figure, GpuWork, Kernel, Kinds, Mark, Measurement, Memcpy,
+    MemoryKind, Memset, NameId, Nanos, Queue, Range, RangeStyle, Sample, Span,
 };
 
 use crate::chunk::{self, Chunk, MAX_ROWS, kind};
@@ -70,6 +70,15 @@ fn optional_cell(value: Option<impl Into<u64>>) -> i64 {
 
 fn optional<Value: TryFrom<u64>>(cell: i64) -> Option<Value> {
     (cell as u64).checked_sub(1)?.try_into().ok()
+}
+
+/// The bits of a double, inverted so that 0 is a NaN: a value that was not measured.
+fn figure_cell(figure: Option<Figure>) -> i64 {
+    figure.map_or(0, |figure| !figure.get().to_bits() as i64)
+}
+
+fn figure(cell: i64) -> Option<Figure> {
+    Figure::new(f64::from_bits(!cell as u64))
 }
 
 trait Stored: Sized {
@@ -238,6 +247,42 @@ impl Stored for Mark {
     }
 }
 
+impl Stored for Measurement {
+    const KIND: u32 = kind::MEASUREMENTS;
+
+    fn span(&self) -> Span {
+        self.work.span
+    }
+
+    fn cells(&self) -> impl IntoIterator<Item = i64> {
+        let own = [self.kernel.0].into_iter().chain(self.grid).chain(self.block).chain([self.counter.0]);
+        work_cells(&self.work).into_iter().chain(own.map(i64::from)).chain([figure_cell(self.value)])
+    }
+
+    fn from_row(row: &Row, rebase: &Rebase<'_>) -> Self {
+        let Kernel { work, name, grid, block, .. } = Kernel::from_row(row, rebase);
+        Measurement { work, kernel: name, grid, block, counter: rebase.name(row[15]), value: figure(row[16]) }
+    }
+}
+
+impl Stored for Sample {
+    const KIND: u32 = kind::SAMPLES;
+
+    fn span(&self) -> Span {
+        self.span
+    }
+
+    fn cells(&self) -> impl IntoIterator<Item = i64> {
+        [self.span.start, self.span.duration(), self.device.into(), self.counter.0.into(), figure_cell(self.value)]
+    }
+
+    #[inline]
+    fn from_row(row: &Row, rebase: &Rebase<'_>) -> Self {
+        let span = rebase.lasting(row[0], row[1]);
+        Sample { span, device: row[2] as u32, counter: rebase.name(row[3]), value: figure(row[4]) }
+    }
+}
+
 /// Keeps its columns between batches: to give them back to the system each time would stall the program's threads.
 pub struct Encoder {
     axis: Axis,
@@ -257,6 +302,8 @@ impl Encoder {
         self.append_kind(&batch.calls, process, out);
         self.append_kind(&batch.ranges, process, out);
         self.append_kind(&batch.marks, process, out);
+        self.append_kind(&batch.measurements, process, out);
+        self.append_kind(&batch.samples, process, out);
     }
 
     fn append_kind<Event: Stored>(&mut self, events: &[Event], process: usize, out: &mut Vec<u8>) {
@@ -275,8 +322,7 @@ impl Encoder {
 
 /// `None` for a chunk that holds no events.
 pub fn kind_in(chunk: &Chunk) -> Option<Kinds> {
-    let from_kernels = [Kinds::KERNELS, Kinds::COPIES, Kinds::MEMSETS, Kinds::CALLS, Kinds::RANGES, Kinds::MARKS];
-    from_kernels.get(chunk.kind.checked_sub(kind::KERNELS)? as usize).copied()
+    Kinds::EACH.get(chunk.kind.checked_sub(kind::KERNELS)? as usize).copied()
 }
 
 pub fn of_kinds(chunks: &[Chunk], kinds: Kinds) -> impl Iterator<Item = &Chunk> {
@@ -301,6 +347,8 @@ pub fn decode_chunk(chunk: &Chunk, payload: &[u8], rebase: &Rebase<'_>, batch: &
         kind::CALLS => decode(chunk, payload, rebase, &mut batch.calls),
         kind::RANGES => decode(chunk, payload, rebase, &mut batch.ranges),
         kind::MARKS => decode(chunk, payload, rebase, &mut batch.marks),
+        kind::MEASUREMENTS => decode(chunk, payload, rebase, &mut batch.measurements),
+        kind::SAMPLES => decode(chunk, payload, rebase, &mut batch.samples),
         _ => None,
     }
 }

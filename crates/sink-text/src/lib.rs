@@ -6,21 +6,20 @@
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 
-use gpu_prof_core::text::printable;
+use gpu_prof_core::text::{self, printable};
 use gpu_prof_core::{
-    Batch, GpuWork, Health, MemoryKind, NO_CORRELATION, NameForm, NameId, Process, ProcessId, Run, SIMULATED_NOTICE,
+    Batch, Demangled, Figure, GpuWork, Health, MemoryKind, NO_CORRELATION, Process, ProcessId, Run, SIMULATED_NOTICE,
     Span, TraceSink,
 };
-use rustc_hash::FxHashMap;
 
 pub struct TextSink<Out> {
     out: Out,
-    demangled: FxHashMap<NameId, String>,
+    demangled: Demangled,
 }
 
 impl<Out: Write> TextSink<Out> {
     pub fn new(out: Out) -> Self {
-        TextSink { out, demangled: FxHashMap::default() }
+        TextSink { out, demangled: Demangled::default() }
     }
 }
 
@@ -38,14 +37,8 @@ impl<Out: Write> TraceSink for TextSink<Out> {
         let mut line = |span: Span, kind: &str, name: &str, details: fmt::Arguments<'_>| {
             writeln!(out, "{}\t{}\t{pid}\t{kind}\t{}\t{details}", span.start, span.duration(), printable(name))
         };
-        let marker = |domain, name| match run.names.get(domain) {
-            "" => run.names.get(name).to_owned(),
-            domain => format!("{domain}:{}", run.names.get(name)),
-        };
         for kernel in &batch.kernels {
-            let demangle = || run.names.kernel(kernel.name, NameForm::Demangled).into_owned();
-            let name = self.demangled.entry(kernel.name).or_insert_with(demangle);
-            let [grid, block] = [kernel.grid, kernel.block].map(|[x, y, z]| (x > 0).then(|| format!("{x}x{y}x{z}")));
+            let [grid, block] = [kernel.grid, kernel.block].map(text::shape);
             let details = format_args!(
                 "{}{}{}{}{}{}",
                 place(&kernel.work),
@@ -55,7 +48,7 @@ impl<Out: Write> TraceSink for TextSink<Out> {
                 Detail("static_shared", kernel.static_shared_bytes),
                 Detail("dynamic_shared", kernel.dynamic_shared_bytes)
             );
-            line(kernel.work.span, "kernel", name, details)?;
+            line(kernel.work.span, "kernel", self.demangled.of(&run.names, kernel.name), details)?;
         }
         for copy in &batch.copies {
             let ([from, to], [from_device, to_device]) = ([copy.source, copy.destination].map(word), copy.devices);
@@ -87,19 +80,37 @@ impl<Out: Write> TraceSink for TextSink<Out> {
             let end =
                 if range.open { "end_thread=none".to_owned() } else { format!("end_thread={}", range.end_thread) };
             let details = format_args!("thread={} {end} style={}", range.thread, range.style.label());
-            line(range.span, "range", &marker(range.domain, range.name), details)?;
+            line(range.span, "range", &run.names.marker(range.domain, range.name), details)?;
         }
         for mark in &batch.marks {
-            line(mark.span(), "mark", &marker(mark.domain, mark.name), format_args!("thread={}", mark.thread))?;
+            line(
+                mark.span(),
+                "mark",
+                &run.names.marker(mark.domain, mark.name),
+                format_args!("thread={}", mark.thread),
+            )?;
+        }
+        for own in &batch.measurements {
+            let details = format_args!(
+                "{}{}{} counter={}{}",
+                place(&own.work),
+                Detail("grid", text::shape(own.grid)),
+                Detail("block", text::shape(own.block)),
+                printable(run.names.get(own.counter)),
+                Detail("value", own.value.map(Figure::get))
+            );
+            line(own.work.span, "measurement", self.demangled.of(&run.names, own.kernel), details)?;
+        }
+        for sample in &batch.samples {
+            let details = format_args!("device={}{}", sample.device, Detail("value", sample.value.map(Figure::get)));
+            line(sample.span, "sample", run.names.get(sample.counter), details)?;
         }
         Ok(())
     }
 
     fn finish(&mut self, run: &Run, health: &Health) -> io::Result<()> {
         for concern in &health.concerns {
-            let process =
-                concern.process.map(|id| format!("process {}: ", run.processes[id.0].pid)).unwrap_or_default();
-            writeln!(self.out, "# warning: {process}{}", printable(&concern.problem.to_string()))?;
+            writeln!(self.out, "# warning: {}", printable(&concern.in_words(run)))?;
         }
         self.out.flush()
     }

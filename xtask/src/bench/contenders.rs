@@ -1,11 +1,12 @@
 //! The four ways that a workload is run.
 
 use std::io::{BufRead, BufReader, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::size_of_folder;
 use crate::rig::{self, Rig};
 use crate::shell;
 
@@ -96,8 +97,4 @@ impl Running {
         ensure!(status.success() && traced, "{:?} did not trace the workload ({status}):\n{log}", self.contender);
         Ok(bytes)
     }
-}
-
-fn size_of_folder(folder: &Path) -> Result<u64> {
-    std::fs::read_dir(folder)?.map(|entry| Ok(entry?.metadata()?.len())).sum()
 }

@@ -1,12 +1,14 @@
-//! What tracing and reports cost, as ratios to peers in the same run. `docs/performance.md` has the method and the figures.
+//! What tracing, reports and exports cost, as ratios to peers in the same run. `docs/performance.md` has the method and the figures.
 
 mod contenders;
+mod export;
 mod growth;
 mod overhead;
 mod reports;
 mod scale;
 
 use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
@@ -40,11 +42,15 @@ enum Part {
     Reports,
     /// Reports on ever more kernels and ranges, with no GPU
     Growth,
+    /// The speed, memory and size of each sink's export, with no GPU
+    Export,
+    /// The Perfetto export beside Kineto's JSON
+    Kineto,
 }
 
 impl Part {
     fn needs_gpu(self) -> bool {
-        !matches!(self, Part::Reports | Part::Growth)
+        !matches!(self, Part::Reports | Part::Growth | Part::Export)
     }
 }
 
@@ -74,6 +80,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             Part::Residual => overhead::residual(&rig, rounds)?,
             Part::Scale => scale::measure(contenders()?, &mut targets)?,
             Part::Reports => reports::compare(&rig, rounds, &mut targets)?,
+            Part::Export => export::measure(&rig, rounds, &mut targets)?,
+            Part::Kineto => export::beside_kineto(&rig, &mut targets)?,
             Part::Growth => growth::measure(&rig, rounds, &mut targets)?,
         }
     }
@@ -111,6 +119,11 @@ fn seconds_and_lines(command: &mut Command) -> Result<(f64, usize)> {
     }
     ensure!(child.wait()?.success(), "{command:?} failed");
     Ok((began.elapsed().as_secs_f64(), lines))
+}
+
+fn size_of_folder(folder: &Path) -> Result<u64> {
+    let size = |path: PathBuf| if path.is_dir() { size_of_folder(&path) } else { Ok(path.metadata()?.len()) };
+    std::fs::read_dir(folder)?.map(|entry| size(entry?.path())).sum()
 }
 
 fn median(values: &[f64]) -> f64 {

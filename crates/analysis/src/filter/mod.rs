@@ -99,9 +99,13 @@ impl Selection {
         self.window.overlaps(span) && self.instances.as_ref().is_none_or(|all| all[process.0].overlap(span))
     }
 
+    fn has_device(&self, device: u32) -> bool {
+        self.filter.devices.is_empty() || self.filter.devices.contains(&device)
+    }
+
     fn has_work(&self, process: ProcessId, work: &GpuWork) -> bool {
         self.window.overlaps(work.span)
-            && (self.filter.devices.is_empty() || self.filter.devices.contains(&work.queue.device))
+            && self.has_device(work.queue.device)
             && self.instances.as_ref().is_none_or(|all| all[process.0].launched(work))
     }
 
@@ -124,6 +128,8 @@ impl Selection {
         batch.calls.retain(|call| self.has_host_event(process, call.span));
         batch.ranges.retain(|range| self.has_host_event(process, range.span));
         batch.marks.retain(|mark| self.has_host_event(process, mark.span()));
+        batch.measurements.retain(|own| self.has_work(process, &own.work) && self.has_kernel(run, own.kernel));
+        batch.samples.retain(|sample| self.window.overlaps(sample.span) && self.has_device(sample.device));
         Cow::Owned(batch)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use gpu_prof_core::Progress;
+use gpu_prof_core::{Progress, text};
 use rustc_hash::FxHashMap;
 
 use crate::naming::{Name, Naming};
@@ -15,7 +15,9 @@ pub fn write_csv(table: &Table<'_>, out: &mut dyn Write, progress: &dyn Progress
     let headers: Vec<_> = table.columns.iter().map(|column| column.header.as_str()).collect();
     out.write_all((headers.join(",") + "\n").as_bytes())?;
     let leads = (0..headers.len()).map(|index| if index == 0 { "" } else { "," }.to_owned()).collect();
-    write_rows(table, &Dialect { leads, row_ends: ["\n"; 2], empty: "", push_text: push_csv }, out, progress)
+    // A tree's dashes are no formula.
+    let push_text = |text: &str, is_indented: bool, out: &mut String| text::push_csv(text, !is_indented, out);
+    write_rows(table, &Dialect { leads, row_ends: ["\n"; 2], empty: "", push_text }, out, progress)
 }
 
 /// An array of objects keyed by the CSV's headers, with no newline after it.
@@ -27,16 +29,6 @@ pub fn write_json(table: &Table<'_>, out: &mut dyn Write, progress: &dyn Progres
     out.write_all(if table.is_empty() { b"[" } else { b"[\n" })?;
     write_rows(table, &Dialect { leads, row_ends: ["},\n", "}\n"], empty: "\"\"", push_text }, out, progress)?;
     out.write_all(b"]")
-}
-
-/// Text that a spreadsheet would run as a formula gets a leading apostrophe, unless it begins with a tree's dashes.
-fn push_csv(text: &str, is_indented: bool, out: &mut String) {
-    let guard = if !is_indented && text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
-    if text.bytes().any(|byte| matches!(byte, b',' | b'"' | b'\n' | b'\r')) {
-        out.extend(["\"", guard, &text.replace('"', "\"\""), "\""]);
-    } else {
-        out.extend([guard, text]);
-    }
 }
 
 struct Dialect {

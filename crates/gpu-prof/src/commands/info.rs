@@ -108,7 +108,7 @@ fn describe_device(device: &Device) -> String {
     format!("{} ({architecture}{} multiprocessors, {memory})", device.name, device.multiprocessors)
 }
 
-pub fn events(Counts { kernels, copies, memsets, calls, ranges, marks }: Counts) -> String {
+pub fn events(Counts { kernels, copies, memsets, calls, ranges, marks, measurements, samples }: Counts) -> String {
     let counts = [
         (kernels, "kernel"),
         (copies, "copy"),
@@ -117,7 +117,9 @@ pub fn events(Counts { kernels, copies, memsets, calls, ranges, marks }: Counts)
         (ranges, "range"),
         (marks, "mark"),
     ];
-    counts.map(|(count, noun)| counted(count, noun)).join(", ")
+    let of_counters =
+        [(measurements, "counter value"), (samples, "sample")].into_iter().filter(|&(count, _)| count > 0);
+    counts.into_iter().chain(of_counters).map(|(count, noun)| counted(count, noun)).collect::<Vec<_>>().join(", ")
 }
 
 fn field(name: &str, value: String) -> String {

@@ -1,28 +1,23 @@
 //! `gpu-prof merge`
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use gpu_prof_core::text::counted;
 use gpu_prof_core::{Health, SIMULATED_NOTICE};
 use gpu_prof_recording::PackWriter;
 
 use crate::cli::MergeArguments;
-use crate::input::Input;
+use crate::input::{self, Input};
 use crate::{show, whole_file};
 
 pub fn run(arguments: &MergeArguments) -> Result<ExitCode> {
     let output = &arguments.output;
-    // Even with --force: a merged file has less in it than another profiler's trace, or than what a filter leaves out.
-    let is_output =
-        |input: &PathBuf| input.canonicalize().is_ok_and(|input| output.canonicalize().is_ok_and(|own| own == input));
-    if arguments.input.inputs.iter().any(is_output) {
-        bail!("{} is one of the inputs. Name another file to write", output.display());
-    }
+    input::refuse_to_replace(&arguments.input.inputs, output)?;
     whole_file::check(output, arguments.force)?;
 
     let (input, mut health) = (Input::whole(&arguments.input)?, Health::default());
+    input::refuse_to_replace(&input.files, output)?;
     whole_file::write(output, arguments.force, |out| {
         input.replay_selected(&mut PackWriter::new(out)).map(|found| health = found)
     })?;

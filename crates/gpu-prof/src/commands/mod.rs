@@ -3,6 +3,7 @@
 pub mod demo;
 pub mod doctor;
 pub mod env;
+pub mod export;
 pub mod info;
 pub mod merge;
 pub mod run;

@@ -11,7 +11,8 @@ use gpu_prof_core::{Ending, SIMULATED_NOTICE, TraceSource, replay};
 use gpu_prof_recording::{Recording, folder};
 
 use crate::cli::RunArguments;
-use crate::config::{self, Plan};
+use crate::config::{self, Plan, Sink};
+use crate::input::Input;
 use crate::launch::job::Job;
 use crate::launch::{self, Launcher, Prepared};
 use crate::show::{self, Screen};
@@ -68,7 +69,14 @@ fn report(plan: &Plan, folder: &Path, job: &Job) -> Result<Vec<anyhow::Error>> {
     } else {
         show::to_stderr(&show::summary::lines(&recording, folder, &summaries, &health, Screen::of(std::io::stderr())));
     }
-    Ok(plan.sinks.iter().filter_map(|sink| sink.export(&recording, folder, plan.force).err()).collect())
+    let input = Input::of(Box::new(recording))?;
+    let export = |sink: &Sink| {
+        sink.export(&input, folder, plan.force)?;
+        let written = sink.place(folder).filter(|_| !plan.quiet).map(|path| format!("Wrote {}", path.display()));
+        show::to_stderr(written.as_slice());
+        Ok(())
+    };
+    Ok(plan.sinks.iter().filter_map(|sink| export(sink).err()).collect())
 }
 
 /// The last run to end speaks for the job.

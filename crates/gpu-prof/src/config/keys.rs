@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::values::{Argument, BackendName, Interval, SinkKind, StartRule, Time, Traced, VariableName, VariableValue};
+use crate::sinks::{Kind, STDOUT};
 
 /// A run file or machine config of gpu-prof. Paths are relative to the file.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -86,10 +87,14 @@ pub struct Mock {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Sink {
-    /// The form of the output, as in `kind = "text"`.
+    /// The form of the output, as in `kind = "perfetto"`, or a plugin, as in `kind = "./libmy_sink.so"`.
     pub kind: SinkKind,
-    /// Its file, as in `path = "train.txt"`, or "-" for stdout. By default, beside the recording.
+    /// Where it writes, as in `path = "train.pftrace"`, or "-" for stdout. By default, beside the recording.
     pub path: Option<PathBuf>,
+    /// What a plugin is told, as in `options = { threshold = "2ms" }`.
+    #[serde(default, deserialize_with = "super::values::plugin_options")]
+    #[schemars(with = "BTreeMap<String, serde_json::Value>")]
+    pub options: BTreeMap<String, String>,
 }
 
 impl Config {
@@ -127,11 +132,13 @@ impl Config {
 
     /// Makes its paths relative to `folder`. A leading `~` is the user's home, as no shell has seen these.
     pub fn anchor(&mut self, folder: &Path) {
-        let sinks = self.sink.iter_mut().flatten().map(|sink| &mut sink.path);
-        let sinks = sinks.filter(|path| path.as_deref() != Some(Path::new(crate::sinks::STDOUT)));
+        let sinks = self.sink.iter_mut().flatten().flat_map(|sink| {
+            let library = if let Kind::Plugin(library) = &mut sink.kind.0 { Some(library) } else { None };
+            sink.path.as_mut().filter(|path| *path != Path::new(STDOUT)).into_iter().chain(library)
+        });
         let own =
             [&mut self.workdir, &mut self.output, &mut self.backends.cupti.library, &mut self.backends.mock.scenario];
-        for path in own.into_iter().chain(sinks).flatten() {
+        for path in own.into_iter().flatten().chain(sinks) {
             let in_home = path.strip_prefix("~").ok().zip(std::env::home_dir());
             *path = in_home.map_or_else(|| folder.join(&path), |(rest, home)| home.join(rest));
         }

@@ -18,7 +18,8 @@ use overrides::path_variable;
 pub use values::{BackendName, Interval, StartRule, Time, Traced};
 
 use crate::Usage;
-use crate::cli::RunFlags;
+use crate::cli::{MachineFlags, RecordFlags, RunFlags, SinkFlags};
+use crate::sinks::Kind;
 
 const DEFAULT_FLUSH_INTERVAL: Nanos = 100_000_000;
 
@@ -42,6 +43,7 @@ pub struct Plan {
 }
 
 pub fn load(mut flags: RunFlags, command: Vec<OsString>) -> Result<Plan, Usage> {
+    let options = std::mem::take(&mut flags.sinks.sink_option);
     let run_file = flags.record.machine.config.take().or_else(|| path_variable("GPU_PROF_CONFIG"));
     let (mut config, mut files) = (Config::default(), Vec::new());
     for path in machine_files().filter(|path| path.exists()).chain(run_file) {
@@ -80,18 +82,36 @@ pub fn load(mut flags: RunFlags, command: Vec<OsString>) -> Result<Plan, Usage> 
             duration: trace.duration.map(|duration| duration.0),
         },
         flush_interval: trace.flush_interval.map_or(DEFAULT_FLUSH_INTERVAL, |interval| interval.0),
-        sinks: config.sink.unwrap_or_default(),
+        sinks: with_options(config.sink.unwrap_or_default(), options)?,
         files: files.into_iter().map(|file| file.path).collect(),
     })
+}
+
+/// For a command that takes nothing else from the config.
+pub fn load_sinks(config: Option<PathBuf>, sinks: SinkFlags) -> Result<Vec<Sink>, Usage> {
+    let record = RecordFlags { machine: MachineFlags { config, ..MachineFlags::default() }, ..RecordFlags::default() };
+    load(RunFlags { record, sinks, ..RunFlags::default() }, Vec::new()).map(|plan| plan.sinks)
+}
+
+fn with_options(mut sinks: Vec<Sink>, options: Vec<(String, String)>) -> Result<Vec<Sink>, Usage> {
+    let mut plugins = sinks.iter_mut().filter(|sink| matches!(sink.kind.0, Kind::Plugin(_))).peekable();
+    if plugins.peek().is_none() && !options.is_empty() {
+        return Err(Usage("--sink-option is for plugins, and none of the sinks is one".to_owned()));
+    }
+    plugins.for_each(|plugin| plugin.options.extend(options.iter().cloned()));
+    Ok(sinks)
+}
+
+/// `~/.config/gpu-prof`, unless the user has moved that.
+pub fn user_folder() -> Option<PathBuf> {
+    let folder = path_variable("XDG_CONFIG_HOME").or_else(|| Some(std::env::home_dir()?.join(".config")));
+    folder.filter(|folder| folder.is_absolute()).map(|folder| folder.join("gpu-prof"))
 }
 
 /// Weakest first. The current folder is never searched, since a config can name programs and libraries.
 fn machine_files() -> impl Iterator<Item = PathBuf> {
     let system = path_variable("GPU_PROF_SYSTEM_CONFIG").unwrap_or_else(|| "/etc/gpu-prof/config.toml".into());
-    let own = path_variable("XDG_CONFIG_HOME").or_else(|| Some(std::env::home_dir()?.join(".config")));
-    [system]
-        .into_iter()
-        .chain(own.filter(|folder| folder.is_absolute()).map(|folder| folder.join("gpu-prof/config.toml")))
+    [system].into_iter().chain(user_folder().map(|folder| folder.join("config.toml")))
 }
 
 fn what(traced: &[Traced]) -> What {

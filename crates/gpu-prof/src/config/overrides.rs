@@ -63,7 +63,7 @@ pub fn from_flags(flags: RunFlags, command: Vec<OsString>) -> Config {
         backend: machine.backend,
         trace: Trace { what: trace, start, skip, count, delay, duration, flush_interval },
         backends: backends(machine.cupti_library, machine.scenario),
-        sink: Some(flags.sink).filter(|sinks| !sinks.is_empty()),
+        sink: Some(flags.sinks.sink).filter(|sinks| !sinks.is_empty()),
         ..Config::default()
     }
 }

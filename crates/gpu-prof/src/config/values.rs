@@ -1,12 +1,13 @@
 //! Values that are written alike in a file, a variable and a flag.
 
+use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::str::FromStr;
 
 use gpu_prof_core::{Nanos, Start, text, units};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 use super::Sink;
 use crate::{backends, sinks};
@@ -59,7 +60,9 @@ fn one_of(noun: &str, value: &str, choices: &[&'static str]) -> Result<&'static 
 }
 
 text_value!(BackendName(Word), "enum" = backends::NAMES, |value| one_of("backend", value, &backends::NAMES));
-text_value!(SinkKind(sinks::Kind), "enum" = sinks::Kind::NAMES, str::parse);
+text_value!(SinkKind(sinks::Kind), "examples" = sinks::Kind::built_in_names(), |name| sinks::Kind::named(
+    name.as_ref()
+));
 text_value!(Traced(Word), "enum" = TRACED, |value| one_of("kind of event", value, &TRACED));
 text_value!(StartRule(Start), "pattern" = "^(launch|profiler-api|range:.+)$", str::parse);
 text_value!(Time(Nanos), "pattern" = TIME_PATTERN, units::parse_duration);
@@ -111,10 +114,22 @@ impl Sink {
     /// From `KIND` or `KIND=PATH`.
     pub fn from_flag(flag: OsString) -> Result<Sink, String> {
         let mut pieces = flag.as_bytes().splitn(2, |&byte| byte == b'=');
-        let kind = String::from_utf8_lossy(pieces.next().unwrap_or_default()).parse()?;
-        Ok(Sink {
-            kind,
-            path: pieces.next().filter(|path| !path.is_empty()).map(|path| OsStr::from_bytes(path).into()),
-        })
+        let kind = sinks::Kind::named(OsStr::from_bytes(pieces.next().unwrap_or_default()))?;
+        let path = pieces.next().filter(|path| !path.is_empty()).map(|path| OsStr::from_bytes(path).into());
+        Ok(Sink { path, ..Sink::of_kind(kind) })
     }
+
+    pub fn of_kind(kind: sinks::Kind) -> Sink {
+        Sink { kind: SinkKind(kind), path: None, options: BTreeMap::new() }
+    }
+}
+
+/// Text stays as it is written, and any other value becomes JSON.
+pub fn plugin_options<'de, D: Deserializer<'de>>(table: D) -> Result<BTreeMap<String, String>, D::Error> {
+    let as_text = |value| match value {
+        toml::Value::String(text) => text,
+        toml::Value::Datetime(time) => time.to_string(),
+        other => serde_json::json!(other).to_string(),
+    };
+    Ok(toml::Table::deserialize(table)?.into_iter().map(|(key, value)| (key, as_text(value))).collect())
 }

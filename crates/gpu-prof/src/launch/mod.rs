@@ -17,7 +17,7 @@ use gpu_prof_recording::{Header, Meta, PartWriter, Role};
 
 use crate::backends::{self, Choice};
 use crate::config::Plan;
-use crate::whole_file;
+use crate::sinks;
 use job::Job;
 
 const NVTX_VARIABLE: &str = "NVTX_INJECTION64_PATH";
@@ -57,9 +57,7 @@ pub fn prepare(plan: &Plan, launcher: Launcher) -> Result<Prepared> {
         launched: (launcher == Launcher::GpuProf).then(|| Launch { boot_id: header.boot_id.clone(), time: 0 }),
         flush_interval: plan.flush_interval,
     };
-    let sinks_can_write = |folder: &Path| {
-        plan.sinks.iter().filter_map(|sink| sink.file(folder)).try_for_each(|path| whole_file::check(&path, plan.force))
-    };
+    let sinks_can_write = |folder: &Path| sinks::check(&plan.sinks, folder, plan.force);
     let (folder, mut part) = destination::claim(plan, &job, header, sinks_can_write)?;
 
     settings.launched.iter_mut().for_each(|launch| launch.time = gpu_prof_core::monotonic_now());

@@ -18,6 +18,8 @@ pub enum Category {
     DriverCall,
     Annotation,
     Operator,
+    /// In gpu-prof's own export.
+    Warning,
 }
 
 impl Category {
@@ -31,6 +33,7 @@ impl Category {
             b"cuda_driver" => Category::DriverCall,
             b"user_annotation" => Category::Annotation,
             b"cpu_op" | b"Operator" => Category::Operator,
+            b"warning" => Category::Warning,
             _ => Category::Other,
         }
     }

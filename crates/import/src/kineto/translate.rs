@@ -50,6 +50,9 @@ impl<'a> Translator<'a> {
             let key = (event.pid.clone(), (event.name == b"thread_name").then(|| event.tid.clone()));
             self.given_names.insert(key, String::from_utf8_lossy(&event.given_name).into_owned());
         }
+        if figures.category == Category::Warning {
+            return self.builder.note(&String::from_utf8_lossy(&event.name));
+        }
         if figures.phase != b'X' || figures.category == Category::Other {
             return;
         }
@@ -64,7 +67,7 @@ impl<'a> Translator<'a> {
             Category::Annotation => self.add_range(event, span),
             // In 2021 the steps were filed among the operators.
             Category::Operator if event.name.starts_with(b"ProfilerStep#") => self.add_range(event, span),
-            Category::Operator | Category::Other => {}
+            Category::Operator | Category::Warning | Category::Other => {}
         }
     }
 
@@ -194,8 +197,8 @@ fn memories(name: &str) -> [MemoryKind; 2] {
 
 /// From "Memcpy HtoD", or on older AMD releases "CopyHostToDevice".
 fn direction(name: &str) -> CopyKind {
-    const SHORT: [&str; 10] = ["HtoD", "DtoH", "HtoA", "AtoH", "AtoA", "AtoD", "DtoA", "DtoD", "HtoH", "PtoP"];
+    let abbreviated = (1..).map(CopyKind::from_code).map_while(|kind| Some((kind.abbreviation()?, kind)));
     let is_named =
         |&(short, kind): &(&str, CopyKind)| name.contains(short) || name.contains(&kind.label().replace("-to-", "To"));
-    SHORT.into_iter().zip((1..).map(CopyKind::from_code)).find(is_named).map_or(CopyKind::Unknown, |(_, kind)| kind)
+    abbreviated.filter(is_named).map(|(_, kind)| kind).next().unwrap_or_default()
 }

@@ -16,20 +16,23 @@ pub fn read(export: &mut Export<'_>) {
     database.scan("TARGET_INFO_SESSION_START_TIME", ["utcEpochNs"], |[time]| {
         export.builder.begin_at(0, time.int().unwrap_or(0))
     });
-    database.scan("PROCESSES", ["globalPid", "name"], |[id, name]| {
+    database.scan("TARGET_INFO_NVTX_CUDA_STREAM", ["processId", "streamId", "name"], |[pid, stream, name]| {
+        for process in export.builder.run.processes.iter_mut().filter(|process| process.pid == pid.number()) {
+            process.labels.push(Label { target: LabelTarget::Stream(stream.number()), name: name.text() });
+        }
+    });
+    // After the streams, which go by the pid in a global id. Our own export makes that up where two are equal.
+    database.scan("PROCESSES", ["globalPid", "pid", "name"], |[id, pid, name]| {
         if let Some(process) = export.known_process(id) {
-            export.builder.process(process).command = Vec::from_iter(name.text().rsplit('/').next().map(str::to_owned));
+            let process = export.builder.process(process);
+            process.pid = pid.known().unwrap_or(process.pid);
+            process.command = Vec::from_iter(name.text().rsplit('/').next().map(str::to_owned));
         }
     });
     database.scan("ThreadNames", ["globalTid", "nameId", "priority"], |[id, name, priority]| {
         if let Some((process, name)) = export.known_process(id).zip(export.strings.text(name)) {
             let described = Thread { name: name.to_owned(), priority: priority.known().map(u32::cast_signed) };
             export.builder.process(process).threads.insert(thread(id), described);
-        }
-    });
-    database.scan("TARGET_INFO_NVTX_CUDA_STREAM", ["processId", "streamId", "name"], |[pid, stream, name]| {
-        for process in export.builder.run.processes.iter_mut().filter(|process| process.pid == pid.number()) {
-            process.labels.push(Label { target: LabelTarget::Stream(stream.number()), name: name.text() });
         }
     });
     devices(export);
@@ -76,6 +79,7 @@ fn ranks(export: &mut Export<'_>) {
 fn lost_events(export: &mut Export<'_>) {
     let mut texts = Vec::new();
     export.database.scan("DIAGNOSTIC_EVENT", ["text"], |[text]| texts.push(text.text()));
+    texts.iter().for_each(|text| export.builder.note(text));
     for library in ["CUDA", "NVTX"] {
         if texts.iter().any(|text| text.contains(&format!("Not all {library} events might have been collected"))) {
             let what = format!("may be incomplete: nsys noted that it might not have collected all {library} events");

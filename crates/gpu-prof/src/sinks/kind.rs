@@ -1,0 +1,136 @@
+//! The sinks that this build has, and how a name comes to mean one of them or a plugin.
+
+use std::ffi::OsStr;
+use std::fmt;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use gpu_prof_core::{Folder, TraceSink, text};
+
+use super::plugin;
+
+type Boxed<'a> = Box<dyn TraceSink + 'a>;
+
+pub struct BuiltIn {
+    pub name: &'static str,
+    /// The first is the one that it is given by default.
+    pub extensions: &'static [&'static str],
+    pub output: Output,
+}
+
+pub enum Output {
+    /// `open` is also given a folder for temporary files.
+    File { is_text: bool, open: for<'a> fn(&'a mut dyn Write, &Path) -> io::Result<Boxed<'a>> },
+    /// `entries` are the names that it makes in the folder.
+    Folder { entries: fn() -> Vec<String>, open: for<'a> fn(&'a mut dyn Folder) -> Boxed<'a> },
+}
+
+pub static BUILT_IN: [BuiltIn; 7] = [
+    BuiltIn {
+        name: "perfetto",
+        extensions: &["pftrace", "perfetto-trace", "perfetto"],
+        output: Output::File {
+            is_text: false,
+            open: |out, scratch| Ok(Box::new(gpu_prof_sink_perfetto::sink(out, scratch))),
+        },
+    },
+    BuiltIn {
+        name: "json",
+        extensions: &["json"],
+        output: Output::File {
+            is_text: true,
+            open: |out, scratch| Ok(Box::new(gpu_prof_sink_json::sink(out, scratch))),
+        },
+    },
+    BuiltIn {
+        name: "jsonl",
+        extensions: &["jsonl", "ndjson"],
+        output: Output::File { is_text: true, open: |out, _| Ok(Box::new(gpu_prof_sink_jsonl::sink(out))) },
+    },
+    BuiltIn {
+        name: "text",
+        extensions: &["txt"],
+        output: Output::File { is_text: true, open: |out, _| Ok(Box::new(gpu_prof_sink_text::TextSink::new(out))) },
+    },
+    BuiltIn {
+        name: "csv",
+        extensions: &["csv"],
+        output: Output::Folder {
+            entries: gpu_prof_sink_csv::entries,
+            open: |folder| Box::new(gpu_prof_sink_csv::sink(folder)),
+        },
+    },
+    BuiltIn {
+        name: "sqlite",
+        extensions: &["sqlite", "db"],
+        output: Output::File {
+            is_text: false,
+            open: |out, scratch| Ok(Box::new(gpu_prof_sink_sqlite::SqliteSink::new(out, scratch)?)),
+        },
+    },
+    BuiltIn {
+        name: "parquet",
+        extensions: &["parquet"],
+        output: Output::Folder {
+            entries: gpu_prof_sink_parquet::entries,
+            open: |folder| Box::new(gpu_prof_sink_parquet::sink(folder)),
+        },
+    },
+];
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    /// An index into [`BUILT_IN`].
+    BuiltIn(usize),
+    Plugin(PathBuf),
+}
+
+impl Kind {
+    pub fn built_in_names() -> Vec<&'static str> {
+        BUILT_IN.iter().map(|sink| sink.name).collect()
+    }
+
+    /// A built-in's name, a plugin's path, or the name of a plugin in one of the plugin folders.
+    pub fn named(name: &OsStr) -> Result<Kind, String> {
+        let word = name.to_string_lossy();
+        if let Some(index) = BUILT_IN.iter().position(|sink| sink.name == word.trim()) {
+            return Ok(Kind::BuiltIn(index));
+        }
+        if word.contains('/') || word.ends_with(".so") {
+            return Ok(Kind::Plugin(name.into()));
+        }
+        let installed = plugin::installed();
+        installed.iter().find(|(own, _)| *own == word.trim()).map(|(_, path)| Kind::Plugin(path.clone())).ok_or_else(
+            || {
+                let names = Kind::built_in_names().into_iter().chain(installed.iter().map(|(own, _)| own.as_str()));
+                let folders: Vec<_> = plugin::folders().iter().map(|folder| folder.display().to_string()).collect();
+                let unknown = text::unknown("sink", &word, &names.collect::<Vec<_>>());
+                format!("{unknown}. A plugin is named by its path, or put in {}", folders.join(" or "))
+            },
+        )
+    }
+
+    pub fn writes_folder(&self) -> bool {
+        matches!(*self, Kind::BuiltIn(index) if matches!(BUILT_IN[index].output, Output::Folder { .. }))
+    }
+
+    /// The built-in that a file's name asks for.
+    pub fn for_file(path: &Path) -> Option<Kind> {
+        let plain = if is_gzipped(path) { Path::new(path.file_stem()?) } else { path };
+        let extension = plain.extension()?.to_str()?.to_lowercase();
+        BUILT_IN.iter().position(|sink| sink.extensions.contains(&&*extension)).map(Kind::BuiltIn)
+    }
+}
+
+pub fn is_gzipped(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"))
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Kind::BuiltIn(index) => write!(out, "the {} sink", BUILT_IN[*index].name),
+            Kind::Plugin(library) => write!(out, "the plugin {}", library.display()),
+        }
+    }
+}

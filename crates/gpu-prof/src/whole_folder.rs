@@ -1,0 +1,106 @@
+//! Output folders whose files appear together, once all of them are whole.
+//!
+//! The folder may exist, and hold other things. Only the entries that the sink makes are ever replaced.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use gpu_prof_core::Folder;
+use tempfile::TempDir;
+
+use crate::whole_file::{self, Draft};
+
+/// Files wait with no name, so that a kill leaves nothing. Each takes a descriptor, so any more wait in a hidden folder.
+const MOST_NAMELESS: usize = 256;
+
+/// Fails now if [`write`] would fail for the path's sake.
+pub fn check(path: &Path, entries: &[String], force: bool) -> Result<()> {
+    if path.symlink_metadata().is_ok() && !path.is_dir() {
+        bail!("{} is a file, and this sink writes a folder. Name a folder", path.display());
+    }
+    for entry in entries.iter().map(|entry| path.join(entry)).filter(|entry| entry.symlink_metadata().is_ok()) {
+        if let Some(foreign) = foreign_file_in(&entry) {
+            bail!("{} is in the way, and gpu-prof did not write it. Name another folder", foreign.display());
+        }
+        if !force {
+            bail!("{} exists. Add --force to replace it, or name another folder", entry.display());
+        }
+    }
+    Draft::beside(&place_of_drafts(path)).map(drop)
+}
+
+/// Even --force removes no folder that holds anything but the parts of a table.
+fn foreign_file_in(entry: &Path) -> Option<PathBuf> {
+    let is_part =
+        |path: &Path| path.file_name().and_then(|name| name.to_str()).is_some_and(|name| name.starts_with("part-"));
+    let mut inside = entry.read_dir().ok().filter(|_| !entry.is_symlink())?.flatten().map(|inner| inner.path());
+    inside.find_map(
+        |inner| if inner.is_dir() { foreign_file_in(&inner) } else { Some(inner).filter(|file| !is_part(file)) },
+    )
+}
+
+/// A path that drafts are made beside. A folder that exists may be a file system of its own.
+fn place_of_drafts(path: &Path) -> PathBuf {
+    if path.is_dir() { path.join("draft") } else { path.to_owned() }
+}
+
+pub fn write(
+    path: &Path,
+    entries: &[String],
+    force: bool,
+    fill: impl FnOnce(&mut dyn Folder) -> io::Result<()>,
+) -> Result<()> {
+    let failed = || format!("cannot write {}", path.display());
+    let mut drafts = Drafts { beside: place_of_drafts(path), nameless: Vec::new(), hidden: None };
+    fill(&mut drafts).with_context(failed)?;
+    check(path, entries, force)?;
+    let hidden = drafts.name_all().with_context(failed)?;
+    if !path.is_dir() {
+        return fs::rename(hidden.join(NEW), path).with_context(failed);
+    }
+    // What is replaced goes into the hidden folder, and away with it.
+    let replace = |entry: &String| {
+        if path.join(entry).symlink_metadata().is_ok() {
+            fs::rename(path.join(entry), hidden.join(entry))?;
+        }
+        fs::rename(hidden.join(NEW).join(entry), path.join(entry))
+    };
+    entries.iter().try_for_each(replace).with_context(failed)
+}
+
+/// Within the hidden folder, which only its owner may read.
+const NEW: &str = "new";
+
+struct Drafts {
+    beside: PathBuf,
+    nameless: Vec<(String, Draft)>,
+    hidden: Option<TempDir>,
+}
+
+impl Drafts {
+    fn name_all(&mut self) -> io::Result<&Path> {
+        let make = || whole_file::hidden_name().tempdir_in(whole_file::scratch_for(&self.beside));
+        let hidden = self.hidden.take().map_or_else(make, Ok)?;
+        let hidden = self.hidden.insert(hidden).path();
+        for (name, draft) in self.nameless.drain(..) {
+            let path = hidden.join(NEW).join(name);
+            path.parent().map(fs::create_dir_all).transpose()?;
+            draft.keep_as(&path, false)?;
+        }
+        Ok(hidden)
+    }
+}
+
+impl Folder for Drafts {
+    fn create(&mut self, name: &str) -> io::Result<Box<dyn Write + Send>> {
+        if self.nameless.len() == MOST_NAMELESS {
+            self.name_all()?;
+        }
+        let draft = Draft::beside(&self.beside).map_err(io::Error::other)?;
+        let file = draft.file().try_clone()?;
+        self.nameless.push((name.to_owned(), draft));
+        Ok(Box::new(file))
+    }
+}

@@ -1,0 +1,191 @@
+// Written by `cargo xtask bindgen`. Do not edit.
+
+pub const GPU_PROF_PLUGIN_ABI: u32 = 1;
+pub const GPU_PROF_UNKNOWN: i32 = -1;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct gpu_prof_text {
+    pub data: *const ::core::ffi::c_char,
+    pub length: usize,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct gpu_prof_option {
+    pub key: gpu_prof_text,
+    pub value: gpu_prof_text,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct gpu_prof_run {
+    pub name_count: usize,
+    pub names: *const gpu_prof_text,
+    pub demangled: *const gpu_prof_text,
+    pub process_count: usize,
+    pub pids: *const u32,
+    pub wall_origin: i64,
+    pub simulated: u32,
+    pub json: gpu_prof_text,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct gpu_prof_span {
+    pub start: i64,
+    pub end: i64,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct gpu_prof_work {
+    pub span: gpu_prof_span,
+    pub correlation: i64,
+    pub device: u32,
+    pub context: u32,
+    pub stream: u32,
+    pub green_context: u32,
+    pub graph: u32,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct gpu_prof_kernel {
+    pub work: gpu_prof_work,
+    pub name: u32,
+    pub grid: [u32; 3usize],
+    pub block: [u32; 3usize],
+    pub registers_per_thread: i64,
+    pub static_shared_bytes: i64,
+    pub dynamic_shared_bytes: i64,
+    pub local_bytes_per_thread: i64,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct gpu_prof_copy {
+    pub work: gpu_prof_work,
+    pub bytes: i64,
+    pub direction: u32,
+    pub source_memory: u32,
+    pub destination_memory: u32,
+    pub source_device: u32,
+    pub destination_device: u32,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct gpu_prof_memset {
+    pub work: gpu_prof_work,
+    pub bytes: i64,
+    pub value: u32,
+    pub memory: u32,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct gpu_prof_call {
+    pub span: gpu_prof_span,
+    pub correlation: i64,
+    pub result: i64,
+    pub thread: u32,
+    pub name: u32,
+    pub layer: u32,
+    pub role: u32,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct gpu_prof_range {
+    pub span: gpu_prof_span,
+    pub thread: u32,
+    pub end_thread: u32,
+    pub domain: u32,
+    pub name: u32,
+    pub style: u32,
+    pub open: u32,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct gpu_prof_mark {
+    pub span: gpu_prof_span,
+    pub thread: u32,
+    pub domain: u32,
+    pub name: u32,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct gpu_prof_measurement {
+    pub work: gpu_prof_work,
+    pub value: f64,
+    pub kernel: u32,
+    pub grid: [u32; 3usize],
+    pub block: [u32; 3usize],
+    pub counter: u32,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct gpu_prof_sample {
+    pub span: gpu_prof_span,
+    pub value: f64,
+    pub device: u32,
+    pub counter: u32,
+}
+pub const GPU_PROF_KERNEL: _bindgen_ty_1 = 0;
+pub const GPU_PROF_COPY: _bindgen_ty_1 = 1;
+pub const GPU_PROF_MEMSET: _bindgen_ty_1 = 2;
+pub const GPU_PROF_CALL: _bindgen_ty_1 = 3;
+pub const GPU_PROF_RANGE: _bindgen_ty_1 = 4;
+pub const GPU_PROF_MARK: _bindgen_ty_1 = 5;
+pub const GPU_PROF_MEASUREMENT: _bindgen_ty_1 = 6;
+pub const GPU_PROF_SAMPLE: _bindgen_ty_1 = 7;
+pub type _bindgen_ty_1 = ::core::ffi::c_uint;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct gpu_prof_batch {
+    pub kind: u32,
+    pub process: u32,
+    pub count: usize,
+    pub stride: usize,
+    pub events: *const ::core::ffi::c_void,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct gpu_prof_health {
+    pub warning_count: usize,
+    pub warnings: *const gpu_prof_text,
+    pub json: gpu_prof_text,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct gpu_prof_plugin {
+    pub abi: u32,
+    pub size: u32,
+    pub create: ::core::option::Option<
+        unsafe extern "C" fn(
+            state: *mut *mut ::core::ffi::c_void,
+            options: *const gpu_prof_option,
+            option_count: usize,
+        ) -> *const ::core::ffi::c_char,
+    >,
+    pub begin: ::core::option::Option<
+        unsafe extern "C" fn(
+            state: *mut ::core::ffi::c_void,
+            run: *const gpu_prof_run,
+        ) -> *const ::core::ffi::c_char,
+    >,
+    pub write: ::core::option::Option<
+        unsafe extern "C" fn(
+            state: *mut ::core::ffi::c_void,
+            run: *const gpu_prof_run,
+            batch: *const gpu_prof_batch,
+        ) -> *const ::core::ffi::c_char,
+    >,
+    pub finish: ::core::option::Option<
+        unsafe extern "C" fn(
+            state: *mut ::core::ffi::c_void,
+            run: *const gpu_prof_run,
+            health: *const gpu_prof_health,
+        ) -> *const ::core::ffi::c_char,
+    >,
+    pub destroy: ::core::option::Option<
+        unsafe extern "C" fn(state: *mut ::core::ffi::c_void),
+    >,
+    pub unwanted_kinds: ::core::option::Option<
+        unsafe extern "C" fn(state: *mut ::core::ffi::c_void) -> u32,
+    >,
+    pub last_kinds: ::core::option::Option<
+        unsafe extern "C" fn(state: *mut ::core::ffi::c_void) -> u32,
+    >,
+}

@@ -1,0 +1,61 @@
+//! Write a sink plugin for gpu-prof in Rust: implement [`TraceSink`], and call [`export_sink!`] in a `cdylib`.
+//!
+//! ```
+//! use gpu_prof_plugin::{Batch, Options, ProcessId, Run, TraceSink};
+//!
+//! struct Kernels;
+//!
+//! impl TraceSink for Kernels {
+//!     fn write(&mut self, run: &Run, _: ProcessId, batch: &Batch) -> std::io::Result<()> {
+//!         batch.kernels.iter().for_each(|kernel| println!("{}", run.names.get(kernel.name)));
+//!         Ok(())
+//!     }
+//! }
+//!
+//! gpu_prof_plugin::export_sink!(|_: &Options| Ok(Kernels));
+//! ```
+//!
+//! Only the C ABI of `include/gpu_prof_plugin.h` is between the two, so a plugin need not be built with the compiler or
+//! the release that gpu-prof was.
+
+#[allow(non_camel_case_types)]
+#[rustfmt::skip]
+#[path = "generated/abi.rs"]
+#[doc(hidden)]
+pub mod abi;
+#[doc(hidden)]
+pub mod description;
+#[doc(hidden)]
+pub mod events;
+#[allow(unsafe_code)]
+#[doc(hidden)]
+pub mod ffi;
+
+pub use gpu_prof_core::*;
+
+/// From `options` in the config, or `--sink-option`. Text is as it was written, and any other value is JSON.
+pub type Options = std::collections::BTreeMap<String, String>;
+
+/// Makes this library a plugin. The argument is a `fn(&Options) -> Result<impl TraceSink, String>`.
+///
+/// It is also called before the program starts, only to see that it succeeds, so it should write nothing.
+#[macro_export]
+macro_rules! export_sink {
+    ($create:expr) => {
+        #[unsafe(no_mangle)]
+        pub extern "C" fn gpu_prof_plugin_entry() -> *const $crate::abi::gpu_prof_plugin {
+            struct Exported;
+
+            impl $crate::ffi::Factory for Exported {
+                fn create(
+                    options: &$crate::Options,
+                ) -> ::std::result::Result<::std::boxed::Box<dyn $crate::TraceSink>, ::std::string::String> {
+                    $crate::ffi::boxed($create, options)
+                }
+            }
+
+            static PLUGIN: $crate::abi::gpu_prof_plugin = $crate::ffi::table::<Exported>();
+            &PLUGIN
+        }
+    };
+}

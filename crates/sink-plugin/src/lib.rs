@@ -1,0 +1,102 @@
+//! Loads a sink plugin, and hands it a trace through the C ABI of `gpu_prof_plugin.h`.
+
+#[allow(unsafe_code)]
+mod ffi;
+mod texts;
+
+use std::io;
+use std::path::Path;
+
+use gpu_prof_core::{Batch, Health, Kinds, NameForm, ProcessId, Run, TraceSink};
+pub use gpu_prof_plugin::Options;
+use gpu_prof_plugin::abi::{gpu_prof_batch, gpu_prof_health, gpu_prof_option, gpu_prof_run};
+use gpu_prof_plugin::description::Description;
+use gpu_prof_plugin::events::{Event, kinds_in};
+use texts::Texts;
+
+pub struct PluginSink {
+    /// First, so that it is destroyed before what it points to.
+    instance: ffi::Instance,
+    run: Option<Described>,
+}
+
+/// A run as the plugin sees it, and what that points to.
+struct Described {
+    raw: Box<gpu_prof_run>,
+    _texts: [Texts; 3],
+    _pids: Vec<u32>,
+}
+
+impl PluginSink {
+    /// An error completes "the plugin ...".
+    pub fn load(library: &Path, options: &Options) -> io::Result<PluginSink> {
+        let texts = Texts::new(options.iter().flat_map(|(key, value)| [key, value]));
+        let options: Vec<_> =
+            texts.raw.as_chunks().0.iter().map(|&[key, value]| gpu_prof_option { key, value }).collect();
+        Ok(PluginSink { instance: ffi::Instance::create(library, &options)?, run: None })
+    }
+
+    fn raw_run(&self) -> io::Result<&gpu_prof_run> {
+        Ok(&self.run.as_ref().ok_or_else(|| io::Error::other("was given events before the run's description"))?.raw)
+    }
+
+    fn write_kind<E: Event>(&self, process: ProcessId, events: &[E]) -> io::Result<()> {
+        if events.is_empty() {
+            return Ok(());
+        }
+        let raw: Vec<_> = events.iter().map(E::to_raw).collect();
+        let (kind, process, stride) = (E::KIND, process.0 as u32, size_of::<E::Raw>());
+        self.instance.write(
+            self.raw_run()?,
+            &gpu_prof_batch { kind, process, count: raw.len(), stride, events: raw.as_ptr().cast() },
+        )
+    }
+}
+
+impl TraceSink for PluginSink {
+    fn wants(&self) -> Kinds {
+        Kinds::ALL.without(kinds_in(self.instance.unwanted_kinds()))
+    }
+
+    fn wants_last(&self) -> Kinds {
+        kinds_in(self.instance.last_kinds())
+    }
+
+    fn begin(&mut self, run: &Run) -> io::Result<()> {
+        let names = Texts::new(run.names.iter().map(|(_, name)| name));
+        let demangled = Texts::new(run.names.iter().map(|(id, _)| run.names.kernel(id, NameForm::Demangled)));
+        let json = Texts::new([serde_json::to_string(&Description::of(run))?]);
+        let pids: Vec<_> = run.processes.iter().map(|process| process.pid).collect();
+        let raw = gpu_prof_run {
+            name_count: names.raw.len(),
+            names: names.raw.as_ptr(),
+            demangled: demangled.raw.as_ptr(),
+            process_count: pids.len(),
+            pids: pids.as_ptr(),
+            wall_origin: run.wall_origin,
+            simulated: run.is_simulated().into(),
+            json: json.raw[0],
+        };
+        self.run = Some(Described { raw: Box::new(raw), _texts: [names, demangled, json], _pids: pids });
+        self.instance.begin(self.raw_run()?)
+    }
+
+    fn write(&mut self, _: &Run, process: ProcessId, batch: &Batch) -> io::Result<()> {
+        self.write_kind(process, &batch.kernels)?;
+        self.write_kind(process, &batch.copies)?;
+        self.write_kind(process, &batch.memsets)?;
+        self.write_kind(process, &batch.calls)?;
+        self.write_kind(process, &batch.ranges)?;
+        self.write_kind(process, &batch.marks)?;
+        self.write_kind(process, &batch.measurements)?;
+        self.write_kind(process, &batch.samples)
+    }
+
+    fn finish(&mut self, run: &Run, health: &Health) -> io::Result<()> {
+        let warnings = Texts::new(health.concerns.iter().map(|concern| concern.in_words(run)));
+        let json = Texts::new([serde_json::to_string(health)?]);
+        let raw =
+            gpu_prof_health { warning_count: warnings.raw.len(), warnings: warnings.raw.as_ptr(), json: json.raw[0] };
+        self.instance.finish(self.raw_run()?, &raw)
+    }
+}

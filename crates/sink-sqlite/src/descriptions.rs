@@ -1,0 +1,149 @@
+//! The tables that give meaning to the numbers in the events.
+
+use std::collections::BTreeMap;
+
+use gpu_prof_core::{CopyKind, Device, Health, LabelTarget, MemoryKind, Process, ProcessId, Run, Span};
+use rusqlite::{Connection, Result};
+
+use crate::events::{MARKERS, memory};
+use crate::ids::Ids;
+use crate::insert::{Insert, known, unless_zero};
+
+const THREAD_NAME: i64 = 39;
+const DOMAIN_NAME: i64 = 75;
+
+pub fn add(database: &Connection, ids: &mut Ids, run: &Run, health: &Health) -> Result<()> {
+    add_session(database, run, health)?;
+    add_enumerations(database)?;
+    add_devices(database, run)?;
+    for (index, process) in run.processes.iter().enumerate() {
+        add_process(database, ids, ProcessId(index), process)?;
+    }
+    add_streams(database, ids, run)?;
+    let mut markers = Insert::new(database, "NVTX_EVENTS", &[MARKERS])?;
+    for (&(process, name), &(domain, thread)) in &ids.domains {
+        let time = Some(run.processes[process.0].span.start);
+        markers
+            .mixed(&[time, None, Some(DOMAIN_NAME), None, Some(thread), None, Some(domain)], &[&run.names.get(name)])?;
+    }
+    let mut metrics =
+        Insert::new(database, "TARGET_INFO_GPU_METRICS", &["typeId,sourceId,metricId,typeName,metricName"])?;
+    for (&(device, counter), &(id, process)) in &ids.metrics {
+        let name = run.names.get(counter);
+        let labelled = format!("{name} [{}]", run.processes[process.0].unit_of(name));
+        metrics.mixed(&[known(device), known(device), Some(id)], &[&format!("GPU {device}"), &labelled])?;
+    }
+    let mut strings = Insert::new(database, "StringIds", &["id,value"])?;
+    ids.strings.iter().try_for_each(|(id, text)| strings.mixed(&[known(id.0)], &[&text]))
+}
+
+fn add_session(database: &Connection, run: &Run, health: &Health) -> Result<()> {
+    let date = "strftime('%Y-%m-%dT%H:%M:%S', ?1 / 1000000000, 'unixepoch')";
+    let start = format!("INSERT INTO TARGET_INFO_SESSION_START_TIME SELECT ?1, {date}, {date} WHERE ?1 != 0");
+    database.execute(&start, [run.wall_origin])?;
+    let end = run.processes.iter().map(|process| process.span).fold(Span::default(), Span::union).end;
+    Insert::new(database, "ANALYSIS_DETAILS", &["duration,startTime,stopTime"])?
+        .numbers(&[&[end, 0, end].map(Some)])?;
+    let version = ["EXPORT_PRODUCT_VERSION", env!("CARGO_PKG_VERSION")];
+    database.execute("INSERT INTO META_DATA_EXPORT VALUES (?, ?)", version)?;
+
+    // Each is on the host's clock, from the analysis, and a warning.
+    let mut notes = Insert::new(database, "DIAGNOSTIC_EVENT", &["timestamp,timestampType,source,severity,text"])?;
+    health.notes(run).iter().try_for_each(|note| notes.mixed(&[0, 2, 3, 2].map(Some), &[note]))
+}
+
+fn add_enumerations(database: &Connection) -> Result<()> {
+    let mut copies = Insert::new(database, "ENUM_CUDA_MEMCPY_OPER", &["id,name,label"])?;
+    let unified = [(11, "UVM_HTOD"), (12, "UVM_DTOH"), (13, "UVM_DTOD")];
+    for kind in (0..=CopyKind::UnifiedDeviceToDevice as i64).map(CopyKind::from_code) {
+        let unified = unified.iter().find(|(code, _)| *code == kind as i64).map(|(_, name)| *name);
+        let name = format!("CUDA_MEMCPY_KIND_{}", kind.abbreviation().or(unified).unwrap_or("unknown").to_uppercase());
+        copies.mixed(&[Some(kind as i64)], &[&name, &kind.label()])?;
+    }
+    let mut memories = Insert::new(database, "ENUM_CUDA_MEM_KIND", &["id,name,label"])?;
+    (0..MemoryKind::Unrecorded as i64).map(MemoryKind::from_code).try_for_each(|kind| {
+        let name = format!("CUDA_MEMOPR_MEMORY_KIND_{}", kind.label().to_uppercase().replace(' ', "_"));
+        memories.mixed(&[memory(kind)], &[&name, &kind.label()])
+    })
+}
+
+/// nsys's reports join on a device's id alone, so there is one row for each id, with every name that goes by it.
+fn add_devices(database: &Connection, run: &Run) -> Result<()> {
+    let mut by_id = BTreeMap::<u32, (&Device, Vec<&str>)>::new();
+    for device in run.processes.iter().flat_map(|process| &process.devices) {
+        let (_, names) = by_id.entry(device.id).or_insert((device, Vec::new()));
+        if !names.contains(&&*device.name) {
+            names.push(&device.name);
+        }
+    }
+    let columns = [
+        "id,cuDevice,totalMemory,memoryBandwidth,clockRate,computeMajor,computeMinor,smMajor,smMinor",
+        "l2CacheSize,smCount,threadsPerWarp,maxWarpsPerSm,maxBlocksPerSm,maxRegistersPerSm,maxShmemPerSm",
+        "maxThreadsPerBlock,name,uuid",
+    ];
+    let mut gpus = Insert::new(database, "TARGET_INFO_GPU", &columns)?;
+    for (id, (device, names)) in by_id {
+        let capability = device.architecture.strip_prefix("sm_").and_then(|digits| digits.parse::<i64>().ok());
+        let capability = [capability.map(|digits| digits / 10), capability.map(|digits| digits % 10)];
+        let wide = [device.memory_bytes, device.memory_bytes_per_second, u64::from(device.clock_khz) * 1000];
+        let limits = [
+            device.l2_cache_bytes,
+            device.multiprocessors,
+            device.threads_per_warp,
+            device.max_warps_per_multiprocessor,
+            device.max_blocks_per_multiprocessor,
+            device.registers_per_multiprocessor,
+            device.shared_bytes_per_multiprocessor,
+            device.max_threads_per_block,
+        ];
+        let (wide, limits) = (wide.map(|figure| unless_zero(figure as i64)), limits.map(unless_zero));
+        let numbers = [&[known(id); 2][..], &wide, &capability, &capability, &limits].concat();
+        gpus.mixed(&numbers, &[&names.join(" or "), &device.uuid])?;
+    }
+    Ok(())
+}
+
+fn add_process(database: &Connection, ids: &mut Ids, id: ProcessId, process: &Process) -> Result<()> {
+    let [_, pid] = ids.machine_and_pid(id);
+    Insert::new(database, "PROCESSES", &["globalPid,pid,name"])?
+        .mixed(&[ids.process(id), known(process.pid)], &[&process.program_name()])?;
+    if let Some(rank) = process.rank {
+        let main_thread = ids.thread(id, process.pid);
+        Insert::new(database, "MPI_RANKS", &["globalTid,rank"])?.numbers(&[&[Some(main_thread), known(rank)]])?;
+    }
+    let mut devices = Insert::new(database, "TARGET_INFO_CUDA_DEVICE", &["gpuId,cudaId,pid"])?;
+    process.devices.iter().try_for_each(|device| devices.numbers(&[&[known(device.id), known(device.id), pid]]))?;
+
+    // nsys's reports take a thread's name from this table, so it has the program's own.
+    let mut threads = Insert::new(database, "ThreadNames", &["nameId,priority,globalTid"])?;
+    let mut markers = Insert::new(database, "NVTX_EVENTS", &[MARKERS])?;
+    let labelled = |target| if let LabelTarget::Thread(thread) = target { Some(thread) } else { None };
+    let labels: BTreeMap<_, _> =
+        process.labels.iter().filter_map(|label| Some((labelled(label.target)?, &label.name))).collect();
+    let names = process.threads.iter().map(|(&thread, described)| (thread, &described.name)).chain(labels.clone());
+    for (thread, name) in names.collect::<BTreeMap<_, _>>() {
+        let (global, priority) =
+            (Some(ids.thread(id, thread)), process.threads.get(&thread).and_then(|own| own.priority));
+        threads.numbers(&[&[ids.string(name), priority.and_then(known), global]])?;
+        if labels.contains_key(&thread) {
+            markers
+                .mixed(&[Some(process.span.start), None, Some(THREAD_NAME), None, global, None, Some(0)], &[name])?;
+        }
+    }
+    Ok(())
+}
+
+fn add_streams(database: &Connection, ids: &Ids, run: &Run) -> Result<()> {
+    let place = "hwId,vmId,processId,contextId,streamId";
+    let mut streams = Insert::new(database, "TARGET_INFO_CUDA_STREAM", &[place])?;
+    let mut named = Insert::new(database, "TARGET_INFO_NVTX_CUDA_STREAM", &[place, "deviceId,name"])?;
+    for &(process, device, context, stream) in &ids.streams {
+        let [machine, pid] = ids.machine_and_pid(process);
+        let place = [Some(0), machine, pid, known(context), known(stream)];
+        streams.numbers(&[&place])?;
+        if let Some(name) = run.processes[process.0].label(LabelTarget::Stream(stream)) {
+            named.mixed(&place, &[&device, &name])?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,148 @@
+//! Lays a trace out as a timeline viewer wants it, and draws it on a [`Canvas`].
+//!
+//! Events come in no order, while a viewer needs slices that nest, arrows with both ends, and ranges joined to their
+//! GPU work. So they are sorted twice, on disk where they are many: by correlation to find the arrows, and then by time
+//! to find lanes and projections. Memory grows with the distinct names and launch parameters, not with the events.
+
+mod arrows;
+mod canvas;
+mod lanes;
+mod looks;
+mod projection;
+mod record;
+mod sorter;
+mod sweep;
+mod tracks;
+
+use std::io;
+use std::path::Path;
+
+pub use canvas::*;
+use gpu_prof_core::{
+    ApiLayer, Batch, GpuWork, Health, NO_CORRELATION, Nanos, ProcessId, RangeStyle, Run, Span, TraceSink,
+};
+
+use crate::looks::{Looks, Subject};
+use crate::record::{Event, Joined};
+use crate::sorter::Sorter;
+use crate::tracks::{Place, Tracks};
+
+pub struct Timeline<C> {
+    canvas: C,
+    looks: Looks,
+    tracks: Tracks,
+    to_join: Sorter<Event>,
+    to_draw: Sorter<Joined>,
+    earliest: Nanos,
+}
+
+impl<C: Canvas> Timeline<C> {
+    /// `scratch` is a folder with room for the sorting.
+    pub fn new(canvas: C, scratch: &Path) -> Self {
+        let (to_join, to_draw) = (Sorter::new(scratch), Sorter::new(scratch));
+        Timeline { canvas, looks: Looks::default(), tracks: Tracks::default(), to_join, to_draw, earliest: 0 }
+    }
+}
+
+/// Takes in the events of one process.
+struct Intake<'a, C> {
+    timeline: &'a mut Timeline<C>,
+    run: &'a Run,
+    process: ProcessId,
+}
+
+impl<C: Canvas> Intake<'_, C> {
+    fn event(&mut self, place: Place, category: Category, span: Span) -> Event {
+        self.timeline.earliest = self.timeline.earliest.min(span.start);
+        Event {
+            start: span.start,
+            end: span.end,
+            correlation: NO_CORRELATION,
+            process: self.process.0 as u32,
+            track: self.timeline.tracks.number(self.process, place),
+            look: 0,
+            category: category as u32,
+        }
+    }
+
+    #[inline]
+    fn add(&mut self, place: Place, category: Category, subject: Subject) -> io::Result<()> {
+        let Timeline { canvas, looks, .. } = self.timeline;
+        let (span, correlation) = subject.occurrence();
+        let look = looks.number(subject, self.run, canvas)?;
+        self.push(place, category, span, correlation, look)
+    }
+
+    #[inline]
+    fn push(&mut self, place: Place, category: Category, span: Span, correlation: u64, look: u32) -> io::Result<()> {
+        let event = Event { correlation, look, ..self.event(place, category, span) };
+        match correlation {
+            NO_CORRELATION => self.timeline.to_draw.push(Joined::alone(event)),
+            _ => self.timeline.to_join.push(event),
+        }
+    }
+
+    fn add_gpu_work(&mut self, batch: &Batch) -> io::Result<()> {
+        let stream = |work: &GpuWork| Place::Stream { device: work.queue.device, stream: work.queue.stream };
+        batch
+            .kernels
+            .iter()
+            .try_for_each(|own| self.add(stream(&own.work), Category::Kernel, Subject::Kernel(*own)))?;
+        batch.copies.iter().try_for_each(|own| self.add(stream(&own.work), Category::Copy, Subject::Copy(*own)))?;
+        batch.memsets.iter().try_for_each(|own| self.add(stream(&own.work), Category::Memset, Subject::Memset(*own)))
+    }
+
+    fn add_host_events(&mut self, batch: &Batch) -> io::Result<()> {
+        for call in &batch.calls {
+            let category = if call.layer == ApiLayer::Driver { Category::DriverCall } else { Category::RuntimeCall };
+            self.add(Place::Thread(call.thread), category, Subject::Call(*call))?;
+        }
+        for range in &batch.ranges {
+            let place = match range.style {
+                RangeStyle::PushPop => Place::Thread(range.thread),
+                RangeStyle::StartEnd => Place::LooseRanges(range.thread),
+            };
+            let category = if range.thread == range.end_thread { Category::Range } else { Category::HandedRange };
+            self.add(place, category, Subject::Range(*range))?;
+        }
+        batch
+            .marks
+            .iter()
+            .try_for_each(|mark| self.add(Place::Thread(mark.thread), Category::Mark, Subject::Mark(*mark)))
+    }
+
+    fn add_counters(&mut self, batch: &Batch) -> io::Result<()> {
+        for values in batch.measured_launches() {
+            let (Timeline { canvas, looks, .. }, work) = (&mut *self.timeline, values[0].work);
+            let look = looks.number_measured(values, self.run, canvas)?;
+            self.push(Place::Measured(work.queue.device), Category::Measured, work.span, work.correlation, look)?;
+        }
+        for (sample, value) in batch.samples.iter().filter_map(|sample| Some((sample, sample.value?))) {
+            let place = Place::Counter { device: sample.device, name: sample.counter };
+            let event =
+                Event { correlation: value.get().to_bits(), ..self.event(place, Category::Sample, sample.span) };
+            self.timeline.to_draw.push(Joined::alone(event))?;
+        }
+        Ok(())
+    }
+}
+
+impl<C: Canvas> TraceSink for Timeline<C> {
+    fn begin(&mut self, run: &Run) -> io::Result<()> {
+        self.canvas.open(run)
+    }
+
+    fn write(&mut self, run: &Run, process: ProcessId, batch: &Batch) -> io::Result<()> {
+        let mut intake = Intake { timeline: self, run, process };
+        intake.add_gpu_work(batch)?;
+        intake.add_host_events(batch)?;
+        intake.add_counters(batch)
+    }
+
+    fn finish(&mut self, run: &Run, health: &Health) -> io::Result<()> {
+        arrows::join(&mut self.to_join, &mut self.to_draw)?;
+        self.canvas.begin_at(self.earliest);
+        sweep::draw(run, &mut self.tracks, &mut self.to_draw, &mut self.canvas)?;
+        self.canvas.close(&health.notes(run))
+    }
+}

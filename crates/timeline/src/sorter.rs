@@ -1,0 +1,140 @@
+//! Sorts more records than memory holds: in runs that go to a nameless file, and are merged on the way back.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::collections::binary_heap::PeekMut;
+use std::fs::File;
+use std::io::{self, Write};
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use zerocopy::{FromBytes, Immutable, IntoBytes};
+
+const RECORDS_IN_A_RUN: usize = 1 << 16;
+/// Read back at a time. Only runs that overlap in their keys hold a block at once, and a trace is nearly in order.
+const RECORDS_IN_A_BLOCK: usize = 512;
+
+pub trait Record: Copy + FromBytes + IntoBytes + Immutable {
+    type Key: Ord + Copy;
+
+    fn key(&self) -> Self::Key;
+}
+
+pub struct Sorter<R: Record> {
+    scratch: PathBuf,
+    run_length: usize,
+    waiting: Vec<R>,
+    file: Option<File>,
+    /// The first key of each run, and the places of its records in the file.
+    runs: Vec<(R::Key, Range<usize>)>,
+}
+
+impl<R: Record> Sorter<R> {
+    pub fn new(scratch: &Path) -> Self {
+        Sorter {
+            scratch: scratch.to_owned(),
+            run_length: RECORDS_IN_A_RUN,
+            waiting: Vec::new(),
+            file: None,
+            runs: Vec::new(),
+        }
+    }
+
+    /// An empty one, with the same folder.
+    pub fn another(&self) -> Self {
+        Sorter::new(&self.scratch)
+    }
+
+    #[inline]
+    pub fn push(&mut self, record: R) -> io::Result<()> {
+        self.waiting.push(record);
+        if self.waiting.len() < self.run_length { Ok(()) } else { self.spill() }
+    }
+
+    fn spill(&mut self) -> io::Result<()> {
+        self.waiting.sort_by_key(R::key);
+        let Some(first) = self.waiting.first() else { return Ok(()) };
+        let no_room = |error: io::Error| {
+            io::Error::new(error.kind(), format!("cannot sort the events in {}: {error}", self.scratch.display()))
+        };
+        let file = self.file.take().map_or_else(|| tempfile::tempfile_in(&self.scratch), Ok).map_err(no_room)?;
+        self.file.insert(file).write_all(self.waiting.as_bytes()).map_err(no_room)?;
+        let start = self.runs.last().map_or(0, |(_, places)| places.end);
+        self.runs.push((first.key(), start..start + self.waiting.len()));
+        self.waiting.clear();
+        Ok(())
+    }
+
+    /// Hands the records over in order, and is then empty. Those with equal keys keep the order that they came in.
+    pub fn drain(&mut self, mut each: impl FnMut(&R) -> io::Result<()>) -> io::Result<()> {
+        if self.file.is_some() {
+            self.spill()?;
+        }
+        let Some(file) = self.file.take() else {
+            self.waiting.sort_by_key(R::key);
+            return std::mem::take(&mut self.waiting).iter().try_for_each(each);
+        };
+        self.waiting = Vec::new();
+        let runs = std::mem::take(&mut self.runs);
+        let mut heads: BinaryHeap<_> = runs.iter().zip(0..).map(|((key, _), run)| Reverse((*key, run))).collect();
+        let mut cursors: Vec<_> =
+            runs.into_iter().map(|(_, unread)| Cursor { unread, block: Vec::new(), at: 0 }).collect();
+        while let Some(mut head) = heads.peek_mut() {
+            let cursor: &mut Cursor<R> = &mut cursors[head.0.1];
+            cursor.current(&file)?.map(&mut each).transpose()?;
+            cursor.at += 1;
+            match cursor.current(&file)? {
+                Some(next) => head.0.0 = next.key(),
+                None => drop(PeekMut::<Reverse<(_, usize)>>::pop(head)),
+            }
+        }
+        Ok(())
+    }
+}
+
+struct Cursor<R> {
+    unread: Range<usize>,
+    block: Vec<R>,
+    at: usize,
+}
+
+impl<R: Record> Cursor<R> {
+    #[inline]
+    fn current(&mut self, file: &File) -> io::Result<Option<&R>> {
+        if self.at == self.block.len() {
+            (self.block, self.at) = (vec![R::new_zeroed(); self.unread.len().min(RECORDS_IN_A_BLOCK)], 0);
+            file.read_exact_at(self.block.as_mut_bytes(), (self.unread.start * size_of::<R>()) as u64)?;
+            self.unread.start += self.block.len();
+        }
+        Ok(self.block.get(self.at))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    impl Record for [u8; 2] {
+        type Key = u8;
+
+        fn key(&self) -> u8 {
+            self[0]
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { failure_persistence: None, cases: 64, ..ProptestConfig::default() })]
+
+        #[test]
+        fn it_is_a_stable_sort(mut records in prop::collection::vec(any::<[u8; 2]>(), 0..3000), run_length in 1..1500usize) {
+            let (mut sorter, mut sorted) = (Sorter { run_length, ..Sorter::new(&std::env::temp_dir()) }, Vec::new());
+            records.iter().for_each(|&record| sorter.push(record).unwrap());
+            sorter.drain(|&record| { sorted.push(record); Ok(()) }).unwrap();
+            records.sort_by_key(Record::key);
+            prop_assert_eq!(sorted, records);
+        }
+    }
+}

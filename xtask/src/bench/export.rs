@@ -1,0 +1,122 @@
+//! The speed, the memory and the size of exports.
+
+use std::fs::File;
+use std::io::{self, BufWriter};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use gpu_prof_core::{Batch, Health, ProcessId, TraceSink, TraceSource, replay};
+use gpu_prof_recording::{PackWriter, Packed};
+
+use super::{Targets, median, spread};
+use crate::rig::{Rig, figure};
+use crate::shell;
+
+/// Of the real trace of `train_step.py`, which has 12,500 events.
+const REPEATS: [u64; 2] = [200, 2000];
+const SINKS: [&str; 7] = ["perfetto", "json", "jsonl", "text", "csv", "sqlite", "parquet"];
+
+struct Exported {
+    seconds: f64,
+    peak_mb: f64,
+    bytes: u64,
+}
+
+/// It needs no GPU.
+pub fn measure(rig: &Rig, rounds: usize, targets: &mut Targets) -> Result<()> {
+    let once = rig.scratch.path().join("once.gpuprof");
+    shell::run(
+        rig.gpu_prof().arg("merge").arg(rig.root.join("tests/expected/train_step/trace.sqlite")).arg("-o").arg(&once),
+    )?;
+    let traces = REPEATS.map(|repeats| rig.scratch.path().join(format!("repeated-{repeats}.gpuprof")));
+    let events =
+        [repeat(&once, REPEATS[0], &traces[0])?, repeat(&once, REPEATS[1], &traces[1])?].map(|count| count as f64);
+
+    println!("{events:?} events: millions a second, and peak MB, for each; then bytes an event");
+    for sink in SINKS {
+        let (mut rates, mut peaks, mut size) = ([vec![], vec![]], [vec![], vec![]], 0.0);
+        for _ in 0..if sink == "perfetto" { rounds } else { 1 } {
+            for (at, trace) in traces.iter().enumerate() {
+                let exported = export(rig, trace, sink)?;
+                rates[at].push(events[at] / exported.seconds / 1e6);
+                peaks[at].push(exported.peak_mb);
+                size = exported.bytes as f64 / events[at];
+            }
+        }
+        let peaks = peaks.map(|peaks| median(&peaks));
+        println!("  {sink:<9} {}  {}  {peaks:.1?}  {size:.1}", spread(&rates[0]), spread(&rates[1]));
+        if sink == "perfetto" {
+            targets.at_least("million events a second", median(&rates[0]).min(median(&rates[1])), 2.0);
+            targets.at_most("peak memory at ten times the size, over that at one", peaks[1] / peaks[0], 1.1);
+        }
+    }
+
+    let kineto = rig.root.join("tests/expected/train_step/kineto.json.gz");
+    let plain = io::copy(&mut flate2::read::GzDecoder::new(File::open(&kineto)?), &mut io::sink())?;
+    targets.at_most(
+        "size over that of Kineto's JSON",
+        export(rig, &kineto, "perfetto")?.bytes as f64 / plain as f64,
+        0.2,
+    );
+    Ok(())
+}
+
+/// Kineto writes a run's JSON, and gpu-prof writes the same events for Perfetto.
+pub fn beside_kineto(rig: &Rig, targets: &mut Targets) -> Result<()> {
+    let [json, merged] = ["kineto.json", "kineto.gpuprof"].map(|name| rig.scratch.path().join(name));
+    let mut train = Command::new("python3");
+    train.arg(rig.source("train_step.py")).args(["--steps", "200", "--under", "kineto", "--keep"]).arg(&json);
+    let printed = String::from_utf8(shell::output(&mut train)?)?;
+    shell::run(rig.gpu_prof().arg("merge").arg(&json).arg("-o").arg(&merged))?;
+    let (ours, seconds, bytes) =
+        (export(rig, &merged, "perfetto")?, figure(&printed, "write_s")?, figure(&printed, "bytes")?);
+    println!("Kineto took {seconds:.2} s for {bytes} bytes, and gpu-prof {:.3} s for {}", ours.seconds, ours.bytes);
+    println!("  Kineto's time over gpu-prof's: {:.0}", seconds / ours.seconds);
+    targets.at_most("size over that of Kineto's JSON", ours.bytes as f64 / bytes, 0.2);
+    Ok(())
+}
+
+fn export(rig: &Rig, trace: &Path, sink: &str) -> Result<Exported> {
+    let (folder, began) = (rig.folder()?, Instant::now());
+    let mut command = rig.gpu_prof();
+    command.arg("export").arg(trace).args(["--sink", sink, "-o"]).arg(folder.join("export")).stderr(Stdio::null());
+    let (mut child, mut peak_kb) = (command.spawn()?, 0.0);
+    while child.try_wait()?.is_none() {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id()))?;
+        peak_kb = figure(&status, "VmHWM:").unwrap_or(peak_kb);
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    ensure!(child.wait()?.success(), "{command:?} failed");
+    let exported = Exported {
+        seconds: began.elapsed().as_secs_f64(),
+        peak_mb: peak_kb * 1024.0 / 1e6,
+        bytes: super::size_of_folder(&folder)?,
+    };
+    std::fs::remove_dir_all(folder)?;
+    Ok(exported)
+}
+
+/// Writes a trace's events again and again, each time later and with new correlation ids. Returns how many that makes.
+fn repeat(source: &Path, times: u64, copy: &Path) -> Result<u64> {
+    let (source, mut batch) = (Packed::open(source)?, Batch::default());
+    replay(&source, &mut batch)?;
+    let period = batch.spans().map(|span| span.end).max().context("the trace is empty")?;
+    let ids = batch.calls.iter().map(|call| call.correlation).max().context("the trace has no calls")?;
+    let (run, mut writer) = (source.run(), PackWriter::new(BufWriter::new(File::create(copy)?)));
+    writer.begin(run)?;
+    for _ in 0..times {
+        writer.write(run, ProcessId(0), &batch)?;
+        batch.rebase(period, |name| name);
+        let work = batch.kernels.iter_mut().map(|own| &mut own.work);
+        let work = work
+            .chain(batch.copies.iter_mut().map(|own| &mut own.work))
+            .chain(batch.memsets.iter_mut().map(|own| &mut own.work));
+        work.map(|work| &mut work.correlation)
+            .chain(batch.calls.iter_mut().map(|call| &mut call.correlation))
+            .for_each(|id| *id += ids);
+    }
+    writer.finish(run, &Health::default())?;
+    Ok(times * batch.len() as u64)
+}
