@@ -41,9 +41,9 @@ impl<R: Record> Sorter<R> {
         }
     }
 
-    /// An empty one, with the same folder.
-    pub fn another(&self) -> Self {
-        Sorter::new(&self.scratch)
+    /// An empty one with the same folder, for far fewer records.
+    pub fn smaller(&self) -> Self {
+        Sorter { run_length: self.run_length / 16, ..Sorter::new(&self.scratch) }
     }
 
     #[inline]
