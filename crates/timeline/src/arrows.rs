@@ -5,8 +5,9 @@ use std::io;
 use crate::record::{Event, Joined};
 use crate::sorter::Sorter;
 
-/// Moves the events over. Of several calls with one correlation, the shortest is the launch.
-pub fn join(events: &mut Sorter<Event>, joined: &mut Sorter<Joined>) -> io::Result<()> {
+/// Takes the events. Of several calls with one correlation, the shortest is the launch.
+pub fn join(events: &mut Sorter<Event>) -> io::Result<Sorter<Joined>> {
+    let mut joined = events.another(1);
     let (mut launch, mut next_arrow) = (None::<Joined>, 1);
     events.drain(|event| {
         let is_over =
@@ -22,7 +23,8 @@ pub fn join(events: &mut Sorter<Event>, joined: &mut Sorter<Joined>) -> io::Resu
         }
         Ok(())
     })?;
-    launch.map_or(Ok(()), |last| joined.push(last))
+    launch.map(|last| joined.push(last)).transpose()?;
+    Ok(joined)
 }
 
 /// The clocks of a GPU and its host can differ, and viewers take an arrow back in time for an error.

@@ -5,6 +5,7 @@
 //! to find lanes and projections. Memory grows with the distinct names and launch parameters, not with the events.
 
 mod arrows;
+mod blocks;
 mod canvas;
 mod lanes;
 mod looks;
@@ -31,16 +32,17 @@ pub struct Timeline<C> {
     canvas: C,
     looks: Looks,
     tracks: Tracks,
-    to_join: Sorter<Event>,
-    to_draw: Sorter<Joined>,
+    linked: Sorter<Event>,
+    /// Those with no correlation. Among the others they would sort last, and keep every run open to the end.
+    unlinked: Sorter<Event>,
     earliest: Nanos,
 }
 
 impl<C: Canvas> Timeline<C> {
     /// `scratch` is a folder with room for the sorting.
     pub fn new(canvas: C, scratch: &Path) -> Self {
-        let (to_join, to_draw) = (Sorter::new(scratch), Sorter::new(scratch));
-        Timeline { canvas, looks: Looks::default(), tracks: Tracks::default(), to_join, to_draw, earliest: 0 }
+        let linked = Sorter::new(scratch);
+        Timeline { canvas, looks: Looks::default(), tracks: Tracks::default(), unlinked: linked.another(16), linked, earliest: 0 }
     }
 }
 
@@ -76,10 +78,8 @@ impl<C: Canvas> Intake<'_, C> {
     #[inline]
     fn push(&mut self, place: Place, category: Category, span: Span, correlation: u64, look: u32) -> io::Result<()> {
         let event = Event { correlation, look, ..self.event(place, category, span) };
-        match correlation {
-            NO_CORRELATION => self.timeline.to_draw.push(Joined::alone(event)),
-            _ => self.timeline.to_join.push(event),
-        }
+        let Timeline { linked, unlinked, .. } = self.timeline;
+        if correlation == NO_CORRELATION { unlinked.push(event) } else { linked.push(event) }
     }
 
     fn add_gpu_work(&mut self, batch: &Batch) -> io::Result<()> {
@@ -121,7 +121,7 @@ impl<C: Canvas> Intake<'_, C> {
             let place = Place::Counter { device: sample.device, name: sample.counter };
             let event =
                 Event { correlation: value.get().to_bits(), ..self.event(place, Category::Sample, sample.span) };
-            self.timeline.to_draw.push(Joined::alone(event))?;
+            self.timeline.unlinked.push(event)?;
         }
         Ok(())
     }
@@ -140,9 +140,10 @@ impl<C: Canvas> TraceSink for Timeline<C> {
     }
 
     fn finish(&mut self, run: &Run, health: &Health) -> io::Result<()> {
-        arrows::join(&mut self.to_join, &mut self.to_draw)?;
+        let mut joined = arrows::join(&mut self.linked)?;
+        self.unlinked.drain(|event| joined.push(Joined::alone(*event)))?;
         self.canvas.begin_at(self.earliest);
-        sweep::draw(run, &mut self.tracks, &mut self.to_draw, &mut self.canvas)?;
+        sweep::draw(run, &mut self.tracks, &mut joined, &mut self.canvas)?;
         self.canvas.close(&health.notes(run))
     }
 }

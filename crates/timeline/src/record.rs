@@ -1,6 +1,6 @@
 //! Events as they are sorted: small, and plain enough to go to disk as they are.
 
-use gpu_prof_core::{Nanos, Span};
+use gpu_prof_core::{NO_CORRELATION, Nanos, Span};
 use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes};
 
 use crate::Category;
@@ -28,6 +28,11 @@ impl Event {
         Category::ALL[self.category as usize]
     }
 
+    /// The correlation that joins it to others.
+    fn link(&self) -> u64 {
+        if self.category == Category::Sample as u32 { NO_CORRELATION } else { self.correlation }
+    }
+
     pub fn is_on_gpu(&self) -> bool {
         self.category >= Category::Projection as u32
     }
@@ -39,8 +44,8 @@ impl Record for Event {
     /// The calls of a correlation, shortest first, and then its work, earliest first.
     #[inline]
     fn key(&self) -> Self::Key {
-        let is_work = self.is_on_gpu();
-        (self.process, self.correlation, is_work, if is_work { self.start } else { self.end - self.start })
+        let by_start = self.is_on_gpu() || self.link() == NO_CORRELATION;
+        (self.process, self.link(), by_start, if by_start { self.start } else { self.end - self.start })
     }
 }
 

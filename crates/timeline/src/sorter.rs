@@ -4,16 +4,16 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Seek, Write};
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
-const RECORDS_IN_A_RUN: usize = 1 << 16;
-/// Read back at a time. Only runs that overlap in their keys hold a block at once, and a trace is nearly in order.
-const RECORDS_IN_A_BLOCK: usize = 512;
+use crate::blocks;
+
+/// The same for every kind of record, so that one sorter can use the memory that another has given back.
+const BYTES_IN_A_RUN: usize = 80 << 15;
 
 pub trait Record: Copy + FromBytes + IntoBytes + Immutable {
     type Key: Ord + Copy;
@@ -26,28 +26,30 @@ pub struct Sorter<R: Record> {
     run_length: usize,
     waiting: Vec<R>,
     file: Option<File>,
-    /// The first key of each run, and the places of its records in the file.
-    runs: Vec<(R::Key, Range<usize>)>,
+    /// The first key of each run, and its bytes in the file.
+    runs: Vec<(R::Key, Range<u64>)>,
 }
 
 impl<R: Record> Sorter<R> {
     pub fn new(scratch: &Path) -> Self {
         Sorter {
             scratch: scratch.to_owned(),
-            run_length: RECORDS_IN_A_RUN,
+            run_length: BYTES_IN_A_RUN / size_of::<R>(),
             waiting: Vec::new(),
             file: None,
             runs: Vec::new(),
         }
     }
 
-    /// An empty one with the same folder, for far fewer records.
-    pub fn smaller(&self) -> Self {
-        Sorter { run_length: self.run_length / 16, ..Sorter::new(&self.scratch) }
+    /// An empty one with the same folder, and with runs that are this many times shorter.
+    pub fn another<Other: Record>(&self, shorter: usize) -> Sorter<Other> {
+        let whole = Sorter::new(&self.scratch);
+        Sorter { run_length: whole.run_length / shorter, ..whole }
     }
 
     #[inline]
     pub fn push(&mut self, record: R) -> io::Result<()> {
+        self.waiting.reserve_exact(self.run_length - self.waiting.len());
         self.waiting.push(record);
         if self.waiting.len() < self.run_length { Ok(()) } else { self.spill() }
     }
@@ -59,9 +61,10 @@ impl<R: Record> Sorter<R> {
             io::Error::new(error.kind(), format!("cannot sort the events in {}: {error}", self.scratch.display()))
         };
         let file = self.file.take().map_or_else(|| tempfile::tempfile_in(&self.scratch), Ok).map_err(no_room)?;
-        self.file.insert(file).write_all(self.waiting.as_bytes()).map_err(no_room)?;
+        let file = self.file.insert(file);
+        blocks::encode(&self.waiting, |bytes| file.write_all(bytes)).map_err(no_room)?;
         let start = self.runs.last().map_or(0, |(_, places)| places.end);
-        self.runs.push((first.key(), start..start + self.waiting.len()));
+        self.runs.push((first.key(), start..file.stream_position()?));
         self.waiting.clear();
         Ok(())
     }
@@ -94,7 +97,7 @@ impl<R: Record> Sorter<R> {
 }
 
 struct Cursor<R> {
-    unread: Range<usize>,
+    unread: Range<u64>,
     block: Vec<R>,
     at: usize,
 }
@@ -103,9 +106,7 @@ impl<R: Record> Cursor<R> {
     #[inline]
     fn current(&mut self, file: &File) -> io::Result<Option<&R>> {
         if self.at == self.block.len() {
-            (self.block, self.at) = (vec![R::new_zeroed(); self.unread.len().min(RECORDS_IN_A_BLOCK)], 0);
-            file.read_exact_at(self.block.as_mut_bytes(), (self.unread.start * size_of::<R>()) as u64)?;
-            self.unread.start += self.block.len();
+            (self.block, self.at) = (blocks::read(file, &mut self.unread)?, 0);
         }
         Ok(self.block.get(self.at))
     }
@@ -117,7 +118,7 @@ mod tests {
 
     use super::*;
 
-    impl Record for [u8; 2] {
+    impl Record for [u8; 8] {
         type Key = u8;
 
         fn key(&self) -> u8 {
@@ -129,7 +130,7 @@ mod tests {
         #![proptest_config(ProptestConfig { failure_persistence: None, cases: 64, ..ProptestConfig::default() })]
 
         #[test]
-        fn it_is_a_stable_sort(mut records in prop::collection::vec(any::<[u8; 2]>(), 0..3000), run_length in 1..1500usize) {
+        fn it_is_a_stable_sort(mut records in prop::collection::vec(prop::array::uniform8(prop_oneof![9 => Just(0u8), 1 => any::<u8>()]), 0..3000), run_length in 1..1500usize) {
             let (mut sorter, mut sorted) = (Sorter { run_length, ..Sorter::new(&std::env::temp_dir()) }, Vec::new());
             records.iter().for_each(|&record| sorter.push(record).unwrap());
             sorter.drain(|&record| { sorted.push(record); Ok(()) }).unwrap();

@@ -15,7 +15,7 @@ pub fn draw(run: &Run, tracks: &mut Tracks, events: &mut Sorter<Joined>, canvas:
     let companions = companions(tracks);
     let mut sweep = Sweep::new(run, tracks, canvas);
     // A range's projection is known only when the range ends, by when its start has passed.
-    let mut projections = Projections { sorted: events.smaller(), found: Vec::new() };
+    let mut projections = Projections { sorted: events.another(16), found: Vec::new() };
     let mut projectors: Vec<Projector> = tracks.all.iter().map(|_| Projector::default()).collect();
     events.drain(|joined| {
         let event = &joined.event;
