@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::process::Command;
 
 /// The agent, and the crates that it is made of.
-const SOURCES: [&str; 7] =
-    ["agent", "backend-cupti", "backend-mock", "cupti-sys", "gpu-prof-core", "interpose", "recording"];
+const SOURCES: [&str; 8] =
+    ["agent", "backend-cupti", "backend-mock", "cupti-sys", "gpu-prof-core", "interpose", "metrics", "recording"];
 
 fn main() {
     let variable = |name| env::var_os(name).unwrap_or_else(|| panic!("cargo sets {name}"));
@@ -32,7 +32,9 @@ fn main() {
     std::fs::copy(library, out.join("agent.so")).expect("the agent was built");
 
     let crates = SOURCES.map(|name| format!("crates/{name}"));
-    for path in crates.iter().map(String::as_str).chain(["Cargo.toml", "Cargo.lock", "config/scenarios"]) {
+    for path in
+        crates.iter().map(String::as_str).chain(["Cargo.toml", "Cargo.lock", "config/counters", "config/scenarios"])
+    {
         println!("cargo::rerun-if-changed={}", workspace.join(path).display());
     }
 }

@@ -1,4 +1,4 @@
-//! Writes the `generated` folders: of `cupti-sys` and the nvprof importer from NVIDIA's headers, and of `plugin` from ours.
+//! Writes the `generated` folders: of `cupti-sys` and the nvprof importer from NVIDIA's headers, and of two crates from their own.
 
 use std::path::{Path, PathBuf};
 
@@ -9,10 +9,16 @@ use crate::shell;
 const FUNCTIONS: &str = "cupti(GetVersion|GetResultString|GetCallbackName|GetStreamIdEx|SetThreadIdType|Subscribe\
     |EnableCallback|Activity(Enable|Disable|EnableRuntimeApi|EnableDriverApi|RegisterCallbacks|RegisterTimestampCallback\
     |SetAttribute|FlushAll|GetNextRecord|GetNumDroppedRecords))\
-    |cu(Init|GetErrorName|DriverGetVersion|DeviceGet|DeviceGetCount|DeviceGetName|DevicePrimaryCtxRetain|CtxSetCurrent\
+    |cupti(Unsubscribe|GetDeviceId|GetContextId|DeviceGetChipName|ProfilerInitialize\
+    |ProfilerHost(Initialize|Deinitialize|GetSupportedChips|GetBaseMetrics|GetSubMetrics|GetMetricProperties\
+    |EvaluateToGpuValues|ConfigAddMetrics|GetConfigImageSize|GetConfigImage|GetNumOfPasses)\
+    |(RangeProfiler|PmSampling)(Enable|Disable|SetConfig|Start|Stop|DecodeData|GetCounterDataSize\
+    |CounterDataImageInitialize|GetCounterDataInfo)|PmSamplingCounterDataGetSampleInfo)\
+    |cu(StreamIsCapturing|Init|GetErrorName|DriverGetVersion|DeviceGet|DeviceGetCount|DeviceGetName|DevicePrimaryCtxRetain|CtxSetCurrent\
     |CtxGetCurrent|ModuleLoadData|ModuleGetFunction|MemAlloc_v2|MemcpyHtoD_v2|MemcpyDtoH_v2|MemsetD8_v2|LaunchKernel\
     |StreamSynchronize)";
-const SHARED_TYPES: &str = "CUpti_(CallbackData|StateData|CallbackIdState|CallbackIdResource|ActivityFlag)";
+const SHARED_TYPES: &str = "CUpti_(CallbackData|StateData|CallbackIdState|CallbackIdResource|ActivityFlag|ResourceData)\
+    |cuLaunchKernel(Ex)?_params";
 
 pub fn generate(check: bool) -> Result<()> {
     let packages =
@@ -22,14 +28,28 @@ pub fn generate(check: bool) -> Result<()> {
         ["cuda_cupti", "cuda_runtime", "cuda_nvcc"].map(|name| cuda_12.join("nvidia").join(name).join("include"));
     let cuda_13 = [shell::cuda_13()?.join("include")];
 
-    let api = builder(&cuda_13).allowlist_function(FUNCTIONS).allowlist_type(SHARED_TYPES);
+    // One of the headers includes C++'s <string>, and uses nothing of it.
+    let stand_ins = tempfile::tempdir()?;
+    std::fs::write(stand_ins.path().join("string"), "")?;
+    let counters = ["", "_target", "_profiler_host", "_range_profiler", "_pmsampling"]
+        .map(|name| format!("#include <cupti{name}.h>\n"));
+    let api =
+        builder(&[cuda_13[0].clone(), stand_ins.path().to_owned()]).header_contents("counters.h", &counters.concat());
+    let api = api.opaque_type("CUlaunchAttribute_st").allowlist_function(FUNCTIONS).allowlist_type(SHARED_TYPES);
     let api = api.blocklist_type("cudaError_enum").raw_line("pub type cudaError_enum = ::core::ffi::c_uint;");
     let v12 = records(&cuda_12, "Kernel9", "Memcpy5|MemcpyPtoP4|Memset4|API|Device4");
     let v13 = records(&cuda_13, "Kernel10", "Memcpy6|MemcpyPtoP4|Memset4|API|Device5");
-    let plugin = styled().header(shell::root()?.join("crates/plugin/include/gpu_prof_plugin.h").to_string_lossy());
-    let plugin = plugin.allowlist_type("gpu_prof_.*").allowlist_var("GPU_PROF_.*");
-    let all =
-        [("cupti-sys", "api", api), ("cupti-sys", "v12", v12), ("cupti-sys", "v13", v13), ("plugin", "abi", plugin)];
+    let crates = shell::root()?.join("crates");
+    let own = |header: &str| styled().header(crates.join(header).to_string_lossy()).allowlist_type("gpu_prof_.*");
+    let plugin = own("plugin/include/gpu_prof_plugin.h").allowlist_var("GPU_PROF_.*");
+    let library = own("gpu-prof-counters/include/gpu_prof_counters.h").blocklist_type("gpu_prof_counters");
+    let all = [
+        ("cupti-sys", "api", api),
+        ("cupti-sys", "v12", v12),
+        ("cupti-sys", "v13", v13),
+        ("plugin", "abi", plugin),
+        ("gpu-prof-counters", "abi", library),
+    ];
     for (owner, name, builder) in all {
         let text = format!("// Written by `cargo xtask bindgen`. Do not edit.\n\n{}", builder.generate()?);
         keep(&format!("crates/{owner}/src/generated/{name}.rs"), &text, check)?;

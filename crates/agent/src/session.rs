@@ -7,10 +7,10 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex};
 
 use gpu_prof_core::{
-    AgentSettings, Backend, Batch, Fact, Gate, Host, Marker, NameId, Nanos, Problem, ProblemKind, RangeStyle,
-    RangeToken, What, WindowPlan,
+    AgentSettings, Backend, Batch, Counting, Fact, Gate, Host, LaunchCounting, Marker, NameId, Nanos, Problem,
+    ProblemKind, RangeStyle, RangeToken, What, WindowPlan,
 };
-use gpu_prof_recording::{Entry, Header, Journal, Meta, PartWriter};
+use gpu_prof_recording::{Entry, Header, Journal, Meta, PartWriter, rank};
 
 use crate::outbox::{Message, Outbox};
 use crate::requests::{Request, Requests};
@@ -32,6 +32,7 @@ pub struct Session {
     pub windows: Windows,
     pub requests: Requests,
     what: What,
+    counting: Option<Counting>,
     plan: WindowPlan,
     started: Nanos,
     generation: u8,
@@ -57,7 +58,8 @@ impl Session {
             flush_interval: settings.flush_interval,
             ..Header::for_this_process(&settings.job)
         };
-        let started = header.started;
+        let (started, counting) =
+            (header.started, settings.counting.clone().map(|counting| for_process(counting, &header)));
         // Another host's clock, or a simulation's, has nothing to do with that of the launch.
         let launched = settings.launched.as_ref().filter(|launch| !simulated && launch.boot_id == header.boot_id);
         let part = PartWriter::create(recording, header)?;
@@ -69,6 +71,7 @@ impl Session {
             windows: Windows::new(Gate::new(settings.window.clone(), launched.map_or(started, |launch| launch.time))),
             requests: Requests::default(),
             what: settings.what,
+            counting,
             plan: settings.window.clone(),
             started,
             generation,
@@ -131,13 +134,15 @@ impl Session {
 
     fn add_problem(&self, problem: Problem) {
         let mut known = lock(&self.problems);
-        if known.len() >= MOST_PROBLEMS || known.contains(&problem) {
+        // For each kind, so that many notes of one do not crowd out a failure.
+        if known.iter().filter(|other| other.kind == problem.kind).count() >= MOST_PROBLEMS || known.contains(&problem)
+        {
             return;
         }
         known.push(problem.clone());
         drop(known);
         // The user may want to stop a long run now, and not learn at its end that it was not traced.
-        if matches!(problem.kind, ProblemKind::GpuUnavailable | ProblemKind::Conflict) {
+        if matches!(problem.kind, ProblemKind::GpuUnavailable | ProblemKind::Conflict | ProblemKind::CountersFailed) {
             say(&problem);
         }
         self.outbox.send(Message::Meta(Meta::Problem(problem)));
@@ -145,7 +150,24 @@ impl Session {
     }
 }
 
+/// Pids differ from run to run, so a process is known again by its rank, its program and the devices that it sees.
+fn for_process(mut counting: Counting, header: &Header) -> Counting {
+    if let Counting::Launches(LaunchCounting { rerun: Some(rerun), .. }) = &mut counting {
+        let devices = header.environment.iter().filter(|(name, _)| name.ends_with("VISIBLE_DEVICES"));
+        rerun.process = format!("{:?}", (rank(&header.environment), header.command.first(), Vec::from_iter(devices)));
+    }
+    counting
+}
+
 impl Host for Session {
+    fn counting(&self) -> Option<&Counting> {
+        self.counting.as_ref()
+    }
+
+    fn stop_first_at_exit(&self) {
+        ffi::stop_gpu_at_exit();
+    }
+
     fn started(&self) -> Nanos {
         self.started
     }
@@ -163,6 +185,7 @@ impl Host for Session {
             Fact::Tracer(tracer) => self.outbox.send(Message::Meta(Meta::Tracer(tracer))),
             Fact::Device(device) => self.outbox.send(Message::Meta(Meta::Device(device))),
             Fact::Label(label) => self.outbox.send(Message::Meta(Meta::Label(label))),
+            Fact::Counters(counters) => self.outbox.send(Message::Meta(Meta::Counters { counters })),
             Fact::InFlight(in_flight) => self.outbox.send(Message::InFlight(in_flight)),
             Fact::Problem(problem) => self.add_problem(problem),
             Fact::Dropped(count) => _ = self.outbox.dropped.fetch_add(count, Relaxed),

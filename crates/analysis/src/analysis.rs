@@ -91,7 +91,11 @@ impl TraceSink for Analysis<'_> {
     fn wants(&self) -> Kinds {
         let is_unchecked = self.run.processes.iter().any(|process| process.settled_health.is_none());
         let kinds = self.needs.kinds();
-        if kinds.includes(Kinds::KERNELS) && is_unchecked { kinds.and(Kinds::CALLS) } else { kinds }
+        if kinds.includes(Kinds::KERNELS) && is_unchecked {
+            kinds.and(Kinds::CALLS).and(Kinds::MEASUREMENTS)
+        } else {
+            kinds
+        }
     }
 
     fn wants_last(&self) -> Kinds {
@@ -104,8 +108,9 @@ impl TraceSink for Analysis<'_> {
         }
         let (selected, kept) = (self.selection.of(run, process, batch), &mut self.processes[process.0]);
         self.summaries.add(&selected, self.needs.summed);
-        kept.events.extend_with(&selected, self.needs.kept.common(Kinds::GPU_WORK));
-        kept.events.extend_with(batch, self.needs.kept.without(Kinds::GPU_WORK));
+        let on_host = Kinds::CALLS.and(Kinds::MARKERS);
+        kept.events.extend_with(&selected, self.needs.kept.without(on_host));
+        kept.events.extend_with(batch, self.needs.kept.common(on_host));
         if self.needs.launches {
             kept.launches.add_work(&selected);
             kept.launches.add_calls(&batch.calls);

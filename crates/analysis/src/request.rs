@@ -53,7 +53,8 @@ impl FromStr for Request {
         let mut words = text.split(':').map(str::trim);
         let name = words.next().unwrap_or_default();
         let Some(report) = Report::ALL.iter().find(|report| [report.name, report.short_name].contains(&name)) else {
-            let names: Vec<_> = Report::ALL.iter().flat_map(|report| [report.short_name, report.name]).collect();
+            let mut names: Vec<_> = Report::ALL.iter().flat_map(|report| [report.short_name, report.name]).collect();
+            names.dedup();
             return Err(text::unknown("report", name, &names));
         };
         let mut request = Request::plain(report);

@@ -1,5 +1,7 @@
 //! A table whose cells know what they are, so that each output can show them in its own way.
 
+use std::borrow::Cow;
+
 use gpu_prof_core::{NO_CORRELATION, Nanos};
 
 use crate::distribution::Statistics;
@@ -46,7 +48,7 @@ pub struct Column {
     /// In CSV and JSON, where scripts match on it.
     pub header: String,
     /// On a terminal, where each cell has its own unit. A column without one is not shown there.
-    pub label: Option<&'static str>,
+    pub label: Option<Cow<'static, str>>,
     /// A narrow terminal goes without the highest first, and never without 0.
     pub spare: u8,
     /// Names share the room that figures leave, and are shortened to fit it.
@@ -55,11 +57,16 @@ pub struct Column {
 
 impl Column {
     pub fn figure(header: impl Into<String>, label: &'static str) -> Column {
-        Column { label: Some(label), ..Column::hidden(header) }
+        Column { label: Some(label.into()), ..Column::hidden(header) }
     }
 
     pub fn name(header: impl Into<String>, label: &'static str) -> Column {
         Column { holds_names: true, ..Column::figure(header, label) }
+    }
+
+    pub fn of_counter(name: &str, unit: &str) -> Column {
+        let header = if unit.is_empty() { name.to_owned() } else { format!("{name} ({unit})") };
+        Column { label: Some(header.clone().into()), ..Column::hidden(header) }
     }
 
     pub fn hidden(header: impl Into<String>) -> Column {
@@ -94,6 +101,12 @@ pub enum Cell {
     BytesPerSecond(Number),
     Percent(Number),
     Mean(Number),
+    /// A counter's value.
+    Figure(f64),
+    /// In bytes a second.
+    Bandwidth(f64),
+    /// Empty for programs, and for people the reason.
+    Absent(&'static str),
     Word(&'static str),
     Text(String),
     Name(Name),

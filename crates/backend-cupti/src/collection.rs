@@ -5,9 +5,12 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use gpu_prof_core::{Collection, Fact, Host, InFlight, Problem, Tracer, Urgency, What, monotonic_now};
+use gpu_prof_core::{
+    Collection, Counter, Counting, Fact, Host, InFlight, Problem, Tracer, Urgency, What, monotonic_now,
+};
 
 use crate::buffers::Buffers;
+use crate::counters::{self, Listener, Measured, Measuring, Sampling};
 use crate::decode::Decoder;
 use crate::ffi::memory::BUFFER_BYTES;
 use crate::ffi::{Cupti, Driver, Status, callbacks};
@@ -32,12 +35,13 @@ pub enum Notice {
 }
 
 pub struct Tracing {
-    pub cupti: Cupti,
-    pub pid: u32,
+    pub cupti: Arc<Cupti>,
     tracer: Tracer,
     driver: Driver,
     host: Arc<dyn Host>,
     selection: Selection,
+    measuring: Option<Measuring>,
+    sampling: Option<Sampling>,
     buffers: Buffers,
     /// Held while records are handed over, so that the agent hears of things in the order they happened.
     reader: Mutex<Reader>,
@@ -54,8 +58,21 @@ pub struct Tracing {
 impl Tracing {
     pub fn start(cupti: Cupti, driver: Driver, host: Arc<dyn Host>, what: What) -> Result<Arc<Tracing>, Problem> {
         let layout = cupti.version.layout().expect("only a CUPTI with a known layout is chosen");
+        let cupti = Arc::new(cupti);
+        let counted = |counting: Counting| match (counting, counters::profiler_of(&cupti)?) {
+            (Counting::Launches(own), profiler) => Ok((Some(Measuring::new(profiler, own, None)?), None)),
+            (Counting::Samples(own), profiler) => Ok::<_, Problem>((None, Some(Sampling::new(profiler, own)))),
+        };
+        // Without counters, the trace is still taken.
+        let counted = host.counting().cloned().map(counted).transpose();
+        let (measuring, sampling) = counted
+            .inspect_err(|problem| host.report(Fact::Problem(problem.clone())))
+            .ok()
+            .flatten()
+            .unwrap_or_default();
         let tracing = Arc::new(Tracing {
-            pid: std::process::id(),
+            measuring,
+            sampling,
             tracer: problems::tracer(&cupti, driver.version()),
             selection: Selection::new(&cupti, what),
             reader: Mutex::new(Reader::new(Decoder::new(layout, what.calls))),
@@ -78,6 +95,10 @@ impl Tracing {
         callbacks::watch_for_rivals(cupti);
         tracing.host.report(Fact::Tracer(tracing.tracer.clone()));
         Ok(tracing)
+    }
+
+    pub fn counts(&self) -> bool {
+        self.measuring.is_some() || self.sampling.is_some()
     }
 
     pub fn lend(&self) -> Option<usize> {
@@ -123,10 +144,14 @@ impl Tracing {
         if self.ended.load(Relaxed) {
             return;
         }
+        // A measurement switches kernel tracing itself, so none is under way meanwhile.
+        self.measuring.iter().for_each(|measuring| measuring.switch(false));
+        self.sampling.iter().for_each(|sampling| sampling.switch(on));
         self.switches.fetch_add(1, Relaxed);
         if let Err(status) = self.selection.switch(&self.cupti, on) {
             self.report(problems::cannot_trace(&self.tracer, &status));
         }
+        self.measuring.iter().for_each(|measuring| measuring.switch(on));
     }
 
     /// Makes a traced call, flushes, and reads what CUPTI holds back. Returns whether the call's record went astray,
@@ -166,6 +191,7 @@ impl Tracing {
     }
 
     fn flush_for_the_last_time(&self) {
+        self.sampling.iter().for_each(|sampling| sampling.stop(&*self.host));
         self.flush_cupti(false);
         self.reader().abandoning = true;
         self.flush_cupti(true);
@@ -186,6 +212,38 @@ impl Tracing {
     }
 }
 
+impl Listener for Tracing {
+    fn measuring(&self) -> Option<&Measuring> {
+        self.measuring.as_ref()
+    }
+
+    fn context_created(&self, context: usize) {
+        self.sampling.iter().for_each(|sampling| sampling.context_created(context, &*self.host));
+    }
+
+    fn describe(&self, counters: &[Counter]) {
+        self.host.report(Fact::Counters(counters.to_vec()));
+    }
+
+    fn set_aside(&self, correlation: u64) {
+        self.reader().decoder.set_aside.insert(correlation);
+    }
+
+    fn trace_kernels(&self, on: bool) {
+        if let Err(status) = self.selection.switch_kernels(&self.cupti, on && self.switches.load(Relaxed) % 2 == 1) {
+            self.report(problems::cannot_trace(&self.tracer, &status));
+        }
+    }
+
+    fn measured(&self, Measured { ticket, work, values }: Measured, counters: &[Counter]) {
+        self.host.submit(&mut ticket.measurements(work, counters, values, &*self.host));
+    }
+
+    fn problem(&self, problem: Problem) {
+        self.report(problem);
+    }
+}
+
 impl Collection for Tracing {
     fn resume(&self) {
         self.switch(true);
@@ -196,9 +254,11 @@ impl Collection for Tracing {
     }
 
     fn flush(&self, urgency: Urgency) {
+        self.measuring.iter().filter_map(Measuring::overdue).for_each(|problem| self.report(problem));
         if self.ended.load(Relaxed) {
             return;
         }
+        self.sampling.iter().for_each(|sampling| sampling.flush(&*self.host));
         if !self.collect(urgency) {
             self.silent_flushes.store(0, Relaxed);
         } else if self.silent_flushes.fetch_add(1, Relaxed) + 1 >= MOST_SILENT_FLUSHES {

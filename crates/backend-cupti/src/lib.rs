@@ -1,10 +1,11 @@
-//! Traces NVIDIA GPUs through CUPTI's activity API, for CUDA 12 and 13.
+//! Traces NVIDIA GPUs through CUPTI's activity API, for CUDA 12 and 13, and reads their counters.
 //!
 //! The driver loads the agent at `cuInit`. The backend then finds a CUPTI, lends it buffers, and translates their
 //! records. `decode` is pure, and is tested on records from a real GPU; all `unsafe` is under `ffi`.
 
 mod buffers;
 mod collection;
+mod counters;
 mod decode;
 mod demo;
 mod doctor;
@@ -18,9 +19,14 @@ mod selection;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use gpu_prof_core::{Backend, Capabilities, Check, Collection, Host, Injection, Problem, What};
+use counters::NvidiaCatalogue;
+pub use counters::{InProcess, Measured, Outcome};
+use gpu_prof_core::{
+    Backend, Capabilities, Catalogue, Check, Collection, CounterUsage, Host, Injection, Problem, What,
+};
 
 pub const NAME: &str = "cupti";
+pub const VENDOR: &str = "nvidia";
 const LIBRARY_VARIABLE: &str = "GPU_PROF_AGENT_CUPTI";
 
 #[derive(Default)]
@@ -62,6 +68,17 @@ impl Backend for CuptiBackend {
         let driver = ffi::Driver::load()?;
         let cupti = locate::load_cupti(self.library.as_deref(), driver.version())?;
         Ok(collection::Tracing::start(cupti, driver, host, what)?)
+    }
+
+    fn catalogue(&self, chip: Option<&str>, usage: CounterUsage) -> Result<Box<dyn Catalogue>, Problem> {
+        let (library, driver) = (self.library.as_deref(), ffi::Driver::load());
+        if let Some(chip) = chip {
+            let profiler = counters::profiler_for(library, driver.as_ref().ok())?;
+            return Ok(Box::new(NvidiaCatalogue::of_chip(&profiler, chip, usage)?));
+        }
+        let driver = driver?;
+        driver.device_names()?;
+        Ok(Box::new(NvidiaCatalogue::of_device(&counters::profiler_for(library, Some(&driver))?, 0, usage)?))
     }
 
     fn run_demo(&self) -> Result<(), Problem> {

@@ -5,8 +5,6 @@ use gpu_prof_core::{ApiLayer, CallRole, Calls, What, call_verb};
 
 use crate::ffi::{Cupti, Status};
 
-/// Well above any callback id so far.
-const CALL_IDS: std::ops::Range<u32> = 1..2048;
 const GPU_KINDS: [CUpti_ActivityKind; 4] = [
     CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
     CUPTI_ACTIVITY_KIND_MEMCPY,
@@ -30,9 +28,8 @@ pub struct Selection {
 
 impl Selection {
     pub fn new(cupti: &Cupti, what: What) -> Selection {
-        let all =
-            [ApiLayer::Runtime, ApiLayer::Driver].into_iter().flat_map(|layer| CALL_IDS.map(move |id| (layer, id)));
-        let named: Vec<_> = all.filter_map(|(layer, id)| Some(((layer, id), cupti.call_name(layer, id)?))).collect();
+        let of_layer = |layer| cupti.calls_of(layer).map(move |(id, name)| ((layer, id), name));
+        let named: Vec<_> = [ApiLayer::Runtime, ApiLayer::Driver].into_iter().flat_map(of_layer).collect();
         let find = |layer, verb| {
             named.iter().find(|(call, name)| call.0 == layer && call_verb(name) == verb).map(|found| found.0)
         };
@@ -66,6 +63,10 @@ impl Selection {
     pub fn prepare(&self, cupti: &Cupti) -> Result<(), Status> {
         self.standing_calls.iter().for_each(|&(layer, id)| cupti.set_call(layer, id, true));
         cupti.set_kind(CUPTI_ACTIVITY_KIND_DEVICE, true)
+    }
+
+    pub fn switch_kernels(&self, cupti: &Cupti, on: bool) -> Result<(), Status> {
+        self.gpu_kinds.first().map_or(Ok(()), |&kernels| cupti.set_kind(kernels, on))
     }
 
     /// GPU work is on first and off last, so that no launch on another thread is recorded without its kernel.

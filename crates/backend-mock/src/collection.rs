@@ -5,10 +5,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use gpu_prof_core::{
-    ApiCall, Batch, CallRole, Calls, Collection, CopyKind, Device, Fact, GpuWork, Host, InFlight, Kernel, Marker,
-    Memcpy, MemoryKind, Memset, NameId, Nanos, RangeStyle, Span, Tracer, Unfinished, Urgency, What, WorkKind,
+    ApiCall, Batch, CallRole, Calls, Collection, CopyKind, Counting, Device, Fact, GpuWork, Host, InFlight, Kernel,
+    LaunchCounting, Marker, Memcpy, MemoryKind, Memset, NameId, Nanos, RangeStyle, Span, Tracer, Unfinished, Urgency,
+    What, WorkKind,
 };
 
+use crate::counters;
+use crate::counting::Counters;
 use crate::scenario::{Operation, Step, Work};
 
 /// What every call costs the host.
@@ -64,9 +67,11 @@ impl Collection for Simulation {
             devices: BTreeSet::new(),
             in_flight: InFlight::default(),
             batch: Batch::default(),
+            counters: Counters::for_host(host),
         };
         player.play(&self.steps);
         host.submit(&mut player.batch);
+        player.counters.finish(host);
         host.report(Fact::InFlight(player.in_flight));
     }
 }
@@ -83,6 +88,7 @@ struct Player<'a> {
     devices: BTreeSet<u32>,
     in_flight: InFlight,
     batch: Batch,
+    counters: Counters,
 }
 
 impl Player<'_> {
@@ -90,6 +96,7 @@ impl Player<'_> {
         for step in steps {
             self.host.advance(self.now);
             match step {
+                Step::Work(work) if self.measure(work) => {}
                 Step::Work(work) => {
                     match work.operation {
                         Operation::Kernel(..) => self.call("mockLaunchKernel", CallRole::Launch, self.now),
@@ -101,11 +108,13 @@ impl Player<'_> {
                 Step::Graph(nodes) => {
                     self.call("mockGraphLaunch", CallRole::GraphLaunch, self.now);
                     nodes.iter().for_each(|node| self.run(node, 1));
+                    if self.is_recording() {
+                        self.counters.note_graph(self.host);
+                    }
                 }
-                Step::Sync => {
-                    let idle = self.busy_until.values().flatten().copied().fold(self.now, Nanos::max);
-                    self.call("mockDeviceSynchronize", CallRole::Wait, idle);
-                }
+                Step::Sync => self.call("mockDeviceSynchronize", CallRole::Wait, self.idle_at()),
+                Step::Run(run, body) if *run == self.run_number() => self.play(body),
+                Step::Run(..) => {}
                 Step::Cpu(time) => self.now = self.now.saturating_add(*time),
                 Step::Mark(name) => self.host.mark(self.marker(name)),
                 Step::Drop(count) => self.host.report(Fact::Dropped(*count)),
@@ -126,6 +135,41 @@ impl Player<'_> {
             if self.batch.len() >= BATCH_EVENTS {
                 self.host.submit(&mut self.batch);
             }
+        }
+    }
+
+    fn idle_at(&self) -> Nanos {
+        self.busy_until.values().flatten().copied().fold(self.now, Nanos::max)
+    }
+
+    fn run_number(&self) -> usize {
+        match self.host.counting() {
+            Some(Counting::Launches(LaunchCounting { rerun: Some(rerun), .. })) => rerun.run + 1,
+            _ => 1,
+        }
+    }
+
+    /// Returns whether the step is a kernel that was measured, in place of being traced.
+    fn measure(&mut self, step: &Work) -> bool {
+        let (Operation::Kernel(name, kernel), Some(duration), true) =
+            (&step.operation, step.duration, self.is_recording())
+        else {
+            return false;
+        };
+        let Some((ticket, time)) = self.counters.choose(name, kernel, step.queue.device, duration, self.host) else {
+            return false;
+        };
+        let span = Span::new(self.now, self.idle_at().saturating_add(time));
+        self.meet_device(step.queue.device);
+        self.call("mockLaunchKernel", CallRole::Launch, span.end);
+        let work = GpuWork { span, queue: step.queue, correlation: self.correlation, graph: 0 };
+        self.counters.measure(&ticket, work, |name| counters::value(name, &step.counters, kernel, duration), self.host);
+        true
+    }
+
+    fn meet_device(&mut self, id: u32) {
+        if self.devices.insert(id) {
+            self.host.report(Fact::Device(Device { id, name: "Simulated GPU".into(), ..Device::default() }));
         }
     }
 
@@ -156,13 +200,7 @@ impl Player<'_> {
 
     fn run(&mut self, step: &Work, graph: u32) {
         let (queue, correlation) = (step.queue, self.correlation);
-        if self.devices.insert(queue.device) {
-            self.host.report(Fact::Device(Device {
-                id: queue.device,
-                name: "Simulated GPU".into(),
-                ..Device::default()
-            }));
-        }
+        self.meet_device(queue.device);
         self.noise = self.noise.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
         let extra = ((self.noise >> 16) % (step.jitter as u64 + 1)) as Nanos;
         let busy_until = self.busy_until.entry((queue.device, queue.stream)).or_insert(Some(0));
@@ -180,7 +218,15 @@ impl Player<'_> {
         };
         match (start, end) {
             (Some(start), Some(end)) => {
-                self.add(&step.operation, name, GpuWork { span: Span::new(start, end), queue, correlation, graph })
+                let work = GpuWork { span: Span::new(start, end), queue, correlation, graph };
+                if let Operation::Kernel(_, kernel) = &step.operation {
+                    self.counters.sample(
+                        &work,
+                        |name| counters::value(name, &step.counters, kernel, end - start),
+                        self.host,
+                    );
+                }
+                self.add(&step.operation, name, work)
             }
             (Some(_), None) => self.in_flight.oldest.push(Unfinished { kind, name, queue, correlation }),
             (None, _) => self.in_flight.behind += 1,

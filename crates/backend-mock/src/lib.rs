@@ -4,12 +4,17 @@
 //! same way as a real GPU's, and are the same on every run. `docs/mock.md` describes scenario files.
 
 mod collection;
+mod counters;
+mod counting;
 mod scenario;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use gpu_prof_core::{Backend, Capabilities, Check, Collection, Host, Injection, Problem, ProblemKind, What, text};
+use gpu_prof_core::{
+    Backend, Capabilities, Catalogue, Check, Collection, CounterUsage, Host, Injection, Problem, ProblemKind, What,
+    text,
+};
 
 pub const NAME: &str = "mock";
 /// The process that finds this plays the scenario, and hides it from its children.
@@ -67,6 +72,15 @@ impl Backend for MockBackend {
 
     fn attach(&self, host: Arc<dyn Host>, what: What) -> Result<Arc<dyn Collection>, Problem> {
         Ok(Arc::new(collection::Simulation::new(self.load()?, host, what)))
+    }
+
+    fn catalogue(&self, chip: Option<&str>, usage: CounterUsage) -> Result<Box<dyn Catalogue>, Problem> {
+        match chip.filter(|chip| !chip.eq_ignore_ascii_case(counters::CHIP)) {
+            Some(chip) => {
+                Err(Problem::new(ProblemKind::CountersFailed, text::unknown("chip", chip, &[counters::CHIP]), ""))
+            }
+            None => Ok(Box::new(counters::MockCatalogue::new(usage))),
+        }
     }
 
     /// The scenario has been played by the time any program runs.

@@ -1,12 +1,12 @@
 //! Reads scenario files: one step a line.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::str::FromStr;
 
 use gpu_prof_core::{CopyKind, Kernel, Nanos, Queue, text, units};
 
-const STEPS: [&str; 12] =
-    ["kernel", "copy", "memset", "sync", "cpu", "mark", "drop", "range", "repeat", "graph", "profile", "end"];
+const STEPS: [&str; 13] =
+    ["kernel", "copy", "memset", "sync", "cpu", "mark", "drop", "range", "repeat", "graph", "profile", "run", "end"];
 const DEEPEST: usize = 64;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -20,6 +20,8 @@ pub enum Step {
     Repeat(u64, Vec<Step>),
     Graph(Vec<Work>),
     Profile(Vec<Step>),
+    /// Played only in this run of the program, counted from 1.
+    Run(usize, Vec<Step>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -30,6 +32,8 @@ pub struct Work {
     /// Each instance takes up to this much longer.
     pub jitter: Nanos,
     pub queue: Queue,
+    /// What a kernel's native counters come to.
+    pub counters: BTreeMap<String, f64>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -69,6 +73,7 @@ fn block(
             "end" => return Err(wrong("this `end` closes nothing".into())),
             "range" => Step::Range(words.next("a name").map_err(wrong)?, body()?),
             "repeat" => Step::Repeat(words.next("a count").and_then(|count| number(&count)).map_err(wrong)?, body()?),
+            "run" => Step::Run(words.next("a number").and_then(|run| number(&run)).map_err(wrong)?, body()?),
             "profile" => Step::Profile(body()?),
             "graph" => {
                 let only_work = |step| if let Step::Work(work) = step { Some(work) } else { None };
@@ -98,8 +103,8 @@ fn simple_step(keyword: &str, words: &mut Words) -> Result<Step, String> {
     };
     let duration = Some(words.next("a time, or `forever`")?).filter(|time| time != "forever");
     let duration = duration.map(|time| units::parse_duration(&time)).transpose()?;
-    let mut work =
-        Work { operation, duration, jitter: 0, queue: Queue { device: 0, context: 1, stream: 7, green_context: 0 } };
+    let queue = Queue { device: 0, context: 1, stream: 7, green_context: 0 };
+    let mut work = Work { operation, duration, jitter: 0, queue, counters: BTreeMap::new() };
     for option in words.0.drain(..) {
         set_option(&mut work, &option)?;
     }
@@ -121,6 +126,9 @@ fn set_option(work: &mut Work, option: &str) -> Result<(), String> {
         ("block", Operation::Kernel(_, kernel)) => kernel.block = shape(value)?,
         ("registers", Operation::Kernel(_, kernel)) => kernel.registers_per_thread = Some(number(value)?),
         ("shared", Operation::Kernel(_, kernel)) => kernel.dynamic_shared_bytes = Some(number(value)?),
+        (_, Operation::Kernel(..)) if key.contains("__") => {
+            work.counters.insert(key.to_owned(), value.parse().map_err(|_| format!("`{value}` is not a number"))?);
+        }
         (_, Operation::Kernel(..)) => return Err(text::unknown("option", key, &OPTIONS)),
         _ => return Err(text::unknown("option", key, &OPTIONS[..3])),
     }

@@ -17,4 +17,4 @@ mod generated {
 pub use generated::api::*;
 /// Activity records as CUDA 12.0 and 13.0 lay them out. Later releases of each only add fields at the end.
 pub use generated::{v12, v13};
-pub use tables::{CuptiFunctions, DriverFunctions, MissingSymbol};
+pub use tables::{CounterFunctions, CuptiFunctions, DriverFunctions, MissingSymbol};

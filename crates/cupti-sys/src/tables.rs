@@ -67,6 +67,50 @@ function_table!(
 );
 
 function_table!(
+    /// What counters need of `libcupti.so`, which has it from CUDA 12.6 on.
+    CounterFunctions -> CUptiResult {
+        required {
+            cuptiUnsubscribe(CUpti_SubscriberHandle);
+            cuptiGetDeviceId(CUcontext, *mut u32);
+            cuptiGetContextId(CUcontext, *mut u32);
+            cuptiProfilerInitialize(*mut CUpti_Profiler_Initialize_Params);
+            cuptiDeviceGetChipName(*mut CUpti_Device_GetChipName_Params);
+            cuptiProfilerHostInitialize(*mut CUpti_Profiler_Host_Initialize_Params);
+            cuptiProfilerHostDeinitialize(*mut CUpti_Profiler_Host_Deinitialize_Params);
+            cuptiProfilerHostGetSupportedChips(*mut CUpti_Profiler_Host_GetSupportedChips_Params);
+            cuptiProfilerHostGetBaseMetrics(*mut CUpti_Profiler_Host_GetBaseMetrics_Params);
+            cuptiProfilerHostGetSubMetrics(*mut CUpti_Profiler_Host_GetSubMetrics_Params);
+            cuptiProfilerHostGetMetricProperties(*mut CUpti_Profiler_Host_GetMetricProperties_Params);
+            cuptiProfilerHostEvaluateToGpuValues(*mut CUpti_Profiler_Host_EvaluateToGpuValues_Params);
+            cuptiProfilerHostConfigAddMetrics(*mut CUpti_Profiler_Host_ConfigAddMetrics_Params);
+            cuptiProfilerHostGetConfigImageSize(*mut CUpti_Profiler_Host_GetConfigImageSize_Params);
+            cuptiProfilerHostGetConfigImage(*mut CUpti_Profiler_Host_GetConfigImage_Params);
+            cuptiProfilerHostGetNumOfPasses(*mut CUpti_Profiler_Host_GetNumOfPasses_Params);
+            cuptiRangeProfilerEnable(*mut CUpti_RangeProfiler_Enable_Params);
+            cuptiRangeProfilerDisable(*mut CUpti_RangeProfiler_Disable_Params);
+            cuptiRangeProfilerSetConfig(*mut CUpti_RangeProfiler_SetConfig_Params);
+            cuptiRangeProfilerStart(*mut CUpti_RangeProfiler_Start_Params);
+            cuptiRangeProfilerStop(*mut CUpti_RangeProfiler_Stop_Params);
+            cuptiRangeProfilerDecodeData(*mut CUpti_RangeProfiler_DecodeData_Params);
+            cuptiRangeProfilerGetCounterDataSize(*mut CUpti_RangeProfiler_GetCounterDataSize_Params);
+            cuptiRangeProfilerCounterDataImageInitialize(*mut CUpti_RangeProfiler_CounterDataImage_Initialize_Params);
+            cuptiRangeProfilerGetCounterDataInfo(*mut CUpti_RangeProfiler_GetCounterDataInfo_Params);
+            cuptiPmSamplingEnable(*mut CUpti_PmSampling_Enable_Params);
+            cuptiPmSamplingDisable(*mut CUpti_PmSampling_Disable_Params);
+            cuptiPmSamplingSetConfig(*mut CUpti_PmSampling_SetConfig_Params);
+            cuptiPmSamplingStart(*mut CUpti_PmSampling_Start_Params);
+            cuptiPmSamplingStop(*mut CUpti_PmSampling_Stop_Params);
+            cuptiPmSamplingDecodeData(*mut CUpti_PmSampling_DecodeData_Params);
+            cuptiPmSamplingGetCounterDataSize(*mut CUpti_PmSampling_GetCounterDataSize_Params);
+            cuptiPmSamplingCounterDataImageInitialize(*mut CUpti_PmSampling_CounterDataImage_Initialize_Params);
+            cuptiPmSamplingGetCounterDataInfo(*mut CUpti_PmSampling_GetCounterDataInfo_Params);
+            cuptiPmSamplingCounterDataGetSampleInfo(*mut CUpti_PmSampling_CounterData_GetSampleInfo_Params);
+        }
+        optional {}
+    }
+);
+
+function_table!(
     /// Of `libcuda.so.1`.
     DriverFunctions -> CUresult {
         required {
@@ -90,6 +134,8 @@ function_table!(
             );
             cuStreamSynchronize(CUstream);
         }
-        optional {}
+        optional {
+            cuStreamIsCapturing(CUstream, *mut CUstreamCaptureStatus);
+        }
     }
 );

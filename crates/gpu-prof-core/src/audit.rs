@@ -51,6 +51,7 @@ impl Audit {
 
     fn note_launches(&mut self, batch: &Batch) {
         batch.gpu_work().for_each(|work| self.ran.insert(work.correlation));
+        batch.measurements.iter().for_each(|measurement| self.ran.insert(measurement.work.correlation));
         for call in batch.calls.iter().filter(|call| call.correlation != NO_CORRELATION) {
             match call.role {
                 CallRole::Launch | CallRole::GraphLaunch if !call.failed() => self.launched.insert(call.correlation),

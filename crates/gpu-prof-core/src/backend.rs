@@ -4,7 +4,10 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::{Batch, Device, InFlight, Label, NameId, Nanos, Problem, RangeStyle, Tracer, What};
+use crate::{
+    Batch, Catalogue, Counter, CounterUsage, Counting, Device, InFlight, Label, NameId, Nanos, Problem, ProblemKind,
+    RangeStyle, Tracer, What,
+};
 
 /// One way to trace a GPU. `gpu-prof` asks it about the machine and how to inject it; the agent attaches it.
 pub trait Backend {
@@ -29,6 +32,11 @@ pub trait Backend {
 
     /// Sets up inside the profiled process. Collection begins paused.
     fn attach(&self, host: Arc<dyn Host>, what: What) -> Result<Arc<dyn Collection>, Problem>;
+
+    /// The counters of `chip`, or without one of this machine's first GPU.
+    fn catalogue(&self, _chip: Option<&str>, _usage: CounterUsage) -> Result<Box<dyn Catalogue>, Problem> {
+        Err(Problem::new(ProblemKind::CountersFailed, format!("The {} backend reads no counters", self.name()), ""))
+    }
 
     /// The program that `gpu-prof demo` profiles.
     fn run_demo(&self) -> Result<(), Problem>;
@@ -90,6 +98,13 @@ pub trait Host: Send + Sync {
 
     fn intern(&self, name: &[u8]) -> NameId;
 
+    fn counting(&self) -> Option<&Counting> {
+        None
+    }
+
+    /// Has the backend stopped at exit before the libraries that were loaded up to now are torn down.
+    fn stop_first_at_exit(&self) {}
+
     /// Takes the events, and leaves an empty batch to fill next. It waits a bounded time for room; events that get
     /// none are counted as dropped.
     fn submit(&self, batch: &mut Batch);
@@ -116,6 +131,8 @@ pub enum Fact {
     Device(Device),
     Label(Label),
     Problem(Problem),
+    /// Those that measurements or samples will name.
+    Counters(Vec<Counter>),
     /// Replaces the last such report. Work submitted after it is no longer in flight.
     InFlight(InFlight),
     /// This many more records were dropped.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ApiCall, GpuWork, Kernel, Mark, Measurement, Memcpy, Memset, NameId, Nanos, Range, Sample, Span};
+use crate::{ApiCall, Figure, GpuWork, Kernel, Mark, Measurement, Memcpy, Memset, NameId, Nanos, Range, Sample, Span};
 
 /// Events of one process, by kind. They are in no particular order.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -76,6 +76,13 @@ impl Batch {
         let measured = self.measurements.iter().map(|measurement| measurement.work.span);
         let counted = measured.chain(self.samples.iter().map(|sample| sample.span));
         self.gpu_work().map(|work| work.span).chain(on_host).chain(self.marks.iter().map(Mark::span)).chain(counted)
+    }
+
+    /// Adds the values of one interval.
+    pub fn add_sampled(&mut self, span: Span, device: u32, values: impl IntoIterator<Item = (NameId, Option<f64>)>) {
+        let sample =
+            |(counter, value): (_, Option<f64>)| Sample { span, device, counter, value: value.and_then(Figure::new) };
+        self.samples.extend(values.into_iter().map(sample));
     }
 
     /// The measurements, a launch at a time.

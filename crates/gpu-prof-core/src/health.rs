@@ -44,6 +44,8 @@ pub enum ProblemKind {
     WriteFailed,
     /// The vendor's library reported an error of its own.
     TracerError,
+    /// Counters were asked for, and could not be read.
+    CountersFailed,
     GpuFault,
     UnfinishedWork,
     Damaged,
@@ -51,6 +53,10 @@ pub enum ProblemKind {
     DroppedRecords,
     LaunchesWithoutWork,
     ImpossibleTimestamps,
+    /// One of the counters that were asked for does not exist on the chip.
+    CounterUnavailable,
+    /// Some launches or stretches of time have no counters.
+    NotMeasured,
     NoWindow,
     Empty,
     /// A filter matched nothing.
@@ -93,7 +99,9 @@ pub struct Health {
 impl Health {
     pub(crate) fn assess(run: &Run, kinds: Kinds, audits: &[Audit], damage: Vec<Problem>) -> Health {
         let mut health = Health { counts: audits.iter().map(|audit| audit.counts).collect(), concerns: Vec::new() };
-        let is_whole = kinds.includes(Kinds::GPU_WORK.and(Kinds::CALLS));
+        let has_counters = run.processes.iter().any(|process| !process.counters.is_empty());
+        let launched = if has_counters { Kinds::GPU_WORK.and(Kinds::MEASUREMENTS) } else { Kinds::GPU_WORK };
+        let is_whole = kinds.includes(launched.and(Kinds::CALLS));
         for problem in run.problems.iter().cloned().chain(damage) {
             health.concerns.push(Concern { process: None, count: None, problem });
         }
@@ -141,7 +149,7 @@ impl Health {
     fn why_empty(&self, run: &Run) -> Option<Problem> {
         use ProblemKind::{Conflict, Damaged, GpuUnavailable, LaunchesWithoutWork, UnfinishedWork, WriteFailed};
         let is_settled = |process: &Process| process.settled_health.is_some();
-        if self.total().gpu_work() > 0 || run.processes.iter().any(is_settled) {
+        if self.total().gpu_work() + self.total().measurements > 0 || run.processes.iter().any(is_settled) {
             return None;
         }
         let ruled = run.processes.iter().find_map(|process| process.window_rule.as_ref());

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Nanos, WindowPlan};
+use crate::{Counting, Nanos, WindowPlan};
 
 /// Holds [`AgentSettings`] as JSON. Without it the agent does nothing.
 pub const SETTINGS_VARIABLE: &str = "GPU_PROF_AGENT_SETTINGS";
@@ -19,6 +19,8 @@ pub struct AgentSettings {
     /// Without it, each process counts the delay from its own start.
     pub launched: Option<Launch>,
     pub flush_interval: Nanos,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub counting: Option<Counting>,
 }
 
 /// When the program was launched, on the monotonic clock of one boot of one host.

@@ -90,9 +90,17 @@ pub fn grouped(number: u64) -> String {
 
 /// The choice that `wrong` was most likely meant to be.
 pub fn nearest<'a>(wrong: &str, choices: &[&'a str]) -> Option<&'a str> {
+    nearest_few(wrong, choices.iter().rev().copied(), 1).pop()
+}
+
+/// Up to `count` of them, the likeliest first.
+pub fn nearest_few<'a>(wrong: &str, choices: impl Iterator<Item = &'a str>, count: usize) -> Vec<&'a str> {
     let wrong = wrong.to_lowercase();
-    let scored = choices.iter().map(|&choice| (strsim::jaro_winkler(&wrong, &choice.to_lowercase()), choice));
-    scored.filter(|&(score, _)| score > 0.75).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, choice)| choice)
+    let scored = choices.map(|choice| (strsim::jaro_winkler(&wrong, &choice.to_lowercase()), choice));
+    let mut near: Vec<_> = scored.filter(|&(score, _)| score > 0.75).collect();
+    near.sort_by(|a, b| b.0.total_cmp(&a.0));
+    near.dedup();
+    near.into_iter().take(count).map(|(_, choice)| choice).collect()
 }
 
 /// Says that `wrong` is no `noun`, and what would be.

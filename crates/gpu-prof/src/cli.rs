@@ -8,7 +8,9 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use gpu_prof_analysis::{Report, Request};
 use regex::Regex;
 
-use crate::config::{BackendName, Interval, Sink, StartRule, Time, Traced};
+use crate::config::{
+    BackendName, CounterName, Interval, Launches, Pattern, ReplayMode, SampleInterval, Sink, StartRule, Time, Traced,
+};
 
 /// A GPU profiler: it traces an unmodified program, answers at once, and keeps the trace when the program dies.
 #[derive(Parser)]
@@ -30,6 +32,9 @@ pub enum Command {
     Merge(MergeArguments),
     /// List a trace's processes, devices, counts and health
     Info(InfoArguments),
+    /// List hardware counters, or plan their passes
+    #[command(subcommand)]
+    Counters(CountersCommand),
     /// Tell what this machine can trace, and how to mend what is missing
     Doctor(MachineFlags),
     /// Profile a built-in program: on the GPU if there is one, and else in a simulation
@@ -79,7 +84,7 @@ fn key_and_value(option: &str) -> Result<(String, String), &'static str> {
     option.split_once('=').map(|(key, value)| (key.to_owned(), value.to_owned())).ok_or("write it as in threshold=2ms")
 }
 
-#[derive(Args, Default)]
+#[derive(Args, Clone, Default)]
 pub struct MachineFlags {
     /// A run file; flags and GPU_PROF_* variables override it
     #[arg(short, long, value_name = "FILE")]
@@ -126,6 +131,75 @@ pub struct RecordFlags {
     /// How often GPU records are written, which bounds what a kill can cost [default: 100ms]
     #[arg(long, value_name = "TIME")]
     pub flush_interval: Option<Interval>,
+    #[command(flatten)]
+    pub counters: CounterFlags,
+}
+
+const COUNTERS: &str = "Hardware counters";
+
+#[derive(Args, Default)]
+pub struct CounterFlags {
+    /// Measure these for each kernel: native or nvprof's names, NAME=FORMULA, or the sets overview, memory, compute,
+    /// roofline, stalls and all
+    #[arg(long, value_name = "LIST", help_heading = COUNTERS)]
+    pub counters: Option<Vec<CounterName>>,
+    /// Measure only kernels whose name has a match
+    #[arg(long, value_name = "REGEX", help_heading = COUNTERS)]
+    pub kernels: Option<Pattern>,
+    /// How many launches to measure of each kernel, grid and block [default: 3]
+    #[arg(long, value_name = "N|all", help_heading = COUNTERS)]
+    pub launches: Option<Launches>,
+    /// What is run again for each pass: kernel or application [default: kernel]
+    #[arg(long, value_name = "WHAT", help_heading = COUNTERS)]
+    pub replay: Option<ReplayMode>,
+    /// Report a launch that takes longer than this to measure [default: 60s]
+    #[arg(long, value_name = "TIME", help_heading = COUNTERS)]
+    pub replay_timeout: Option<Interval>,
+    /// Also measure kernels that wait for a peer, such as NCCL's, though they may hang
+    #[arg(long, help_heading = COUNTERS)]
+    pub communication_kernels: bool,
+    /// Sample these over time, with no replay; the set overview has memory, multiprocessors and tensor cores
+    #[arg(long, value_name = "LIST", help_heading = COUNTERS)]
+    pub sample: Option<Vec<CounterName>>,
+    /// The time that one sample covers [default: 1ms]
+    #[arg(long, value_name = "TIME", help_heading = COUNTERS)]
+    pub sample_interval: Option<SampleInterval>,
+}
+
+#[derive(Subcommand)]
+pub enum CountersCommand {
+    /// List sets, short names and native counters, with their descriptions
+    List {
+        /// Only those with a match in their name or description
+        pattern: Option<String>,
+        #[command(flatten)]
+        chip: ChipArguments,
+    },
+    /// Tell how many passes some counters take, and what is read for them
+    Plan {
+        /// As for `run --counters`
+        #[arg(required = true, value_name = "LIST")]
+        names: Vec<CounterName>,
+        /// kernel or application [default: kernel]
+        #[arg(long, value_name = "WHAT")]
+        replay: Option<ReplayMode>,
+        #[command(flatten)]
+        chip: ChipArguments,
+    },
+}
+
+#[derive(Args)]
+pub struct ChipArguments {
+    /// Such as gh100 or ga100; it needs no GPU [default: that of the first GPU]
+    #[arg(long, value_name = "NAME")]
+    pub chip: Option<String>,
+    /// For `run --sample`, which has counters of its own
+    #[arg(long)]
+    pub sampled: bool,
+    #[arg(long, value_enum, default_value_t = InfoFormat::Table)]
+    pub format: InfoFormat,
+    #[command(flatten)]
+    pub machine: MachineFlags,
 }
 
 #[derive(Args)]
@@ -175,7 +249,7 @@ const FILTERS: &str = "Filters";
 #[derive(Args)]
 #[command(after_help = report_list())]
 pub struct StatsArguments {
-    /// The reports to make [default: the first five, or with --output all of nsys's]
+    /// The reports to make [default: the first five, or with --output all of nsys's; and those on counters that it has]
     #[arg(short, long, value_name = "NAME", value_delimiter = ',')]
     pub report: Vec<Request>,
     /// [default: table, or csv with --output]
@@ -195,7 +269,8 @@ fn report_list() -> String {
     let line = |report: &Report| {
         let options = report.options.iter().map(|option| format!(" :{option}")).collect::<String>();
         let options = if options.is_empty() { options } else { format!("\n{:39}takes{options}", "") };
-        format!("\n  {:<15}{:<22}{}{options}", report.short_name, report.name, report.title)
+        let name = if report.name == report.short_name { "" } else { report.name };
+        format!("\n  {:<15}{name:<22}{}{options}", report.short_name, report.title)
     };
     format!(
         "Reports, under either name:{}\n\n\

@@ -49,6 +49,17 @@ pub fn launcher_parts(recording: &Path, job: &str) -> io::Result<Vec<PathBuf>> {
     Ok(parts)
 }
 
+pub fn files_of_job(recording: &Path, job: &str) -> io::Result<Vec<PathBuf>> {
+    let (own_tag, mut own) = (job_tag(job), files(recording)?);
+    own.retain(|path| tag_of(path) == Some(&own_tag));
+    Ok(own)
+}
+
+/// A folder for the raw counters of a program that is run once for each pass. Readers pass it by.
+pub fn passes(recording: &Path, job: &str) -> PathBuf {
+    recording.join(format!("{}-passes", job_tag(job)))
+}
+
 /// What gpu-prof wrote in `recording` for jobs other than `job`, judged by name and by content.
 pub fn files_of_other_jobs(recording: &Path, job: &str) -> io::Result<Vec<PathBuf>> {
     let own_tag = job_tag(job);

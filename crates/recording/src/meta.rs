@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use gpu_prof_core::{Device, Ending, InFlight, Label, NameId, Nanos, Problem, RangeStyle, Thread, Tracer};
+use gpu_prof_core::{Counter, Device, Ending, InFlight, Label, NameId, Nanos, Problem, RangeStyle, Thread, Tracer};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -18,6 +18,9 @@ pub enum Meta {
         thread: Thread,
     },
     Problem(Problem),
+    Counters {
+        counters: Vec<Counter>,
+    },
     Window(WindowEdge),
     /// A launcher started its program.
     Launched {

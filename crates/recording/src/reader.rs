@@ -280,6 +280,11 @@ fn describe(header: Header, part: &mut Part, shift: Nanos, reaped: &[Reaped]) ->
             Meta::Label(label) => process.labels.push(label),
             Meta::Thread { id, thread } => drop(process.threads.insert(id, thread)),
             Meta::Problem(problem) => process.problems.push(problem),
+            // Each kind of chip tells its own.
+            Meta::Counters { mut counters } => {
+                counters.retain(|counter| process.counter(&counter.name).is_none());
+                process.counters.append(&mut counters);
+            }
             Meta::Window(edge) if edge.open => process.windows.push(Span::new(on_axis(edge.time), process.span.end)),
             Meta::Window(edge) => process.windows.last_mut().into_iter().for_each(|last| last.end = on_axis(edge.time)),
             _ => {}

@@ -42,7 +42,14 @@ impl<C: Canvas> Timeline<C> {
     /// `scratch` is a folder with room for the sorting.
     pub fn new(canvas: C, scratch: &Path) -> Self {
         let linked = Sorter::new(scratch);
-        Timeline { canvas, looks: Looks::default(), tracks: Tracks::default(), unlinked: linked.another(16), linked, earliest: 0 }
+        Timeline {
+            canvas,
+            looks: Looks::default(),
+            tracks: Tracks::default(),
+            unlinked: linked.another(16),
+            linked,
+            earliest: 0,
+        }
     }
 }
 

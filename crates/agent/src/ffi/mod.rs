@@ -10,6 +10,8 @@ use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::thread::Thread;
 
+pub use endings::stop_gpu_at_exit;
+
 /// Wraps whatever the program calls. The panic hook has said what happened.
 #[inline]
 fn guarded<T>(action: impl FnOnce() -> Option<T>) -> Option<T> {

@@ -15,7 +15,7 @@ pub struct Instances {
 }
 
 impl Instances {
-    fn new(mut spans: Vec<Span>, index: Option<usize>) -> Instances {
+    pub fn new(mut spans: Vec<Span>, index: Option<usize>) -> Instances {
         spans.sort_by_key(|span| (span.start, -span.end));
         if let Some(index) = index {
             spans = Vec::from_iter(spans.get(index).copied());

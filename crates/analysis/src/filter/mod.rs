@@ -35,6 +35,8 @@ pub struct Selection {
     has_process: Vec<bool>,
     /// For each process, if a range was named.
     instances: Option<Vec<Instances>>,
+    /// For each process, the times at which launches were measured, if what they slowed is to be left out.
+    measuring: Option<Vec<Instances>>,
     has_kernel: RefCell<FxHashMap<NameId, bool>>,
     /// The filters that name something which is not in the trace.
     pub problems: Vec<Problem>,
@@ -66,6 +68,7 @@ impl Filter {
         Ok(Selection {
             window: Span::new(self.from.unwrap_or(Nanos::MIN), self.to.unwrap_or(Nanos::MAX)),
             has_process: processes.iter().map(|process| has_rank(process.rank)).collect(),
+            measuring: None,
             has_kernel: RefCell::default(),
             filter: self,
             instances,
@@ -89,6 +92,28 @@ impl Selection {
         self.filter.is_set()
     }
 
+    /// Leaves out the calls and ranges that were under way while a launch was measured. Returns how many launches were.
+    pub fn leave_out_distorted(&mut self, source: &dyn TraceSource) -> io::Result<u64> {
+        if source.count(Kinds::MEASUREMENTS) == 0 {
+            return Ok(0);
+        }
+        let mut spans = vec![Vec::new(); source.run().processes.len()];
+        source.read(Kinds::MEASUREMENTS, &mut |process, batch| {
+            spans[process.0]
+                .extend(batch.measured_launches().map(|values| values[0].work.span).filter(|span| span.is_possible()));
+            Ok(())
+        })?;
+        spans.iter_mut().for_each(Vec::dedup);
+        let launches = spans.iter().map(Vec::len).sum::<usize>();
+        self.measuring = Some(spans.into_iter().map(|spans| Instances::new(spans, None)).collect());
+        Ok(launches as u64)
+    }
+
+    #[inline]
+    pub(crate) fn is_undistorted(&self, process: ProcessId, span: Span) -> bool {
+        self.measuring.as_ref().is_none_or(|all| !all[process.0].overlap(span))
+    }
+
     pub(crate) fn has_process(&self, process: ProcessId) -> bool {
         self.has_process[process.0]
     }
@@ -96,7 +121,9 @@ impl Selection {
     /// For a call, a range or a mark.
     #[inline]
     pub(crate) fn has_host_event(&self, process: ProcessId, span: Span) -> bool {
-        self.window.overlaps(span) && self.instances.as_ref().is_none_or(|all| all[process.0].overlap(span))
+        self.window.overlaps(span)
+            && self.instances.as_ref().is_none_or(|all| all[process.0].overlap(span))
+            && self.is_undistorted(process, span)
     }
 
     fn has_device(&self, device: u32) -> bool {
@@ -117,7 +144,7 @@ impl Selection {
     }
 
     pub(crate) fn of<'b>(&self, run: &Run, process: ProcessId, batch: &'b Batch) -> Cow<'b, Batch> {
-        if !self.is_partial() {
+        if !self.is_partial() && self.measuring.is_none() {
             return Cow::Borrowed(batch);
         }
         let mut batch = if self.has_process(process) { batch.clone() } else { Batch::default() };

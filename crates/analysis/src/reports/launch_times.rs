@@ -48,7 +48,8 @@ pub fn table(material: Material<'_>) -> Table<'_> {
     let mut calls = Synonyms::of_calls(material.naming);
     for kept in material.processes {
         let (launches, range_of) = (&kept.launches, material.range_in_name(kept));
-        for launch in launches.all.iter().chain(&launches.repeats) {
+        let all = launches.all.iter().chain(&launches.repeats);
+        for launch in all.filter(|launch| material.selection.is_undistorted(kept.id, launch.span)) {
             for work in launches.work_of(launch) {
                 let Some((index, name)) = work.kernel else { continue };
                 let kernel = Name::Kernel(synonyms.first(name), range_of(index as usize));

@@ -1,15 +1,17 @@
-//! The reports of `gpu-prof stats`. All but `range_tree` have nsys's names, columns and order.
+//! The reports of `gpu-prof stats`. Those up to `range_tree` have nsys's names, columns and order.
 
 mod api_trace;
+mod counters;
 mod gpu_trace;
 mod launch_times;
 mod projection;
 mod range_kernels;
 mod range_trace;
 mod range_tree;
+mod samples;
 mod summary;
 
-use gpu_prof_core::Kinds;
+use gpu_prof_core::{Kinds, TraceSource};
 
 use crate::Table;
 use crate::analysis::{Material, Needs};
@@ -142,11 +144,50 @@ impl Report {
             needs: Needs::LAUNCHES_AND_RANGES,
             build: range_tree::table,
         },
+        Report {
+            name: "counters",
+            short_name: "counters",
+            title: "Counters of each kernel",
+            subject: "counters, which `run --counters` measures",
+            options: FORMS,
+            needs: Needs { summed: Kinds::KERNELS, kept: Kinds::MEASUREMENTS, launches: false },
+            build: counters::summary,
+        },
+        Report {
+            name: "counters_trace",
+            short_name: "counters_trace",
+            title: "Counters of each measured launch",
+            subject: "counters, which `run --counters` measures",
+            options: FORMS,
+            needs: Needs { kept: Kinds::MEASUREMENTS, ..Needs::NOTHING },
+            build: counters::trace,
+        },
+        Report {
+            name: "samples",
+            short_name: "samples",
+            title: "Sampled counters of devices, kernels and ranges",
+            subject: "samples, which `run --sample` takes",
+            options: FORMS,
+            needs: Needs { kept: Kinds::SAMPLES.and(Kinds::RANGES), ..Needs::LAUNCHES_AND_RANGES },
+            build: samples::table,
+        },
     ];
 
     /// One of the five that are printed when none is named.
     pub fn is_summary(&self) -> bool {
-        self.needs.summed != Kinds::NONE
+        self.needs.summed != Kinds::NONE && self.needs.kept == Kinds::NONE
+    }
+
+    /// Those on counters that the trace has something for. Without `lists`, only those that sum up.
+    pub fn on_counters_of(source: &dyn TraceSource, lists: bool) -> impl Iterator<Item = &'static Report> {
+        let counters = Kinds::MEASUREMENTS.and(Kinds::SAMPLES);
+        let has_rows = move |report: &&Report| source.count(report.needs.kept.common(counters)) > 0;
+        Report::ALL.iter().filter(has_rows).filter(move |report| lists || !report.name.ends_with("_trace"))
+    }
+
+    /// Whether it has durations, which measuring a launch distorts.
+    pub fn is_about_time(&self) -> bool {
+        !self.needs.kept.includes(Kinds::MEASUREMENTS)
     }
 
     /// Whether nsys has it too.

@@ -40,7 +40,8 @@ pub fn table(material: Material<'_>) -> Table<'_> {
     let mut tallies = ByName::<(NameId, RangeStyle), Tally>::default();
     for kept in material.processes {
         let launches = &kept.launches;
-        let nested = nesting::nest(kept.events.ranges.iter().filter(|range| launches.within(range).next().is_some()));
+        let ranges = kept.events.ranges.iter().filter(|range| material.selection.is_undistorted(kept.id, range.span));
+        let nested = nesting::nest(ranges.filter(|range| launches.within(range).next().is_some()));
         let mut children = vec![0u32; nested.len()];
         nested.iter().filter_map(|child| child.parent).for_each(|parent| children[parent as usize] += 1);
         for (Nested { range, level, .. }, children) in nested.into_iter().zip(children) {

@@ -98,7 +98,8 @@ impl Tree<'_> {
         // A range that the filters leave out stays if it launched work that they let through.
         let is_shown = |range: &&Range| {
             material.selection.has_host_event(kept.id, range.span)
-                || launched_in(&by_start, range.span).next().is_some()
+                || material.selection.is_undistorted(kept.id, range.span)
+                    && launched_in(&by_start, range.span).next().is_some()
         };
         let mut instances: Vec<(usize, &Range)> = Vec::new();
         for nested in nesting::nest(kept.events.ranges.iter().filter(is_shown)) {

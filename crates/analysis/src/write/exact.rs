@@ -12,7 +12,12 @@ const ROWS_AT_ONCE: usize = 512;
 const MEGABYTE: u128 = 1_000_000;
 
 pub fn write_csv(table: &Table<'_>, out: &mut dyn Write, progress: &dyn Progress) -> io::Result<()> {
-    let headers: Vec<_> = table.columns.iter().map(|column| column.header.as_str()).collect();
+    let header = |column: &Column| {
+        let mut cell = String::new();
+        text::push_csv(&column.header, true, &mut cell);
+        cell
+    };
+    let headers: Vec<_> = table.columns.iter().map(header).collect();
     out.write_all((headers.join(",") + "\n").as_bytes())?;
     let leads = (0..headers.len()).map(|index| if index == 0 { "" } else { "," }.to_owned()).collect();
     // A tree's dashes are no formula.
@@ -22,8 +27,9 @@ pub fn write_csv(table: &Table<'_>, out: &mut dyn Write, progress: &dyn Progress
 
 /// An array of objects keyed by the CSV's headers, with no newline after it.
 pub fn write_json(table: &Table<'_>, out: &mut dyn Write, progress: &dyn Progress) -> io::Result<()> {
-    let lead =
-        |(index, column): (_, &Column)| format!("{}\"{}\": ", if index == 0 { "  {" } else { ", " }, column.header);
+    let lead = |(index, column): (_, &Column)| {
+        format!("{}{}: ", if index == 0 { "  {" } else { ", " }, serde_json::json!(column.header))
+    };
     let leads = table.columns.iter().enumerate().map(lead).collect();
     let push_text = |text: &str, _, out: &mut String| out.push_str(&serde_json::Value::from(text).to_string());
     out.write_all(if table.is_empty() { b"[" } else { b"[\n" })?;
@@ -71,7 +77,8 @@ impl Speller<'_> {
     #[inline]
     fn push(&mut self, cell: &Cell, out: &mut String) {
         match *cell {
-            Cell::Empty => out.push_str(self.dialect.empty),
+            Cell::Figure(value) | Cell::Bandwidth(value) if value.is_finite() => out.push_str(&value.to_string()),
+            Cell::Empty | Cell::Absent(_) | Cell::Figure(_) | Cell::Bandwidth(_) => out.push_str(self.dialect.empty),
             Cell::Id(number) | Cell::Moment(number) | Cell::Duration(number) => {
                 out.push_str(itoa::Buffer::new().format(number))
             }

@@ -26,7 +26,7 @@ pub fn terminal_lines<'a>(table: &'a Table<'_>, width: usize) -> impl Iterator<I
     let mut speller = Speller { naming: table.naming, shortened: FxHashMap::default() };
     let mut shown = measure(table, &mut speller);
     fit(&mut shown, width);
-    let header = line(&shown, |shown| text::fit(shown.column.label.unwrap_or_default(), shown.width));
+    let header = line(&shown, |shown| text::fit(shown.column.label.as_deref().unwrap_or_default(), shown.width));
     let mut cells = Vec::new();
     let rows = (0..table.len()).map(move |index| {
         table.row(index, &mut cells);
@@ -51,7 +51,7 @@ fn measure<'a>(table: &'a Table<'_>, speller: &mut Speller<'_>) -> Vec<Shown<'a>
     for shown in &mut shown {
         // Seven is the width of "1.23 ms", which lines up the tables of a summary.
         let least = if shown.column.holds_names && is_sampled { NAME_ROOM } else { 7 };
-        shown.width = shown.width.max(least).max(shown.column.label.map_or(0, text::width));
+        shown.width = shown.width.max(least).max(shown.column.label.as_deref().map_or(0, text::width));
     }
     shown
 }
@@ -110,7 +110,9 @@ impl Speller<'_> {
             Cell::BytesPerSecond(bytes) => units::bytes(bytes.to_f64()) + "/s",
             Cell::Percent(share) => share.decimal(1, 1) + "%",
             Cell::Mean(mean) => mean.decimal(1, 1),
-            Cell::Word(word) => word.to_owned(),
+            Cell::Figure(value) => units::figure(value),
+            Cell::Bandwidth(bytes) => units::bytes(bytes) + "/s",
+            Cell::Word(word) | Cell::Absent(word) => word.to_owned(),
             Cell::Text(ref text) => text::fit(text, room),
             Cell::Name(name) => {
                 self.shortened.entry((name, room)).or_insert_with(|| self.naming.short(name, room)).clone()

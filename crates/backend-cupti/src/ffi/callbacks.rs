@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::null_mut;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
 
 use cupti_sys::*;
 use gpu_prof_interpose::Redirect;
@@ -12,6 +12,7 @@ use gpu_prof_interpose::Redirect;
 use super::memory::{self, BUFFER_BYTES};
 use super::{Cupti, Status};
 use crate::collection::{Notice, Tracing};
+use crate::counters::{Listener, Measuring};
 
 /// CUPTI's buffer callbacks take no argument of ours. What is stored here is never freed.
 static ACTIVE: AtomicPtr<Tracing> = AtomicPtr::new(null_mut());
@@ -21,9 +22,16 @@ fn active() -> Option<&'static Tracing> {
     unsafe { ACTIVE.load(Ordering::Acquire).as_ref() }
 }
 
+/// To ask for the pid in each callback would add a system call to every launch.
+static IS_FORKED: AtomicBool = AtomicBool::new(false);
+
+extern "C" fn after_fork() {
+    IS_FORKED.store(true, Ordering::Relaxed);
+}
+
 /// Does nothing in a forked child, where the locks may be held by threads that no longer exist.
 fn with_tracing<T>(action: impl FnOnce(&Tracing) -> T) -> Option<T> {
-    let tracing = active().filter(|tracing| tracing.pid == std::process::id())?;
+    let tracing = active().filter(|_| !IS_FORKED.load(Ordering::Relaxed))?;
     catch_unwind(AssertUnwindSafe(|| action(tracing))).ok()
 }
 
@@ -31,12 +39,18 @@ fn with_tracing<T>(action: impl FnOnce(&Tracing) -> T) -> Option<T> {
 /// from here, whatever the result.
 pub fn subscribe(tracing: &Arc<Tracing>, profiler_calls: &[u32]) -> Result<(), Status> {
     ACTIVE.store(Arc::into_raw(tracing.clone()).cast_mut(), Ordering::Release);
+    IS_FORKED.store(false, Ordering::Relaxed);
+    // SAFETY: the handler only stores to an atomic, and the agent is never unloaded.
+    unsafe { libc::pthread_atfork(None, None, Some(after_fork)) };
     let (cupti, mut subscriber) = (&tracing.cupti, null_mut());
     // SAFETY: the callback has the declared type, and the agent is never unloaded.
     cupti.check(unsafe { (cupti.functions.cuptiSubscribe)(&mut subscriber, Some(on_callback), null_mut()) })?;
     // SAFETY: the subscriber is the one just made.
     let enable = |domain, id| unsafe { (cupti.functions.cuptiEnableCallback)(1, subscriber, domain, id) };
     profiler_calls.iter().try_for_each(|&id| cupti.check(enable(CUPTI_CB_DOMAIN_DRIVER_API, id)))?;
+    if tracing.counts() {
+        super::launches::enable(cupti, subscriber, tracing.measuring().into_iter().flat_map(Measuring::calls))?;
+    }
     // These only sharpen our messages, and early releases of CUDA 12 lack the last two.
     enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CU_INIT_FINISHED);
     enable(CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
@@ -130,8 +144,12 @@ unsafe extern "C" fn on_callback(
             // SAFETY: in this domain, that is the type of the data.
             let site = unsafe { (*data.cast::<CUpti_CallbackData>()).callbackSite };
             tracing.notice(Notice::DriverCall { id, returning: site == CUPTI_API_EXIT });
+            // SAFETY: these are the callback's own arguments.
+            unsafe { super::launches::deliver(tracing, domain, id, data) };
         }
-        CUPTI_CB_DOMAIN_RESOURCE => tracing.notice(Notice::DriverReady),
+        CUPTI_CB_DOMAIN_RESOURCE if id == CUPTI_CBID_RESOURCE_CU_INIT_FINISHED => tracing.notice(Notice::DriverReady),
+        // SAFETY: these are the callback's own arguments.
+        CUPTI_CB_DOMAIN_RESOURCE => unsafe { super::launches::deliver(tracing, domain, id, data) },
         CUPTI_CB_DOMAIN_STATE => {
             // SAFETY: in this domain, that is the type of the data, and its union has the one member.
             let notification = unsafe { (*data.cast::<CUpti_StateData>()).__bindgen_anon_1.notification };

@@ -4,6 +4,7 @@ use std::ffi::CStr;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::ptr::{null, null_mut};
+use std::sync::Arc;
 
 use cupti_sys::*;
 use gpu_prof_core::ApiLayer;
@@ -12,8 +13,12 @@ use libloading::os::unix::{Library, RTLD_LAZY, RTLD_LOCAL};
 use super::memory;
 use crate::layout::Version;
 
+/// Well above any callback id so far.
+const CALL_IDS: std::ops::Range<u32> = 1..2048;
+
 pub struct Cupti {
     pub(super) functions: CuptiFunctions,
+    pub(super) counter_functions: Option<Arc<CounterFunctions>>,
     pub version: Version,
     pub path: PathBuf,
 }
@@ -49,7 +54,9 @@ impl Cupti {
             return Err(format!("fails to start (status {code}), as a CUPTI newer than the driver may"));
         }
         let path = memory::file_holding(functions.cuptiGetVersion as usize).unwrap_or_else(|| path.to_owned());
-        Ok(Cupti { functions, version: Version(version), path })
+        // SAFETY: the library is never unloaded.
+        let counter_functions = unsafe { CounterFunctions::from(&library) }.ok().map(Arc::new);
+        Ok(Cupti { functions, counter_functions, version: Version(version), path })
     }
 
     pub fn check(&self, code: CUptiResult) -> Result<(), Status> {
@@ -91,6 +98,11 @@ impl Cupti {
                 (self.functions.cuptiGetCallbackName)(domain, id, &mut name) == CUPTI_SUCCESS && !name.is_null();
             found.then(|| CStr::from_ptr(name).to_string_lossy().into_owned())
         }
+    }
+
+    /// Each with its id.
+    pub fn calls_of(&self, layer: ApiLayer) -> impl Iterator<Item = (u32, String)> {
+        CALL_IDS.filter_map(move |id| Some((id, self.call_name(layer, id)?)))
     }
 
     /// Records grow from release to release, so the library is asked: it steps over a made-up record of that kind.

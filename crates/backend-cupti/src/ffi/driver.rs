@@ -43,6 +43,14 @@ impl Driver {
         context as usize
     }
 
+    /// Whether what is launched on the stream goes into a graph, or would spoil the capture of one.
+    pub fn is_capturing(&self, stream: usize) -> bool {
+        let mut status = CU_STREAM_CAPTURE_STATUS_NONE;
+        // SAFETY: the handle is the program's own, which the driver checks, and it writes one integer.
+        let code = self.0.cuStreamIsCapturing.map(|ask| unsafe { ask(stream as CUstream, &mut status) });
+        code.is_some_and(|code| code != 0) || status != CU_STREAM_CAPTURE_STATUS_NONE
+    }
+
     pub fn device_names(&self) -> Result<Vec<String>, Problem> {
         let mut count = 0;
         // SAFETY: each call writes only what it is pointed at, and the name's length is given.

@@ -4,10 +4,14 @@
 pub mod callbacks;
 mod cupti;
 mod driver;
+mod launches;
 pub mod memory;
+mod profiler;
 
 pub use cupti::{Cupti, Status};
 pub use driver::{Driver, Gpu};
+pub use launches::Subscription;
+pub use profiler::{HostObject, MetricNames, Profiler, Properties, RangeProfiler, Sampler};
 
 /// libloading's own message says only "dlopen failed".
 fn loader_message(error: &libloading::Error) -> String {

@@ -2,6 +2,14 @@
 
 pub type cudaError_enum = ::core::ffi::c_uint;
 
+#[derive(PartialEq, Eq, Copy, Clone, Debug, Hash)]
+#[repr(C, align(8))]
+pub struct __BindgenOpaqueArray8<T>(pub T);
+impl<T: Copy + Default, const N: usize> Default for __BindgenOpaqueArray8<[T; N]> {
+    fn default() -> Self {
+        Self([<T as Default>::default(); N])
+    }
+}
 pub type CUdeviceptr_v2 = ::core::ffi::c_ulonglong;
 pub type CUdeviceptr = CUdeviceptr_v2;
 pub type CUdevice_v1 = ::core::ffi::c_int;
@@ -30,6 +38,33 @@ pub struct CUstream_st {
     _unused: [u8; 0],
 }
 pub type CUstream = *mut CUstream_st;
+#[repr(C)]
+#[repr(align(8))]
+#[derive(Copy, Clone)]
+pub struct CUlaunchAttribute_st {
+    pub _bindgen_opaque_blob: __BindgenOpaqueArray8<[u8; 72usize]>,
+}
+pub type CUlaunchAttribute = CUlaunchAttribute_st;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct CUlaunchConfig_st {
+    pub gridDimX: ::core::ffi::c_uint,
+    pub gridDimY: ::core::ffi::c_uint,
+    pub gridDimZ: ::core::ffi::c_uint,
+    pub blockDimX: ::core::ffi::c_uint,
+    pub blockDimY: ::core::ffi::c_uint,
+    pub blockDimZ: ::core::ffi::c_uint,
+    pub sharedMemBytes: ::core::ffi::c_uint,
+    pub hStream: CUstream,
+    pub attrs: *mut CUlaunchAttribute,
+    pub numAttrs: ::core::ffi::c_uint,
+}
+pub type CUlaunchConfig = CUlaunchConfig_st;
+pub const CU_STREAM_CAPTURE_STATUS_NONE: CUstreamCaptureStatus_enum = 0;
+pub const CU_STREAM_CAPTURE_STATUS_ACTIVE: CUstreamCaptureStatus_enum = 1;
+pub const CU_STREAM_CAPTURE_STATUS_INVALIDATED: CUstreamCaptureStatus_enum = 2;
+pub type CUstreamCaptureStatus_enum = ::core::ffi::c_uint;
+pub use self::CUstreamCaptureStatus_enum as CUstreamCaptureStatus;
 pub use self::cudaError_enum as CUresult;
 pub const CUPTI_SUCCESS: CUptiResult = 0;
 pub const CUPTI_ERROR_INVALID_PARAMETER: CUptiResult = 1;
@@ -141,6 +176,18 @@ pub struct CUpti_CallbackData {
     pub contextUid: u32,
     pub correlationData: *mut u64,
     pub correlationId: u32,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct CUpti_ResourceData {
+    pub context: CUcontext,
+    pub resourceHandle: CUpti_ResourceData__bindgen_ty_1,
+    pub resourceDescriptor: *mut ::core::ffi::c_void,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub union CUpti_ResourceData__bindgen_ty_1 {
+    pub stream: CUstream,
 }
 #[repr(C)]
 #[derive(Copy, Clone)]
@@ -303,6 +350,382 @@ pub type CUpti_BuffersCallbackCompleteFunc = ::core::option::Option<
 pub type CUpti_TimestampCallbackFunc = ::core::option::Option<
     unsafe extern "C" fn() -> u64,
 >;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct cuLaunchKernel_params_st {
+    pub f: CUfunction,
+    pub gridDimX: ::core::ffi::c_uint,
+    pub gridDimY: ::core::ffi::c_uint,
+    pub gridDimZ: ::core::ffi::c_uint,
+    pub blockDimX: ::core::ffi::c_uint,
+    pub blockDimY: ::core::ffi::c_uint,
+    pub blockDimZ: ::core::ffi::c_uint,
+    pub sharedMemBytes: ::core::ffi::c_uint,
+    pub hStream: CUstream,
+    pub kernelParams: *mut *mut ::core::ffi::c_void,
+    pub extra: *mut *mut ::core::ffi::c_void,
+}
+pub type cuLaunchKernel_params = cuLaunchKernel_params_st;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct cuLaunchKernelEx_params_st {
+    pub config: *const CUlaunchConfig,
+    pub f: CUfunction,
+    pub kernelParams: *mut *mut ::core::ffi::c_void,
+    pub extra: *mut *mut ::core::ffi::c_void,
+}
+pub type cuLaunchKernelEx_params = cuLaunchKernelEx_params_st;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct CUpti_Device_GetChipName_Params {
+    pub structSize: usize,
+    pub pPriv: *mut ::core::ffi::c_void,
+    pub deviceIndex: usize,
+    pub pChipName: *const ::core::ffi::c_char,
+}
+pub const CUPTI_METRIC_TYPE_COUNTER: CUpti_MetricType = 0;
+pub const CUPTI_METRIC_TYPE_RATIO: CUpti_MetricType = 1;
+pub const CUPTI_METRIC_TYPE_THROUGHPUT: CUpti_MetricType = 2;
+pub const CUPTI_METRIC_TYPE__COUNT: CUpti_MetricType = 3;
+pub type CUpti_MetricType = ::core::ffi::c_uint;
+pub const CUPTI_PROFILER_TYPE_RANGE_PROFILER: CUpti_ProfilerType = 0;
+pub const CUPTI_PROFILER_TYPE_PM_SAMPLING: CUpti_ProfilerType = 1;
+pub const CUPTI_PROFILER_TYPE_PROFILER_INVALID: CUpti_ProfilerType = 2;
+pub type CUpti_ProfilerType = ::core::ffi::c_uint;
+#[repr(C)]
+#[derive(Debug)]
+pub struct CUpti_Profiler_Host_Object {
+    _unused: [u8; 0],
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct CUpti_Profiler_Host_Initialize_Params {
+    pub structSize: usize,
+    pub pPriv: *mut ::core::ffi::c_void,
+    pub profilerType: CUpti_ProfilerType,
+    pub pChipName: *const ::core::ffi::c_char,
+    pub pCounterAvailabilityImage: *const u8,
+    pub pHostObject: *mut CUpti_Profiler_Host_Object,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct CUpti_Profiler_Host_Deinitialize_Params {
+    pub structSize: usize,
+    pub pPriv: *mut ::core::ffi::c_void,
+    pub pHostObject: *mut CUpti_Profiler_Host_Object,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct CUpti_Profiler_Host_GetSupportedChips_Params {
+    pub structSize: usize,
+    pub pPriv: *mut ::core::ffi::c_void,
+    pub numChips: usize,
+    pub ppChipNames: *const *const ::core::ffi::c_char,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct CUpti_Profiler_Host_GetBaseMetrics_Params {
+    pub structSize: usize,
+    pub pPriv: *mut ::core::ffi::c_void,
+    pub pHostObject: *mut CUpti_Profiler_Host_Object,
+    pub metricType: CUpti_MetricType,
+    pub ppMetricNames: *mut *const ::core::ffi::c_char,
+    pub numMetrics: usize,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct CUpti_Profiler_Host_GetSubMetrics_Params {
+    pub structSize: usize,
+    pub pPriv: *mut ::core::ffi::c_void,
+    pub pHostObject: *mut CUpti_Profiler_Host_Object,
+    pub metricType: CUpti_MetricType,
+    pub pMetricName: *const ::core::ffi::c_char,
+    pub numOfSubmetrics: usize,
+    pub ppSubMetrics: *mut *const ::core::ffi::c_char,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct CUpti_Profiler_Host_GetMetricProperties_Params {
+    pub structSize: usize,
+    pub pPriv: *mut ::core::ffi::c_void,
+    pub pHostObject: *mut CUpti_Profiler_Host_Object,
+    pub pMetricName: *const ::core::ffi::c_char,
+    pub pDescription: *const ::core::ffi::c_char,
+    pub pHwUnit: *const ::core::ffi::c_char,
+    pub pDimUnit: *const ::core::ffi::c_char,
+    pub metricType: CUpti_MetricType,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct CUpti_Profiler_Host_EvaluateToGpuValues_Params {
+    pub structSize: usize,
+    pub pPriv: *mut ::core::ffi::c_void,
+    pub pHostObject: *mut CUpti_Profiler_Host_Object,
+    pub pCounterDataImage: *const u8,
+    pub counterDataImageSize: usize,
+    pub rangeIndex: usize,
+    pub ppMetricNames: *mut *const ::core::ffi::c_char,
+    pub numMetrics: usize,
+    pub pMetricValues: *mut f64,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct CUpti_Profiler_Host_ConfigAddMetrics_Params {
+    pub structSize: usize,
+    pub pPriv: *mut ::core::ffi::c_void,
+    pub pHostObject: *mut CUpti_Profiler_Host_Object,
+    pub ppMetricNames: *mut *const ::core::ffi::c_char,
+    pub numMetrics: usize,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct CUpti_Profiler_Host_GetConfigImageSize_Params {
+    pub structSize: usize,
+    pub pPriv: *mut ::core::ffi::c_void,
+    pub pHostObject: *mut CUpti_Profiler_Host_Object,
+    pub configImageSize: usize,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct CUpti_Profiler_Host_GetConfigImage_Params {
+    pub structSize: usize,
+    pub pPriv: *mut ::core::ffi::c_void,
+    pub pHostObject: *mut CUpti_Profiler_Host_Object,
+    pub configImageSize: usize,
+    pub pConfigImage: *mut u8,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct CUpti_Profiler_Host_GetNumOfPasses_Params {
+    pub structSize: usize,
+    pub pPriv: *mut ::core::ffi::c_void,
+    pub configImageSize: usize,
+    pub pConfigImage: *mut u8,
+    pub numOfPasses: usize,
+}
+pub const CUPTI_Range_INVALID: CUpti_ProfilerRange = 0;
+pub const CUPTI_AutoRange: CUpti_ProfilerRange = 1;
+pub const CUPTI_UserRange: CUpti_ProfilerRange = 2;
+pub const CUPTI_Range_COUNT: CUpti_ProfilerRange = 3;
+pub type CUpti_ProfilerRange = ::core::ffi::c_uint;
+pub const CUPTI_Replay_INVALID: CUpti_ProfilerReplayMode = 0;
+pub const CUPTI_ApplicationReplay: CUpti_ProfilerReplayMode = 1;
+pub const CUPTI_KernelReplay: CUpti_ProfilerReplayMode = 2;
+pub const CUPTI_UserReplay: CUpti_ProfilerReplayMode = 3;
+pub const CUPTI_Replay_COUNT: CUpti_ProfilerReplayMode = 4;
+pub type CUpti_ProfilerReplayMode = ::core::ffi::c_uint;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct CUpti_Profiler_Initialize_Params {
+    pub structSize: usize,
+    pub pPriv: *mut ::core::ffi::c_void,
+}
+#[repr(C)]
+#[derive(Debug)]
+pub struct CUpti_RangeProfiler_Object {
+    _unused: [u8; 0],
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct CUpti_RangeProfiler_SetConfig_Params {
+    pub structSize: usize,
+    pub pPriv: *mut ::core::ffi::c_void,
+    pub pRangeProfilerObject: *mut CUpti_RangeProfiler_Object,
+    pub configSize: usize,
+    pub pConfig: *const u8,
+    pub counterDataImageSize: usize,
+    pub pCounterDataImage: *mut u8,
+    pub range: CUpti_ProfilerRange,
+    pub replayMode: CUpti_ProfilerReplayMode,
+    pub maxRangesPerPass: usize,
+    pub numNestingLevels: u16,
+    pub minNestingLevel: u16,
+    pub passIndex: usize,
+    pub targetNestingLevel: u16,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct CUpti_RangeProfiler_Enable_Params {
+    pub structSize: usize,
+    pub pPriv: *mut ::core::ffi::c_void,
+    pub ctx: CUcontext,
+    pub pRangeProfilerObject: *mut CUpti_RangeProfiler_Object,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct CUpti_RangeProfiler_Disable_Params {
+    pub structSize: usize,
+    pub pPriv: *mut ::core::ffi::c_void,
+    pub pRangeProfilerObject: *mut CUpti_RangeProfiler_Object,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct CUpti_RangeProfiler_Start_Params {
+    pub structSize: usize,
+    pub pPriv: *mut ::core::ffi::c_void,
+    pub pRangeProfilerObject: *mut CUpti_RangeProfiler_Object,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct CUpti_RangeProfiler_Stop_Params {
+    pub structSize: usize,
+    pub pPriv: *mut ::core::ffi::c_void,
+    pub pRangeProfilerObject: *mut CUpti_RangeProfiler_Object,
+    pub passIndex: usize,
+    pub targetNestingLevel: usize,
+    pub isAllPassSubmitted: u8,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct CUpti_RangeProfiler_DecodeData_Params {
+    pub structSize: usize,
+    pub pPriv: *mut ::core::ffi::c_void,
+    pub pRangeProfilerObject: *mut CUpti_RangeProfiler_Object,
+    pub numOfRangeDropped: usize,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct CUpti_RangeProfiler_GetCounterDataSize_Params {
+    pub structSize: usize,
+    pub pPriv: *mut ::core::ffi::c_void,
+    pub pRangeProfilerObject: *mut CUpti_RangeProfiler_Object,
+    pub pMetricNames: *mut *const ::core::ffi::c_char,
+    pub numMetrics: usize,
+    pub maxNumOfRanges: usize,
+    pub maxNumRangeTreeNodes: u32,
+    pub counterDataSize: usize,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct CUpti_RangeProfiler_CounterDataImage_Initialize_Params {
+    pub structSize: usize,
+    pub pPriv: *mut ::core::ffi::c_void,
+    pub pRangeProfilerObject: *mut CUpti_RangeProfiler_Object,
+    pub counterDataSize: usize,
+    pub pCounterData: *mut u8,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct CUpti_RangeProfiler_GetCounterDataInfo_Params {
+    pub structSize: usize,
+    pub pPriv: *mut ::core::ffi::c_void,
+    pub pCounterDataImage: *const u8,
+    pub counterDataImageSize: usize,
+    pub numTotalRanges: usize,
+}
+#[repr(C)]
+#[derive(Debug)]
+pub struct CUpti_PmSampling_Object {
+    _unused: [u8; 0],
+}
+pub const CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_SYSCLK_INTERVAL: CUpti_PmSampling_TriggerMode = 0;
+pub const CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_TIME_INTERVAL: CUpti_PmSampling_TriggerMode = 1;
+pub const CUPTI_PM_SAMPLING_TRIGGER_MODE_COUNT: CUpti_PmSampling_TriggerMode = 2;
+pub type CUpti_PmSampling_TriggerMode = ::core::ffi::c_uint;
+pub const CUPTI_PM_SAMPLING_DECODE_STOP_REASON_OTHER: CUpti_PmSampling_DecodeStopReason = 0;
+pub const CUPTI_PM_SAMPLING_DECODE_STOP_REASON_COUNTER_DATA_FULL: CUpti_PmSampling_DecodeStopReason = 1;
+pub const CUPTI_PM_SAMPLING_DECODE_STOP_REASON_END_OF_RECORDS: CUpti_PmSampling_DecodeStopReason = 2;
+pub const CUPTI_PM_SAMPLING_DECODE_STOP_REASON_COUNT: CUpti_PmSampling_DecodeStopReason = 3;
+pub type CUpti_PmSampling_DecodeStopReason = ::core::ffi::c_uint;
+pub const CUPTI_PM_SAMPLING_HARDWARE_BUFFER_APPEND_MODE_KEEP_OLDEST: CUpti_PmSampling_HardwareBuffer_AppendMode = 0;
+pub const CUPTI_PM_SAMPLING_HARDWARE_BUFFER_APPEND_MODE_KEEP_LATEST: CUpti_PmSampling_HardwareBuffer_AppendMode = 1;
+pub type CUpti_PmSampling_HardwareBuffer_AppendMode = ::core::ffi::c_uint;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct CUpti_PmSampling_SetConfig_Params {
+    pub structSize: usize,
+    pub pPriv: *mut ::core::ffi::c_void,
+    pub pPmSamplingObject: *mut CUpti_PmSampling_Object,
+    pub configSize: usize,
+    pub pConfig: *const u8,
+    pub hardwareBufferSize: usize,
+    pub samplingInterval: u64,
+    pub triggerMode: CUpti_PmSampling_TriggerMode,
+    pub hwBufferAppendMode: CUpti_PmSampling_HardwareBuffer_AppendMode,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct CUpti_PmSampling_Enable_Params {
+    pub structSize: usize,
+    pub pPriv: *mut ::core::ffi::c_void,
+    pub deviceIndex: usize,
+    pub pPmSamplingObject: *mut CUpti_PmSampling_Object,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct CUpti_PmSampling_Disable_Params {
+    pub structSize: usize,
+    pub pPriv: *mut ::core::ffi::c_void,
+    pub pPmSamplingObject: *mut CUpti_PmSampling_Object,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct CUpti_PmSampling_Start_Params {
+    pub structSize: usize,
+    pub pPriv: *mut ::core::ffi::c_void,
+    pub pPmSamplingObject: *mut CUpti_PmSampling_Object,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct CUpti_PmSampling_Stop_Params {
+    pub structSize: usize,
+    pub pPriv: *mut ::core::ffi::c_void,
+    pub pPmSamplingObject: *mut CUpti_PmSampling_Object,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct CUpti_PmSampling_DecodeData_Params {
+    pub structSize: usize,
+    pub pPriv: *mut ::core::ffi::c_void,
+    pub pPmSamplingObject: *mut CUpti_PmSampling_Object,
+    pub pCounterDataImage: *mut u8,
+    pub counterDataImageSize: usize,
+    pub decodeStopReason: CUpti_PmSampling_DecodeStopReason,
+    pub overflow: u8,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct CUpti_PmSampling_GetCounterDataSize_Params {
+    pub structSize: usize,
+    pub pPriv: *mut ::core::ffi::c_void,
+    pub pPmSamplingObject: *mut CUpti_PmSampling_Object,
+    pub pMetricNames: *mut *const ::core::ffi::c_char,
+    pub numMetrics: usize,
+    pub maxSamples: u32,
+    pub counterDataSize: usize,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct CUpti_PmSampling_CounterDataImage_Initialize_Params {
+    pub structSize: usize,
+    pub pPriv: *mut ::core::ffi::c_void,
+    pub pPmSamplingObject: *mut CUpti_PmSampling_Object,
+    pub counterDataSize: usize,
+    pub pCounterData: *mut u8,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct CUpti_PmSampling_GetCounterDataInfo_Params {
+    pub structSize: usize,
+    pub pPriv: *mut ::core::ffi::c_void,
+    pub pCounterDataImage: *const u8,
+    pub counterDataImageSize: usize,
+    pub numTotalSamples: usize,
+    pub numPopulatedSamples: usize,
+    pub numCompletedSamples: usize,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct CUpti_PmSampling_CounterData_GetSampleInfo_Params {
+    pub structSize: usize,
+    pub pPriv: *mut ::core::ffi::c_void,
+    pub pPmSamplingObject: *mut CUpti_PmSampling_Object,
+    pub pCounterDataImage: *const u8,
+    pub counterDataImageSize: usize,
+    pub sampleIndex: usize,
+    pub startTimestamp: u64,
+    pub endTimestamp: u64,
+}
 unsafe extern "C" {
     pub fn cuGetErrorName(
         error: CUresult,
@@ -345,6 +768,10 @@ unsafe extern "C" {
         uc: ::core::ffi::c_uchar,
         N: usize,
     ) -> CUresult;
+    pub fn cuStreamIsCapturing(
+        hStream: CUstream,
+        captureStatus: *mut CUstreamCaptureStatus,
+    ) -> CUresult;
     pub fn cuStreamSynchronize(hStream: CUstream) -> CUresult;
     pub fn cuLaunchKernel(
         f: CUfunction,
@@ -363,11 +790,13 @@ unsafe extern "C" {
         result: CUptiResult,
         str_: *mut *const ::core::ffi::c_char,
     ) -> CUptiResult;
+    pub fn cuptiGetVersion(version: *mut u32) -> CUptiResult;
     pub fn cuptiSubscribe(
         subscriber: *mut CUpti_SubscriberHandle,
         callback: CUpti_CallbackFunc,
         userdata: *mut ::core::ffi::c_void,
     ) -> CUptiResult;
+    pub fn cuptiUnsubscribe(subscriber: CUpti_SubscriberHandle) -> CUptiResult;
     pub fn cuptiEnableCallback(
         enable: u32,
         subscriber: CUpti_SubscriberHandle,
@@ -379,12 +808,14 @@ unsafe extern "C" {
         cbid: u32,
         name: *mut *const ::core::ffi::c_char,
     ) -> CUptiResult;
+    pub fn cuptiGetContextId(context: CUcontext, contextId: *mut u32) -> CUptiResult;
     pub fn cuptiGetStreamIdEx(
         context: CUcontext,
         stream: CUstream,
         perThreadStream: u8,
         streamId: *mut u32,
     ) -> CUptiResult;
+    pub fn cuptiGetDeviceId(context: CUcontext, deviceId: *mut u32) -> CUptiResult;
     pub fn cuptiActivityEnable(kind: CUpti_ActivityKind) -> CUptiResult;
     pub fn cuptiActivityDisable(kind: CUpti_ActivityKind) -> CUptiResult;
     pub fn cuptiActivityGetNumDroppedRecords(
@@ -419,5 +850,100 @@ unsafe extern "C" {
         cbid: CUpti_CallbackId,
         enable: u8,
     ) -> CUptiResult;
-    pub fn cuptiGetVersion(version: *mut u32) -> CUptiResult;
+    pub fn cuptiDeviceGetChipName(
+        pParams: *mut CUpti_Device_GetChipName_Params,
+    ) -> CUptiResult;
+    pub fn cuptiProfilerHostInitialize(
+        pParams: *mut CUpti_Profiler_Host_Initialize_Params,
+    ) -> CUptiResult;
+    pub fn cuptiProfilerHostDeinitialize(
+        pParams: *mut CUpti_Profiler_Host_Deinitialize_Params,
+    ) -> CUptiResult;
+    pub fn cuptiProfilerHostGetSupportedChips(
+        pParams: *mut CUpti_Profiler_Host_GetSupportedChips_Params,
+    ) -> CUptiResult;
+    pub fn cuptiProfilerHostGetBaseMetrics(
+        pParams: *mut CUpti_Profiler_Host_GetBaseMetrics_Params,
+    ) -> CUptiResult;
+    pub fn cuptiProfilerHostGetSubMetrics(
+        pParams: *mut CUpti_Profiler_Host_GetSubMetrics_Params,
+    ) -> CUptiResult;
+    pub fn cuptiProfilerHostGetMetricProperties(
+        pParams: *mut CUpti_Profiler_Host_GetMetricProperties_Params,
+    ) -> CUptiResult;
+    pub fn cuptiProfilerHostEvaluateToGpuValues(
+        pParams: *mut CUpti_Profiler_Host_EvaluateToGpuValues_Params,
+    ) -> CUptiResult;
+    pub fn cuptiProfilerHostConfigAddMetrics(
+        pParams: *mut CUpti_Profiler_Host_ConfigAddMetrics_Params,
+    ) -> CUptiResult;
+    pub fn cuptiProfilerHostGetConfigImageSize(
+        pParams: *mut CUpti_Profiler_Host_GetConfigImageSize_Params,
+    ) -> CUptiResult;
+    pub fn cuptiProfilerHostGetConfigImage(
+        pParams: *mut CUpti_Profiler_Host_GetConfigImage_Params,
+    ) -> CUptiResult;
+    pub fn cuptiProfilerHostGetNumOfPasses(
+        pParams: *mut CUpti_Profiler_Host_GetNumOfPasses_Params,
+    ) -> CUptiResult;
+    pub fn cuptiProfilerInitialize(
+        pParams: *mut CUpti_Profiler_Initialize_Params,
+    ) -> CUptiResult;
+    pub fn cuptiRangeProfilerSetConfig(
+        pParams: *mut CUpti_RangeProfiler_SetConfig_Params,
+    ) -> CUptiResult;
+    pub fn cuptiRangeProfilerEnable(
+        pParams: *mut CUpti_RangeProfiler_Enable_Params,
+    ) -> CUptiResult;
+    pub fn cuptiRangeProfilerDisable(
+        pParams: *mut CUpti_RangeProfiler_Disable_Params,
+    ) -> CUptiResult;
+    pub fn cuptiRangeProfilerStart(
+        pParams: *mut CUpti_RangeProfiler_Start_Params,
+    ) -> CUptiResult;
+    pub fn cuptiRangeProfilerStop(
+        pParams: *mut CUpti_RangeProfiler_Stop_Params,
+    ) -> CUptiResult;
+    pub fn cuptiRangeProfilerDecodeData(
+        pParams: *mut CUpti_RangeProfiler_DecodeData_Params,
+    ) -> CUptiResult;
+    pub fn cuptiRangeProfilerGetCounterDataSize(
+        pParams: *mut CUpti_RangeProfiler_GetCounterDataSize_Params,
+    ) -> CUptiResult;
+    pub fn cuptiRangeProfilerCounterDataImageInitialize(
+        pParams: *mut CUpti_RangeProfiler_CounterDataImage_Initialize_Params,
+    ) -> CUptiResult;
+    pub fn cuptiRangeProfilerGetCounterDataInfo(
+        pParams: *mut CUpti_RangeProfiler_GetCounterDataInfo_Params,
+    ) -> CUptiResult;
+    pub fn cuptiPmSamplingSetConfig(
+        pParams: *mut CUpti_PmSampling_SetConfig_Params,
+    ) -> CUptiResult;
+    pub fn cuptiPmSamplingEnable(
+        pParams: *mut CUpti_PmSampling_Enable_Params,
+    ) -> CUptiResult;
+    pub fn cuptiPmSamplingDisable(
+        pParams: *mut CUpti_PmSampling_Disable_Params,
+    ) -> CUptiResult;
+    pub fn cuptiPmSamplingStart(
+        pParams: *mut CUpti_PmSampling_Start_Params,
+    ) -> CUptiResult;
+    pub fn cuptiPmSamplingStop(
+        pParams: *mut CUpti_PmSampling_Stop_Params,
+    ) -> CUptiResult;
+    pub fn cuptiPmSamplingDecodeData(
+        pParams: *mut CUpti_PmSampling_DecodeData_Params,
+    ) -> CUptiResult;
+    pub fn cuptiPmSamplingGetCounterDataSize(
+        pParams: *mut CUpti_PmSampling_GetCounterDataSize_Params,
+    ) -> CUptiResult;
+    pub fn cuptiPmSamplingCounterDataImageInitialize(
+        pParams: *mut CUpti_PmSampling_CounterDataImage_Initialize_Params,
+    ) -> CUptiResult;
+    pub fn cuptiPmSamplingGetCounterDataInfo(
+        pParams: *mut CUpti_PmSampling_GetCounterDataInfo_Params,
+    ) -> CUptiResult;
+    pub fn cuptiPmSamplingCounterDataGetSampleInfo(
+        pParams: *mut CUpti_PmSampling_CounterData_GetSampleInfo_Params,
+    ) -> CUptiResult;
 }

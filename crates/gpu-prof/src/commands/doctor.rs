@@ -4,13 +4,12 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use crate::cli::{MachineFlags, RecordFlags, RunFlags};
+use crate::cli::MachineFlags;
 use crate::{backends, config, launch, show};
 
 /// A machine without a GPU is a finding, not a failure. One that cannot record at all is.
 pub fn run(machine: MachineFlags) -> Result<ExitCode> {
-    let flags = RunFlags { record: RecordFlags { machine, ..RecordFlags::default() }, ..RunFlags::default() };
-    let plan = config::load(flags, Vec::new())?;
+    let plan = config::load_for_machine(machine)?;
     let line = |state: &str, subject: &str, text: &str| format!("{state:<8} {subject:<14} {text}");
     let mut lines: Vec<_> = plan.files.iter().map(|path| line("ok", "Config", &path.display().to_string())).collect();
 

@@ -1,5 +1,6 @@
 //! One module for each command.
 
+pub mod counters;
 pub mod demo;
 pub mod doctor;
 pub mod env;

@@ -5,9 +5,8 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
-use gpu_prof_analysis::Summaries;
-use gpu_prof_core::{Ending, SIMULATED_NOTICE, TraceSource, replay};
+use anyhow::{Result, anyhow};
+use gpu_prof_core::{Counting, Ending, Health, ProblemKind, SIMULATED_NOTICE, TraceSource};
 use gpu_prof_recording::{Recording, folder};
 
 use crate::cli::RunArguments;
@@ -15,6 +14,7 @@ use crate::config::{self, Plan, Sink};
 use crate::input::Input;
 use crate::launch::job::Job;
 use crate::launch::{self, Launcher, Prepared};
+use crate::show::summary::Summary;
 use crate::show::{self, Screen};
 
 /// How long a run that has ended waits for the rest of its job to begin.
@@ -27,7 +27,7 @@ pub fn run(arguments: RunArguments) -> Result<ExitCode> {
 pub fn record(plan: &Plan) -> Result<ExitCode> {
     let program = launch::program::find(plan)?;
     let mut prepared = launch::prepare(plan, Launcher::GpuProf)?;
-    let ending = launch::child::run(&program, plan, &mut prepared);
+    let ending = launch::runs::run(&program, plan, &mut prepared);
     let Prepared { folder, job, part, .. } = prepared;
     let ending = match ending {
         Ok(ending) => ending,
@@ -48,7 +48,7 @@ pub fn record(plan: &Plan) -> Result<ExitCode> {
     }))
 }
 
-/// Prints the summary and runs the sinks, if that falls to this run. Returns the sinks' errors.
+/// Prints the summary and runs the sinks, if that falls to this run. Returns what has failed of counters and sinks.
 fn report(plan: &Plan, folder: &Path, job: &Job) -> Result<Vec<anyhow::Error>> {
     if job.is_shared && !is_last_of_job(folder, job)? {
         return Ok(Vec::new());
@@ -59,16 +59,17 @@ fn report(plan: &Plan, folder: &Path, job: &Job) -> Result<Vec<anyhow::Error>> {
         show::to_stderr(&Vec::from_iter((!plan.quiet).then_some(line)));
         return Ok(Vec::new());
     }
-    let (recording, mut summaries) = (Recording::open(&[folder])?, Summaries::default());
-    let health = replay(&recording, &mut summaries)?;
-    let run = recording.run();
+    let recording = Recording::open(&[folder])?;
+    let summary = Summary::of(&recording)?;
+    let (run, health) = (recording.run(), &summary.health);
     if plan.quiet {
         let simulated = run.is_simulated().then(|| SIMULATED_NOTICE.to_owned());
-        let lines = simulated.into_iter().chain(show::concerns::brief(run, &health));
+        let lines = simulated.into_iter().chain(show::concerns::brief(run, health));
         show::to_stderr(&lines.map(|line| format!("gpu-prof: {line}")).collect::<Vec<_>>());
     } else {
-        show::to_stderr(&show::summary::lines(&recording, folder, &summaries, &health, Screen::of(std::io::stderr())));
+        show::to_stderr(&summary.lines(folder, Screen::of(std::io::stderr()))?);
     }
+    let counters = plan.counting.as_ref().and_then(|counting| failure_of(counting, health));
     let input = Input::of(Box::new(recording))?;
     let export = |sink: &Sink| {
         sink.export(&input, folder, plan.force)?;
@@ -76,7 +77,25 @@ fn report(plan: &Plan, folder: &Path, job: &Job) -> Result<Vec<anyhow::Error>> {
         show::to_stderr(written.as_slice());
         Ok(())
     };
-    Ok(plan.sinks.iter().filter_map(|sink| export(sink).err()).collect())
+    Ok(counters.into_iter().chain(plan.sinks.iter().filter_map(|sink| export(sink).err())).collect())
+}
+
+fn failure_of(counting: &Counting, health: &Health) -> Option<anyhow::Error> {
+    let (total, has_failed) =
+        (health.total(), health.concerns.iter().any(|own| own.problem.kind == ProblemKind::CountersFailed));
+    let why = match counting {
+        _ if has_failed => {
+            return Some(anyhow!("not all counters were read; the warning above says why. The trace is kept"));
+        }
+        _ if total.measurements + total.samples > 0 => return None,
+        Counting::Samples(_) => "the program did not use the GPU while it was recorded",
+        Counting::Launches(_) if total.kernels == 0 => "no kernel was launched while the program was recorded",
+        Counting::Launches(own) if own.kernels.is_some() => {
+            "no kernel that can be measured has a match for --kernels. `gpu-prof stats -r kernels` lists their names"
+        }
+        Counting::Launches(_) => "none of the program's launches can be measured",
+    };
+    Some(anyhow!("no counters were read: {why}"))
 }
 
 /// The last run to end speaks for the job.

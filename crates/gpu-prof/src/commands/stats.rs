@@ -15,13 +15,21 @@ use crate::show::{self, DataOut, Screen};
 use crate::whole_file;
 
 pub fn run(arguments: &StatsArguments) -> Result<ExitCode> {
-    let (folder, requests) = (arguments.output.as_deref(), requests(arguments));
+    let (folder, mut requests) = (arguments.output.as_deref(), requests(arguments));
     let format = arguments.format.unwrap_or(if folder.is_some() { StatsFormat::Csv } else { StatsFormat::Table });
-    for (folder, request) in folder.iter().flat_map(|folder| requests.iter().map(move |request| (folder, request))) {
-        whole_file::check(&file_of(request, folder, format), arguments.force)?;
-    }
+    let can_write = |requests: &[Request]| {
+        let mut files = requests.iter().filter_map(|request| Some(file_of(request, folder?, format)));
+        files.try_for_each(|file| whole_file::check(&file, arguments.force))
+    };
+    can_write(&requests)?;
 
-    let input = Input::for_reports(&arguments.input, &requests)?;
+    let mut input = Input::for_reports(&arguments.input, &requests)?;
+    if arguments.report.is_empty() {
+        requests.extend(Report::on_counters_of(&*input.source, folder.is_some()).map(Request::plain));
+        can_write(&requests)?;
+    }
+    let has_times = requests.iter().any(|request| request.report.is_about_time());
+    let measured = if has_times { input.selection.leave_out_distorted(&*input.source)? } else { 0 };
     let run = input.source.run();
     let mut analysis = Analysis::new(run, &requests, &input.selection);
     let mut health = input.replay(&mut analysis)?;
@@ -46,7 +54,7 @@ pub fn run(arguments: &StatsArguments) -> Result<ExitCode> {
             .iter()
             .map(|empty| format!("{} has no rows: {part} has no {}.", empty.name(), empty.report.subject)),
     );
-    notes.extend(show::concerns::brief(run, &health));
+    notes.extend(show::concerns::left_out(measured).into_iter().chain(show::concerns::brief(run, &health)));
     show::to_stderr(&notes);
     written.map(|()| ExitCode::SUCCESS)
 }

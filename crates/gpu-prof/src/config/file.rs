@@ -154,9 +154,6 @@ fn description<'a>(schema: &'a Value, keys: &[&str]) -> Option<&'a str> {
 }
 
 fn unknown_key(schema: &Value, tables: &[&str], key: &str) -> String {
-    if key == "counters" {
-        return "this version of gpu-prof reads no hardware counters; remove `counters`".to_owned();
-    }
     let table = tables.iter().try_fold(schema, |schema, key| properties(schema)?.get(*key)).and_then(properties);
     text::unknown("key", key, &table.into_iter().flat_map(|keys| keys.keys().map(String::as_str)).collect::<Vec<_>>())
 }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::counters::Counters;
 use super::values::{Argument, BackendName, Interval, SinkKind, StartRule, Time, Traced, VariableName, VariableValue};
 use crate::sinks::{Kind, STDOUT};
 
@@ -32,6 +33,8 @@ pub struct Config {
     pub env: BTreeMap<VariableName, VariableValue>,
     /// What to record and when, under `[trace]`.
     pub trace: Trace,
+    /// Hardware counters, under `[counters]`.
+    pub counters: Counters,
     /// The options of each backend, as under `[backends.cupti]`.
     pub backends: Backends,
     /// More outputs, each under its own `[[sink]]`.
@@ -121,6 +124,7 @@ impl Config {
                 duration: trace.duration.or(below.duration),
                 flush_interval: trace.flush_interval.or(below.flush_interval),
             },
+            counters: self.counters.over(lower.counters),
             backends: Backends {
                 cupti: Cupti { library: self.backends.cupti.library.or(lower.backends.cupti.library) },
                 mock: Mock { scenario: self.backends.mock.scenario.or(lower.backends.mock.scenario) },

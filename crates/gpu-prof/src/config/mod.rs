@@ -1,24 +1,29 @@
 //! Layers flags over variables over config files, into the description of one run.
 
+mod counters;
 mod file;
 mod keys;
 mod overrides;
 mod values;
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+pub use counters::{Replay, counter_names};
 use file::ConfigFile;
-use gpu_prof_core::{Calls, Nanos, What, WindowPlan};
+use gpu_prof_core::{Calls, CounterUsage, Counting, Nanos, What, WindowPlan};
 use keys::Config;
 pub use keys::{Backends, Sink};
 use overrides::path_variable;
-pub use values::{BackendName, Interval, StartRule, Time, Traced};
+pub use values::{
+    BackendName, CounterName, Interval, Launches, Pattern, ReplayMode, SampleInterval, StartRule, Time, Traced,
+};
 
 use crate::Usage;
-use crate::cli::{MachineFlags, RecordFlags, RunFlags, SinkFlags};
+use crate::cli::{CounterFlags, MachineFlags, RecordFlags, RunFlags, SinkFlags};
 use crate::sinks::Kind;
 
 const DEFAULT_FLUSH_INTERVAL: Nanos = 100_000_000;
@@ -37,6 +42,9 @@ pub struct Plan {
     pub what: What,
     pub window: WindowPlan,
     pub flush_interval: Nanos,
+    pub counting: Option<Counting>,
+    pub replay: Replay,
+    pub formulas: BTreeMap<String, String>,
     pub sinks: Vec<Sink>,
     /// The config files that were read, weakest first.
     pub files: Vec<PathBuf>,
@@ -44,6 +52,7 @@ pub struct Plan {
 
 pub fn load(mut flags: RunFlags, command: Vec<OsString>) -> Result<Plan, Usage> {
     let options = std::mem::take(&mut flags.sinks.sink_option);
+    let needs = counting_needed_by(&flags.record.counters);
     let run_file = flags.record.machine.config.take().or_else(|| path_variable("GPU_PROF_CONFIG"));
     let (mut config, mut files) = (Config::default(), Vec::new());
     for path in machine_files().filter(|path| path.exists()).chain(run_file) {
@@ -64,7 +73,22 @@ pub fn load(mut flags: RunFlags, command: Vec<OsString>) -> Result<Plan, Usage> 
             });
         }
     }
+    let mut flush_interval = trace.flush_interval.map_or(DEFAULT_FLUSH_INTERVAL, |interval| interval.0);
+    let counting = config.counters.counting(&mut flush_interval)?;
+    let usage = counting.as_ref().map(|counting| counting.counters().1);
+    if let Some((flag, needed)) = needs.into_iter().find(|&(_, needed)| Some(needed) != usage) {
+        let other = if needed == CounterUsage::Samples { "--sample" } else { "--counters" };
+        return Err(Usage(format!("{flag} is about hardware counters, so it needs {other} LIST")));
+    }
     Ok(Plan {
+        counting,
+        replay: config
+            .counters
+            .replay
+            .as_ref()
+            .filter(|_| usage == Some(CounterUsage::Launches))
+            .map_or(Replay::Kernel, |replay| replay.0),
+        formulas: config.counters.formulas(),
         command: config.command.into_iter().flatten().map(|argument| argument.0).collect(),
         workdir: config.workdir,
         environment: config.env.into_iter().map(|(name, value)| (name.0, value.0)).collect(),
@@ -81,10 +105,28 @@ pub fn load(mut flags: RunFlags, command: Vec<OsString>) -> Result<Plan, Usage> 
             delay: trace.delay.map_or(0, |delay| delay.0),
             duration: trace.duration.map(|duration| duration.0),
         },
-        flush_interval: trace.flush_interval.map_or(DEFAULT_FLUSH_INTERVAL, |interval| interval.0),
+        flush_interval,
         sinks: with_options(config.sink.unwrap_or_default(), options)?,
         files: files.into_iter().map(|file| file.path).collect(),
     })
+}
+
+/// The flags that were given and mean nothing by themselves.
+fn counting_needed_by(flags: &CounterFlags) -> Vec<(&'static str, CounterUsage)> {
+    let all = [
+        ("--kernels", flags.kernels.is_some(), CounterUsage::Launches),
+        ("--launches", flags.launches.is_some(), CounterUsage::Launches),
+        ("--replay", flags.replay.is_some(), CounterUsage::Launches),
+        ("--replay-timeout", flags.replay_timeout.is_some(), CounterUsage::Launches),
+        ("--communication-kernels", flags.communication_kernels, CounterUsage::Launches),
+        ("--sample-interval", flags.sample_interval.is_some(), CounterUsage::Samples),
+    ];
+    all.into_iter().filter(|&(_, is_given, _)| is_given).map(|(flag, _, usage)| (flag, usage)).collect()
+}
+
+/// For a command that runs no program.
+pub fn load_for_machine(machine: MachineFlags) -> Result<Plan, Usage> {
+    load(RunFlags { record: RecordFlags { machine, ..RecordFlags::default() }, ..RunFlags::default() }, Vec::new())
 }
 
 /// For a command that takes nothing else from the config.

@@ -5,6 +5,7 @@ use std::fmt::Display;
 use std::path::PathBuf;
 use std::str::FromStr;
 
+use super::counters::Counters;
 use super::keys::{Backends, Config, Cupti, Mock, Trace};
 use super::values::Argument;
 use crate::Usage;
@@ -47,13 +48,22 @@ pub fn from_variables() -> Result<Config, Usage> {
             duration: variable("GPU_PROF_DURATION")?,
             flush_interval: variable("GPU_PROF_FLUSH_INTERVAL")?,
         },
+        counters: Counters {
+            names: variable("GPU_PROF_COUNTERS")?.map(|names| vec![names]),
+            kernels: variable("GPU_PROF_KERNELS")?,
+            launches: variable("GPU_PROF_LAUNCHES")?,
+            replay: variable("GPU_PROF_REPLAY")?,
+            sample: variable("GPU_PROF_SAMPLE")?.map(|names| vec![names]),
+            sample_interval: variable("GPU_PROF_SAMPLE_INTERVAL")?,
+            ..Counters::default()
+        },
         backends: backends(path_variable("GPU_PROF_CUPTI_LIBRARY"), path_variable("GPU_PROF_SCENARIO")),
         ..Config::default()
     })
 }
 
 pub fn from_flags(flags: RunFlags, command: Vec<OsString>) -> Config {
-    let RecordFlags { output, force, machine, trace, start, skip, count, delay, duration, flush_interval } =
+    let RecordFlags { output, force, machine, trace, start, skip, count, delay, duration, flush_interval, counters } =
         flags.record;
     Config {
         command: (!command.is_empty()).then(|| command.into_iter().map(Argument).collect()),
@@ -62,6 +72,17 @@ pub fn from_flags(flags: RunFlags, command: Vec<OsString>) -> Config {
         quiet: flags.quiet.then_some(true),
         backend: machine.backend,
         trace: Trace { what: trace, start, skip, count, delay, duration, flush_interval },
+        counters: Counters {
+            names: counters.counters,
+            kernels: counters.kernels,
+            launches: counters.launches,
+            replay: counters.replay,
+            communication: counters.communication_kernels.then_some(true),
+            timeout: counters.replay_timeout,
+            sample: counters.sample,
+            sample_interval: counters.sample_interval,
+            derived: Default::default(),
+        },
         backends: backends(machine.cupti_library, machine.scenario),
         sink: Some(flags.sinks.sink).filter(|sinks| !sinks.is_empty()),
         ..Config::default()

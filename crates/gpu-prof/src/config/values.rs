@@ -9,7 +9,7 @@ use gpu_prof_core::{Nanos, Start, text, units};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
-use super::Sink;
+use super::{Replay, Sink};
 use crate::{backends, sinks};
 
 /// Declares a type that is read from text by `$parse`, with what its JSON schema adds to "string".
@@ -53,6 +53,7 @@ macro_rules! text_value {
 type Word = &'static str;
 
 const TRACED: [&str; 4] = ["gpu", "api", "api-all", "markers"];
+const REPLAYS: [&str; 2] = ["kernel", "application"];
 const TIME_PATTERN: &str = "^ *(0|[0-9.]+ *(ns|us|µs|ms|s|sec|m|min|h)) *$";
 
 fn one_of(noun: &str, value: &str, choices: &[&'static str]) -> Result<&'static str, String> {
@@ -75,6 +76,78 @@ text_value!(VariableName(String), "pattern" = "^[^=]+$", |name| match name.is_em
     false => Ok(name.to_owned()),
 });
 text_value!(VariableValue(String), "pattern" = "", |value| without_nul(value.as_bytes()).map(|()| value.to_owned()));
+
+text_value!(Pattern(String), "format" = "regex", |pattern| {
+    regex::Regex::new(pattern).map(|_| pattern.to_owned()).map_err(|error| error.to_string())
+});
+text_value!(ReplayMode(Replay), "enum" = REPLAYS, |value| match one_of("way to replay", value, &REPLAYS)? {
+    "kernel" => Ok(Replay::Kernel),
+    _ => Ok(Replay::Application),
+});
+text_value!(SampleInterval(Nanos), "pattern" = TIME_PATTERN, |value| match units::parse_duration(value)? {
+    nanos @ 50_000..=1_000_000_000 => Ok(nanos),
+    _ => Err(format!("`{value}` is out of range; a sample covers from 50us to 1s")),
+});
+text_value!(FormulaName(String), "pattern" = "^[A-Za-z_][A-Za-z0-9_.]*$", |name| {
+    let is_name = |c: char| c.is_ascii_alphanumeric() || "_.".contains(c);
+    match name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') && name.chars().all(is_name) {
+        true => Ok(name.to_owned()),
+        false => Err(format!("`{name}` cannot be the name of a formula; use letters, digits and `_`")),
+    }
+});
+text_value!(FormulaText(String), "minLength" = 1, |formula| {
+    gpu_prof_metrics::check_formula(formula)
+        .map(|()| formula.trim().to_owned())
+        .map_err(|why| format!("the formula is wrong: {why}"))
+});
+text_value!(
+    /// One or several, each with its formula if it is written as `NAME=FORMULA`.
+    CounterName(Vec<(String, Option<String>)>),
+    "minLength" = 1,
+    |list| {
+        let entries = |entry: &str| match entry.split_once('=') {
+            Some((name, formula)) => Ok(vec![(name.trim().parse::<FormulaName>()?.0, Some(formula.parse::<FormulaText>()?.0))]),
+            None => Ok::<_, String>(entry.split_whitespace().map(|name| (name.to_owned(), None)).collect()),
+        };
+        let all = list.split(',').map(entries).collect::<Result<Vec<_>, _>>()?.concat();
+        if all.is_empty() { Err("no counter is named; try `overview`".to_owned()) } else { Ok(all) }
+    }
+);
+
+/// `None` is all of them.
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(try_from = "WrittenLaunches")]
+pub struct Launches(pub Option<u64>);
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "write a number, or \"all\"")]
+enum WrittenLaunches {
+    Number(u64),
+    Word(String),
+}
+
+impl TryFrom<WrittenLaunches> for Launches {
+    type Error = String;
+
+    fn try_from(written: WrittenLaunches) -> Result<Self, String> {
+        match written {
+            WrittenLaunches::Number(count) => count.to_string().parse(),
+            WrittenLaunches::Word(word) => word.parse(),
+        }
+    }
+}
+
+impl FromStr for Launches {
+    type Err = String;
+
+    fn from_str(value: &str) -> Result<Self, String> {
+        match (value.trim(), value.trim().parse()) {
+            ("all", _) => Ok(Launches(None)),
+            (_, Ok(count @ 1..)) => Ok(Launches(Some(count))),
+            _ => Err(format!("`{value}` is not a number of launches; write one from 1 up, or `all`")),
+        }
+    }
+}
 
 fn without_nul(bytes: &[u8]) -> Result<(), String> {
     if bytes.contains(&0) { Err("a program cannot be given a NUL character; remove it".to_owned()) } else { Ok(()) }

@@ -21,16 +21,16 @@ use crate::config::Plan;
 const GRACE: Duration = Duration::from_millis(300);
 
 /// The error is for a program that did not start.
-pub fn run(program: &Path, plan: &Plan, prepared: &mut Prepared) -> Result<Ending> {
+pub fn run(program: &Path, plan: &Plan, prepared: &mut Prepared, relay: &Relay) -> Result<Ending> {
     // Orphans then become our children, so we see how they end and whether any is left.
     let _ = set_child_subreaper(Some(getpid()));
-    let relay = Relay::listen()?;
     let mut command = Command::new(program);
     command.arg0(&plan.command[0]).args(&plan.command[1..]).envs(&prepared.variables);
     plan.workdir.as_ref().map(|folder| command.current_dir(folder));
     let time = monotonic_now();
     let pid = Pid::from_child(&command.spawn().map_err(|error| cannot_start(program, &error))?);
-    let (ended, part) = (relay.to(pid), &mut prepared.part);
+    relay.to(pid);
+    let part = &mut prepared.part;
     note(part, Meta::Launched { pid: pid.as_raw_pid() as u32, time });
 
     let ending = loop {
@@ -39,7 +39,8 @@ pub fn run(program: &Path, plan: &Plan, prepared: &mut Prepared) -> Result<Endin
             _ => {}
         }
     };
-    let ended = *ended.get_or_init(Instant::now);
+    relay.program_ended();
+    let ended = Instant::now();
     // An error here is "no children".
     while let Ok(reaped) = reap(part, WaitOptions::NOHANG) {
         if ended.elapsed() > GRACE {
@@ -66,7 +67,7 @@ fn reap(part: &mut PartWriter, options: WaitOptions) -> io::Result<Option<(Pid, 
 }
 
 /// On a full disk the program still runs, and the reader says that this part ends early.
-fn note(part: &mut PartWriter, meta: Meta) {
+pub(super) fn note(part: &mut PartWriter, meta: Meta) {
     part.add_meta(&[meta]);
     let _ = part.flush();
 }

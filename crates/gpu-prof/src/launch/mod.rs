@@ -5,19 +5,21 @@ pub mod child;
 mod destination;
 pub mod job;
 pub mod program;
+pub mod runs;
 pub mod signals;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use gpu_prof_core::{AgentSettings, Injection, Launch, Problem, ProblemKind, RECORDING_VARIABLE, SETTINGS_VARIABLE};
 use gpu_prof_recording::{Header, Meta, PartWriter, Role};
 
 use crate::backends::{self, Choice};
 use crate::config::Plan;
-use crate::sinks;
+use crate::counting::CounterPlan;
+use crate::{Usage, show, sinks};
 use job::Job;
 
 const NVTX_VARIABLE: &str = "NVTX_INJECTION64_PATH";
@@ -31,6 +33,9 @@ pub struct Prepared {
     pub part: PartWriter,
     /// They are in the recording too.
     pub warnings: Vec<Problem>,
+    counters: CounterPlan,
+    header: Header,
+    settings: AgentSettings,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,36 +48,63 @@ pub enum Launcher {
 pub fn prepare(plan: &Plan, launcher: Launcher) -> Result<Prepared> {
     let Choice { backend, warning } = backends::choose(plan.backend, &plan.backends)?;
     let (agent, job) = (agent::locate()?, Job::from_environment());
+    let counters = CounterPlan::new(plan, backend.as_deref())?;
+    if counters.runs() > 1 && (job.is_shared || launcher == Launcher::SomethingElse) {
+        bail!(Usage(
+            "--replay application has to run the whole program again, and here something else launches it. \
+             Put the launcher after `gpu-prof run --`, or use --replay kernel"
+                .into()
+        ));
+    }
     let header = Header {
         role: Role::Launcher,
         command: plan.command.iter().map(|argument| argument.to_string_lossy().into_owned()).collect(),
         backend: backend.as_ref().map(|backend| backend.name().to_owned()),
         ..Header::for_this_process(&job.id)
     };
-    let mut settings = AgentSettings {
+    let settings = AgentSettings {
         job: job.id.clone(),
         backend: header.backend.clone(),
         what: plan.what,
         window: plan.window.clone(),
         launched: (launcher == Launcher::GpuProf).then(|| Launch { boot_id: header.boot_id.clone(), time: 0 }),
         flush_interval: plan.flush_interval,
+        counting: None,
     };
     let sinks_can_write = |folder: &Path| sinks::check(&plan.sinks, folder, plan.force);
-    let (folder, mut part) = destination::claim(plan, &job, header, sinks_can_write)?;
+    let (folder, part) = destination::claim(plan, &job, header.clone(), sinks_can_write)?;
 
-    settings.launched.iter_mut().for_each(|launch| launch.time = gpu_prof_core::monotonic_now());
     let mut injections = backend.map(|backend| backend.injection(&agent)).unwrap_or_default();
     injections.extend([
         Injection::Set(NVTX_VARIABLE, agent.clone().into()),
         Injection::Set(RECORDING_VARIABLE, std::path::absolute(&folder)?.into()),
-        Injection::Set(SETTINGS_VARIABLE, serde_json::to_string(&settings)?.into()),
     ]);
     let (variables, displaced) = variables(plan, injections, &agent);
 
-    let problems: Vec<_> = warning.filter(|_| plan.what.gpu).into_iter().chain(displaced).collect();
-    part.add_meta(&problems.iter().cloned().map(Meta::Problem).collect::<Vec<_>>());
-    part.flush()?;
-    Ok(Prepared { folder, job, variables, part, warnings: problems })
+    if !plan.quiet && gpu_prof_recording::rank(&header.environment).is_none_or(|rank| rank == 0) {
+        show::to_stderr(&Vec::from_iter(counters.announcement.iter().map(|line| format!("gpu-prof: {line}"))));
+    }
+    let warnings = warning.filter(|_| plan.what.gpu).into_iter().chain(displaced).chain(counters.failure.clone());
+    let mut prepared =
+        Prepared { folder, job, variables, part, warnings: warnings.collect(), counters, header, settings };
+    prepared.begin(0)?;
+    Ok(prepared)
+}
+
+impl Prepared {
+    /// Makes the part and the variables those of one run of the program, counted from 0.
+    fn begin(&mut self, run: usize) -> Result<()> {
+        self.settings.launched.iter_mut().for_each(|launch| launch.time = gpu_prof_core::monotonic_now());
+        self.settings.counting = self.counters.for_run(run, &self.ledger()?);
+        self.variables.insert(SETTINGS_VARIABLE.into(), serde_json::to_string(&self.settings)?.into());
+        self.part.add_meta(&self.warnings.iter().cloned().map(Meta::Problem).collect::<Vec<_>>());
+        Ok(self.part.flush()?)
+    }
+
+    /// Where the runs leave their raw counters for each other.
+    fn ledger(&self) -> std::io::Result<PathBuf> {
+        std::path::absolute(gpu_prof_recording::folder::passes(&self.folder, &self.job.id))
+    }
 }
 
 /// The plan's own variables and the injections, with a word about any other tool whose place the agent takes.

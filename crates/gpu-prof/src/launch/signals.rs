@@ -1,45 +1,77 @@
 //! A signal meant to end the program goes to the program, and gpu-prof lives to print the summary.
 
 use std::io;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXFSZ};
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
+use signal_hook::low_level::emulate_default_handler;
 
 const PASSED_ON: [i32; 6] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2];
 /// For this long after the program's end, a signal is taken to have been meant for it.
 const AFTERMATH: Duration = Duration::from_secs(1);
 
-pub struct Relay(SignalsInfo<WithRawSiginfo>);
+#[derive(Default)]
+struct State {
+    program: Option<Pid>,
+    ended: Option<Instant>,
+    /// Those that came while there was no program, for the next one.
+    waiting: Vec<Signal>,
+    is_interrupted: bool,
+}
+
+pub struct Relay(Arc<Mutex<State>>);
 
 impl Relay {
     /// Signals wait here until [`Self::to`] names the program.
     pub fn listen() -> io::Result<Relay> {
         // SIGCHLD too, because no exit status can be had while that is ignored.
-        SignalsInfo::new(PASSED_ON.into_iter().filter(|&signal| !is_ignored(signal)).chain([SIGCHLD])).map(Relay)
+        let watched = PASSED_ON.into_iter().filter(|&signal| !is_ignored(signal)).chain([SIGCHLD]);
+        let (mut signals, state) = (SignalsInfo::<WithRawSiginfo>::new(watched)?, Arc::default());
+        let relay = Relay(Arc::clone(&state));
+        std::thread::spawn(move || {
+            signals
+                .forever()
+                .filter(|info| info.si_signo != SIGCHLD)
+                .for_each(|info| relay.pass_on(info.si_signo, info.si_code))
+        });
+        Ok(Relay(state))
     }
 
-    /// Once the program has ended, the time of that goes into the cell that this returns.
-    pub fn to(mut self, program: Pid) -> Arc<OnceLock<Instant>> {
-        let ended = Arc::new(OnceLock::<Instant>::new());
-        let seen_ended = ended.clone();
-        std::thread::spawn(move || {
-            for info in self.0.forever().filter(|info| info.si_signo != SIGCHLD) {
-                // The terminal sends its keys' signals to the program as well.
-                let from_keyboard = info.si_code > 0 && [SIGINT, SIGQUIT].contains(&info.si_signo);
-                match (seen_ended.get(), Signal::from_named_raw(info.si_signo)) {
-                    (None, Some(signal)) if !from_keyboard => _ = kill_process(program, signal),
-                    (Some(end), _) if end.elapsed() > AFTERMATH => {
-                        _ = signal_hook::low_level::emulate_default_handler(info.si_signo)
-                    }
-                    _ => {}
-                }
-            }
-        });
-        ended
+    pub fn to(&self, program: Pid) {
+        let mut state = self.state();
+        (state.program, state.ended) = (Some(program), None);
+        state.waiting.drain(..).for_each(|signal| _ = kill_process(program, signal));
+    }
+
+    pub fn program_ended(&self) {
+        let mut state = self.state();
+        (state.program, state.ended) = (None, Some(Instant::now()));
+    }
+
+    /// Whether the program has been told to end, even if it then ended well.
+    pub fn is_interrupted(&self) -> bool {
+        self.state().is_interrupted
+    }
+
+    fn pass_on(&self, number: i32, origin: i32) {
+        let (mut state, Some(signal)) = (self.state(), Signal::from_named_raw(number)) else { return };
+        state.is_interrupted |= ![SIGUSR1, SIGUSR2].contains(&number);
+        // The terminal sends its keys' signals to the program as well.
+        let from_keyboard = origin > 0 && [SIGINT, SIGQUIT].contains(&number);
+        match (state.program, state.ended) {
+            (Some(_), _) if from_keyboard => {}
+            (Some(program), _) => _ = kill_process(program, signal),
+            (None, Some(end)) if end.elapsed() > AFTERMATH => _ = emulate_default_handler(number),
+            (None, _) => state.waiting.push(signal),
+        }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

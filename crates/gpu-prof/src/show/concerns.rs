@@ -1,5 +1,6 @@
 //! A trace's health, as warnings.
 
+use gpu_prof_core::text::counted;
 use gpu_prof_core::{Concern, Health, Run};
 
 /// A job's hundred workers may all have the same to say.
@@ -12,6 +13,12 @@ pub fn line(run: &Run, concern: &Concern) -> String {
         None => format!("process {}: ", process.pid),
     });
     format!("warning: {}{}", who.unwrap_or_default(), concern.problem)
+}
+
+/// For reports on time, after that many launches were measured.
+pub fn left_out(measured: u64) -> Option<String> {
+    let launches = counted(measured, "measured launch");
+    (measured > 0).then(|| format!("Times leave out {launches}, and the calls and ranges that measuring held up."))
 }
 
 /// The first few of each kind.

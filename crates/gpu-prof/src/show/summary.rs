@@ -1,11 +1,12 @@
 //! The screen that follows a run.
 
 use std::collections::BTreeSet;
+use std::io;
 use std::path::Path;
 
-use gpu_prof_analysis::{Overview, Summaries, terminal_lines};
+use gpu_prof_analysis::{Analysis, Filter, Filtered, Overview, Report, Request, Selection, Summaries, terminal_lines};
 use gpu_prof_core::text::{self, counted};
-use gpu_prof_core::{Ending, Health, Run, SIMULATED_NOTICE, TraceSource, units};
+use gpu_prof_core::{Ending, Health, Run, SIMULATED_NOTICE, TraceSource, replay, units};
 use gpu_prof_recording::Recording;
 
 use super::{Screen, concerns, quoted};
@@ -13,28 +14,56 @@ use super::{Screen, concerns, quoted};
 /// On a taller screen, more rows would only bury the answer.
 const MOST_ROWS: usize = 40;
 
-pub fn lines(
-    recording: &Recording,
-    path: &Path,
-    summaries: &Summaries,
-    health: &Health,
-    screen: Screen,
-) -> Vec<String> {
-    let (run, overview) = (recording.run(), Overview::new(summaries, recording.run()));
-    let mut head: Vec<_> = outcome(run, screen.columns).into_iter().collect();
-    head.extend(run.is_simulated().then(|| SIMULATED_NOTICE.to_owned()));
-    head.extend(gpu_total(run, health, &overview));
+pub struct Summary<'a> {
+    recording: &'a Recording,
+    selection: Selection,
+    measured: u64,
+    summaries: Summaries,
+    pub health: Health,
+}
 
-    let mut foot = vec![String::new()];
-    foot.extend(concerns::brief(run, health));
-    let size = units::bytes(recording.bytes() as f64);
-    foot.push(format!("Recorded {size}. For every row: gpu-prof stats {}", quoted(&[path.to_string_lossy()])));
+impl<'a> Summary<'a> {
+    pub fn of(recording: &'a Recording) -> io::Result<Self> {
+        let (mut selection, mut summaries) = (Filter::default().select(recording)?, Summaries::default());
+        let measured = selection.leave_out_distorted(recording)?;
+        let health = replay(recording, &mut Filtered::new(&selection, &mut summaries))?;
+        Ok(Summary { recording, selection, measured, summaries, health })
+    }
 
-    let taken: usize = head.iter().chain(&foot).map(|line| text::width(line).div_ceil(screen.columns).max(1)).sum();
-    // One row is left for the shell's prompt.
-    let tables = overview.tables((screen.rows.min(MOST_ROWS) - 1).saturating_sub(taken));
-    let body = tables.iter().flat_map(|table| [String::new()].into_iter().chain(terminal_lines(table, screen.columns)));
-    head.into_iter().chain(body).chain(foot).collect()
+    pub fn lines(&self, path: &Path, screen: Screen) -> io::Result<Vec<String>> {
+        let (run, health) = (self.recording.run(), &self.health);
+        let overview = Overview::new(&self.summaries, run);
+        let mut head: Vec<_> = outcome(run, screen.columns).into_iter().collect();
+        head.extend(run.is_simulated().then(|| SIMULATED_NOTICE.to_owned()));
+        head.extend(gpu_total(run, health, &overview));
+
+        let mut foot = self.counters(screen)?;
+        foot.push(String::new());
+        foot.extend(concerns::left_out(self.measured).into_iter().chain(concerns::brief(run, health)));
+        let size = units::bytes(self.recording.bytes() as f64);
+        foot.push(format!("Recorded {size}. For every row: gpu-prof stats {}", quoted(&[path.to_string_lossy()])));
+
+        let taken: usize = head.iter().chain(&foot).map(|line| text::width(line).div_ceil(screen.columns).max(1)).sum();
+        // One row is left for the shell's prompt.
+        let tables = overview.tables((screen.rows.min(MOST_ROWS) - 1).saturating_sub(taken));
+        let body =
+            tables.iter().flat_map(|table| [String::new()].into_iter().chain(terminal_lines(table, screen.columns)));
+        Ok(head.into_iter().chain(body).chain(foot).collect())
+    }
+
+    /// They are what such a run was for, so they may go past the screen's height.
+    fn counters(&self, screen: Screen) -> io::Result<Vec<String>> {
+        let mut lines = Vec::new();
+        for request in Report::on_counters_of(self.recording, false).map(Request::plain) {
+            let mut analysis = Analysis::new(self.recording.run(), &[request], &self.selection);
+            replay(self.recording, &mut analysis)?;
+            let table = analysis.table(&request);
+            lines.push(String::new());
+            lines.extend(terminal_lines(&table, screen.columns).take(1 + MOST_ROWS));
+            lines.extend((table.len() > MOST_ROWS).then(|| format!("({} more)", table.len() - MOST_ROWS)));
+        }
+        Ok(lines)
+    }
 }
 
 /// How the program ended. Of several ranks, one that failed speaks for the job.

@@ -1,0 +1,158 @@
+//! `samples`: the sampled counters during each kernel and range that is long enough to hold a whole sample.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use gpu_prof_core::{NameId, Nanos, Sample, Span};
+
+use crate::analysis::{Kept, Material};
+use crate::launches::wholly_in;
+use crate::naming::{Name, Synonyms};
+use crate::table::{Cell, Column, Table};
+
+/// One counter of one device.
+#[derive(Default)]
+struct Series {
+    spans: Vec<Span>,
+    /// For each sample, the time and the amount of all those up to it. A share or a rate counts by its time.
+    totals: Vec<(Nanos, f64)>,
+}
+
+impl Series {
+    fn within(&self, span: Span) -> (Nanos, f64) {
+        let first = self.spans.partition_point(|own| own.start < span.start);
+        let end = self.spans.partition_point(|own| own.end <= span.end).max(first);
+        let [before, after] = [first, end].map(|at| at.checked_sub(1).map_or((0, 0.0), |last| self.totals[last]));
+        (after.0 - before.0, after.1 - before.1)
+    }
+}
+
+#[derive(Default)]
+struct Tally {
+    instances: u64,
+    /// For each counter, the time and the amount.
+    sums: Vec<(Nanos, f64)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Subject {
+    Device(u32),
+    Named(Name),
+}
+
+struct Report<'a> {
+    material: Material<'a>,
+    /// With the unit of a sample, and whether that adds up.
+    counters: Vec<(NameId, &'a str, bool)>,
+    tallies: BTreeMap<Subject, Tally>,
+}
+
+type Devices = BTreeMap<u32, Vec<Series>>;
+
+pub fn table(material: Material<'_>) -> Table<'_> {
+    let mut report = Report { material, counters: Vec::new(), tallies: BTreeMap::new() };
+    let mut synonyms = Synonyms::of_kernels(material.naming);
+    for kept in material.processes {
+        let devices = report.series_of(kept);
+        devices.keys().for_each(|&device| {
+            report.add(Subject::Device(device), &devices, [(device, Span::new(Nanos::MIN, Nanos::MAX))])
+        });
+        for (work, (_, kernel)) in kept.launches.work.iter().filter_map(|work| Some((work, work.kernel?))) {
+            report.add(
+                Subject::Named(Name::Kernel(synonyms.first(kernel), None)),
+                &devices,
+                [(work.device, work.span)],
+            );
+        }
+        report.add_ranges(kept, &devices);
+    }
+
+    let Report { counters, tallies, .. } = report;
+    let mut columns = vec![Column::figure("Kind", "Kind"), Column::figure("Instances", "Count").spare(2)];
+    columns.push(Column::figure("Sampled Time (ns)", "Sampled").spare(1));
+    for &(name, unit, adds_up) in &counters {
+        let name = material.naming.run.names.get(name);
+        let column = Column::of_counter(name, &format!("{unit}{}", if adds_up { "/s" } else { "" }));
+        // On a terminal, each bandwidth has its own unit.
+        columns.push(if unit == "B" { Column { label: Some(name.to_owned().into()), ..column } } else { column });
+    }
+    columns.push(Column::name("Name", "Name"));
+    let time = |tally: &Tally| tally.sums.iter().map(|&(time, _)| time).max().unwrap_or(0);
+    let mut rows = Vec::from_iter(tallies);
+    rows.sort_by_key(|(subject, tally)| (kind(*subject), Reverse(time(tally))));
+    Table::new(columns, material.naming, rows, move |(subject, tally), cells| {
+        cells.extend([Cell::Word(kind(*subject)), Cell::Count(tally.instances), Cell::Duration(time(tally))]);
+        for (at, &(_, unit, adds_up)) in counters.iter().enumerate() {
+            let mean = tally.sums.get(at).filter(|(time, _)| *time > 0).map(|&(time, sum)| sum / time as f64);
+            cells.push(match mean {
+                Some(mean) if adds_up && unit == "B" => Cell::Bandwidth(mean * 1e9),
+                Some(mean) => Cell::Figure(if adds_up { mean * 1e9 } else { mean }),
+                None => Cell::Absent("no value"),
+            });
+        }
+        cells.push(match *subject {
+            Subject::Device(device) => Cell::Text(format!("GPU {device}")),
+            Subject::Named(name) => Cell::Name(name),
+        });
+    })
+}
+
+fn kind(subject: Subject) -> &'static str {
+    match subject {
+        Subject::Device(_) => "device",
+        Subject::Named(Name::Kernel(..)) => "kernel",
+        Subject::Named(_) => "range",
+    }
+}
+
+impl<'a> Report<'a> {
+    fn series_of(&mut self, kept: &Kept<'a>) -> Devices {
+        let (mut samples, mut devices) = (Vec::from_iter(&kept.events.samples), Devices::new());
+        samples.sort_by_key(|sample| sample.span.start);
+        for &Sample { span, device, counter, value } in samples {
+            let at = self.counters.iter().position(|own| own.0 == counter).unwrap_or_else(|| {
+                let described = kept.process.counter(self.material.naming.run.names.get(counter));
+                self.counters.push(described.map_or((counter, "", false), |own| (counter, &own.unit, own.adds_up())));
+                self.counters.len() - 1
+            });
+            let all = devices.entry(device).or_default();
+            all.resize_with(all.len().max(at + 1), Series::default);
+            if let Some(value) = value {
+                let amount = value.get() * if self.counters[at].2 { 1.0 } else { span.duration() as f64 };
+                let (time, sum) = all[at].totals.last().copied().unwrap_or_default();
+                all[at].spans.push(span);
+                all[at].totals.push((time.saturating_add(span.duration()), sum + amount));
+            }
+        }
+        devices
+    }
+
+    /// A range stands for the time on each device from the first start to the last end of what any thread launched in it.
+    fn add_ranges(&mut self, kept: &Kept<'_>, devices: &Devices) {
+        let mut launches = Vec::from_iter(&kept.launches.all);
+        launches.sort_by_key(|launch| launch.span.start);
+        for range in kept.events.ranges.iter().filter(|_| !devices.is_empty()) {
+            let mut spans = BTreeMap::<u32, Span>::new();
+            for at in wholly_in(&launches, |launch| launch.span, range.span) {
+                for work in kept.launches.work_of(launches[at]) {
+                    spans.entry(work.device).and_modify(|span| *span = span.union(work.span)).or_insert(work.span);
+                }
+            }
+            self.add(Subject::Named(Name::of_range(range)), devices, spans);
+        }
+    }
+
+    fn add(&mut self, subject: Subject, devices: &Devices, spans: impl IntoIterator<Item = (u32, Span)>) {
+        let mut is_counted = false;
+        for (all, span) in spans.into_iter().filter_map(|(device, span)| Some((devices.get(&device)?, span))) {
+            for (at, (time, sum)) in
+                all.iter().map(|series| series.within(span)).enumerate().filter(|(_, own)| own.0 > 0)
+            {
+                let tally = self.tallies.entry(subject).or_default();
+                tally.instances += u64::from(!std::mem::replace(&mut is_counted, true));
+                tally.sums.resize(tally.sums.len().max(at + 1), (0, 0.0));
+                tally.sums[at] = (tally.sums[at].0.saturating_add(time), tally.sums[at].1 + sum);
+            }
+        }
+    }
+}

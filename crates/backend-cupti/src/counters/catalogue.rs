@@ -1,0 +1,174 @@
+//! One chip's metrics, and sets of them.
+
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+use cupti_sys::{CUPTI_METRIC_TYPE_COUNTER, CUPTI_METRIC_TYPE_RATIO, CUPTI_METRIC_TYPE_THROUGHPUT};
+use gpu_prof_core::{Catalogue, Counter, CounterSet, CounterUsage, Problem, text};
+
+use super::failures::{self, explain, failed};
+use super::lock;
+use crate::ffi::{Cupti, Driver, HostObject, MetricNames, Profiler};
+use crate::layout::Release;
+use crate::locate;
+
+/// With no driver, any CUPTI will do.
+const ANY_DRIVER: Release = Release { major: u32::MAX, minor: 0 };
+
+pub fn profiler_of(cupti: &Arc<Cupti>) -> Result<Profiler, Problem> {
+    Profiler::of(cupti).ok_or_else(|| failures::too_old(cupti))
+}
+
+/// For a process that is not being traced. Without a driver it serves only to look at chips by name.
+pub fn profiler_for(library: Option<&Path>, driver: Option<&Driver>) -> Result<Profiler, Problem> {
+    let cupti = match (library, driver) {
+        (Some(path), _) => locate::load_suitable(path, driver.map_or(ANY_DRIVER, Driver::version))
+            .map_err(|why| failed(format!("{} {why}", path.display()), "Name another CUPTI")),
+        (None, _) => {
+            locate::load_cupti(None, driver.map_or(ANY_DRIVER, Driver::version)).map_err(|_| failures::none_found())
+        }
+    };
+    profiler_of(&Arc::new(cupti?))
+}
+
+pub struct NvidiaCatalogue {
+    profiler: Profiler,
+    chip: String,
+    usage: CounterUsage,
+    host: Mutex<HostObject>,
+}
+
+impl NvidiaCatalogue {
+    pub fn of_chip(profiler: &Profiler, chip: &str, usage: CounterUsage) -> Result<Self, Problem> {
+        let chips = profiler.chips().map_err(|status| explain(&profiler.cupti, "listing its chips", &status))?;
+        let chips: Vec<_> = chips.iter().map(|chip| chip.to_lowercase()).collect();
+        if !chips.contains(&chip.to_lowercase()) {
+            return Err(failed(text::unknown("chip", chip, &Vec::from_iter(chips.iter().map(String::as_str))), ""));
+        }
+        NvidiaCatalogue::new(profiler, chip.to_uppercase(), usage)
+    }
+
+    /// The driver must have been initialised.
+    pub fn of_device(profiler: &Profiler, device: u32, usage: CounterUsage) -> Result<Self, Problem> {
+        let chip = profiler
+            .chip_of(device)
+            .map_err(|status| explain(&profiler.cupti, &format!("opening device {device}"), &status))?;
+        NvidiaCatalogue::new(profiler, chip, usage)
+    }
+
+    fn new(profiler: &Profiler, chip: String, usage: CounterUsage) -> Result<Self, Problem> {
+        let host = host_object(profiler, &chip, usage)?;
+        Ok(NvidiaCatalogue { profiler: profiler.clone(), chip, usage, host })
+    }
+
+    pub fn set(&self, natives: &[String]) -> Result<MetricSet, Problem> {
+        let (host, names) = (host_object(&self.profiler, &self.chip, self.usage)?, MetricNames::new(natives));
+        let (config, passes) = lock(&host).configure(&names).map_err(|status| {
+            let cause =
+                format!("{} cannot plan these counters for {}: {status}", self.profiler.cupti.version, self.chip);
+            failed(cause, "`gpu-prof counters plan` with fewer of them shows which is at fault")
+        })?;
+        let named = |name: &String| Counter { name: name.clone(), ..Counter::default() };
+        let counters = natives.iter().map(|name| self.describe(name).unwrap_or_else(|| named(name))).collect();
+        Ok(MetricSet { profiler: self.profiler.clone(), counters, names, config, passes, host })
+    }
+}
+
+fn host_object(profiler: &Profiler, chip: &str, usage: CounterUsage) -> Result<Mutex<HostObject>, Problem> {
+    HostObject::new(profiler, chip, usage)
+        .map(Mutex::new)
+        .map_err(|status| explain(&profiler.cupti, &format!("looking up {chip}"), &status))
+}
+
+impl Catalogue for NvidiaCatalogue {
+    fn chip(&self) -> &str {
+        &self.chip
+    }
+
+    fn vendor(&self) -> &'static str {
+        crate::VENDOR
+    }
+
+    fn usage(&self) -> CounterUsage {
+        self.usage
+    }
+
+    fn list(&self) -> Vec<Counter> {
+        let mut host = lock(&self.host);
+        let mut names =
+            Vec::from_iter(host.base_metrics(CUPTI_METRIC_TYPE_COUNTER).into_iter().map(|base| base + ".sum"));
+        for base in host.base_metrics(CUPTI_METRIC_TYPE_RATIO) {
+            names.push(if base.ends_with("_rate") { base + ".pct" } else { base + ".ratio" });
+        }
+        let throughputs = host.base_metrics(CUPTI_METRIC_TYPE_THROUGHPUT).into_iter();
+        names.extend(throughputs.map(|base| base + ".avg.pct_of_peak_sustained_elapsed"));
+        names.sort();
+        names.into_iter().filter_map(|name| Some(counter(host.properties(&name)?, name))).collect()
+    }
+
+    fn describe(&self, name: &str) -> Option<Counter> {
+        let mut host = lock(&self.host);
+        let properties = host.properties(name)?;
+        // CUPTI also describes a name with no ending, which cannot be measured.
+        let is_whole = host.endings(name, properties.kind).iter().any(|ending| name.ends_with(ending));
+        is_whole.then(|| counter(properties, name.to_owned()))
+    }
+
+    fn passes(&self, names: &[String]) -> Result<usize, Problem> {
+        self.set(names).map(|set| set.passes)
+    }
+
+    fn is_instrumented(&self, name: &str) -> bool {
+        name.contains("_sass_")
+    }
+}
+
+fn counter(properties: crate::ffi::Properties, name: String) -> Counter {
+    let short = |word: &str| {
+        match word {
+            "percent" => "%",
+            "byte" => "B",
+            "second" => "s",
+            "nanosecond" => "ns",
+            "instruction" => "inst",
+            _ if word.ends_with("_cycle") && !word.contains("cycle_") && word.matches('_').count() == 1 => "cycle",
+            _ => word,
+        }
+        .to_owned()
+    };
+    let unit = properties.unit.split('/').map(short).collect::<Vec<_>>().join("/");
+    Counter { name, unit, description: properties.description, unavailable: false }
+}
+
+pub struct MetricSet {
+    profiler: Profiler,
+    counters: Vec<Counter>,
+    pub names: MetricNames,
+    pub config: Vec<u8>,
+    passes: usize,
+    host: Mutex<HostObject>,
+}
+
+impl MetricSet {
+    /// Of one range or one sample of an image.
+    pub fn values_at(&self, image: &[u8], index: usize) -> Result<Vec<Option<f64>>, Problem> {
+        let values = lock(&self.host).evaluate(image, index, &self.names);
+        let values = values.map_err(|status| explain(&self.profiler.cupti, "working out their values", &status))?;
+        Ok(values.into_iter().map(|value| value.is_finite().then_some(value)).collect())
+    }
+}
+
+impl CounterSet for MetricSet {
+    fn counters(&self) -> &[Counter] {
+        &self.counters
+    }
+
+    fn passes(&self) -> usize {
+        self.passes
+    }
+
+    /// Each pass adds to the image of the one before, so the last has them all.
+    fn evaluate(&self, raw_passes: &[&[u8]]) -> Result<Vec<Option<f64>>, Problem> {
+        raw_passes.last().map_or(Ok(vec![None; self.counters.len()]), |image| self.values_at(image, 0))
+    }
+}

@@ -1,0 +1,111 @@
+//! CUPTI's counter APIs. Each function takes one struct, which begins with its own size.
+
+/// Calls `function` with a struct that has these fields and zeroes, and gives the struct back. `through` names its last
+/// field. To be used in an `unsafe` block that vouches for the pointers.
+macro_rules! call {
+    ($profiler:expr, $function:ident($params:ident through $last:ident) { $($field:ident: $value:expr),* $(,)? }) => {{
+        let mut params: $params = std::mem::zeroed();
+        params.structSize = std::mem::offset_of!($params, $last) + size_of_val(&params.$last);
+        $(params.$field = $value;)*
+        $profiler.cupti.check(($profiler.functions.$function)(&mut params)).map(|()| params)
+    }};
+}
+
+mod host;
+mod ranges;
+mod sampler;
+
+use std::ffi::{CStr, CString, c_char};
+use std::sync::Arc;
+
+use cupti_sys::*;
+pub use host::{HostObject, Properties};
+use libloading::os::unix::{Library, RTLD_LAZY, RTLD_LOCAL};
+pub use ranges::RangeProfiler;
+pub use sampler::Sampler;
+
+use super::{Cupti, Status};
+
+/// A CUPTI that can read counters.
+#[derive(Clone)]
+pub struct Profiler {
+    pub cupti: Arc<Cupti>,
+    pub(super) functions: Arc<CounterFunctions>,
+}
+
+impl Profiler {
+    /// `None` before CUDA 12.6.
+    pub fn of(cupti: &Arc<Cupti>) -> Option<Profiler> {
+        let functions = cupti.counter_functions.clone()?;
+        // CUPTI asks the loader for these by their bare names, which finds nothing in a Python package.
+        for name in ["libnvperf_host.so", "libnvperf_target.so"] {
+            // SAFETY: they are the libraries that CUPTI itself would load, and they are never unloaded.
+            let _ = unsafe { Library::open(Some(cupti.path.with_file_name(name)), RTLD_LAZY | RTLD_LOCAL) }
+                .map(std::mem::forget);
+        }
+        Some(Profiler { cupti: cupti.clone(), functions })
+    }
+
+    /// The driver must have been initialised. This comes before all else that needs a GPU.
+    pub fn chip_of(&self, device: u32) -> Result<String, Status> {
+        // SAFETY: neither takes a pointer, and the name that comes back is a constant string.
+        unsafe {
+            call!(self, cuptiProfilerInitialize(CUpti_Profiler_Initialize_Params through pPriv) {})?;
+            let named = call!(self, cuptiDeviceGetChipName(CUpti_Device_GetChipName_Params through pChipName) {
+                deviceIndex: device as usize,
+            })?;
+            Ok(text(named.pChipName))
+        }
+    }
+
+    pub fn chips(&self) -> Result<Vec<String>, Status> {
+        // SAFETY: it gives that many constant strings.
+        unsafe {
+            call!(self, cuptiProfilerHostGetSupportedChips(CUpti_Profiler_Host_GetSupportedChips_Params through ppChipNames) {})
+                .map(|listed| texts(listed.ppChipNames, listed.numChips))
+        }
+    }
+
+    /// The ids that activity records have for a context's device, and for the context.
+    #[inline]
+    pub fn ids_of(&self, context: usize) -> Option<[u32; 2]> {
+        let ask = |function: unsafe extern "C" fn(CUcontext, *mut u32) -> CUptiResult| {
+            let mut id = 0;
+            // SAFETY: the handle is the program's own, which CUPTI checks, and it writes one integer.
+            (unsafe { function(context as CUcontext, &mut id) } == CUPTI_SUCCESS).then_some(id)
+        };
+        Some([ask(self.functions.cuptiGetDeviceId)?, ask(self.functions.cuptiGetContextId)?])
+    }
+}
+
+/// # Safety
+/// It is null, or a C string.
+unsafe fn text(pointer: *const c_char) -> String {
+    // SAFETY: the caller's promise.
+    if pointer.is_null() { String::new() } else { unsafe { CStr::from_ptr(pointer) }.to_string_lossy().into_owned() }
+}
+
+/// # Safety
+/// There are that many C strings.
+unsafe fn texts(first: *const *const c_char, count: usize) -> Vec<String> {
+    // SAFETY: the caller's promise.
+    (0..count).map(|index| unsafe { text(*first.add(index)) }).collect()
+}
+
+/// Names as CUPTI takes them.
+pub struct MetricNames(Vec<CString>);
+
+impl MetricNames {
+    pub fn new(names: &[String]) -> MetricNames {
+        MetricNames(names.iter().map(|name| c_string(name)).collect())
+    }
+
+    fn pointers(&self) -> Vec<*const c_char> {
+        self.0.iter().map(|name| name.as_ptr()).collect()
+    }
+}
+
+/// One with a NUL in it names nothing, and neither does the empty one.
+fn c_string(name: &str) -> CString {
+    CString::new(name).unwrap_or_default()
+}

@@ -1,0 +1,121 @@
+//! `gpu-prof counters list` and `gpu-prof counters plan`
+
+use std::process::ExitCode;
+
+use anyhow::{Result, anyhow};
+use gpu_prof_core::text::{self, counted};
+use gpu_prof_core::{Catalogue, Counter, CounterUsage, SIMULATED_NOTICE};
+use gpu_prof_metrics::Listed;
+use regex::{Regex, RegexBuilder};
+use serde_json::{Value, json};
+
+use crate::cli::{ChipArguments, CountersCommand, InfoFormat};
+use crate::config::{self, Plan, Replay};
+use crate::{Usage, backends, counting, show};
+
+/// Longer names push their line's other columns along.
+const NAME_WIDTH: usize = 40;
+
+pub fn run(command: CountersCommand) -> Result<ExitCode> {
+    let (CountersCommand::List { chip, .. } | CountersCommand::Plan { chip, .. }) = &command;
+    let plan = config::load_for_machine(chip.machine.clone())?;
+    let catalogue = catalogue(&plan, chip)?;
+    let (lines, json) = match &command {
+        CountersCommand::List { pattern, .. } => list(&*catalogue, pattern.as_deref())?,
+        CountersCommand::Plan { names, replay, .. } => {
+            passes(&plan, &*catalogue, names, replay.clone().map_or(plan.replay, |replay| replay.0))?
+        }
+    };
+    match chip.format {
+        InfoFormat::Table => show::to_stdout(&lines)?,
+        InfoFormat::Json => show::data_to_stdout(format!("{json:#}\n").as_bytes())?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn catalogue(plan: &Plan, arguments: &ChipArguments) -> Result<Box<dyn Catalogue>> {
+    // A chip can be looked at with no driver for it.
+    let name = if plan.backend == backends::AUTO && arguments.chip.is_some() {
+        gpu_prof_backend_cupti::NAME
+    } else {
+        plan.backend
+    };
+    let no_gpu = || anyhow!("there is no GPU here. Name a chip, as in --chip gh100");
+    let backend = backends::choose(name, &plan.backends)?.backend.ok_or_else(no_gpu)?;
+    show::to_stderr(backend.capabilities().simulated.then(|| SIMULATED_NOTICE.to_owned()).as_slice());
+    let usage = if arguments.sampled { CounterUsage::Samples } else { CounterUsage::Launches };
+    Ok(backend.catalogue(arguments.chip.as_deref(), usage)?)
+}
+
+fn line(kind: &str, counter: &Counter) -> String {
+    let lacking = if counter.unavailable { "(unavailable) " } else { "" };
+    let line = format!("{:NAME_WIDTH$}  {kind:6}  {:10}  {lacking}{}", counter.name, counter.unit, counter.description);
+    line.trim_end().to_owned()
+}
+
+fn described(counter: &Counter) -> Value {
+    json!({ "name": counter.name, "unit": counter.unit, "description": counter.description, "available": !counter.unavailable })
+}
+
+fn list(catalogue: &dyn Catalogue, pattern: Option<&str>) -> Result<(Vec<String>, Value)> {
+    let pattern = search(pattern.unwrap_or_default())?;
+    let sets = gpu_prof_metrics::sets(catalogue).map(|(name, members)| {
+        ("set", Counter { name: name.clone(), description: members.join(", "), ..Counter::default() })
+    });
+    let counters =
+        gpu_prof_metrics::list(catalogue).into_iter().map(|Listed { origin, counter }| (origin.label(), counter));
+    let is_sampled = catalogue.usage() == CounterUsage::Samples;
+    let shown = sets.chain(counters).filter(|(_, own)| !(is_sampled && own.unavailable));
+    let shown: Vec<_> =
+        shown.filter(|(_, own)| pattern.is_match(&own.name) || pattern.is_match(&own.description)).collect();
+    if shown.is_empty() {
+        show::to_stderr(&[format!("No counter of {} has a match in its name or its description.", catalogue.chip())]);
+    }
+    let header =
+        Counter { name: "Name".into(), unit: "Unit".into(), description: "Description".into(), unavailable: false };
+    let lines = [line("Kind", &header)].into_iter().chain(shown.iter().map(|(kind, counter)| line(kind, counter)));
+    let objects = shown.iter().map(|(kind, counter)| {
+        let mut object = described(counter);
+        object["kind"] = json!(kind);
+        object
+    });
+    Ok((lines.collect(), objects.collect()))
+}
+
+/// People also type a shell's patterns, such as `dram*` and `*_sp`.
+fn search(pattern: &str) -> Result<Regex, Usage> {
+    let is_shells =
+        pattern.contains('*') && !pattern.contains(".*") && !pattern.contains(['\\', '(', '[', '^', '$', '|']);
+    let expression =
+        if is_shells { format!("^{}$", regex::escape(pattern).replace("\\*", ".*")) } else { pattern.to_owned() };
+    let wrong = |error| Usage(format!("`{}` is not a regular expression: {error}", text::printable(pattern)));
+    RegexBuilder::new(&expression).case_insensitive(true).build().map_err(wrong)
+}
+
+fn passes(
+    plan: &Plan,
+    catalogue: &dyn Catalogue,
+    names: &[config::CounterName],
+    replay: Replay,
+) -> Result<(Vec<String>, Value)> {
+    let resolved =
+        gpu_prof_metrics::resolve(&config::counter_names(names, &plan.formulas), catalogue).map_err(Usage::from)?;
+    resolved.warnings.iter().for_each(show::warning);
+    let groups =
+        if resolved.natives().is_empty() { Vec::new() } else { counting::groups(&resolved, catalogue, replay)? };
+    let passes: usize = groups.iter().map(|group| group.passes).sum();
+
+    let counters = counted(resolved.counters.len() as u64, "counter");
+    let mut lines =
+        vec![format!("{counters} in {} on {}", counted(passes as u64, "pass"), catalogue.chip()), String::new()];
+    lines.extend(resolved.counters.iter().map(|counter| line("", counter)));
+    for group in &groups {
+        lines.extend([String::new(), format!("Read in {}:", counted(group.passes as u64, "pass"))]);
+        lines.extend(group.natives.iter().map(|native| format!("  {native}")));
+    }
+    let counters: Vec<_> = resolved.counters.iter().map(described).collect();
+    Ok((
+        lines,
+        json!({ "chip": catalogue.chip().to_lowercase(), "passes": passes, "counters": counters, "groups": groups }),
+    ))
+}

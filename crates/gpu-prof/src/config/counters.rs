@@ -1,0 +1,114 @@
+//! The `[counters]` table, and what it asks of a run.
+
+use std::collections::BTreeMap;
+
+use gpu_prof_core::{CounterNames, Counting, LaunchCounting, Nanos, SampleCounting};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::values::{CounterName, FormulaName, FormulaText, Interval, Launches, Pattern, ReplayMode, SampleInterval};
+use crate::Usage;
+
+const DEFAULT_LAUNCHES: u64 = 3;
+const DEFAULT_TIMEOUT: Nanos = 60_000_000_000;
+const DEFAULT_SAMPLE_INTERVAL: Nanos = 1_000_000;
+/// Each takes kilobytes while it waits, so flushes come at least this often.
+const MOST_SAMPLES_IN_A_FLUSH: Nanos = 2000;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Replay {
+    #[default]
+    Kernel,
+    Application,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Counters {
+    /// What to measure for each kernel, as in `names = ["ipc", "dram_read_bytes"]`, or a set such as "overview".
+    pub names: Option<Vec<CounterName>>,
+    /// Only kernels whose name has a match, as in `kernels = "gemm|conv"`.
+    pub kernels: Option<Pattern>,
+    /// How many launches of each distinct kernel to measure, as in `launches = 3`, or "all".
+    pub launches: Option<Launches>,
+    /// What is run again for each pass, as in `replay = "kernel"`, or "application".
+    pub replay: Option<ReplayMode>,
+    /// Whether to measure kernels that wait for a peer, though they may hang, as in `communication = true`.
+    pub communication: Option<bool>,
+    /// How long one launch may take to measure before it is reported, as in `timeout = "60s"`.
+    pub timeout: Option<Interval>,
+    /// Formulas that `names` and `sample` can name, as in `derived.intensity = "flop_count_sp / dram_read_bytes"`.
+    #[schemars(with = "BTreeMap<String, String>")]
+    pub derived: BTreeMap<FormulaName, FormulaText>,
+    /// What to sample over time, with no replay, as in `sample = ["overview"]`.
+    pub sample: Option<Vec<CounterName>>,
+    /// The time that one sample covers, as in `sample_interval = "1ms"`.
+    pub sample_interval: Option<SampleInterval>,
+}
+
+impl Counters {
+    /// Takes from `lower` whatever this does not set.
+    pub fn over(self, mut lower: Counters) -> Counters {
+        lower.derived.extend(self.derived);
+        // A run does one of the two, so a layer that asks for either has the say.
+        let (names, sample) = if self.names.is_some() || self.sample.is_some() {
+            (self.names, self.sample)
+        } else {
+            (lower.names, lower.sample)
+        };
+        Counters {
+            names,
+            sample,
+            kernels: self.kernels.or(lower.kernels),
+            launches: self.launches.or(lower.launches),
+            replay: self.replay.or(lower.replay),
+            communication: self.communication.or(lower.communication),
+            timeout: self.timeout.or(lower.timeout),
+            derived: lower.derived,
+            sample_interval: self.sample_interval.or(lower.sample_interval),
+        }
+    }
+
+    pub fn formulas(&self) -> BTreeMap<String, String> {
+        self.derived.iter().map(|(name, formula)| (name.0.clone(), formula.0.clone())).collect()
+    }
+
+    /// Sampling may shorten `flush_interval`.
+    pub fn counting(&self, flush_interval: &mut Nanos) -> Result<Option<Counting>, Usage> {
+        let named = |names: &Option<Vec<CounterName>>| {
+            Some(counter_names(names.as_deref()?, &self.formulas())).filter(|counters| !counters.names.is_empty())
+        };
+        Ok(match (named(&self.names), named(&self.sample)) {
+            (None, None) => None,
+            (Some(counters), None) => Some(Counting::Launches(LaunchCounting {
+                counters,
+                kernels: self.kernels.clone().map(|pattern| pattern.0),
+                launches: self.launches.map_or(Some(DEFAULT_LAUNCHES), |launches| launches.0),
+                communication: self.communication.unwrap_or(false),
+                timeout: self.timeout.as_ref().map_or(DEFAULT_TIMEOUT, |timeout| timeout.0),
+                rerun: None,
+            })),
+            (None, Some(counters)) => {
+                let interval = self.sample_interval.as_ref().map_or(DEFAULT_SAMPLE_INTERVAL, |interval| interval.0);
+                *flush_interval = (*flush_interval).min(interval * MOST_SAMPLES_IN_A_FLUSH);
+                // A flush can be late, on a busy machine.
+                let most_at_once = (4 * *flush_interval / interval).max(1024) as u32;
+                Some(Counting::Samples(SampleCounting { counters, interval, most_at_once }))
+            }
+            (Some(_), Some(_)) => {
+                let clash = "counters cannot be both measured for each kernel and sampled, since each needs the hardware to itself";
+                return Err(Usage(format!("{clash}. Give --counters and --sample a run each")));
+            }
+        })
+    }
+}
+
+/// An entry can also be `NAME=FORMULA`, or in a config several names with commas between them.
+pub fn counter_names(entries: &[CounterName], formulas: &BTreeMap<String, String>) -> CounterNames {
+    let mut counters = CounterNames { names: Vec::new(), formulas: formulas.clone() };
+    for (name, formula) in entries.iter().flat_map(|entry| &entry.0) {
+        counters.names.push(name.clone());
+        counters.formulas.extend(formula.clone().map(|formula| (name.clone(), formula)));
+    }
+    counters
+}

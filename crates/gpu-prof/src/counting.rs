@@ -1,0 +1,110 @@
+//! Checks and plans a run's counters before the program starts.
+
+use std::path::Path;
+
+use anyhow::Result;
+use gpu_prof_core::text::counted;
+use gpu_prof_core::{Backend, Catalogue, Counting, LaunchCounting, PassGroup, Problem, ProblemKind, Rerun, units};
+use gpu_prof_metrics::{NameError, Resolved};
+
+use crate::Usage;
+use crate::config::{Plan, Replay};
+
+/// What a run is to do about counters.
+#[derive(Default)]
+pub struct CounterPlan {
+    counting: Option<Counting>,
+    /// Empty unless the program is run once for each pass.
+    groups: Vec<PassGroup>,
+    /// Said before the program starts.
+    pub announcement: Vec<String>,
+    /// Why there will be no counters.
+    pub failure: Option<Problem>,
+}
+
+impl From<NameError> for Usage {
+    fn from(error: NameError) -> Usage {
+        Usage(error.0)
+    }
+}
+
+impl CounterPlan {
+    /// A wrong name is an error. Whatever else keeps counters from being read leaves the trace to be taken.
+    pub fn new(plan: &Plan, backend: Option<&dyn Backend>) -> Result<CounterPlan> {
+        let Some(counting) = plan.counting.clone() else { return Ok(CounterPlan::default()) };
+        let (names, usage) = counting.counters();
+        let no_gpu = || Problem::new(ProblemKind::CountersFailed, "No counters are read, as there is no GPU", "");
+        let catalogue = match backend.ok_or_else(no_gpu).and_then(|backend| backend.catalogue(None, usage)) {
+            Ok(catalogue) => catalogue,
+            Err(problem) => {
+                gpu_prof_metrics::check_names(names, gpu_prof_backend_cupti::VENDOR, usage).map_err(Usage::from)?;
+                // The program may have a library or a GPU that gpu-prof has not. If not, the agent says the same.
+                if backend.is_some_and(|backend| backend.detect().is_ok()) && plan.replay == Replay::Kernel {
+                    return Ok(CounterPlan { counting: Some(counting), ..CounterPlan::default() });
+                }
+                let failure = Problem { kind: ProblemKind::CountersFailed, ..problem };
+                return Ok(CounterPlan { failure: Some(failure), ..CounterPlan::default() });
+            }
+        };
+        let resolved = gpu_prof_metrics::resolve(names, &*catalogue).map_err(Usage::from)?;
+        let mut planned = CounterPlan::default();
+        let announcement = match &counting {
+            Counting::Launches(own) => planned.plan_launches(own, plan.replay, &resolved, &*catalogue),
+            Counting::Samples(own) => gpu_prof_metrics::resolve_for_one_pass(names, &*catalogue).map(|_| {
+                let (counters, interval) =
+                    (counted(resolved.counters.len() as u64, "counter"), units::duration(own.interval as f64));
+                format!("Sampling {counters} every {interval}.")
+            }),
+        };
+        planned.announcement.push(announcement.map_err(|problem| Usage(problem.to_string()))?);
+        planned.announcement.extend(resolved.warnings.iter().map(|problem| format!("warning: {problem}")));
+        Ok(CounterPlan { counting: Some(counting), ..planned })
+    }
+
+    fn plan_launches(
+        &mut self,
+        counting: &LaunchCounting,
+        replay: Replay,
+        resolved: &Resolved,
+        catalogue: &dyn Catalogue,
+    ) -> Result<String, Problem> {
+        let groups = groups(resolved, catalogue, replay)?;
+        let passes: usize = groups.iter().map(|group| group.passes).sum();
+        let which =
+            counting.launches.map_or("every launch".to_owned(), |most| format!("up to {}", counted(most, "launch")));
+        let how = match replay {
+            _ if passes == 1 => String::new(),
+            Replay::Kernel => ", each replayed".to_owned(),
+            Replay::Application => format!(", in {passes} runs of the program"),
+        };
+        self.groups = if replay == Replay::Application { groups } else { Vec::new() };
+        let (counters, passes) = (counted(resolved.counters.len() as u64, "counter"), counted(passes as u64, "pass"));
+        Ok(format!("{counters} in {passes} on {}: measuring {which} of each kernel{how}.", catalogue.chip()))
+    }
+
+    /// How many times the program is run.
+    pub fn runs(&self) -> usize {
+        self.groups.iter().map(|group| group.passes).sum::<usize>().max(1)
+    }
+
+    /// What the agent is told in one of them.
+    pub fn for_run(&self, run: usize, ledger: &Path) -> Option<Counting> {
+        let mut counting = self.counting.clone()?;
+        if let Counting::Launches(own) = &mut counting {
+            let rerun =
+                || Rerun { groups: self.groups.clone(), run, ledger: ledger.to_owned(), process: String::new() };
+            own.rerun = (self.runs() > 1).then(rerun);
+        }
+        Some(counting)
+    }
+}
+
+/// Replay of a kernel needs no grouping of ours: every pass sees the same work.
+pub fn groups(resolved: &Resolved, catalogue: &dyn Catalogue, replay: Replay) -> Result<Vec<PassGroup>, Problem> {
+    let natives = resolved.natives();
+    match replay {
+        _ if natives.is_empty() => Err(resolved.nothing_to_read()),
+        Replay::Kernel => Ok(vec![PassGroup { passes: catalogue.passes(&natives)?, natives }]),
+        Replay::Application => gpu_prof_metrics::groups(resolved, catalogue),
+    }
+}
