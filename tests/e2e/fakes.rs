@@ -45,7 +45,8 @@ impl Fakes {
         let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("fakes");
         for (output, source, flags) in [
             ("driver/libcuda.so.1", "driver.c", "-shared -Wl,-soname,libcuda.so.1"),
-            ("cupti/libcupti.so.13", "cupti.c", "-shared -Wl,-soname,libcupti.so.13 driver/libcuda.so.1"),
+            ("counters.o", "counters.cpp", "-c -fno-exceptions"),
+            ("cupti/libcupti.so.13", "cupti.c", "-shared -Wl,-soname,libcupti.so.13 counters.o driver/libcuda.so.1"),
             ("old/libcupti.so.12", "cupti.c", "-shared -DBEFORE_12_6 driver/libcuda.so.1"),
             ("crippled/libcupti.so.13", "cupti.c", "-shared -DCRIPPLED driver/libcuda.so.1"),
             ("puppet", "puppet.c", "driver/libcuda.so.1 -Wl,-z,now"),
@@ -74,10 +75,12 @@ impl Fakes {
     pub fn run(&self, sandbox: &Sandbox, flags: &str, program: &str, words: &str) -> Command {
         let mut command = sandbox.run(flags);
         command.arg("--").arg(self.path(program)).args(words.split_whitespace());
+        command.envs(self.machine());
         command
-            .env("LD_LIBRARY_PATH", self.path("driver"))
-            .env("GPU_PROF_CUPTI_LIBRARY", self.path("cupti/libcupti.so.13"));
-        command
+    }
+
+    pub fn machine(&self) -> [(&str, PathBuf); 2] {
+        [("LD_LIBRARY_PATH", self.path("driver")), ("GPU_PROF_CUPTI_LIBRARY", self.path("cupti/libcupti.so.13"))]
     }
 
     pub fn puppet(&self, sandbox: &Sandbox, flags: &str, words: &str) -> Command {

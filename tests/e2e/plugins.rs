@@ -25,6 +25,10 @@ pub fn c_plugin(sandbox: &Sandbox, library: &str, flags: &str) {
     compile(sandbox, "tests/fakes/plugin.c", library, flags);
 }
 
+pub fn example_in_c(sandbox: &Sandbox, library: &str) {
+    compile(sandbox, "examples/plugins/c/count_events.c", library, "");
+}
+
 /// Builds a copy of the Rust example, with its source edited. Its dependencies are kept from one run to the next.
 fn rust_plugin(sandbox: &Sandbox, name: &str, edit: impl Fn(String) -> String) {
     let example = |file| std::fs::read_to_string(checkout().join("examples/plugins/rust").join(file)).unwrap();
@@ -70,7 +74,7 @@ fn counts_as_info_does(sandbox: &Sandbox, library: &str, threshold: &str) {
 #[test]
 fn the_c_example_counts_the_events_that_info_does() {
     let sandbox = Sandbox::new();
-    compile(&sandbox, "examples/plugins/c/count_events.c", "libcount.so", "");
+    example_in_c(&sandbox, "libcount.so");
     counts_as_info_does(&sandbox, "./libcount.so", "threshold_ns=5000");
 }
 

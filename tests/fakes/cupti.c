@@ -70,7 +70,30 @@ static void call_back(uint32_t id) {
     subscriber(NULL, CUPTI_CB_DOMAIN_DRIVER_API, id, &(CUpti_CallbackData){.callbackSite = site});
 }
 
+// Like the real one, it gives a measured kernel no times, and no flush gets through while it is measured.
+static void launch_through_driver(void) {
+  static _Atomic int has_context;
+  if (subscriber && !has_context++)
+    subscriber(NULL, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED, &(CUpti_ResourceData){.context = (CUcontext)1});
+  static _Atomic uint32_t last = 1u << 30;
+  const struct FakeKernel* own = fake_kernel();
+  cuLaunchKernel_params params = {.gridDimX = own->blocks, .gridDimY = 1, .gridDimZ = 1};
+  params.blockDimX = own->threads, params.blockDimY = params.blockDimZ = 1;
+  CUpti_CallbackData data = {.functionParams = &params, .symbolName = own->name, .context = (CUcontext)1};
+  data.correlationId = ++last;
+  if (subscriber) subscriber(NULL, CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &data);
+  pthread_mutex_lock(&lock);
+  int measured = fake_measure && fake_measure(own);
+  correlation = data.correlationId - 1;
+  if (now && request) launch(own->name, measured ? 0 : now(), measured ? 0 : now() + 1000, 0);
+  pthread_mutex_unlock(&lock);
+  data.callbackSite = CUPTI_API_EXIT;
+  if (subscriber) subscriber(NULL, CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &data);
+}
+
 static void listen(enum FakeEvent event) {
+  if (event == DRIVER_LAUNCH) launch_through_driver();
+  if (event == GRAPH_LAUNCH) call_back(CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch);
   if (event == PROFILER_START) call_back(CUPTI_DRIVER_TRACE_CBID_cuProfilerStart);
   if (event == PROFILER_STOP) call_back(CUPTI_DRIVER_TRACE_CBID_cuProfilerStop);
   if (event == DRIVER_READY && subscriber)
@@ -111,6 +134,8 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
   if (domain == CUPTI_CB_DOMAIN_##layer##_API && id == CUPTI_##layer##_TRACE_CBID_##call) return *name = #call, 0;
   NAME(RUNTIME, cudaLaunchKernel_v7000)
   NAME(DRIVER, cuDriverGetVersion)
+  NAME(DRIVER, cuGraphLaunch)
+  NAME(DRIVER, cuLaunchKernel)
   NAME(DRIVER, cuProfilerStart)
   NAME(DRIVER, cuProfilerStop)
   return CUPTI_ERROR_INVALID_PARAMETER;
@@ -121,6 +146,8 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle*, CUpti_CallbackFunc callback,
   subscriber = callback;
   return setting("FAKE_CUPTI_INIT_ERROR");
 }
+
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle) { return subscriber = NULL, 0; }
 
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc lend,
                                            CUpti_BuffersCallbackCompleteFunc take_back) {

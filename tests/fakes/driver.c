@@ -1,6 +1,7 @@
 // Stands in for libcuda.so.1: it loads the injected library as the real one does, and tells cupti.c of each call.
 #include <dlfcn.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "fake.h"
 
@@ -25,20 +26,32 @@ int cuDriverGetVersion(int* version) {
   return 0;
 }
 
-#define FAILS(name) \
-  int name(void) { return 100; }
-FAILS(cuGetErrorName)
-FAILS(cuDeviceGet)
-FAILS(cuDeviceGetCount)
-FAILS(cuDeviceGetName)
-FAILS(cuDevicePrimaryCtxRetain)
-FAILS(cuCtxSetCurrent)
-FAILS(cuCtxGetCurrent)
-FAILS(cuModuleLoadData)
-FAILS(cuModuleGetFunction)
-FAILS(cuMemAlloc_v2)
-FAILS(cuMemcpyHtoD_v2)
-FAILS(cuMemcpyDtoH_v2)
-FAILS(cuMemsetD8_v2)
-FAILS(cuLaunchKernel)
-FAILS(cuStreamSynchronize)
+static __thread struct FakeKernel launched;
+
+const struct FakeKernel* fake_kernel(void) { return &launched; }
+
+// A function's handle is its name.
+int cuModuleGetFunction(const char** function, void*, const char* name) { return *function = name, 0; }
+
+int cuLaunchKernel(const char* function, unsigned blocks, unsigned, unsigned, unsigned threads) {
+  launched = (struct FakeKernel){function, blocks, threads};
+  fake_happen(DRIVER_LAUNCH);
+  return 0;
+}
+
+int cuDevicePrimaryCtxRetain(void** context) { return *context = (void*)1, 0; }
+int cuDeviceGetCount(int* count) { return *count = 1, 0; }
+int cuDeviceGetName(char* name) { return strcpy(name, "Fake GPU"), 0; }
+
+#define DOES_NOTHING(name) \
+  int name(void) { return 0; }
+DOES_NOTHING(cuGetErrorName)
+DOES_NOTHING(cuDeviceGet)
+DOES_NOTHING(cuCtxSetCurrent)
+DOES_NOTHING(cuCtxGetCurrent)
+DOES_NOTHING(cuModuleLoadData)
+DOES_NOTHING(cuMemAlloc_v2)
+DOES_NOTHING(cuMemcpyHtoD_v2)
+DOES_NOTHING(cuMemcpyDtoH_v2)
+DOES_NOTHING(cuMemsetD8_v2)
+DOES_NOTHING(cuStreamSynchronize)

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <nvtx3/nvToolsExt.h>
 #include <nvtx3/nvToolsExtCudaRt.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -30,6 +31,22 @@ static void wait_for_children(void) {
     WIFSIGNALED(status) ? printf("signal %d\n", WTERMSIG(status)) : printf("status %d\n", WEXITSTATUS(status));
 }
 
+static void launch(const char* name, unsigned threads) {
+  cuLaunchKernel((CUfunction)name, 1, 1, 1, threads, 1, 1, 0, NULL, NULL, NULL);
+}
+
+static void* launch_fifty(void* threads) {
+  for (int left = 50; left > 0; left--) launch("crowded", (size_t)threads);
+  return NULL;
+}
+
+// Four threads launch at once, with blocks of 1 to 4 threads.
+static void crowd(void) {
+  pthread_t threads[4];
+  for (size_t at = 0; at < 4; at++) pthread_create(&threads[at], NULL, launch_fifty, (void*)(at + 1));
+  for (size_t at = 0; at < 4; at++) pthread_join(threads[at], NULL);
+}
+
 static long peak_megabytes(void) {
   struct rusage usage;
   getrusage(RUSAGE_SELF, &usage);
@@ -44,6 +61,9 @@ int main(int, char** words) {
 #define NUMBER atol(*++words)
     ON("init") cuInit(0);
     ON("launch") for (long left = NUMBER; left > 0; left--) fake_happen(LAUNCH);
+    ON("kernel") launch(words[1], atol(words[2])), words += 2;
+    ON("crowd") crowd();
+    ON("graph") fake_happen(GRAPH_LAUNCH);
     ON("endless") fake_happen(LAUNCH_ENDLESS);
     ON("bad-times") fake_happen(LAUNCH_WITH_BAD_TIMES);
     ON("peer-copy") fake_happen(PEER_COPY);

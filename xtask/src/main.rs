@@ -28,7 +28,7 @@ enum Task {
     GpuTest(gpu_test::Arguments),
     /// Measure the cost of tracing and of reports, beside CUPTI's own and nsys's
     Bench(bench::Arguments),
-    /// Put gpu-prof, this program and older CUPTIs in a folder, for a GPU machine without Rust or a network
+    /// Put gpu-prof, the counter library, this program and older CUPTIs in a folder, for a GPU machine without Rust or a network
     Pack { folder: PathBuf },
     /// Write the CUPTI bindings anew from NVIDIA's headers
     Bindgen {

@@ -14,14 +14,23 @@ const OTHER_CUPTIS: [(&str, &str, &str); 2] = [
     ("libcupti-12.9.so", "nvidia-cuda-cupti-cu12==12.9.79", "nvidia/cuda_cupti/lib/libcupti.so.12"),
 ];
 
+/// They take eight passes on Hopper.
+pub const SEVEN_METRICS: &str = "smsp__inst_executed.sum,dram__bytes_read.sum,dram__bytes_write.sum,\
+    sm__warps_active.avg.pct_of_peak_sustained_active,sm__throughput.avg.pct_of_peak_sustained_elapsed,\
+    lts__t_sector_hit_rate.pct,l1tex__t_sector_hit_rate.pct";
+
 pub fn pack(folder: &Path) -> Result<()> {
-    shell::run(&mut shell::cargo(&["build", "--release", "--package", "gpu-prof", "--package", "xtask"])?)?;
+    shell::run(&mut shell::cargo(&["build", "--release", "-pgpu-prof", "-pgpu-prof-counters", "-pxtask"])?)?;
+    let example =
+        ["build", "--release", "--manifest-path=examples/counters/rust/Cargo.toml", "--target-dir=target/examples"];
+    shell::run(&mut shell::cargo(&example)?)?;
     std::fs::create_dir_all(folder)?;
     // This program is TARGET/PROFILE/xtask.
     let built = std::env::current_exe()?.ancestors().nth(2).context("no target folder")?.join("release");
-    for name in ["gpu-prof", "xtask"] {
+    for name in ["gpu-prof", "libgpu_prof_counters.so", "xtask"] {
         std::fs::copy(built.join(name), folder.join(name))?;
     }
+    std::fs::copy(shell::root()?.join("target/examples/release/add"), folder.join("add"))?;
     for (name, package, path) in OTHER_CUPTIS {
         std::fs::copy(shell::wheels(name, &[package])?.join(path), folder.join(name))?;
     }
@@ -75,6 +84,10 @@ impl Rig {
 
 pub fn nsys() -> Command {
     Command::new(std::env::var_os("NSYS").unwrap_or("nsys".into()))
+}
+
+pub fn ncu() -> Command {
+    Command::new(std::env::var_os("NCU").unwrap_or("ncu".into()))
 }
 
 /// Traces what gpu-prof's default does, into `folder/trace.nsys-rep`. The program is to be added.

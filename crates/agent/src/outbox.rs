@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender};
-use gpu_prof_core::{Batch, Ending, InFlight};
+use gpu_prof_core::{Batch, Ending, InFlight, Nanos, Problem};
 use gpu_prof_recording::{Entry, Journal, Meta, NameTable, Room};
 
 const QUEUE_LENGTH: usize = 64;
@@ -19,6 +19,7 @@ pub enum Message {
     Events(Batch),
     Meta(Meta),
     InFlight(InFlight),
+    Alarm(Option<(Nanos, Problem)>),
     /// Write what is waiting, without flushing the backend.
     Drain,
     /// Write everything, then serve the requests up to `ticket`.

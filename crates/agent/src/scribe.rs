@@ -3,6 +3,7 @@
 use std::io;
 use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use crossbeam_channel::Receiver;
 use gpu_prof_core::{Batch, Ending, InFlight, Nanos, Problem, ProblemKind, monotonic_now};
@@ -22,9 +23,20 @@ const HEARTBEAT: Nanos = 1_000_000_000;
 
 pub fn run(part: PartWriter, inbox: Receiver<Message>, outbox: &Outbox, requests: &Requests) {
     let (events, meta, in_flight, ranges, threads, entries, last) = Default::default();
-    let mut scribe =
-        Scribe { part, outbox, events, meta, in_flight, ranges, threads, entries, last, ending: Ending::Running };
-    for message in inbox {
+    let mut scribe = Scribe {
+        part,
+        outbox,
+        events,
+        meta,
+        in_flight,
+        ranges,
+        threads,
+        entries,
+        last,
+        ending: Ending::Running,
+        alarm: None,
+    };
+    while let Some(message) = scribe.next(&inbox) {
         let ticket = if let Message::Commit { ticket, .. } = message { ticket } else { 0 };
         if !outbox.closed.load(Relaxed)
             && let Err(error) = scribe.handle(message)
@@ -61,9 +73,21 @@ struct Scribe<'a> {
     entries: Vec<u8>,
     last: Checkpoint,
     ending: Ending,
+    alarm: Option<(Nanos, Problem)>,
 }
 
 impl Scribe<'_> {
+    /// An alarm that goes off is written at once, since the program is likely to be killed next.
+    fn next(&mut self, inbox: &Receiver<Message>) -> Option<Message> {
+        let Some((time, _)) = self.alarm else { return inbox.recv().ok() };
+        inbox.recv_timeout(Duration::from_nanos((time - monotonic_now()).max(0) as u64)).ok().or_else(|| {
+            let (_, problem) = self.alarm.take()?;
+            say(&problem);
+            self.meta.push(Meta::Problem(problem));
+            Some(Message::Drain)
+        })
+    }
+
     fn handle(&mut self, message: Message) -> io::Result<()> {
         match message {
             Message::Events(batch) => {
@@ -76,6 +100,11 @@ impl Scribe<'_> {
             }
             Message::Meta(meta) => self.meta.push(meta),
             Message::InFlight(in_flight) => self.in_flight = in_flight,
+            Message::Alarm(alarm) => {
+                self.alarm = alarm;
+                // No flush may come for a long time.
+                return if self.alarm.is_some() { self.commit() } else { Ok(()) };
+            }
             Message::Drain => return self.commit(),
             Message::Commit { ending, .. } => {
                 self.ending = ending;

@@ -188,6 +188,7 @@ impl Host for Session {
             Fact::Counters(counters) => self.outbox.send(Message::Meta(Meta::Counters { counters })),
             Fact::InFlight(in_flight) => self.outbox.send(Message::InFlight(in_flight)),
             Fact::Problem(problem) => self.add_problem(problem),
+            Fact::Alarm(alarm) => self.outbox.send(Message::Alarm(alarm)),
             Fact::Dropped(count) => _ = self.outbox.dropped.fetch_add(count, Relaxed),
             Fact::DroppedUnknown => self.outbox.dropped_unknown.store(true, Relaxed),
         }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use gpu_prof_core::{
-    Collection, Counter, Counting, Fact, Host, InFlight, Problem, Tracer, Urgency, What, monotonic_now,
+    Collection, Counter, Counting, Fact, Host, InFlight, Nanos, Problem, Tracer, Urgency, What, monotonic_now,
 };
 
 use crate::buffers::Buffers;
@@ -235,6 +235,10 @@ impl Listener for Tracing {
         }
     }
 
+    fn set_alarm(&self, alarm: Option<(Nanos, Problem)>) {
+        self.host.report(Fact::Alarm(alarm));
+    }
+
     fn measured(&self, Measured { ticket, work, values }: Measured, counters: &[Counter]) {
         self.host.submit(&mut ticket.measurements(work, counters, values, &*self.host));
     }
@@ -254,7 +258,6 @@ impl Collection for Tracing {
     }
 
     fn flush(&self, urgency: Urgency) {
-        self.measuring.iter().filter_map(Measuring::overdue).for_each(|problem| self.report(problem));
         if self.ended.load(Relaxed) {
             return;
         }

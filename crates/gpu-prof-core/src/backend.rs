@@ -131,6 +131,9 @@ pub enum Fact {
     Device(Device),
     Label(Label),
     Problem(Problem),
+    /// A problem to be reported at that time, unless another alarm, or none, is set before. It is for calls that may never
+    /// return, during which a flush would wait as well.
+    Alarm(Option<(Nanos, Problem)>),
     /// Those that measurements or samples will name.
     Counters(Vec<Counter>),
     /// Replaces the last such report. Work submitted after it is no longer in flight.

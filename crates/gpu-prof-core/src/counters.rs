@@ -53,10 +53,19 @@ pub trait Catalogue: Send + Sync {
     /// For reading them all.
     fn passes(&self, names: &[String]) -> Result<usize, Problem>;
 
-    /// Whether it is counted by code that is put into the kernel, and so shares no pass with the hardware's own.
-    fn is_instrumented(&self, _name: &str) -> bool {
-        false
+    fn family(&self, _name: &str) -> CounterFamily {
+        CounterFamily::Hardware
     }
+}
+
+/// Counters of different families share no pass.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CounterFamily {
+    Hardware,
+    /// Counted by code that is put into the kernel.
+    Instrumented,
+    /// Of the whole device's links. They cannot even be in one set with others.
+    Link,
 }
 
 /// A chip offers other counters for each.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use gpu_prof_core::{Catalogue, Counter, CounterNames, CounterUsage, Problem, ProblemKind, text};
+use gpu_prof_core::{Catalogue, Counter, CounterFamily, CounterNames, CounterUsage, Problem, ProblemKind, text};
 use rustc_hash::FxHashSet;
 
 use crate::formula::Formula;
@@ -115,6 +115,7 @@ pub fn resolve_for_one_pass(asked: &CounterNames, catalogue: &dyn Catalogue) -> 
 impl<'a> Resolver<'a> {
     /// Those of a set, or else the name itself.
     fn members(&self, name: &'a str) -> Vec<&'a str> {
+        let is_link = |native: &str| self.catalogue.family(native) == CounterFamily::Link;
         match self.vocabulary.sets(self.catalogue.usage()).get(name) {
             _ if self.asked.formulas.contains_key(name) => vec![name],
             Some(members) => members.iter().flat_map(|member| self.members(member)).collect(),
@@ -122,7 +123,7 @@ impl<'a> Resolver<'a> {
                 .vocabulary
                 .aliases()
                 .map(|(_, name, _)| name)
-                .filter(|name| self.formula(name, 0).is_ok())
+                .filter(|name| self.formula(name, 0).is_ok_and(|formula| !formula.names().any(is_link)))
                 .collect(),
             None => vec![name],
         }

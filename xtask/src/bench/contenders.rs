@@ -1,4 +1,4 @@
-//! The four ways that a workload is run.
+//! The ways that a workload is run.
 
 use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
@@ -17,6 +17,8 @@ pub enum Contender {
     Floor,
     Nsys,
     GpuProf,
+    /// gpu-prof, measuring the first launches of each kernel.
+    Counting,
 }
 
 pub struct Contenders<'a> {
@@ -47,12 +49,13 @@ impl<'a> Contenders<'a> {
         let mut command = match contender {
             Contender::Bare | Contender::Floor => Command::new("env"),
             Contender::Nsys => rig::nsys_profile(&folder),
-            Contender::GpuProf => self.rig.gpu_prof(),
+            Contender::GpuProf | Contender::Counting => self.rig.gpu_prof(),
         };
         match contender {
             Contender::Bare | Contender::Nsys => &mut command,
             Contender::Floor => command.env("CUDA_INJECTION64_PATH", &self.floor),
             Contender::GpuProf => command.arg("run").arg("-o").arg(&folder).arg("--"),
+            Contender::Counting => command.args(["run", "--counters", rig::SEVEN_METRICS, "-o"]).arg(&folder).arg("--"),
         };
         let log = tempfile::NamedTempFile::new_in(&self.rig.scratch)?;
         let mut child =
@@ -92,7 +95,7 @@ impl Running {
             Contender::Bare => true,
             Contender::Floor => rig::figure(&log, "floor:")? > 0.0,
             Contender::Nsys => self.folder.join("trace.nsys-rep").exists(),
-            Contender::GpuProf => log.contains(" kernels") && !log.contains("warning:"),
+            Contender::GpuProf | Contender::Counting => log.contains(" kernels") && !log.contains("warning:"),
         };
         ensure!(status.success() && traced, "{:?} did not trace the workload ({status}):\n{log}", self.contender);
         Ok(bytes)

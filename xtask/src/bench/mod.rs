@@ -1,6 +1,7 @@
 //! What tracing, reports and exports cost, as ratios to peers in the same run. `docs/performance.md` has the method and the figures.
 
 mod contenders;
+mod counters;
 mod export;
 mod growth;
 mod overhead;
@@ -46,6 +47,10 @@ enum Part {
     Export,
     /// The Perfetto export beside Kineto's JSON
     Kineto,
+    /// Counters of known_counts beside ncu
+    Counters,
+    /// Counters of a training step beside ncu, and the steps after them
+    TrainCounters,
 }
 
 impl Part {
@@ -64,7 +69,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         }
     }
     let needs_gpu = parts.iter().any(|part| part.needs_gpu());
-    let rig = Rig::new(if needs_gpu { &["launch_storm", "launches"] } else { &[] })?;
+    let rig = Rig::new(if needs_gpu { &["launch_storm", "launches", "known_counts"] } else { &[] })?;
     let (contenders, rounds) = (needs_gpu.then(|| Contenders::new(&rig)).transpose()?, arguments.rounds.into());
     let (contenders, mut targets) = (|| contenders.as_ref().context("this needs a GPU"), Targets::default());
     for part in parts {
@@ -82,6 +87,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             Part::Reports => reports::compare(&rig, rounds, &mut targets)?,
             Part::Export => export::measure(&rig, rounds, &mut targets)?,
             Part::Kineto => export::beside_kineto(&rig, &mut targets)?,
+            Part::Counters => counters::known_counts(&rig, rounds, &mut targets)?,
+            Part::TrainCounters => counters::training(contenders()?, rounds, &mut targets)?,
             Part::Growth => growth::measure(&rig, rounds, &mut targets)?,
         }
     }

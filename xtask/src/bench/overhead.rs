@@ -25,7 +25,7 @@ pub fn compare(
     println!("{label}: bare, floor, nsys, gpu-prof");
     let mut results = Vec::new();
     for round in 0..rounds {
-        let result = one_round(contenders, program, label, round)?;
+        let result = one_round(contenders, ALL, program, label, round)?;
         println!("  round {}: {result:.3?}", round + 1);
         results.push(result);
     }
@@ -44,13 +44,19 @@ pub fn compare(
 }
 
 /// The median turn of each contender.
-fn one_round(contenders: &Contenders, program: &[&str], label: &str, round: usize) -> Result<[f64; 4]> {
-    let mut running = ALL.iter().map(|&contender| contenders.start(contender, program)).collect::<Result<Vec<_>>>()?;
+pub fn one_round<const N: usize>(
+    contenders: &Contenders,
+    all: [Contender; N],
+    program: &[&str],
+    label: &str,
+    round: usize,
+) -> Result<[f64; N]> {
+    let mut running = all.iter().map(|&contender| contenders.start(contender, program)).collect::<Result<Vec<_>>>()?;
     running.iter_mut().try_for_each(|one| one.give_turn())?;
     running.iter_mut().try_for_each(|one| one.line_with(label).map(drop))?;
-    let mut turns: [Vec<f64>; 4] = Default::default();
+    let mut turns = all.map(|_| Vec::new());
     for turn in 0..TURNS {
-        for index in (0..ALL.len()).map(|place| (place + turn + round) % ALL.len()) {
+        for index in (0..N).map(|place| (place + turn + round) % N) {
             running[index].give_turn()?;
             turns[index].push(figure(&running[index].line_with(label)?, label)?);
         }

@@ -1,7 +1,9 @@
-//! The checks that need an NVIDIA GPU. They also need nvcc, nsys, mpirun, and Python with PyTorch, CuPy, JAX and Triton.
+//! The checks that need an NVIDIA GPU. They also need nvcc, nsys, ncu, mpirun, and Python with PyTorch, CuPy, JAX and Triton.
 
+mod counters;
 mod counts;
 mod endings;
+mod library;
 mod processes;
 mod traced;
 mod windows;
@@ -24,9 +26,9 @@ type Check = fn(&Rig) -> Result<String>;
 const AT_ONCE: usize = 8;
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let rig = Rig::new(&["timeline_zoo", "known_counts", "dies", "in_flight", "launches", "family"])?;
+    let rig = Rig::new(&["timeline_zoo", "known_counts", "dies", "in_flight", "launches", "family", "contention"])?;
     let shared = [counts::CHECKS, processes::CHECKS, windows::CHECKS, endings::CHECKS].concat();
-    let alone = [windows::TIMED_CHECKS, endings::TIMED_CHECKS].concat();
+    let alone = [windows::TIMED_CHECKS, endings::TIMED_CHECKS, counters::CHECKS, library::CHECKS].concat();
     let outcomes = Mutex::new(Vec::new());
     for (checks, threads) in [(shared, AT_ONCE), (alone, 1)] {
         let is_chosen =

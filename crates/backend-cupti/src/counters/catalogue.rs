@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use cupti_sys::{CUPTI_METRIC_TYPE_COUNTER, CUPTI_METRIC_TYPE_RATIO, CUPTI_METRIC_TYPE_THROUGHPUT};
-use gpu_prof_core::{Catalogue, Counter, CounterSet, CounterUsage, Problem, text};
+use gpu_prof_core::{Catalogue, Counter, CounterFamily, CounterSet, CounterUsage, Problem, text};
 
 use super::failures::{self, explain, failed};
 use super::lock;
@@ -64,6 +64,13 @@ impl NvidiaCatalogue {
     pub fn set(&self, natives: &[String]) -> Result<MetricSet, Problem> {
         let (host, names) = (host_object(&self.profiler, &self.chip, self.usage)?, MetricNames::new(natives));
         let (config, passes) = lock(&host).configure(&names).map_err(|status| {
+            let (links, others): (Vec<_>, Vec<_>) =
+                natives.iter().partition(|name| self.family(name) == CounterFamily::Link);
+            if let (Some(link), Some(other), CounterUsage::Launches) = (links.first(), others.first(), self.usage) {
+                let cause =
+                    format!("A link's counter, such as {link}, cannot be measured along with one such as {other}");
+                return failed(cause, "Measure those of PCIe and NVLink by themselves, or use --replay application");
+            }
             let cause =
                 format!("{} cannot plan these counters for {}: {status}", self.profiler.cupti.version, self.chip);
             failed(cause, "`gpu-prof counters plan` with fewer of them shows which is at fault")
@@ -118,8 +125,13 @@ impl Catalogue for NvidiaCatalogue {
         self.set(names).map(|set| set.passes)
     }
 
-    fn is_instrumented(&self, name: &str) -> bool {
-        name.contains("_sass_")
+    fn family(&self, name: &str) -> CounterFamily {
+        // The unit can follow a group, as in `PCI.TriageCompute.pcie__read_bytes.sum`.
+        match name.split_once("__").unwrap_or_default().0.rsplit('.').next().unwrap_or_default() {
+            "pcie" | "nvlrx" | "nvltx" | "ctc" => CounterFamily::Link,
+            _ if name.contains("_sass_") => CounterFamily::Instrumented,
+            _ => CounterFamily::Hardware,
+        }
     }
 }
 

@@ -73,6 +73,9 @@ pub trait Listener: Send + Sync {
     /// Tracing a kernel adds instructions to it, which a single pass would count.
     fn trace_kernels(&self, _on: bool) {}
 
+    /// As [`gpu_prof_core::Fact::Alarm`].
+    fn set_alarm(&self, _alarm: Option<(Nanos, Problem)>) {}
+
     fn measured(&self, launch: Measured, counters: &[Counter]);
 
     fn problem(&self, problem: Problem);
@@ -97,8 +100,6 @@ struct Choice {
     has_noted_graphs: bool,
     /// To wait for the device while any thread captures a graph would spoil the capture.
     captures: usize,
-    /// The kernel that is being measured, and since when, until it has been reported as slow.
-    under_way: Option<(String, Nanos)>,
 }
 
 #[derive(Default)]
@@ -125,9 +126,8 @@ impl Measuring {
     pub fn new(profiler: Profiler, counting: LaunchCounting, only_device: Option<u32>) -> Result<Measuring, Problem> {
         let named = profiler.cupti.calls_of(ApiLayer::Driver);
         let watched = named.filter_map(|(id, name)| Some((id, watched(&name)?))).collect();
-        let (chooser, under_way) = (Chooser::new(&counting)?, None);
-        let choice =
-            Choice { chooser, is_on: false, has_failed: false, has_noted_graphs: false, captures: 0, under_way };
+        let chooser = Chooser::new(&counting)?;
+        let choice = Choice { chooser, is_on: false, has_failed: false, has_noted_graphs: false, captures: 0 };
         let (gate, hardware) = (Gate::new(choice), Mutex::default());
         Ok(Measuring { profiler, driver: Driver::load()?, counting, only_device, watched, gate, hardware })
     }
@@ -151,17 +151,14 @@ impl Measuring {
         lock(&self.hardware).ranges.take_if(|ranges| context.is_none_or(|context| context == ranges.context));
     }
 
-    /// For another thread to call now and then, as the measuring one may never come back.
-    pub fn overdue(&self) -> Option<Problem> {
-        let is_overdue = |(_, since): &mut (_, Nanos)| monotonic_now() - *since > self.counting.timeout;
-        let (kernel, _) = self.gate.peek().shared.under_way.take_if(is_overdue)?;
-        let (kernel, timeout) = (symbol::shorten(&kernel, 60), units::duration(self.counting.timeout as f64));
-        Some(failed(
+    fn overdue(&self, ticket: &Ticket) -> Problem {
+        let (kernel, timeout) = (symbol::shorten(&ticket.kernel, 60), units::duration(self.counting.timeout as f64));
+        failed(
             format!(
                 "Measuring {kernel} has taken over {timeout}. It runs alone, so if it waits for another kernel it hangs"
             ),
             "Leave it out with --kernels, or for one that is only slow, raise --replay-timeout",
-        ))
+        )
     }
 
     fn patience(&self) -> Duration {
@@ -219,7 +216,7 @@ impl Measuring {
             return self.gate.open_and_pass();
         }
         work.queue.stream = self.profiler.cupti.stream_id(call.context, stream).unwrap_or_default();
-        self.gate.peek().shared.under_way = Some((ticket.kernel.clone(), work.span.start));
+        listener.set_alarm(Some((work.span.start.saturating_add(self.counting.timeout), self.overdue(&ticket))));
         let mut hardware = lock(&self.hardware);
         match self.start(&mut hardware, call.context, &ticket, listener) {
             Ok(turn) => {
@@ -231,6 +228,7 @@ impl Measuring {
                 ROLE.set(Role::Measured);
             }
             Err(problem) => {
+                listener.set_alarm(None);
                 self.give_up(&mut hardware, problem, listener);
                 self.gate.open_and_pass();
             }
@@ -272,7 +270,8 @@ impl Measuring {
             }
             Role::Measured => {
                 self.finish(&mut lock(&self.hardware), has_failed, listener);
-                self.gate.open().shared.under_way = None;
+                listener.set_alarm(None);
+                drop(self.gate.open());
             }
         }
     }
@@ -314,8 +313,7 @@ impl Measuring {
     fn give_up(&self, hardware: &mut Hardware, problem: Problem, listener: &dyn Listener) {
         hardware.ranges = None;
         listener.problem(problem);
-        let choice = &mut self.gate.peek().shared;
-        (choice.has_failed, choice.under_way) = (true, None);
+        self.gate.peek().shared.has_failed = true;
     }
 }
 

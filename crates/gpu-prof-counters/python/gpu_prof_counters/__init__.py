@@ -118,7 +118,9 @@ def _encoded(text: str) -> bytes:
 
 
 def _counter(own: _library.Counter) -> Counter:
-    return Counter(own.name.decode(), own.unit.decode(), own.description.decode(), own.kind.decode(), bool(own.available))
+    return Counter(
+        own.name.decode(), own.unit.decode(), own.description.decode(), own.kind.decode(), bool(own.available)
+    )
 
 
 def _kernel(own: _library.Kernel, names: list[str]) -> Kernel:

@@ -1,0 +1,68 @@
+//! Counters through the CUPTI backend, on a library that refuses, hangs and mixes kernels up as the real one does.
+
+use crate::fakes::Fakes;
+use crate::sandbox::{Go, Sandbox};
+
+#[test]
+fn a_measured_launch_has_its_values_and_no_duration() {
+    let (fakes, sandbox) = (or_skip!(Fakes::get()), Sandbox::new());
+    let mut run = fakes.puppet(
+        &sandbox,
+        "--counters warps_launched,fake__lost.sum --launches 1",
+        "init kernel k 100 kernel k 50 kernel k 50 graph",
+    );
+    run.go().exits(0).says("2 counters in 1 pass on FAKE").says("the kernels inside graphs");
+    assert_eq!(
+        sandbox.counters(&["Block", "Avg", "Note"]),
+        ["100x1x1|100|", "100x1x1||no value", "50x1x1|50|", "50x1x1||no value"]
+    );
+    assert_eq!([sandbox.tally("kernels"), sandbox.info().health()], ["k 1", "not_measured"]);
+}
+
+#[test]
+fn another_threads_kernel_is_never_taken_for_the_measured_one() {
+    let (fakes, sandbox) = (or_skip!(Fakes::get()), Sandbox::new());
+    fakes.puppet(&sandbox, "--counters warps_launched --launches 30", "init crowd").go().exits(0);
+    let rows = crate::readers::sorted(sandbox.counters(&["Block", "Launches", "Min", "Max"]));
+    assert_eq!(rows, [1, 2, 3, 4].map(|size| format!("{size}x1x1|30|{size}|{size}")));
+    assert_eq!([sandbox.tally("kernels"), sandbox.info().health()], ["crowded 80", ""]);
+}
+
+#[test]
+fn b18_each_refusal_has_its_own_remedy_and_the_trace_is_taken() {
+    let fakes = or_skip!(Fakes::get());
+    for (code, cause, remedy) in [
+        ("35", "denied to this user", "NVreg_RestrictProfilingToAdminUsers=0"),
+        ("26", "Counters are busy", "dcgmi profile --pause"),
+        ("27", "not supported on this GPU", "vGPU, MIG"),
+    ] {
+        for flags in ["--counters ipc", "--sample dram_read_bytes", "--counters flop_count_sp,ipc --replay application"]
+        {
+            let sandbox = Sandbox::new();
+            let mut run = fakes.puppet(&sandbox, flags, "init kernel k 1 kernel k 1 say ran");
+            run.env("FAKE_CUPTI_COUNTER_ERROR", code).go().exits(1).says(cause).says(remedy).prints("ran\n");
+            let info = sandbox.info();
+            assert_eq!([sandbox.tally("kernels"), info.health()], ["k 2", "counters_failed"], "{flags}");
+            assert_eq!(info.count("measurements") + info.count("samples"), 0);
+        }
+    }
+}
+
+#[test]
+fn a_cupti_older_than_12_6_traces_but_reads_no_counters() {
+    let (fakes, sandbox) = (or_skip!(Fakes::get()), Sandbox::new());
+    let mut run = fakes.puppet(&sandbox, "--counters ipc", "init launch 4");
+    run.env("GPU_PROF_CUPTI_LIBRARY", fakes.path("old/libcupti.so.12")).env("FAKE_CUPTI_VERSION", "22");
+    run.go().exits(1).says("Counters need CUPTI 12.6 or later").says("pip install");
+    assert_eq!(sandbox.info().count("kernels"), 4);
+}
+
+#[test]
+fn b20_a_launch_that_hangs_under_replay_is_named_while_it_hangs() {
+    let (fakes, sandbox) = (or_skip!(Fakes::get()), Sandbox::new());
+    let flags = "--counters ipc --communication-kernels --replay-timeout 700ms --flush-interval 5ms";
+    let mut run = fakes.puppet(&sandbox, flags, "init kernel before 8 kernel nccl_waits 1");
+    run.go().exits(137).says("Measuring nccl_waits has taken over 700 ms");
+    assert_eq!(sandbox.counters(&["Name", "Avg"]), ["before|8"]);
+    assert!(sandbox.info().health().contains("counters_failed"));
+}

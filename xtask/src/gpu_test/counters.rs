@@ -1,0 +1,186 @@
+//! Counters come to what the source of a kernel says, and to what ncu finds. Each check needs the GPU to itself.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, ensure};
+use gpu_prof_core::ProblemKind::{CountersFailed, NotMeasured};
+use gpu_prof_core::{Figure, ProblemKind, symbol};
+
+use super::Check;
+use super::traced::{Traced, same, trace, with_cupti};
+use crate::rig::{self, Rig, SEVEN_METRICS};
+use crate::shell;
+
+pub const CHECKS: &[(&str, Check)] = &[
+    ("counters of known_counts, kernel replay", |rig| known_counts(rig, "--replay=kernel")),
+    ("counters of known_counts, application replay", |rig| known_counts(rig, "--replay=application")),
+    ("counters as ncu", as_ncu),
+    ("counters of the set all", every_name),
+    ("counters of a link", link),
+    ("counters of tensor cores", tensor_cores),
+    ("counters of several threads", |rig| contention(rig, "threads")),
+    ("counters of several contexts", |rig| contention(rig, "contexts")),
+    ("counters of every entry point", |rig| launches(rig, "entry-points", &[NotMeasured], "quick 6")),
+    ("counters during a capture", |rig| launches(rig, "slow-capture", &[NotMeasured], "spin 1")),
+    ("counters across a reset", |rig| launches(rig, "reset", &[], "quick 2, spin 1")),
+    ("counters skip communication", peers),
+    ("counters with CUPTI 12.4", too_old),
+    ("counters sampled", sampled),
+];
+
+const KERNELS: [&str; 3] = ["add_one", "saxpy", "horner"];
+const INSTRUCTIONS: &str = "smsp__inst_executed.sum";
+const BYTES_READ: &str = "dram__bytes_read.sum";
+pub const TENSOR_OPERATIONS: f64 = 2.0 * 2048.0 * 2048.0 * 2048.0;
+
+/// By a kernel's base name, one for each of its measured launches. NaN has no value.
+fn values(traced: &Traced, counter: &str) -> BTreeMap<String, Vec<f64>> {
+    let (names, mut all) = (&traced.run.names, BTreeMap::<_, Vec<_>>::new());
+    for own in traced.events.measurements.iter().filter(|own| names.get(own.counter) == counter) {
+        all.entry(symbol::base_name(names.get(own.kernel))).or_default().push(own.value.map_or(f64::NAN, Figure::get));
+    }
+    all
+}
+
+fn of_known_kernels(traced: &Traced, counter: &str) -> [Vec<f64>; 3] {
+    let mut all = values(traced, counter);
+    KERNELS.map(|kernel| all.remove(kernel).unwrap_or_default())
+}
+
+fn run_known_counts(rig: &Rig, flags: &[&str], steps: &str) -> Result<Traced> {
+    let traced = trace(rig, flags, &[&rig.program("known_counts"), steps])?.ended(0, &[])?;
+    ensure!(traced.stdout.lines().all(|line| line == "result ok") && !traced.stdout.is_empty(), "{}", traced.stdout);
+    Ok(traced)
+}
+
+fn known_counts(rig: &Rig, replay: &str) -> Result<String> {
+    let traced = run_known_counts(rig, &["--counters=flop_count_sp,flop_count_dp,warps_launched", replay], "20")?;
+    for (counter, wanted) in [
+        ("flop_count_sp", [16_777_216.0, 33_554_432.0, 0.0]),
+        ("flop_count_dp", [0.0, 0.0, 2_147_483_648.0]),
+        ("warps_launched", [524_288.0; 3]),
+    ] {
+        same(counter, of_known_kernels(&traced, counter), wanted.map(|value| [value; 3]))?;
+    }
+    same("the timed kernels", traced.tally(), "add_one 17, horner 17, saxpy 17")?;
+    Ok(format!("every value is exact; {}", traced.stderr.lines().next().unwrap_or_default()))
+}
+
+fn as_ncu(rig: &Rig) -> Result<String> {
+    let metrics = format!("{INSTRUCTIONS},{BYTES_READ}");
+    let csv = shell::output(rig::ncu().args([
+        "--csv",
+        "--clock-control=none",
+        "--metrics",
+        &metrics,
+        &rig.program("known_counts"),
+        "3",
+    ]))?;
+    let rows = String::from_utf8(csv)?.lines().filter(|line| line.starts_with('"')).collect::<Vec<_>>().join("\n");
+    let rows: Vec<BTreeMap<String, String>> =
+        csv::Reader::from_reader(rows.as_bytes()).deserialize().collect::<Result<_, _>>()?;
+    let theirs = |metric: &str| {
+        KERNELS.map(|kernel| {
+            let own = rows.iter().filter(|row| row["Kernel Name"].contains(kernel) && row["Metric Name"] == metric);
+            Vec::from_iter(own.map(|row| row["Metric Value"].replace(',', "").parse().unwrap_or(f64::NAN)))
+        })
+    };
+    let mut seen = format!("instructions {:?}", theirs(INSTRUCTIONS).map(|values| values.first().copied()));
+    for (replay, metrics) in [("kernel", SEVEN_METRICS), ("application", SEVEN_METRICS), ("kernel", &metrics)] {
+        let traced = run_known_counts(rig, &["--counters", metrics, "--replay", replay], "3")?;
+        same("instructions", of_known_kernels(&traced, INSTRUCTIONS), theirs(INSTRUCTIONS))?;
+        let (ours, theirs) = (of_known_kernels(&traced, BYTES_READ), theirs(BYTES_READ));
+        let ratios = Vec::from_iter(ours[..2].concat().iter().zip(theirs.concat()).map(|(ours, theirs)| ours / theirs));
+        seen +=
+            &format!("; bytes read over ncu's, {} metrics, {replay} replay {ratios:.4?}", metrics.split(',').count());
+        ensure!(ratios.len() == 6 && ratios.iter().all(|ratio| (ratio - 1.0).abs() <= 0.02), "{seen}");
+    }
+    Ok(seen)
+}
+
+fn every_name(rig: &Rig) -> Result<String> {
+    let traced = run_known_counts(rig, &["--counters=all", "--launches=1", "--kernels=saxpy"], "2")?;
+    let lacking = traced.events.measurements.iter().filter(|own| own.value.is_none());
+    let lacking = Vec::from_iter(lacking.map(|own| traced.run.names.get(own.counter)));
+    same("flop_count_sp", &values(&traced, "flop_count_sp")["saxpy"], &[33_554_432.0])?;
+    same("gld_efficiency", &values(&traced, "gld_efficiency")["saxpy"], &[100.0])?;
+    Ok(format!("{}; with no value: {lacking:?}", traced.stderr.lines().next().unwrap_or_default()))
+}
+
+fn link(rig: &Rig) -> Result<String> {
+    let flags = ["--counters=pcie_total_data_received,warps_launched", "--replay=application", "--launches=1"];
+    let traced = run_known_counts(rig, &flags, "2")?;
+    same("warps_launched", of_known_kernels(&traced, "warps_launched"), [[524_288.0]; 3])?;
+    let bytes = of_known_kernels(&traced, "pcie_total_data_received").concat();
+    ensure!(bytes.iter().all(|bytes| bytes.is_finite()), "{bytes:?}");
+    Ok(format!("{bytes:?} bytes over PCIe"))
+}
+
+fn tensor_cores(rig: &Rig) -> Result<String> {
+    let traced = trace(rig, &["--counters=roofline"], &["python3", &rig.source("matmul.py")])?.ended(0, &[])?;
+    let operations = values(&traced, "flop_count_tensor").into_values().flatten().sum::<f64>();
+    same("flop_count_tensor", operations, TENSOR_OPERATIONS)?;
+    Ok(format!("{operations} operations"))
+}
+
+fn contention(rig: &Rig, how: &str) -> Result<String> {
+    let flags = ["--counters=flop_count_sp,ipc", "--launches=6"];
+    let traced = trace(rig, &flags, &[&rig.program("contention"), how])?.ended(0, &[])?;
+    for values in traced.events.measured_launches() {
+        same("additions", values[0].value.map(Figure::get), Some(values[0].block[0].into()))?;
+    }
+    same(
+        "measured and timed launches",
+        [traced.events.measured_launches().count(), traced.events.kernels.len()],
+        [18, 12],
+    )?;
+    Ok("18 launches, each with its own count".to_owned())
+}
+
+fn launches(rig: &Rig, how: &str, warnings: &[ProblemKind], wanted: &str) -> Result<String> {
+    let flags = ["--counters=warps_launched", "--launches=all"];
+    let traced = trace(rig, &flags, &[&rig.program("launches"), how])?.ended(0, warnings)?;
+    let count = |(kernel, values): (String, Vec<f64>)| {
+        format!("{kernel} {}", values.into_iter().filter(|&warps| warps == 1.0).count())
+    };
+    let measured = Vec::from_iter(values(&traced, "warps_launched").into_iter().map(count)).join(", ");
+    same("measured launches", &*measured, wanted)?;
+    Ok(measured)
+}
+
+/// Pitfall B20.
+fn peers(rig: &Rig) -> Result<String> {
+    let program = [&rig.program("contention"), "peers"];
+    let skipped = trace(rig, &["--counters=warps_launched"], &program)?.ended(0, &[NotMeasured])?;
+    skipped.says("ncclDevKernel_Exchange, a communication kernel")?;
+    same("the output", &*skipped.stdout, "peers_met 1\n")?;
+    let flags = ["--counters=warps_launched", "--communication-kernels", "--replay-timeout=1500ms"];
+    trace(rig, &flags, &program)?
+        .ended(1, &[CountersFailed])?
+        .says("Measuring ncclDevKernel_Exchange has taken over")?;
+    Ok("the peers met; forced, the timeout named the kernel".to_owned())
+}
+
+fn too_old(rig: &Rig) -> Result<String> {
+    let flags = ["--counters=ipc", &with_cupti(rig, "12.4")];
+    let traced = trace(rig, &flags, &[&rig.program("known_counts")])?.ended(1, &[CountersFailed])?;
+    traced.says("Counters need CUPTI 12.6 or later")?;
+    same("kernels", traced.events.kernels.len(), 60)?;
+    Ok("refused, and the trace is whole".to_owned())
+}
+
+fn sampled(rig: &Rig) -> Result<String> {
+    const STEPS: usize = 3000;
+    let replayed = run_known_counts(rig, &["--counters", BYTES_READ], "3")?;
+    let replayed = of_known_kernels(&replayed, BYTES_READ).concat().iter().sum::<f64>() / 3.0 * STEPS as f64;
+    let traced = run_known_counts(rig, &["--sample=overview"], &STEPS.to_string())?;
+    same("kernels", traced.events.kernels.len(), 3 * STEPS)?;
+    let read = traced.events.samples.iter().filter(|own| traced.run.names.get(own.counter) == "dram_read_bytes");
+    let sampled = read.map(|own| own.value.map(Figure::get)).sum::<Option<f64>>().context("a sample has no value")?;
+    let seen =
+        format!("{:.2} GB sampled, {:.2} GB replayed, ratio {:.4}", sampled / 1e9, replayed / 1e9, sampled / replayed);
+    ensure!((sampled / replayed - 1.0).abs() <= 0.1, "{seen}");
+    let report = shell::output(rig.gpu_prof().args(["stats", "-r", "samples"]).arg(&traced.folder))?;
+    ensure!(String::from_utf8(report)?.contains("GPU 0"), "the report lacks the device");
+    Ok(seen)
+}
