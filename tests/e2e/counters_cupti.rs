@@ -66,3 +66,14 @@ fn b20_a_launch_that_hangs_under_replay_is_named_while_it_hangs() {
     assert_eq!(sandbox.counters(&["Name", "Avg"]), ["before|8"]);
     assert!(sandbox.info().health().contains("counters_failed"));
 }
+
+#[test]
+fn a_cupti_that_is_behind_the_driver_and_measures_nothing_is_named() {
+    let (fakes, sandbox) = (or_skip!(Fakes::get()), Sandbox::new());
+    let mut run = fakes.puppet(&sandbox, "-f --counters ipc", "init kernel k 1");
+    run.env("FAKE_CUPTI_SEES_NO_KERNEL", "1").go().exits(1).says("CUPTI saw no kernel").says("no launch gave a value");
+    run.env("FAKE_DRIVER_VERSION", "14000").go().exits(1).says("measures no kernel under the driver of CUDA 14.0");
+    assert_eq!(sandbox.counters(&["Avg", "Note"]), ["|no value"]);
+    let doctor = sandbox.gpu_prof("doctor").envs(fakes.machine()).go().exits(0).stdout;
+    assert!(doctor.contains("CUPTI 13.0 knows those of FAKE"), "{doctor}");
+}

@@ -28,7 +28,7 @@ constexpr CUptiResult OK = CUPTI_SUCCESS;
 // until the user loses patience and kills the program.
 int fake_measure(const FakeKernel* kernel) {
   Image* image = measuring;
-  if (!image) return 0;
+  if (!image || getenv("FAKE_CUPTI_SEES_NO_KERNEL")) return 0;
   image->kernels++, image->threads = kernel->blocks * kernel->threads;
   if (strstr(kernel->name, "waits")) sleep(3), raise(SIGKILL);
   usleep(300);

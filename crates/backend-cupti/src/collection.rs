@@ -23,6 +23,8 @@ const MOST_HELD: usize = 256;
 /// At the end, work in flight is waited for while some of it keeps finishing, but only so long.
 const PATIENCE: Duration = Duration::from_millis(250);
 const LONGEST_WAIT: Duration = Duration::from_secs(2);
+/// A flush makes the launch that is being measured take 10 ms longer. So this many in a row are left out for that.
+const MOST_FLUSHES_PUT_OFF: u32 = 9;
 /// Flushes in a row with no sign of the canary, after which another client is taken to have the buffers.
 const MOST_SILENT_FLUSHES: u32 = 3;
 
@@ -51,6 +53,7 @@ pub struct Tracing {
     /// CUPTI has used one of our buffers since the canary was last sent.
     heard: AtomicBool,
     silent_flushes: AtomicU32,
+    flushes_put_off: AtomicU32,
     /// CUPTI is not to be called again.
     ended: AtomicBool,
 }
@@ -81,6 +84,7 @@ impl Tracing {
             driver_ready: AtomicBool::new(false),
             heard: AtomicBool::new(false),
             silent_flushes: AtomicU32::new(0),
+            flushes_put_off: AtomicU32::new(0),
             ended: AtomicBool::new(false),
             cupti,
             driver,
@@ -258,9 +262,11 @@ impl Collection for Tracing {
     }
 
     fn flush(&self, urgency: Urgency) {
-        if self.ended.load(Relaxed) {
+        let can_wait = urgency == Urgency::Routine && self.measuring.as_ref().is_some_and(Measuring::is_under_way);
+        if self.ended.load(Relaxed) || can_wait && self.flushes_put_off.fetch_add(1, Relaxed) < MOST_FLUSHES_PUT_OFF {
             return;
         }
+        self.flushes_put_off.store(0, Relaxed);
         self.sampling.iter().for_each(|sampling| sampling.flush(&*self.host));
         if !self.collect(urgency) {
             self.silent_flushes.store(0, Relaxed);

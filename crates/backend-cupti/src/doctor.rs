@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use gpu_prof_core::Check;
+use gpu_prof_core::{Catalogue, Check, CounterUsage, Problem};
 
 use crate::ffi::Driver;
-use crate::locate;
+use crate::{counters, locate};
 
 pub fn diagnose(named: Option<&Path>) -> Vec<Check> {
     let driver = match Driver::load() {
@@ -26,6 +26,7 @@ pub fn diagnose(named: Option<&Path>) -> Vec<Check> {
     });
     let chosen_file = chosen.as_ref().ok().and_then(|(_, file)| file.clone());
     checks.push(Check { subject: "CUPTI", outcome: chosen.map(|(description, _)| description) });
+    checks.extend(chosen_file.is_some().then(|| Check { subject: "Counters", outcome: Ok(counters(named, &driver)) }));
     for path in locate::candidates(version) {
         if path.is_absolute() && chosen_file.is_some() && path.canonicalize().ok() != chosen_file {
             let state =
@@ -34,4 +35,18 @@ pub fn diagnose(named: Option<&Path>) -> Vec<Check> {
         }
     }
     checks
+}
+
+/// Tracing needs none, so their lack fails no check. Whether they are denied or busy shows only when a kernel runs.
+fn counters(named: Option<&Path>, driver: &Driver) -> String {
+    let found = || {
+        let profiler = counters::profiler_for(named, Some(driver))?;
+        let catalogue = counters::NvidiaCatalogue::of_device(&profiler, 0, CounterUsage::Launches)?;
+        counters::suits_driver(&profiler.cupti, driver.version())?;
+        Ok::<_, Problem>(format!("{} knows those of {}", profiler.cupti.version, catalogue.chip()))
+    };
+    found().map_or_else(
+        |problem| format!("none, but tracing needs none. {problem}"),
+        |known| known + "; try `gpu-prof demo --counters overview`",
+    )
 }

@@ -66,7 +66,8 @@ impl Backend for CuptiBackend {
 
     fn attach(&self, host: Arc<dyn Host>, what: What) -> Result<Arc<dyn Collection>, Problem> {
         let driver = ffi::Driver::load()?;
-        let cupti = locate::load_cupti(self.library.as_deref(), driver.version())?;
+        let load = if host.counting().is_some() { locate::load_for_counters } else { locate::load_cupti };
+        let cupti = load(self.library.as_deref(), driver.version())?;
         Ok(collection::Tracing::start(cupti, driver, host, what)?)
     }
 

@@ -15,8 +15,22 @@ const KNOWN_MAJORS: [u32; 2] = [13, 12];
 
 /// The one that the user named, or else the first of [`candidates`] that suits the driver.
 pub fn load_cupti(named: Option<&Path>, driver: Release) -> Result<Cupti, Problem> {
+    load_first(named, candidates, driver)
+}
+
+/// One of the driver's own major release comes before even a loaded one, as an older one measures no kernel.
+pub fn load_for_counters(named: Option<&Path>, driver: Release) -> Result<Cupti, Problem> {
+    let own_first = |driver: Release| {
+        let (mut paths, own) = (candidates(driver), format!("libcupti.so.{}", driver.major));
+        paths.sort_by_key(|path| !path.ends_with(&own));
+        paths
+    };
+    load_first(named, own_first, driver)
+}
+
+fn load_first(named: Option<&Path>, search: fn(Release) -> Vec<PathBuf>, driver: Release) -> Result<Cupti, Problem> {
     let mut refusals = Vec::new();
-    for path in named.map_or_else(|| candidates(driver), |path| vec![path.to_owned()]) {
+    for path in named.map_or_else(|| search(driver), |path| vec![path.to_owned()]) {
         match load_suitable(&path, driver) {
             Ok(cupti) => return Ok(cupti),
             // A bare name is a question to the loader, and a no is not worth telling.

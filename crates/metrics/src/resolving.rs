@@ -175,7 +175,10 @@ impl<'a> Resolver<'a> {
         let mut formulas = alias.formulas(self.catalogue.usage());
         formulas.find_map(|formula| formula.expanded(|inner| self.built_in(inner), || None).ok()).ok_or_else(|| {
             let how = if self.catalogue.usage() == CounterUsage::Samples { "sample" } else { "measure" };
-            Some(Failure::Unavailable(format!("{} cannot {how} it", self.catalogue.chip()), None))
+            Some(Failure::Unavailable(
+                format!("this release of the vendor's library cannot {how} it on {}", self.catalogue.chip()),
+                None,
+            ))
         })
     }
 

@@ -24,9 +24,8 @@ pub fn profiler_for(library: Option<&Path>, driver: Option<&Driver>) -> Result<P
     let cupti = match (library, driver) {
         (Some(path), _) => locate::load_suitable(path, driver.map_or(ANY_DRIVER, Driver::version))
             .map_err(|why| failed(format!("{} {why}", path.display()), "Name another CUPTI")),
-        (None, _) => {
-            locate::load_cupti(None, driver.map_or(ANY_DRIVER, Driver::version)).map_err(|_| failures::none_found())
-        }
+        (None, _) => locate::load_for_counters(None, driver.map_or(ANY_DRIVER, Driver::version))
+            .map_err(|_| failures::none_found()),
     };
     profiler_of(&Arc::new(cupti?))
 }

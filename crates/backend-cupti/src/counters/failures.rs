@@ -4,6 +4,7 @@ use cupti_sys::*;
 use gpu_prof_core::{Problem, ProblemKind};
 
 use crate::ffi::{Cupti, Status};
+use crate::layout::Release;
 
 const ANOTHER_CUPTI: &str = "`pip install nvidia-cuda-cupti` (for CUDA 12, nvidia-cuda-cupti-cu12)";
 
@@ -14,6 +15,20 @@ pub fn failed(cause: impl Into<String>, remedy: impl Into<String>) -> Problem {
 pub fn too_old(cupti: &Cupti) -> Problem {
     let cause = format!("Counters need CUPTI 12.6 or later, and {} is {}", cupti.path.display(), cupti.version);
     failed(cause, format!("Get one with {ANOTHER_CUPTI}, and name it in GPU_PROF_CUPTI_LIBRARY"))
+}
+
+/// Under the driver of CUDA 13, CUPTI 12 answers every call with success and measures no kernel.
+pub fn suits_driver(cupti: &Cupti, driver: Release) -> Result<(), Problem> {
+    if cupti.version.release().is_none_or(|own| own.major >= driver.major) {
+        return Ok(());
+    }
+    let cause =
+        format!("{} ({}) measures no kernel under the driver of CUDA {driver}", cupti.version, cupti.path.display());
+    let remedy = format!(
+        "Get that of CUDA {} with `pip install nvidia-cuda-cupti`, and name it in GPU_PROF_CUPTI_LIBRARY",
+        driver.major
+    );
+    Err(failed(cause, remedy))
 }
 
 pub fn none_found() -> Problem {

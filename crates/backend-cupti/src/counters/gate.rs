@@ -32,6 +32,10 @@ impl<Shared> Gate<Shared> {
         lock(&self.state)
     }
 
+    pub fn is_shut(&self) -> bool {
+        self.peek().is_shut
+    }
+
     /// Waits for a measurement to end, but no longer than `limit`. To be followed by [`Self::pass`] or [`Self::shut`].
     #[inline]
     pub fn arrive(&self, limit: Duration) -> Entered<'_, Shared> {

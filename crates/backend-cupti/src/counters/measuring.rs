@@ -14,7 +14,7 @@ use gpu_prof_metrics::{Chooser, Launch, Schedule, Ticket, Turn, Verdict};
 use rustc_hash::FxHashMap;
 
 use super::catalogue::{MetricSet, NvidiaCatalogue};
-use super::failures::{explain, failed};
+use super::failures::{explain, failed, suits_driver};
 use super::gate::Gate;
 use super::lock;
 use crate::ffi::{Driver, Profiler, RangeProfiler};
@@ -144,6 +144,10 @@ impl Measuring {
     /// When this returns, no launch is being measured, unless one hangs.
     pub fn switch(&self, on: bool) {
         self.gate.arrive(self.patience()).shared.is_on = on;
+    }
+
+    pub fn is_under_way(&self) -> bool {
+        self.gate.is_shut()
     }
 
     /// Gives the counters back, if they are held for that context, or for any.
@@ -285,10 +289,10 @@ impl Measuring {
             // The program has its error, and nothing ran.
             _ if has_failed => Ok(None),
             Ok(Some(raw)) => schedule.values(&ticket, raw).map(Some),
-            Ok(None) => {
+            Ok(None) => suits_driver(&self.profiler.cupti, self.driver.version()).map(|()| {
                 listener.problem(not_measured(&ticket, "CUPTI saw no kernel for the launch, or several"));
-                Ok(None)
-            }
+                None
+            }),
             Err(status) => Err(explain(
                 &self.profiler.cupti,
                 &format!("measuring {}", symbol::shorten(&ticket.kernel, 60)),

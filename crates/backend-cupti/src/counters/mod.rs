@@ -10,6 +10,7 @@ mod sampling;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use catalogue::{NvidiaCatalogue, profiler_for, profiler_of};
+pub use failures::suits_driver;
 pub use in_process::{InProcess, Outcome};
 pub use measuring::{Call, Kernel, Listener, Measured, Measuring, Watched};
 pub use sampling::Sampling;

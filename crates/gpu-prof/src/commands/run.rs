@@ -69,7 +69,7 @@ fn report(plan: &Plan, folder: &Path, job: &Job) -> Result<Vec<anyhow::Error>> {
     } else {
         show::to_stderr(&summary.lines(folder, Screen::of(std::io::stderr()))?);
     }
-    let counters = plan.counting.as_ref().and_then(|counting| failure_of(counting, health));
+    let counters = plan.counting.as_ref().and_then(|counting| failure_of(counting, health, summary.has_values));
     let input = Input::of(Box::new(recording))?;
     let export = |sink: &Sink| {
         sink.export(&input, folder, plan.force)?;
@@ -80,14 +80,15 @@ fn report(plan: &Plan, folder: &Path, job: &Job) -> Result<Vec<anyhow::Error>> {
     Ok(counters.into_iter().chain(plan.sinks.iter().filter_map(|sink| export(sink).err())).collect())
 }
 
-fn failure_of(counting: &Counting, health: &Health) -> Option<anyhow::Error> {
+fn failure_of(counting: &Counting, health: &Health, has_values: bool) -> Option<anyhow::Error> {
     let (total, has_failed) =
         (health.total(), health.concerns.iter().any(|own| own.problem.kind == ProblemKind::CountersFailed));
     let why = match counting {
         _ if has_failed => {
             return Some(anyhow!("not all counters were read; the warning above says why. The trace is kept"));
         }
-        _ if total.measurements + total.samples > 0 => return None,
+        _ if has_values => return None,
+        _ if total.measurements > 0 => "no launch gave a value",
         Counting::Samples(_) => "the program did not use the GPU while it was recorded",
         Counting::Launches(_) if total.kernels == 0 => "no kernel was launched while the program was recorded",
         Counting::Launches(own) if own.kernels.is_some() => {

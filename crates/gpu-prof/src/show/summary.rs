@@ -6,7 +6,7 @@ use std::path::Path;
 
 use gpu_prof_analysis::{Analysis, Filter, Filtered, Overview, Report, Request, Selection, Summaries, terminal_lines};
 use gpu_prof_core::text::{self, counted};
-use gpu_prof_core::{Ending, Health, Run, SIMULATED_NOTICE, TraceSource, replay, units};
+use gpu_prof_core::{Ending, Health, Kinds, Run, SIMULATED_NOTICE, TraceSource, replay, units};
 use gpu_prof_recording::Recording;
 
 use super::{Screen, concerns, quoted};
@@ -20,6 +20,8 @@ pub struct Summary<'a> {
     measured: u64,
     summaries: Summaries,
     pub health: Health,
+    /// Whether any counter has one.
+    pub has_values: bool,
 }
 
 impl<'a> Summary<'a> {
@@ -27,7 +29,14 @@ impl<'a> Summary<'a> {
         let (mut selection, mut summaries) = (Filter::default().select(recording)?, Summaries::default());
         let measured = selection.leave_out_distorted(recording)?;
         let health = replay(recording, &mut Filtered::new(&selection, &mut summaries))?;
-        Ok(Summary { recording, selection, measured, summaries, health })
+        let mut has_values = health.total().samples > 0;
+        if measured > 0 {
+            recording.read(Kinds::MEASUREMENTS, &mut |_, batch| {
+                has_values |= batch.measurements.iter().any(|own| own.value.is_some());
+                Ok(())
+            })?;
+        }
+        Ok(Summary { recording, selection, measured, summaries, health, has_values })
     }
 
     pub fn lines(&self, path: &Path, screen: Screen) -> io::Result<Vec<String>> {

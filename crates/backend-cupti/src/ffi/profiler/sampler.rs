@@ -42,7 +42,7 @@ impl Sampler {
                 config: config.to_vec(),
                 image: Vec::new(),
             };
-            call!(profiler, cuptiPmSamplingSetConfig(CUpti_PmSampling_SetConfig_Params through hwBufferAppendMode) {
+            call!(profiler, cuptiPmSamplingSetConfig(CUpti_PmSampling_SetConfig_Params through triggerMode) {
                 pPmSamplingObject: object, configSize: own.config.len(), pConfig: own.config.as_ptr(),
                 hardwareBufferSize: HARDWARE_BUFFER_BYTES, samplingInterval: interval as u64, triggerMode: trigger,
             })?;
