@@ -77,3 +77,12 @@ fn a_cupti_that_is_behind_the_driver_and_measures_nothing_is_named() {
     let doctor = sandbox.gpu_prof("doctor").envs(fakes.machine()).go().exits(0).stdout;
     assert!(doctor.contains("CUPTI 13.0 knows those of FAKE"), "{doctor}");
 }
+
+#[test]
+fn the_counters_are_given_back_once_no_new_kernel_comes_and_taken_again_for_one() {
+    let (fakes, sandbox) = (or_skip!(Fakes::get()), Sandbox::new());
+    let words = format!("init crowd say held {} say free kernel late 9", "crowd ".repeat(6));
+    let mut run = fakes.puppet(&sandbox, "--counters warps_launched", &words);
+    run.env("FAKE_CUPTI_TELLS_RELEASE", "1").go().exits(0).prints("held\nreleased\nfree\n");
+    assert_eq!(sandbox.counters(&["Name", "Avg"]).last().unwrap(), "late|9");
+}

@@ -6,6 +6,7 @@
 #include <cupti_target.h>
 #include <math.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -78,7 +79,10 @@ HOST(EvaluateToGpuValues) {
 
 #define RANGES(name) CUptiResult cuptiRangeProfiler##name(CUpti_RangeProfiler_##name##_Params* p)
 RANGES(Enable) { return p->pRangeProfilerObject = (CUpti_RangeProfiler_Object*)p->ctx, hardware(); }
-RANGES(Disable) { return (void)p, OK; }
+RANGES(Disable) {
+  if (p && getenv("FAKE_CUPTI_TELLS_RELEASE")) puts("released");
+  return OK;
+}
 RANGES(GetCounterDataSize) { return p->counterDataSize = sizeof(Image), OK; }
 RANGES(SetConfig) { return configured = (Image*)p->pCounterDataImage, configured->kernels = 0, OK; }
 RANGES(Start) { return (void)p, measuring = configured, OK; }

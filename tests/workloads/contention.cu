@@ -41,6 +41,8 @@ bool contexts() {
   cuCtxCreate(&own, nullptr, 0, 0);
   right &= add_ten_times<200>();
   cuCtxDestroy(own);
+  // Enough for the profiler to give the counters back.
+  for (int i = 0; i < 1500; i++) quick<<<1, 1>>>();
   return add_ten_times<300>() && right;
 }
 

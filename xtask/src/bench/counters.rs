@@ -16,12 +16,15 @@ pub fn known_counts(rig: &Rig, rounds: usize, targets: &mut Targets) -> Result<(
     Ok(())
 }
 
-pub fn training(contenders: &Contenders, rounds: usize, targets: &mut Targets) -> Result<()> {
+pub fn training(rig: &Rig, rounds: usize) -> Result<()> {
     println!("train_step.py, every launch of its first forward pass");
-    let script = contenders.rig.source("train_step.py");
+    let script = rig.source("train_step.py");
     let flags: [&[&str]; 2] = [&["--start=range:forward", "--count=1"], &["--nvtx", "--nvtx-include=forward/"]];
-    beside_ncu(contenders.rig, &["python3", &script, "--steps", "1"], flags, rounds)?;
+    beside_ncu(rig, &["python3", &script, "--steps", "1"], flags, rounds).map(drop)
+}
 
+pub fn afterwards(contenders: &Contenders, rounds: usize, targets: &mut Targets) -> Result<()> {
+    let script = contenders.rig.source("train_step.py");
     println!("ms_per_step: traced, and once its kernels are measured");
     let (program, mut ratios) = (["python3", &script, "--steps", "25", "--turns"], Vec::new());
     for round in 0..rounds {

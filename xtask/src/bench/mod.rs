@@ -49,8 +49,10 @@ enum Part {
     Kineto,
     /// Counters of known_counts beside ncu
     Counters,
-    /// Counters of a training step beside ncu, and the steps after them
+    /// Counters of a training step beside ncu
     TrainCounters,
+    /// The cost of a training step once its kernels are measured
+    AfterCounters,
 }
 
 impl Part {
@@ -88,7 +90,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             Part::Export => export::measure(&rig, rounds, &mut targets)?,
             Part::Kineto => export::beside_kineto(&rig, &mut targets)?,
             Part::Counters => counters::known_counts(&rig, rounds, &mut targets)?,
-            Part::TrainCounters => counters::training(contenders()?, rounds, &mut targets)?,
+            Part::TrainCounters => counters::training(&rig, rounds)?,
+            Part::AfterCounters => counters::afterwards(contenders()?, rounds, &mut targets)?,
             Part::Growth => growth::measure(&rig, rounds, &mut targets)?,
         }
     }

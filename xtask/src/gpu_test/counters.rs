@@ -124,14 +124,14 @@ fn tensor_cores(rig: &Rig) -> Result<String> {
 }
 
 fn contention(rig: &Rig, how: &str) -> Result<String> {
-    let flags = ["--counters=flop_count_sp,ipc", "--launches=6"];
+    let flags = ["--counters=flop_count_sp,ipc", "--launches=6", "--kernels=add"];
     let traced = trace(rig, &flags, &[&rig.program("contention"), how])?.ended(0, &[])?;
     for values in traced.events.measured_launches() {
         same("additions", values[0].value.map(Figure::get), Some(values[0].block[0].into()))?;
     }
     same(
         "measured and timed launches",
-        [traced.events.measured_launches().count(), traced.events.kernels.len()],
+        [traced.events.measured_launches().count(), traced.kernels()["add"] as usize],
         [18, 12],
     )?;
     Ok("18 launches, each with its own count".to_owned())

@@ -19,6 +19,10 @@ use super::gate::Gate;
 use super::lock;
 use crate::ffi::{Driver, Profiler, RangeProfiler};
 
+/// The counters slow every launch while they are held, and take 0.2 s to get again. So they are given back after this
+/// many launches in a row that were not measured.
+const LAUNCHES_BEFORE_RELEASE: u32 = 1000;
+
 /// The driver's calls that measuring has to hear of.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Watched {
@@ -100,6 +104,22 @@ struct Choice {
     has_noted_graphs: bool,
     /// To wait for the device while any thread captures a graph would spoil the capture.
     captures: usize,
+    /// Counts down while the counters are held.
+    launches_to_release: Option<u32>,
+    /// The last context, with the ids of its device and itself.
+    known_context: Option<(usize, [u32; 2])>,
+}
+
+impl Choice {
+    #[inline]
+    fn is_time_to_release(&mut self, call: &Call<'_>) -> bool {
+        let counts = call.kernel.is_some() && self.captures == 0;
+        let is_over = |left: &mut u32| {
+            *left -= u32::from(counts);
+            *left == 0
+        };
+        self.launches_to_release.take_if(is_over).is_some()
+    }
 }
 
 #[derive(Default)]
@@ -127,7 +147,15 @@ impl Measuring {
         let named = profiler.cupti.calls_of(ApiLayer::Driver);
         let watched = named.filter_map(|(id, name)| Some((id, watched(&name)?))).collect();
         let chooser = Chooser::new(&counting)?;
-        let choice = Choice { chooser, is_on: false, has_failed: false, has_noted_graphs: false, captures: 0 };
+        let choice = Choice {
+            chooser,
+            is_on: false,
+            has_failed: false,
+            has_noted_graphs: false,
+            captures: 0,
+            launches_to_release: None,
+            known_context: None,
+        };
         let (gate, hardware) = (Gate::new(choice), Mutex::default());
         Ok(Measuring { profiler, driver: Driver::load()?, counting, only_device, watched, gate, hardware })
     }
@@ -152,6 +180,8 @@ impl Measuring {
 
     /// Gives the counters back, if they are held for that context, or for any.
     pub fn release(&self, context: Option<usize>) {
+        // Another context may get its address.
+        self.gate.peek().shared.known_context = None;
         lock(&self.hardware).ranges.take_if(|ranges| context.is_none_or(|context| context == ranges.context));
     }
 
@@ -175,6 +205,12 @@ impl Measuring {
         let (verdict, queue) = self.choose(call, &mut state.shared);
         ROLE.set(Role::Passing);
         match verdict {
+            Verdict::Pass if state.shared.is_time_to_release(call) => {
+                if self.gate.shut(state) {
+                    self.release(None);
+                    self.gate.open_and_pass();
+                }
+            }
             Verdict::Pass => self.gate.pass(state),
             Verdict::Note(problem) => {
                 self.gate.pass(state);
@@ -182,6 +218,7 @@ impl Measuring {
             }
             Verdict::Measure(ticket) => {
                 let began = monotonic_now();
+                state.shared.launches_to_release = Some(LAUNCHES_BEFORE_RELEASE);
                 if self.gate.shut(state) {
                     let work =
                         GpuWork { span: Span::new(began, began), queue, correlation: call.correlation, graph: 0 };
@@ -201,7 +238,10 @@ impl Measuring {
             return (Verdict::Note(gpu_prof_metrics::graphs_not_measured()), Queue::default());
         }
         let kernel = call.kernel.as_ref().filter(|_| is_on && choice.captures == 0);
-        let placed = kernel.and_then(|kernel| Some((kernel, self.profiler.ids_of(call.context)?)));
+        if kernel.is_some() && choice.known_context.is_none_or(|(known, _)| known != call.context) {
+            choice.known_context = self.profiler.ids_of(call.context).map(|ids| (call.context, ids));
+        }
+        let placed = kernel.zip(choice.known_context.map(|(_, ids)| ids));
         match placed.filter(|&(_, [device, _])| self.only_device.is_none_or(|only| only == device)) {
             Some((&Kernel { name, grid, block, .. }, [device, context])) => {
                 let verdict = choice.chooser.choose(&Launch { kernel: name, device, grid, block });
