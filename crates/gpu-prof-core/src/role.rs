@@ -8,34 +8,67 @@ pub fn call_verb(name: &str) -> &str {
     name.split('_').next().unwrap_or(name)
 }
 
+/// What HIP puts between its prefix and the verb, as in `hipExtModuleLaunchKernel` and `hipDrvMemcpy3D`.
+const QUALIFIERS: [&str; 4] = ["Drv", "Ext", "Hcc", "Module"];
+
+const ALLOCATE: [&str; 19] = [
+    "Malloc",
+    "Free",
+    "HostMalloc",
+    "HostFree",
+    "HostAlloc",
+    "HostRegister",
+    "HostUnregister",
+    "MemAlloc",
+    "MemFree",
+    "MemHostAlloc",
+    "MemHostRegister",
+    "MemHostUnregister",
+    "MemCreate",
+    "MemMap",
+    "MemUnmap",
+    "ArrayCreate",
+    "Array3DCreate",
+    "MipmappedArrayCreate",
+    "MipmappedArrayDestroy",
+];
+
+/// How HSA's names begin, after `hsa_` or `hsa_amd_`. None launches: a kernel is a packet that is written to a queue.
+const HSA: [(CallRole, &[&str]); 4] = [
+    (CallRole::Copy, &["memory_async_copy", "memory_async_batch_copy", "memory_migrate", "svm_prefetch"]),
+    (CallRole::Memset, &["memory_fill"]),
+    (CallRole::Wait, &["signal_wait", "signal_group_wait"]),
+    (
+        CallRole::Allocate,
+        &[
+            "memory_allocate",
+            "memory_free",
+            "memory_register",
+            "memory_deregister",
+            "memory_pool_allocate",
+            "memory_pool_free",
+            "memory_lock",
+            "memory_unlock",
+            "vmem_handle_create",
+            "vmem_handle_release",
+            "vmem_map",
+            "vmem_unmap",
+        ],
+    ),
+];
+
 impl CallRole {
     pub fn of_call(name: &str) -> CallRole {
-        const LAUNCH: [&str; 5] = ["Launch", "ModuleLaunch", "ExtLaunch", "ExtModuleLaunch", "HccModuleLaunch"];
-        const ALLOCATE: [&str; 16] = [
-            "Malloc",
-            "ExtMalloc",
-            "Free",
-            "HostMalloc",
-            "HostFree",
-            "HostAlloc",
-            "HostRegister",
-            "HostUnregister",
-            "MemAlloc",
-            "MemFree",
-            "MemHostAlloc",
-            "MemHostRegister",
-            "MemHostUnregister",
-            "MemCreate",
-            "MemMap",
-            "MemUnmap",
-        ];
-        let verb = call_verb(name);
+        if let Some(rest) = name.strip_prefix("hsa_") {
+            return CallRole::of_hsa_call(rest.strip_prefix("amd_").unwrap_or(rest));
+        }
+        let verb = QUALIFIERS.iter().fold(call_verb(name), |verb, word| verb.strip_prefix(word).unwrap_or(verb));
         let begins = |prefixes: &[&str]| prefixes.iter().any(|prefix| verb.starts_with(prefix));
         match verb {
             "GraphLaunch" => CallRole::GraphLaunch,
-            "MemRelease" => CallRole::Allocate,
+            "MemRelease" | "ArrayDestroy" => CallRole::Allocate,
             _ if begins(&["LaunchHostFunc"]) => CallRole::Other,
-            _ if begins(&LAUNCH) => CallRole::Launch,
+            _ if begins(&["Launch"]) => CallRole::Launch,
             _ if begins(&["Memcpy", "MemPrefetch"]) => CallRole::Copy,
             _ if begins(&["Memset"]) => CallRole::Memset,
             _ if begins(&ALLOCATE) => CallRole::Allocate,
@@ -44,6 +77,15 @@ impl CallRole {
             _ if verb.ends_with("Synchronize") => CallRole::Wait,
             _ => CallRole::Other,
         }
+    }
+
+    fn of_hsa_call(name: &str) -> CallRole {
+        // Not as a prefix, since `memory_copy_engine_status` only asks.
+        if name == "memory_copy" {
+            return CallRole::Copy;
+        }
+        let found = HSA.iter().find(|(_, prefixes)| prefixes.iter().any(|prefix| name.starts_with(prefix)));
+        found.map_or(CallRole::Other, |&(role, _)| role)
     }
 }
 
@@ -68,6 +110,30 @@ mod tests {
         ];
         for (wanted, names) in expected {
             names.iter().for_each(|name| assert_eq!(CallRole::of_call(name), wanted, "{name}"));
+        }
+    }
+
+    #[test]
+    fn hip_and_hsa_calls_are_placed_too() {
+        let expected = [
+            (CallRole::Launch, "hipLaunchByPtr hipLaunchKernel_spt hipLaunchKernelExC hipDrvLaunchKernelEx"),
+            (CallRole::Launch, "hipExtLaunchMultiKernelMultiDevice hipHccModuleLaunchKernel hipExtLaunchKernel"),
+            (CallRole::Launch, "hipModuleLaunchCooperativeKernel hipLaunchCooperativeKernelMultiDevice"),
+            (CallRole::GraphLaunch, "hipGraphLaunch hipGraphLaunch_spt"),
+            (CallRole::Copy, "hipMemcpyWithStream hipDrvMemcpy2DUnaligned hipMemcpyAsync_spt hipMemPrefetchAsync"),
+            (CallRole::Copy, "hsa_memory_copy hsa_amd_memory_async_copy hsa_amd_memory_async_copy_on_engine"),
+            (CallRole::Memset, "hipMemsetD8Async hipMemset3D_spt hsa_amd_memory_fill"),
+            (CallRole::Allocate, "hipExtMallocWithFlags hipExtHostAlloc hipHostMalloc hipArrayCreate hipArrayDestroy"),
+            (CallRole::Allocate, "hsa_amd_memory_pool_allocate hsa_amd_memory_pool_free hsa_amd_memory_lock_to_pool"),
+            (CallRole::Wait, "hipStreamSynchronize_spt hsa_signal_wait_scacquire hsa_amd_signal_wait_any"),
+            (CallRole::BeginCapture, "hipStreamBeginCapture_spt hipStreamBeginCaptureToGraph"),
+            (CallRole::EndCapture, "hipStreamEndCapture_spt"),
+            (CallRole::Other, "hipLaunchHostFunc_spt hipDrvGraphAddMemcpyNode hipModuleLoad hipStreamWaitEvent"),
+            (CallRole::Other, "__hipPushCallConfiguration hipExternalMemoryGetMappedBuffer hipArrayGetInfo"),
+            (CallRole::Other, "hsa_amd_memory_copy_engine_status hsa_amd_memory_pool_get_info hsa_signal_create"),
+        ];
+        for (wanted, names) in expected {
+            names.split(' ').for_each(|name| assert_eq!(CallRole::of_call(name), wanted, "{name}"));
         }
     }
 }
