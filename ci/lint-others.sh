@@ -11,9 +11,9 @@ ruff check "${python[@]}"
 mypy "${python[@]}"
 node --check tests/readers/perfetto_wasm.js
 
-clang-format --dry-run --Werror examples/*/c*/* crates/*/include/* tests/fakes/* tests/workloads/*.{cu,cuh,cpp}
+clang-format --dry-run --Werror examples/*/c*/* crates/*/include/* tests/fakes/* tests/amd/*.* tests/workloads/*.{c,cu,cuh,cpp}
 cppcheck --quiet --error-exitcode=1 --enable=warning,portability --inline-suppr -I crates/plugin/include \
-  -I crates/gpu-prof-counters/include examples/*/c/*.c tests/fakes/*.{c,cpp} tests/workloads/*.cpp
+  -I crates/gpu-prof-counters/include examples/*/c/*.c tests/{amd,fakes,workloads}/*.{c,cpp}
 
 # The workloads run only on a GPU, so here the compiler is all that checks them.
 cuda=$(echo target/lint-tools/lib/python3*/site-packages/nvidia/cu13)

@@ -5,8 +5,19 @@ use std::path::PathBuf;
 use std::process::Command;
 
 /// The agent, and the crates that it is made of.
-const SOURCES: [&str; 8] =
-    ["agent", "backend-cupti", "backend-mock", "cupti-sys", "gpu-prof-core", "interpose", "metrics", "recording"];
+const SOURCES: [&str; 11] = [
+    "agent",
+    "backend-cupti",
+    "backend-mock",
+    "backend-rocm",
+    "cupti-sys",
+    "gpu-prof-core",
+    "hsa-sys",
+    "interpose",
+    "metrics",
+    "recording",
+    "rocprofiler-sys",
+];
 
 fn main() {
     let variable = |name| env::var_os(name).unwrap_or_else(|| panic!("cargo sets {name}"));

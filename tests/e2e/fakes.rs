@@ -32,6 +32,16 @@ pub fn python(sandbox: &Sandbox, flags: &str, script: &str) -> Option<Command> {
     Some(command)
 }
 
+/// In `folder`, from a source under `tests`.
+pub fn compile(folder: &Path, output: &str, source: &str, flags: &str) {
+    std::fs::create_dir_all(folder.join(output).parent().unwrap()).unwrap();
+    let mut compile = Command::new(if source.ends_with(".c") { "cc" } else { "c++" });
+    compile.current_dir(folder).args(["-O1", "-Wall", "-Wextra", "-fPIC", "-pthread", "-o", output]);
+    compile.args(std::env::var_os("CI").map(|_| "-Werror"));
+    compile.arg(checkout().join("tests").join(source)).args(flags.split(' ')).arg("-ldl");
+    assert!(compile.status().unwrap().success(), "{compile:?}");
+}
+
 pub struct Fakes(PathBuf);
 
 impl Fakes {
@@ -43,6 +53,9 @@ impl Fakes {
 
     fn build(include: &Path) -> Fakes {
         let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("fakes");
+        std::fs::create_dir_all(&folder).unwrap();
+        let _ = std::fs::remove_file(folder.join("include"));
+        std::os::unix::fs::symlink(include, folder.join("include")).unwrap();
         for (output, source, flags) in [
             ("driver/libcuda.so.1", "driver.c", "-shared -Wl,-soname,libcuda.so.1"),
             ("counters.o", "counters.cpp", "-c -fno-exceptions"),
@@ -54,15 +67,7 @@ impl Fakes {
             ("markers", "markers.cpp", "-Wno-missing-field-initializers"),
             ("preload.so", "preload.c", "-shared"),
         ] {
-            std::fs::create_dir_all(folder.join(output).parent().unwrap()).unwrap();
-            let mut compile = Command::new(if source.ends_with(".c") { "cc" } else { "c++" });
-            compile
-                .current_dir(&folder)
-                .args(["-O1", "-Wall", "-Wextra", "-fPIC", "-pthread", "-o", output, "-isystem"])
-                .arg(include);
-            compile.args(std::env::var_os("CI").map(|_| "-Werror"));
-            compile.arg(checkout().join("tests/fakes").join(source)).args(flags.split(' ')).arg("-ldl");
-            assert!(compile.status().unwrap().success(), "{compile:?}");
+            compile(&folder, output, &format!("fakes/{source}"), &format!("-isystem include {flags}"));
         }
         Fakes(folder)
     }

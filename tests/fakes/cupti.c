@@ -74,7 +74,8 @@ static void call_back(uint32_t id) {
 static void launch_through_driver(void) {
   static _Atomic int has_context;
   if (subscriber && !has_context++)
-    subscriber(NULL, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED, &(CUpti_ResourceData){.context = (CUcontext)1});
+    subscriber(NULL, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED,
+               &(CUpti_ResourceData){.context = (CUcontext)1});
   static _Atomic uint32_t last = 1u << 30;
   const struct FakeKernel* own = fake_kernel();
   cuLaunchKernel_params params = {.gridDimX = own->blocks, .gridDimY = 1, .gridDimZ = 1};

@@ -1,8 +1,8 @@
-//! Writes the `generated` folders: of `cupti-sys` and the nvprof importer from NVIDIA's headers, and of two crates from their own.
+//! Writes the `generated` folders: of the bindings and the nvprof importer from the vendors' headers, and of two crates from their own.
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use crate::shell;
 
@@ -19,6 +19,13 @@ const FUNCTIONS: &str = "cupti(GetVersion|GetResultString|GetCallbackName|GetStr
     |StreamSynchronize)";
 const SHARED_TYPES: &str = "CUpti_(CallbackData|StateData|CallbackIdState|CallbackIdResource|ActivityFlag|ResourceData)\
     |cuLaunchKernel(Ex)?_params";
+
+const HSA_FUNCTIONS: &str = "hsa_(system_get_(info|major_extension_table)|iterate_agents|agent_get_info|queue_create\
+    |signal_(create|destroy|load_scacquire|store_relaxed|subtract_screlease)|executable_(freeze|iterate_symbols|symbol_get_info))\
+    |hsa_amd_(signal_(create|async_handler)|queue_intercept_(create|register)|memory_async_copy.*\
+    |profiling_(set_profiler_enabled|async_copy_enable|get_dispatch_time|get_async_copy_time))";
+const HSA_TYPES: &str = "ApiTableVersion|hsa_(kernel_dispatch_packet|packet_type|packet_header|device_type|symbol_kind\
+    |extension|amd_agent_info|amd_signal_attribute|ven_amd_loader_1_00_pfn)_t";
 
 pub fn generate(check: bool) -> Result<()> {
     let packages =
@@ -43,7 +50,20 @@ pub fn generate(check: bool) -> Result<()> {
     let own = |header: &str| styled().header(crates.join(header).to_string_lossy()).allowlist_type("gpu_prof_.*");
     let plugin = own("plugin/include/gpu_prof_plugin.h").allowlist_var("GPU_PROF_.*");
     let library = own("gpu-prof-counters/include/gpu_prof_counters.h").blocklist_type("gpu_prof_counters");
+    let hsa_headers =
+        shell::rocm()?.context("HSA's headers are fetched with micromamba: install it")?.join("include/hsa");
+    let hsa = styled().header_contents("tool.hpp", "#include <hsa_api_trace.h>\n#include <hsa_ven_amd_loader.h>");
+    let hsa = hsa.clang_args(["-DAMD_INTERNAL_BUILD".to_owned(), format!("-I{}", hsa_headers.display())]);
+    let hsa = hsa
+        .allowlist_function(HSA_FUNCTIONS)
+        .allowlist_type(HSA_TYPES)
+        .allowlist_var("HSA_(CORE_|AMD_EXT_)?API_TABLE_MAJOR_VERSION");
+    for (table, name) in [("CoreApiTable", "core"), ("AmdExtTable", "amd")] {
+        let names = table_entries(&hsa_headers.join("hsa_api_trace.h"), table)?;
+        keep(&format!("crates/hsa-sys/src/generated/{name}_calls.txt"), &names, check)?;
+    }
     let all = [
+        ("hsa-sys", "api", hsa),
         ("cupti-sys", "api", api),
         ("cupti-sys", "v12", v12),
         ("cupti-sys", "v13", v13),
@@ -81,6 +101,15 @@ fn call_names(header: &Path) -> Result<String> {
         names[id - 1] = name.trim();
     }
     Ok(names.join("\n") + "\n")
+}
+
+/// The names of a table's functions, one a line.
+fn table_entries(header: &Path, table: &str) -> Result<String> {
+    let header = std::fs::read_to_string(header)?;
+    let fields = header.split_once(&format!("struct {table} {{")).and_then(|(_, rest)| rest.split_once("};"));
+    let fields =
+        fields.with_context(|| format!("there is no {table}"))?.0.split(|c: char| c.is_whitespace() || c == '*');
+    Ok(fields.filter_map(|word| word.strip_suffix("_fn;")).flat_map(|name| [name, "\n"]).collect())
 }
 
 fn records(includes: &[PathBuf], kernel: &str, others: &str) -> bindgen::Builder {

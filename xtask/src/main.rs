@@ -16,7 +16,7 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "cargo xtask")]
 enum Task {
-    /// Run every test that needs no GPU, with NVIDIA's headers, `nvtx` and the readers of exports fetched by pip
+    /// Run every test that needs no GPU, with what they need fetched by pip and micromamba
     Test {
         /// Accept new snapshots, and rewrite config/schema.json
         #[arg(long)]
@@ -24,13 +24,13 @@ enum Task {
         /// Only tests whose name holds this
         filter: Option<String>,
     },
-    /// Run the checks that need an NVIDIA GPU
+    /// Run the checks that need an NVIDIA GPU, or with --amd an AMD one
     GpuTest(gpu_test::Arguments),
     /// Measure the cost of tracing and of reports, beside CUPTI's own and nsys's
     Bench(bench::Arguments),
     /// Put gpu-prof, the counter library, this program and older CUPTIs in a folder, for a GPU machine without Rust or a network
     Pack { folder: PathBuf },
-    /// Write the CUPTI bindings anew from NVIDIA's headers
+    /// Write the CUPTI and HSA bindings anew from the vendors' headers
     Bindgen {
         /// Only check that they are current
         #[arg(long)]
@@ -57,6 +57,8 @@ fn main() -> Result<()> {
 fn test(bless: bool, filter: Option<String>) -> Result<()> {
     let mut cargo = shell::cargo(&["test", "--workspace", "--no-fail-fast"])?;
     cargo.env("GPU_PROF_TEST_CUDA", shell::cuda_13()?).env("GPU_PROF_TEST_PYTHONPATH", shell::python_nvtx()?);
-    cargo.env("GPU_PROF_TEST_READERS", shell::readers()?);
+    cargo
+        .env("GPU_PROF_TEST_READERS", shell::readers()?)
+        .envs(shell::rocm()?.map(|folder| ("GPU_PROF_TEST_ROCM", folder)));
     shell::run(cargo.envs(bless.then_some(("INSTA_UPDATE", "always"))).args(filter))
 }

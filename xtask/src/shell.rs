@@ -55,6 +55,23 @@ pub fn cuda_13() -> Result<PathBuf> {
     Ok(wheels("cuda-13", &packages)?.join("nvidia/cu13"))
 }
 
+/// conda-forge's HIP and HSA runtimes, in `target/rocm`. `None` on a machine without micromamba.
+pub fn rocm() -> Result<Option<PathBuf>> {
+    const PACKAGE: &str = "hip-runtime-amd=6.3.3";
+    let folder = root()?.join("target/rocm");
+    let stamp = folder.join("installed.txt");
+    if std::fs::read_to_string(&stamp).ok().as_deref() != Some(PACKAGE) {
+        if Command::new("micromamba").arg("--version").output().is_err() {
+            return Ok(None);
+        }
+        run(Command::new("micromamba")
+            .args(["create", "--quiet", "--yes", "--channel=conda-forge", PACKAGE, "--prefix"])
+            .arg(&folder))?;
+        std::fs::write(stamp, PACKAGE)?;
+    }
+    Ok(Some(folder))
+}
+
 pub fn python_nvtx() -> Result<PathBuf> {
     wheels_for_this_python("nvtx", &["nvtx==0.2.17"])
 }

@@ -12,6 +12,8 @@ use gpu_prof_core::{
 };
 use gpu_prof_recording::{Entry, Header, Journal, Meta, PartWriter, rank};
 
+use rustc_hash::FxHashMap;
+
 use crate::outbox::{Message, Outbox};
 use crate::requests::{Request, Requests};
 use crate::windows::Windows;
@@ -25,12 +27,21 @@ const RECORDED: u64 = 1;
 
 const MOST_PROBLEMS: usize = 20;
 
+/// For an id that the program passes, which may be anything.
+pub fn own_token(id: u64) -> RangeToken {
+    if id >> GENERATION_SHIFT == 0 { RangeToken::UNMATCHED } else { RangeToken(id) }
+}
+
 pub struct Session {
     pub pid: u32,
     pub flush_interval: Nanos,
     pub outbox: Outbox,
     pub windows: Windows,
     pub requests: Requests,
+    /// The open ranges to which a library of ROCTx has given the id.
+    pub ranges_by_id: Mutex<FxHashMap<u64, RangeToken>>,
+    /// The name of the backend that is attached.
+    backend: Mutex<Option<&'static str>>,
     what: What,
     counting: Option<Counting>,
     plan: WindowPlan,
@@ -70,6 +81,8 @@ impl Session {
             outbox,
             windows: Windows::new(Gate::new(settings.window.clone(), launched.map_or(started, |launch| launch.time))),
             requests: Requests::default(),
+            ranges_by_id: Mutex::default(),
+            backend: Mutex::default(),
             what: settings.what,
             counting,
             plan: settings.window.clone(),
@@ -90,6 +103,9 @@ impl Session {
 
     /// Returns whether the backend is now at work.
     pub fn attach(self: &Arc<Self>, backend: &dyn Backend) -> bool {
+        if !self.make_way_for(backend.name()) {
+            return false;
+        }
         let collection = match backend.attach(self.clone(), self.what) {
             Ok(collection) => collection,
             Err(problem) => {
@@ -99,6 +115,7 @@ impl Session {
                 return false;
             }
         };
+        *lock(&self.backend) = Some(backend.name());
         self.windows.attach(collection.clone());
         collection.drive();
         self.outbox.send(Message::Drain);
@@ -106,6 +123,30 @@ impl Session {
             self.requests.ask(Request::Flush);
         }
         true
+    }
+
+    /// A process has one backend at a time, since two would give the same ids to different things. ROCm's yields to
+    /// any other: MPI and the like open it in programs that have no use for it.
+    fn make_way_for(&self, backend: &str) -> bool {
+        let Some(attached) = *lock(&self.backend) else { return true };
+        if attached != backend {
+            let cause = "The process has opened the GPUs of both vendors, and only NVIDIA's are traced from then on";
+            self.add_problem(Problem::new(
+                ProblemKind::Conflict,
+                cause,
+                "Choose one with --backend cupti or --backend rocm",
+            ));
+        }
+        let yields = attached == gpu_prof_backend_rocm::NAME;
+        if let Some(collection) = self.windows.collection().filter(|_| yields) {
+            self.windows.detach();
+            collection.stop();
+        }
+        yields || backend != gpu_prof_backend_rocm::NAME
+    }
+
+    pub fn pause(&self, paused: bool, time: Nanos) {
+        self.tell_gate(time, |gate| gate.pause(paused));
     }
 
     /// Returns when a window next opens or closes by the clock alone.
@@ -142,7 +183,8 @@ impl Session {
         known.push(problem.clone());
         drop(known);
         // The user may want to stop a long run now, and not learn at its end that it was not traced.
-        if matches!(problem.kind, ProblemKind::GpuUnavailable | ProblemKind::Conflict | ProblemKind::CountersFailed) {
+        use ProblemKind::{Conflict, CountersFailed, Fallback, GpuUnavailable};
+        if matches!(problem.kind, GpuUnavailable | Conflict | Fallback | CountersFailed) {
             say(&problem);
         }
         self.outbox.send(Message::Meta(Meta::Problem(problem)));

@@ -48,7 +48,7 @@ impl Backend for CuptiBackend {
     }
 
     fn capabilities(&self) -> Capabilities {
-        Capabilities { simulated: false }
+        Capabilities { simulated: false, replays_kernels: true, samples: true }
     }
 
     fn detect(&self) -> Result<(), Problem> {

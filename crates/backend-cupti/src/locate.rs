@@ -1,11 +1,11 @@
 //! Finds a CUPTI. One machine often has several: the toolkit's, PyTorch's, Triton's.
 
-use std::env;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use gpu_prof_core::{Problem, ProblemKind};
+use gpu_prof_interpose::search::{self, listed, matching, variable};
 
 use crate::ffi::Cupti;
 use crate::layout::Release;
@@ -68,41 +68,19 @@ pub fn candidates(driver: Release) -> Vec<PathBuf> {
         paths.extend(folders.iter().map(|folder| folder.join(&name)).filter(|path| path.is_file()));
         paths.push(name.into());
     }
-    let mut seen = rustc_hash::FxHashSet::default();
-    paths.retain(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
-    paths
+    search::distinct(paths)
 }
 
 fn folders(loaded: &[&Path]) -> Vec<PathBuf> {
-    let variable = |name| env::var_os(name).map(PathBuf::from);
-    let listed = |name| env::split_paths(&env::var_os(name).unwrap_or_default()).collect::<Vec<_>>();
-    let is_site = |folder: &&Path| folder.ends_with("site-packages") || folder.ends_with("dist-packages");
-    let python = listed("PATH").into_iter().find(|folder| folder.join("python3").exists());
-    let prefixes =
-        [variable("VIRTUAL_ENV"), variable("CONDA_PREFIX"), python.and_then(|bin| Some(bin.parent()?.to_owned()))];
-    let prefixes = prefixes.into_iter().flatten().chain(variable("HOME").map(|home| home.join(".local")));
-    let prefixes: Vec<_> = prefixes.chain(["/usr/local".into()]).collect();
-
-    let mut sites: Vec<_> =
-        loaded.iter().filter_map(|path| path.ancestors().find(is_site)).map(Path::to_owned).collect();
-    sites.dedup();
-    sites.extend(listed("PYTHONPATH"));
-    sites.extend(prefixes.iter().flat_map(|prefix| matching(prefix, "lib/python3*/*-packages")));
+    let sites = search::python_sites(loaded);
     let mut folders: Vec<_> =
         sites.iter().flat_map(|site| ["nvidia/cu13/lib", "nvidia/cuda_cupti/lib"].map(|at| site.join(at))).collect();
 
     folders.extend(listed("LD_LIBRARY_PATH"));
-    folders.extend(prefixes.iter().map(|prefix| prefix.join("lib")));
+    folders.extend(search::python_prefixes().iter().map(|prefix| prefix.join("lib")));
     let toolkits =
         [variable("CUDA_HOME"), variable("CUDA_PATH"), Some("/usr/local/cuda".into()), Some("/opt/cuda".into())];
     let toolkits = toolkits.into_iter().flatten().chain(matching(Path::new("/usr/local"), "cuda-*").into_iter().rev());
     folders.extend(toolkits.flat_map(|toolkit| ["lib64", "extras/CUPTI/lib64"].map(|at| toolkit.join(at))));
-    // An empty entry of a search path means the current folder, and no code is loaded from there unasked.
-    folders.retain(|folder| folder.is_absolute());
-    folders
-}
-
-fn matching(folder: &Path, pattern: &str) -> Vec<PathBuf> {
-    let pattern = format!("{}/{pattern}", glob::Pattern::escape(&folder.to_string_lossy()));
-    glob::glob(&pattern).into_iter().flatten().flatten().collect()
+    search::absolute(folders)
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use gpu_prof_core::{Catalogue, Counter, CounterSet, CounterUsage, Kernel, Nanos, Problem};
-use gpu_prof_metrics::Turn;
+use gpu_prof_metrics::PlainSet;
 
 const COUNTERS_IN_A_PASS: usize = 4;
 pub const CHIP: &str = "mock";
@@ -18,8 +18,10 @@ impl MockCatalogue {
         MockCatalogue { usage, natives: gpu_prof_metrics::natives("nvidia") }
     }
 
-    pub fn set(&self, natives: &[String]) -> MockSet {
-        MockSet(natives.iter().filter_map(|name| self.describe(name)).collect())
+    pub fn set(&self, natives: &[String]) -> PlainSet {
+        PlainSet::new(
+            natives.iter().filter_map(|name| self.describe(name)).zip((0..).map(|at| at / COUNTERS_IN_A_PASS)),
+        )
     }
 }
 
@@ -53,37 +55,6 @@ impl Catalogue for MockCatalogue {
 
     fn passes(&self, names: &[String]) -> Result<usize, Problem> {
         Ok(self.set(names).passes())
-    }
-}
-
-pub struct MockSet(Vec<Counter>);
-
-impl MockSet {
-    /// A raw result: a double for each counter, which is NaN for those of other passes.
-    pub fn read(&self, turn: &Turn, value_of: impl Fn(&str) -> f64) -> Vec<u8> {
-        let is_read =
-            |at: usize| if let Turn::Pass { index, .. } = turn { at / COUNTERS_IN_A_PASS == *index } else { true };
-        let values =
-            self.0.iter().enumerate().map(|(at, own)| if is_read(at) { value_of(&own.name) } else { f64::NAN });
-        values.flat_map(f64::to_le_bytes).collect()
-    }
-}
-
-impl CounterSet for MockSet {
-    fn counters(&self) -> &[Counter] {
-        &self.0
-    }
-
-    fn passes(&self) -> usize {
-        self.0.len().div_ceil(COUNTERS_IN_A_PASS)
-    }
-
-    fn evaluate(&self, raw_passes: &[&[u8]]) -> Result<Vec<Option<f64>>, Problem> {
-        let value = |at: usize| {
-            let stored = raw_passes.iter().filter_map(|raw| raw.as_chunks().0.get(at));
-            stored.map(|&bytes| f64::from_le_bytes(bytes)).find(|value| !value.is_nan())
-        };
-        Ok((0..self.0.len()).map(value).collect())
     }
 }
 

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use gpu_prof_core::{Batch, CounterSet, Counting, Fact, GpuWork, Host, Kernel, NameId, Nanos, Problem, Span};
-use gpu_prof_metrics::{Chooser, Launch, Resolved, Schedule, Ticket, Verdict};
+use gpu_prof_metrics::{Chooser, Launch, PlainSet, Resolved, Schedule, Ticket, Verdict};
 
-use crate::counters::{MockCatalogue, MockSet};
+use crate::counters::MockCatalogue;
 
 /// What each pass costs the host, besides the kernel's own time.
 const PASS_TIME: Nanos = 1_000_000;
@@ -14,7 +14,7 @@ const PASS_TIME: Nanos = 1_000_000;
 pub enum Counters {
     #[default]
     Off,
-    Launches(Box<(Chooser, Schedule<MockSet>)>),
+    Launches(Box<(Chooser, Schedule<PlainSet>)>),
     Samples(Sampler),
 }
 
@@ -34,19 +34,15 @@ impl Counters {
 
     fn new(counting: &Counting, host: &dyn Host) -> Result<Counters, Problem> {
         let catalogue = MockCatalogue::new(counting.counters().1);
-        let describe = |resolved: &Resolved| {
-            host.report(Fact::Counters(resolved.counters.clone()));
-            resolved.warnings.iter().for_each(|warning| host.report(Fact::Problem(warning.clone())));
-        };
         match counting {
             Counting::Launches(own) => {
                 let schedule = Schedule::new(own, &catalogue, |natives| Ok(catalogue.set(natives)))?;
-                describe(&schedule.resolved);
+                schedule.resolved.report(host);
                 Ok(Counters::Launches(Box::new((Chooser::new(own)?, schedule))))
             }
             Counting::Samples(own) => {
                 let resolved = gpu_prof_metrics::resolve_for_one_pass(&own.counters, &catalogue)?;
-                describe(&resolved);
+                resolved.report(host);
                 Ok(Counters::Samples(Sampler {
                     natives: resolved.natives(),
                     resolved,
@@ -82,10 +78,7 @@ impl Counters {
     pub fn measure(&self, ticket: &Ticket, work: GpuWork, value_of: impl Fn(&str) -> f64, host: &dyn Host) {
         let Counters::Launches(own) = self else { return };
         let schedule = &own.1;
-        match schedule.values(ticket, &schedule.set().read(&schedule.turn(ticket), value_of)) {
-            Ok(values) => host.submit(&mut ticket.measurements(work, &schedule.resolved.counters, values, host)),
-            Err(problem) => host.report(Fact::Problem(problem)),
-        }
+        schedule.submit(ticket, work, &schedule.set().read(&schedule.turn(ticket), |name| Some(value_of(name))), host);
     }
 
     pub fn note_graph(&self, host: &dyn Host) {

@@ -50,7 +50,7 @@ impl Backend for MockBackend {
     }
 
     fn capabilities(&self) -> Capabilities {
-        Capabilities { simulated: true }
+        Capabilities { simulated: true, replays_kernels: true, samples: true }
     }
 
     fn detect(&self) -> Result<(), Problem> {
@@ -67,7 +67,12 @@ impl Backend for MockBackend {
 
     fn injection(&self, agent: &Path) -> Vec<Injection> {
         let scenario = self.scenario.clone().unwrap_or_default();
-        vec![Injection::Append("LD_PRELOAD", agent.into()), Injection::Set(SCENARIO_VARIABLE, scenario.into())]
+        vec![
+            Injection::Append("LD_PRELOAD", agent.into()),
+            Injection::Set(SCENARIO_VARIABLE, scenario.into()),
+            // A ROCm runtime would take the preloaded agent for a tool, and abort if it has no SDK to give it to.
+            Injection::Set("ROCPROFILER_REGISTER_ENABLED", "0".into()),
+        ]
     }
 
     fn attach(&self, host: Arc<dyn Host>, what: What) -> Result<Arc<dyn Collection>, Problem> {

@@ -14,7 +14,17 @@ pub trait Backend {
     /// As in `--backend`.
     fn name(&self) -> &'static str;
 
+    /// Whose short names of counters apply, as in `config/counters/VENDOR.toml`.
+    fn vendor(&self) -> &'static str {
+        "nvidia"
+    }
+
     fn capabilities(&self) -> Capabilities;
+
+    /// Whether the vendor's driver is there, even if it cannot be used.
+    fn is_installed(&self) -> bool {
+        self.detect().is_ok()
+    }
 
     /// Whether this machine has the vendor's driver. It is asked before every run, so it must be quick.
     fn detect(&self) -> Result<(), Problem>;
@@ -22,6 +32,11 @@ pub trait Backend {
     /// Whether the options it was given make sense. An error stops the run before it starts.
     fn validate(&self) -> Result<(), Problem> {
         Ok(())
+    }
+
+    /// What the user should know before the program starts, if the trace will hold less than it could.
+    fn notice(&self) -> Option<Notice> {
+        None
     }
 
     /// A thorough look at devices and libraries, for `doctor`.
@@ -46,6 +61,17 @@ pub trait Backend {
 pub struct Capabilities {
     /// Its events are made up. Such a backend is never chosen unasked.
     pub simulated: bool,
+    /// It can run a kernel again for each pass of counters. Otherwise the program is run again.
+    pub replays_kernels: bool,
+    /// It can read counters over time.
+    pub samples: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Notice {
+    /// The machine is as it should be, and has less to offer.
+    Remark(String),
+    Warning(Problem),
 }
 
 /// One line of `doctor`: what was found, or what is missing.
@@ -60,6 +86,8 @@ pub enum Injection {
     Set(&'static str, OsString),
     /// Added to a colon-separated list, after what the user has there.
     Append(&'static str, OsString),
+    /// The same, for a list with spaces between its entries.
+    AppendWord(&'static str, OsString),
 }
 
 /// A backend at work in a process. Any thread may pause and resume; only one flushes.

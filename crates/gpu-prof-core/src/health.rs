@@ -42,6 +42,8 @@ pub enum ProblemKind {
     /// Another profiler is in the same process.
     Conflict,
     WriteFailed,
+    /// The GPU is traced in a way that leaves something out.
+    Fallback,
     /// The vendor's library reported an error of its own.
     TracerError,
     /// Counters were asked for, and could not be read.

@@ -36,11 +36,14 @@ pub struct What {
     pub gpu: bool,
     pub calls: Calls,
     pub markers: bool,
+    /// Every call of AMD's HSA runtime.
+    #[serde(default)]
+    pub hsa: bool,
 }
 
 impl Default for What {
     fn default() -> Self {
-        What { gpu: true, calls: Calls::Working, markers: true }
+        What { gpu: true, calls: Calls::Working, markers: true, hsa: false }
     }
 }
 

@@ -82,6 +82,7 @@ pub struct Gate {
     armed_at: Nanos,
     first_opened: Option<Nanos>,
     profiler_on: bool,
+    is_paused: bool,
     triggers_seen: u64,
     triggers_open: u64,
 }
@@ -91,7 +92,16 @@ impl Gate {
         let armed_at = launched.saturating_add(plan.delay);
         // All the processes of a program share one timed window, however late they start.
         let first_opened = (plan.start == Start::Launch).then_some(armed_at);
-        Gate { plan, now: launched, armed_at, first_opened, profiler_on: false, triggers_seen: 0, triggers_open: 0 }
+        Gate {
+            plan,
+            now: launched,
+            armed_at,
+            first_opened,
+            profiler_on: false,
+            is_paused: false,
+            triggers_seen: 0,
+            triggers_open: 0,
+        }
     }
 
     /// Moves the gate's time forward, never back, and tells whether it is open then.
@@ -102,7 +112,7 @@ impl Gate {
             Start::ProfilerApi => self.profiler_on,
             Start::Range(_) => self.triggers_open > 0,
         };
-        if !wanted || self.now < self.armed_at {
+        if !wanted || self.is_paused || self.now < self.armed_at {
             return false;
         }
         self.first_opened.get_or_insert(self.now);
@@ -116,6 +126,12 @@ impl Gate {
 
     pub fn profiler_api(&mut self, on: bool) {
         self.profiler_on = on;
+        self.is_paused &= !on;
+    }
+
+    /// Unlike the profiler API's stop, a pause holds under every way to start. To resume is that API's start.
+    pub fn pause(&mut self, paused: bool) {
+        (self.is_paused, self.profiler_on) = (paused, !paused);
     }
 
     /// An instance of the trigger range began. If it is one to record, its end must be told to [`Self::trigger_ended`].

@@ -1,40 +1,63 @@
 //! The backends that this build has, and the choice among them.
 
+use std::path::Path;
+
 use gpu_prof_backend_cupti::CuptiBackend;
 use gpu_prof_backend_mock::MockBackend;
-use gpu_prof_core::{Backend, Problem, ProblemKind};
+use gpu_prof_backend_rocm::RocmBackend;
+use gpu_prof_core::{Backend, Injection, Problem, ProblemKind};
 
 use crate::Usage;
 use crate::config::Backends;
 
-pub const NAMES: [&str; 3] = [AUTO, gpu_prof_backend_cupti::NAME, gpu_prof_backend_mock::NAME];
+pub const NAMES: [&str; 4] =
+    [AUTO, gpu_prof_backend_cupti::NAME, gpu_prof_backend_rocm::NAME, gpu_prof_backend_mock::NAME];
 pub const AUTO: &str = "auto";
 
 pub fn all(options: &Backends) -> Vec<Box<dyn Backend>> {
     vec![
         Box::new(CuptiBackend { library: options.cupti.library.clone() }),
+        Box::new(RocmBackend::new(options.rocm.library.clone())),
         Box::new(MockBackend { scenario: options.mock.scenario.clone() }),
     ]
 }
 
+#[derive(Default)]
 pub struct Choice {
     /// `None` records markers only.
     pub backend: Option<Box<dyn Backend>>,
+    /// For another vendor's GPUs in the same machine. Each process is traced for those that it opens.
+    pub others: Vec<Box<dyn Backend>>,
     /// Why no GPU work is to be expected.
     pub warning: Option<Problem>,
+}
+
+impl Choice {
+    /// Only the first backend may preload the agent: a CUDA program is not to pay for a desktop's built-in Radeon.
+    pub fn injections(&self, agent: &Path) -> Vec<Injection> {
+        let preloads = |injection: &Injection| matches!(injection, Injection::Append("LD_PRELOAD" | "ASAN_OPTIONS", _));
+        let others = self.others.iter().flat_map(|backend| backend.injection(agent)).filter(|own| !preloads(own));
+        self.backend.iter().flat_map(|backend| backend.injection(agent)).chain(others).collect()
+    }
 }
 
 pub fn choose(name: &str, options: &Backends) -> Result<Choice, Usage> {
     let mut backends = all(options).into_iter();
     if name == AUTO {
-        let backend = backends.find(|backend| !backend.capabilities().simulated && backend.detect().is_ok());
+        let installed = backends.filter(|backend| !backend.capabilities().simulated && backend.is_installed());
+        let (mut usable, unusable): (Vec<_>, Vec<_>) = installed.partition(|backend| backend.detect().is_ok());
+        if !usable.is_empty() {
+            return Ok(Choice { backend: Some(usable.remove(0)), others: usable, warning: None });
+        }
         let cause = "No GPU driver was found, so only markers are recorded";
-        let warning = Problem::new(ProblemKind::GpuUnavailable, cause, "`gpu-prof doctor` tells what is missing");
-        return Ok(Choice { warning: backend.is_none().then_some(warning), backend });
+        let none = Problem::new(ProblemKind::GpuUnavailable, cause, "`gpu-prof doctor` tells what is missing");
+        let backend = unusable.into_iter().next();
+        let warning = backend.as_ref().and_then(|backend| backend.detect().err()).or(Some(none));
+        return Ok(Choice { backend, warning, ..Choice::default() });
     }
     let backend =
         backends.find(|backend| backend.name() == name).ok_or_else(|| Usage(format!("unknown backend `{name}`")))?;
     backend.validate().map_err(|problem| Usage(problem.cause))?;
     // It is injected even so: the program may find a driver that we do not.
-    Ok(Choice { warning: backend.detect().err(), backend: Some(backend) })
+    Ok(Choice { warning: backend.detect().err(), backend: Some(backend), ..Choice::default() })
 }

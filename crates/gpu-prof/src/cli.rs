@@ -89,12 +89,15 @@ pub struct MachineFlags {
     /// A run file; flags and GPU_PROF_* variables override it
     #[arg(short, long, value_name = "FILE")]
     pub config: Option<PathBuf>,
-    /// auto, cupti or mock [default: auto, which never picks mock]
+    /// auto, cupti, rocm or mock [default: auto, which never picks mock]
     #[arg(long, value_name = "NAME")]
     pub backend: Option<BackendName>,
     /// The CUPTI library to use, in place of the one that would be found
     #[arg(long, value_name = "FILE")]
     pub cupti_library: Option<PathBuf>,
+    /// The rocprofiler-sdk library to use, in place of the one that would be found
+    #[arg(long, value_name = "FILE")]
+    pub rocprofiler_library: Option<PathBuf>,
     /// What the mock backend plays
     #[arg(long, value_name = "FILE")]
     pub scenario: Option<PathBuf>,
@@ -110,10 +113,10 @@ pub struct RecordFlags {
     pub force: bool,
     #[command(flatten)]
     pub machine: MachineFlags,
-    /// Any of gpu, api, api-all, markers; api is the calls that launch, copy, allocate or wait [default: gpu,api,markers]
+    /// Any of gpu, api, api-all, markers, hsa; api is the calls that launch, copy, allocate or wait [default: gpu,api,markers]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     pub trace: Option<Vec<Traced>>,
-    /// When to record: launch, profiler-api (cudaProfilerStart to Stop), or range:NAME [default: launch]
+    /// When to record: launch, profiler-api (cudaProfilerStart or roctxProfilerResume), or range:NAME [default: launch]
     #[arg(long, value_name = "WHEN")]
     pub start: Option<StartRule>,
     /// With range:NAME, pass over the first N instances
@@ -149,7 +152,7 @@ pub struct CounterFlags {
     /// How many launches to measure of each kernel, grid and block [default: 3]
     #[arg(long, value_name = "N|all", help_heading = COUNTERS)]
     pub launches: Option<Launches>,
-    /// What is run again for each pass: kernel or application [default: kernel]
+    /// What is run again for each pass: kernel or application [default: kernel, but on AMD application]
     #[arg(long, value_name = "WHAT", help_heading = COUNTERS)]
     pub replay: Option<ReplayMode>,
     /// Report a launch that takes longer than this to measure [default: 60s]
@@ -180,7 +183,7 @@ pub enum CountersCommand {
         /// As for `run --counters`
         #[arg(required = true, value_name = "LIST")]
         names: Vec<CounterName>,
-        /// kernel or application [default: kernel]
+        /// kernel or application [default: kernel, but on AMD application]
         #[arg(long, value_name = "WHAT")]
         replay: Option<ReplayMode>,
         #[command(flatten)]
@@ -190,7 +193,7 @@ pub enum CountersCommand {
 
 #[derive(Args)]
 pub struct ChipArguments {
-    /// Such as gh100 or ga100; it needs no GPU [default: that of the first GPU]
+    /// Such as gh100 or ga100; NVIDIA's need no GPU [default: that of the first GPU]
     #[arg(long, value_name = "NAME")]
     pub chip: Option<String>,
     /// For `run --sample`, which has counters of its own

@@ -4,7 +4,10 @@ use std::path::Path;
 
 use anyhow::Result;
 use gpu_prof_core::text::counted;
-use gpu_prof_core::{Backend, Catalogue, Counting, LaunchCounting, PassGroup, Problem, ProblemKind, Rerun, units};
+use gpu_prof_core::{
+    Backend, Capabilities, Catalogue, CounterUsage, Counting, LaunchCounting, PassGroup, Problem, ProblemKind, Rerun,
+    units,
+};
 use gpu_prof_metrics::{NameError, Resolved};
 
 use crate::Usage;
@@ -31,15 +34,24 @@ impl From<NameError> for Usage {
 impl CounterPlan {
     /// A wrong name is an error. Whatever else keeps counters from being read leaves the trace to be taken.
     pub fn new(plan: &Plan, backend: Option<&dyn Backend>) -> Result<CounterPlan> {
-        let Some(counting) = plan.counting.clone() else { return Ok(CounterPlan::default()) };
-        let (names, usage) = counting.counters();
+        let Some(counting) = plan.counting_on(backend.map(Backend::name)).cloned() else {
+            return Ok(CounterPlan::default());
+        };
+        let ((names, usage), can) = (counting.counters(), backend.map(Backend::capabilities).unwrap_or_default());
         let no_gpu = || Problem::new(ProblemKind::CountersFailed, "No counters are read, as there is no GPU", "");
         let catalogue = match backend.ok_or_else(no_gpu).and_then(|backend| backend.catalogue(None, usage)) {
             Ok(catalogue) => catalogue,
             Err(problem) => {
-                gpu_prof_metrics::check_names(names, gpu_prof_backend_cupti::VENDOR, usage).map_err(Usage::from)?;
+                // Sets that a backend cannot sample are no slip of the user's.
+                let vendor = backend.filter(|_| can.samples || usage == CounterUsage::Launches).map(Backend::vendor);
+                gpu_prof_metrics::check_names(names, vendor.unwrap_or(gpu_prof_backend_cupti::VENDOR), usage)
+                    .map_err(Usage::from)?;
+                let needs_no_plan = match usage {
+                    CounterUsage::Launches => can.replays_kernels && plan.replay != Some(Replay::Application),
+                    CounterUsage::Samples => can.samples,
+                };
                 // The program may have a library or a GPU that gpu-prof has not. If not, the agent says the same.
-                if backend.is_some_and(|backend| backend.detect().is_ok()) && plan.replay == Replay::Kernel {
+                if backend.is_some_and(|backend| backend.detect().is_ok()) && needs_no_plan {
                     return Ok(CounterPlan { counting: Some(counting), ..CounterPlan::default() });
                 }
                 let failure = Problem { kind: ProblemKind::CountersFailed, ..problem };
@@ -49,7 +61,8 @@ impl CounterPlan {
         let resolved = gpu_prof_metrics::resolve(names, &*catalogue).map_err(Usage::from)?;
         let mut planned = CounterPlan::default();
         let announcement = match &counting {
-            Counting::Launches(own) => planned.plan_launches(own, plan.replay, &resolved, &*catalogue),
+            Counting::Launches(own) => replay(plan.replay, can, &resolved, &*catalogue)
+                .and_then(|replay| planned.plan_launches(own, replay, &resolved, &*catalogue)),
             Counting::Samples(own) => gpu_prof_metrics::resolve_for_one_pass(names, &*catalogue).map(|_| {
                 let (counters, interval) =
                     (counted(resolved.counters.len() as u64, "counter"), units::duration(own.interval as f64));
@@ -96,6 +109,27 @@ impl CounterPlan {
             own.rerun = (self.runs() > 1).then(rerun);
         }
         Some(counting)
+    }
+}
+
+/// A program is not run again when the user has said otherwise: it may not be safe to.
+pub fn replay(
+    asked: Option<Replay>,
+    can: Capabilities,
+    resolved: &Resolved,
+    catalogue: &dyn Catalogue,
+) -> Result<Replay, Problem> {
+    match asked {
+        None if can.replays_kernels => Ok(Replay::Kernel),
+        None => Ok(Replay::Application),
+        Some(Replay::Kernel) if !can.replays_kernels && catalogue.passes(&resolved.natives())? > 1 => {
+            Err(Problem::new(
+                ProblemKind::CountersFailed,
+                format!("These counters take several passes, and {} cannot replay a kernel", catalogue.chip()),
+                "Use --replay application, or name fewer",
+            ))
+        }
+        Some(replay) => Ok(replay),
     }
 }
 

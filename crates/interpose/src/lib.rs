@@ -2,9 +2,11 @@
 //! global offset tables.
 //!
 //! `LD_PRELOAD` could do the same, but it would load the agent into every shell and tool that a job starts, and would
-//! stop programs built with AddressSanitizer. This touches only processes that already use CUDA or NVTX. It misses
+//! stop programs built with AddressSanitizer. This touches only processes that already use a GPU or markers. It misses
 //! objects loaded later and calls through `dlsym`, so nothing may depend on it alone.
 #![allow(unsafe_code)]
+
+pub mod search;
 
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::ops::Range;

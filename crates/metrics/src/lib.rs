@@ -7,6 +7,7 @@
 mod chooser;
 mod formula;
 pub mod ledger;
+mod plain;
 mod planning;
 mod resolving;
 mod schedule;
@@ -14,7 +15,8 @@ mod vocabulary;
 
 pub use chooser::{Chooser, Launch, Ticket, Verdict, graphs_not_measured};
 pub use formula::check as check_formula;
+pub use plain::PlainSet;
 pub use planning::groups;
 pub use resolving::{Listed, NameError, Origin, Resolved, check_names, list, resolve, resolve_for_one_pass, sets};
 pub use schedule::{Schedule, Turn};
-pub use vocabulary::natives;
+pub use vocabulary::{VENDORS, natives};

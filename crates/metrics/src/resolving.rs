@@ -2,11 +2,13 @@
 
 use std::fmt;
 
-use gpu_prof_core::{Catalogue, Counter, CounterFamily, CounterNames, CounterUsage, Problem, ProblemKind, text};
+use gpu_prof_core::{
+    Catalogue, Counter, CounterFamily, CounterNames, CounterUsage, Fact, Host, Problem, ProblemKind, text,
+};
 use rustc_hash::FxHashSet;
 
 use crate::formula::Formula;
-use crate::vocabulary::Vocabulary;
+use crate::vocabulary::{VENDORS, Vocabulary};
 
 const ALL: &str = "all";
 /// Of formulas that use each other.
@@ -44,6 +46,12 @@ impl Resolved {
     pub fn natives(&self) -> Vec<String> {
         let mut seen = FxHashSet::default();
         self.formulas.iter().flat_map(Formula::names).filter(|name| seen.insert(*name)).map(str::to_owned).collect()
+    }
+
+    /// Tells the recording of the counters, and of those that are unavailable.
+    pub fn report(&self, host: &dyn Host) {
+        host.report(Fact::Counters(self.counters.clone()));
+        self.warnings.iter().for_each(|warning| host.report(Fact::Problem(warning.clone())));
     }
 
     /// The error for when there are no natives.
@@ -170,7 +178,11 @@ impl<'a> Resolver<'a> {
             return Err(Some(Failure::Unavailable(why, Some(closest.clone()))));
         }
         let Some(alias) = self.vocabulary.alias(name) else {
-            return self.catalogue.describe(name).map(|_| Formula::of_name(name)).ok_or(None);
+            // So that one run file serves every machine.
+            let foreign = VENDORS.iter().any(|vendor| Vocabulary::of(vendor).knows(name)).then(|| {
+                Failure::Unavailable(format!("it is for another vendor's GPUs than {}", self.catalogue.chip()), None)
+            });
+            return self.catalogue.describe(name).map(|_| Formula::of_name(name)).ok_or(foreign);
         };
         let mut formulas = alias.formulas(self.catalogue.usage());
         formulas.find_map(|formula| formula.expanded(|inner| self.built_in(inner), || None).ok()).ok_or_else(|| {

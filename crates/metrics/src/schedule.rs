@@ -1,6 +1,6 @@
 //! What to read for a launch on one chip, and the values that come of it.
 
-use gpu_prof_core::{Catalogue, CounterSet, LaunchCounting, Problem, ProblemKind, Rerun};
+use gpu_prof_core::{Catalogue, CounterSet, Fact, GpuWork, Host, LaunchCounting, Problem, ProblemKind, Rerun};
 
 use crate::ledger::Entry;
 use crate::{Resolved, Ticket, resolve};
@@ -43,7 +43,7 @@ impl<Set: CounterSet> Schedule<Set> {
                     Problem::new(
                         ProblemKind::CountersFailed,
                         differs,
-                        "Show the program one kind of GPU, or use --replay kernel",
+                        "Show the program one kind of GPU, or on NVIDIA's use --replay kernel",
                     )
                 };
                 sets.push(
@@ -80,6 +80,14 @@ impl<Set: CounterSet> Schedule<Set> {
             groups.push(whole.map(|raws| set.evaluate(&raws)).transpose()?.unwrap_or_default());
         }
         Ok(self.combine(&groups))
+    }
+
+    /// Those values as events, or else the reason that there are none.
+    pub fn submit(&self, ticket: &Ticket, work: GpuWork, raw: &[u8], host: &dyn Host) {
+        match self.values(ticket, raw) {
+            Ok(values) => host.submit(&mut ticket.measurements(work, &self.resolved.counters, values, host)),
+            Err(problem) => host.report(Fact::Problem(problem)),
+        }
     }
 
     /// A native counter that several groups have is taken from one of them: that with most of the formula's inputs, and

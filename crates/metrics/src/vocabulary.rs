@@ -9,6 +9,8 @@ use serde::Deserialize;
 use crate::formula::Formula;
 use crate::resolving::Origin;
 
+pub const VENDORS: [&str; 2] = ["nvidia", "amd"];
+
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Vocabulary {
@@ -51,11 +53,22 @@ impl Alias {
 
 impl Vocabulary {
     pub fn of(vendor: &str) -> &'static Vocabulary {
-        static NVIDIA: LazyLock<Vocabulary> = LazyLock::new(|| {
-            toml::from_str(include_str!("../../../config/counters/nvidia.toml")).expect("a test reads this file")
-        });
+        fn read(text: &str) -> Vocabulary {
+            toml::from_str(text).expect("a test reads this file")
+        }
+        static NVIDIA: LazyLock<Vocabulary> =
+            LazyLock::new(|| read(include_str!("../../../config/counters/nvidia.toml")));
+        static AMD: LazyLock<Vocabulary> = LazyLock::new(|| read(include_str!("../../../config/counters/amd.toml")));
         static NONE: LazyLock<Vocabulary> = LazyLock::new(Vocabulary::default);
-        if vendor == "nvidia" { &NVIDIA } else { &NONE }
+        match vendor {
+            "nvidia" => &NVIDIA,
+            "amd" => &AMD,
+            _ => &NONE,
+        }
+    }
+
+    pub fn knows(&self, name: &str) -> bool {
+        self.alias(name).is_some() || self.no_equivalent.contains_key(name)
     }
 
     pub fn sets(&self, usage: CounterUsage) -> &BTreeMap<String, Vec<String>> {
@@ -90,11 +103,14 @@ mod tests {
 
     #[test]
     fn every_name_in_the_file_is_defined_there_or_is_native() {
-        let vocabulary = Vocabulary::of("nvidia");
         natives("nvidia").iter().for_each(|native| assert!(native.contains("__") && native.contains('.'), "{native}"));
-        let members = vocabulary.sets.values().chain(vocabulary.sampled_sets.values()).flatten();
-        for name in members.chain(vocabulary.no_equivalent.values()) {
-            assert!(vocabulary.alias(name).is_some() || vocabulary.sampled_sets.contains_key(name), "{name}");
+        natives("amd").iter().for_each(|native| assert!(native.starts_with(char::is_uppercase), "{native}"));
+        for vocabulary in VENDORS.map(Vocabulary::of) {
+            assert!(vocabulary.sets.keys().eq(["compute", "memory", "overview", "roofline", "stalls"]));
+            let members = vocabulary.sets.values().chain(vocabulary.sampled_sets.values()).flatten();
+            for name in members.chain(vocabulary.no_equivalent.values()) {
+                assert!(vocabulary.alias(name).is_some() || vocabulary.sampled_sets.contains_key(name), "{name}");
+            }
         }
     }
 }

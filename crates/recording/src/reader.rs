@@ -276,7 +276,11 @@ fn describe(header: Header, part: &mut Part, shift: Nanos, reaped: &[Reaped]) ->
     for fact in std::mem::take(&mut part.facts) {
         match fact {
             Meta::Tracer(tracer) => process.tracer = Some(tracer),
-            Meta::Device(device) => process.devices.push(device),
+            Meta::Device(device) => {
+                // A runtime that is started again tells of its devices again.
+                process.devices.retain(|known| known.id != device.id);
+                process.devices.push(device);
+            }
             Meta::Label(label) => process.labels.push(label),
             Meta::Thread { id, thread } => drop(process.threads.insert(id, thread)),
             Meta::Problem(problem) => process.problems.push(problem),

@@ -1,5 +1,6 @@
-//! The checks that need an NVIDIA GPU. They also need nvcc, nsys, ncu, mpirun, and Python with PyTorch, CuPy, JAX and Triton.
+//! The checks that need a GPU. NVIDIA's also need nvcc, nsys, ncu, mpirun, and Python with PyTorch, CuPy, JAX and Triton.
 
+mod amd;
 mod counters;
 mod counts;
 mod endings;
@@ -16,6 +17,9 @@ use crate::rig::Rig;
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// Those for an AMD GPU, in place of NVIDIA's
+    #[arg(long)]
+    amd: bool,
     /// Only checks whose name holds one of these
     filters: Vec<String>,
 }
@@ -26,9 +30,17 @@ type Check = fn(&Rig) -> Result<String>;
 const AT_ONCE: usize = 8;
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let rig = Rig::new(&["timeline_zoo", "known_counts", "dies", "in_flight", "launches", "family", "contention"])?;
-    let shared = [counts::CHECKS, processes::CHECKS, windows::CHECKS, endings::CHECKS].concat();
-    let alone = [windows::TIMED_CHECKS, endings::TIMED_CHECKS, counters::CHECKS, library::CHECKS].concat();
+    let (rig, shared, alone) = if arguments.amd {
+        let rig = Rig::new(&[])?;
+        amd::compile(&rig)?;
+        (rig, Vec::new(), amd::CHECKS.to_vec())
+    } else {
+        (
+            Rig::new(&["timeline_zoo", "known_counts", "dies", "in_flight", "launches", "family", "contention"])?,
+            [counts::CHECKS, processes::CHECKS, windows::CHECKS, endings::CHECKS].concat(),
+            [windows::TIMED_CHECKS, endings::TIMED_CHECKS, counters::CHECKS, library::CHECKS].concat(),
+        )
+    };
     let outcomes = Mutex::new(Vec::new());
     for (checks, threads) in [(shared, AT_ONCE), (alone, 1)] {
         let is_chosen =

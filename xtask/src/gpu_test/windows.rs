@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use gpu_prof_core::CallRole;
 
 use super::Check;
-use super::traced::{same, trace, with_cupti};
+use super::traced::{Traced, same, trace, with_cupti};
 use crate::rig::Rig;
 
 pub const CHECKS: &[(&str, Check)] = &[
@@ -17,12 +17,25 @@ pub const CHECKS: &[(&str, Check)] = &[
         graph(rig, &["--start=profiler-api", &with_cupti(rig, "12.4")])
     }),
     ("range with skip and count", skip_and_count),
+    ("the example run file", run_file),
 ];
 
 pub const TIMED_CHECKS: &[(&str, Check)] = &[
     ("delay and duration", |rig| timed(rig, &[])),
     ("delay and duration, CUPTI 12.4", |rig| timed(rig, &[&with_cupti(rig, "12.4")])),
 ];
+
+/// The tests on AMD's runtimes use the same file.
+fn run_file(rig: &Rig) -> Result<String> {
+    let (folder, mut run) = (rig.folder()?, rig.gpu_prof());
+    run.args(["run", "--sink=perfetto", "-c"])
+        .arg(rig.root.join("config/train.toml"))
+        .arg("-o")
+        .arg(folder.join("train.gpuprof"));
+    let traced = Traced::by(&mut run, &folder.join("train.gpuprof"))?.ended(0, &[])?;
+    same("steps", traced.events.ranges.iter().filter(|range| traced.run.names.get(range.name) == "step").count(), 5)?;
+    traced.every_kernel_has_its_launch().map(|()| format!("{} kernels in 5 steps", traced.events.kernels.len()))
+}
 
 fn only_inside(rig: &Rig, flags: &[&str]) -> Result<String> {
     let traced =

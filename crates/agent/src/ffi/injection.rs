@@ -1,23 +1,52 @@
 //! How each backend comes to be attached.
 
-use std::ffi::{CStr, c_char, c_int};
+use std::ffi::{CStr, c_char, c_int, c_void};
 
 use gpu_prof_backend_cupti::CuptiBackend;
 use gpu_prof_backend_mock::{MockBackend, SCENARIO_VARIABLE};
 
-use super::{current, endings, guarded};
+use gpu_prof_backend_rocm as rocm;
+use gpu_prof_core::{Backend, Fact, Host};
+
+use super::{current, endings, guarded, roctx};
 
 /// The CUDA driver calls this from `cuInit`, having loaded the library named in `CUDA_INJECTION64_PATH`.
 #[unsafe(no_mangle)]
 extern "C" fn InitializeInjection() -> c_int {
-    guarded(|| {
-        if current::session()?.attach(&CuptiBackend::from_environment()) {
-            endings::stop_gpu_at_exit();
-        }
-        endings::watch_calls();
-        Some(())
-    });
+    guarded(|| attach(&CuptiBackend::from_environment()));
     1
+}
+
+fn attach(backend: &dyn Backend) -> Option<()> {
+    if current::session()?.attach(backend) {
+        endings::stop_gpu_at_exit();
+    }
+    endings::watch_calls();
+    Some(())
+}
+
+const FOR_ROCM: rocm::Agent = rocm::Agent {
+    attach: |backend| _ = attach(backend),
+    report: |problem| _ = current::session().map(|session| session.report(Fact::Problem(problem))),
+    roctx: |call| _ = roctx::hear(call),
+};
+
+/// rocprofiler-sdk calls this when the first of ROCm's runtimes reports to it.
+#[unsafe(no_mangle)]
+extern "C" fn rocprofiler_configure(_: u32, version: *const c_char, _: u32, _: *mut c_void) -> *const c_void {
+    rocm::configure(FOR_ROCM, version)
+}
+
+/// The HSA runtime calls this from `hsa_init`, having loaded the library named in `HSA_TOOLS_LIB`.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn OnLoad(table: *mut c_void, _: u64, _: u64, _: *const *const c_char) -> bool {
+    // SAFETY: it is the runtime's own table.
+    unsafe { rocm::load_hsa_tool(FOR_ROCM, table) }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn OnUnload() {
+    rocm::unload_hsa_tool();
 }
 
 #[used]

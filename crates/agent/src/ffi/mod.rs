@@ -5,6 +5,7 @@ mod current;
 mod endings;
 mod injection;
 mod nvtx;
+mod roctx;
 
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -12,10 +13,19 @@ use std::thread::Thread;
 
 pub use endings::stop_gpu_at_exit;
 
+use crate::session::Session;
+use crate::stack::{self, Stack};
+
 /// Wraps whatever the program calls. The panic hook has said what happened.
 #[inline]
 fn guarded<T>(action: impl FnOnce() -> Option<T>) -> Option<T> {
     catch_unwind(AssertUnwindSafe(action)).ok().flatten()
+}
+
+/// For a marker's call: gives `action` the session, and the thread's ranges and id.
+#[inline]
+fn in_session<T>(action: impl FnOnce(&Session, &mut Stack, u32) -> T) -> Option<T> {
+    guarded(|| stack::with(|stack, thread| Some(action(current::session()?, stack, thread))).flatten())
 }
 
 /// Starts a thread with every signal blocked, so that it never runs one of the program's handlers.

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, anyhow};
 use gpu_prof_core::text::{self, counted};
-use gpu_prof_core::{Catalogue, Counter, CounterUsage, SIMULATED_NOTICE};
+use gpu_prof_core::{Capabilities, Catalogue, Counter, CounterUsage, SIMULATED_NOTICE};
 use gpu_prof_metrics::Listed;
 use regex::{Regex, RegexBuilder};
 use serde_json::{Value, json};
@@ -19,11 +19,11 @@ const NAME_WIDTH: usize = 40;
 pub fn run(command: CountersCommand) -> Result<ExitCode> {
     let (CountersCommand::List { chip, .. } | CountersCommand::Plan { chip, .. }) = &command;
     let plan = config::load_for_machine(chip.machine.clone())?;
-    let catalogue = catalogue(&plan, chip)?;
+    let (catalogue, can) = catalogue(&plan, chip)?;
     let (lines, json) = match &command {
         CountersCommand::List { pattern, .. } => list(&*catalogue, pattern.as_deref())?,
         CountersCommand::Plan { names, replay, .. } => {
-            passes(&plan, &*catalogue, names, replay.clone().map_or(plan.replay, |replay| replay.0))?
+            passes(&plan, &*catalogue, can, names, replay.as_ref().map(|replay| replay.0).or(plan.replay))?
         }
     };
     match chip.format {
@@ -33,18 +33,18 @@ pub fn run(command: CountersCommand) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn catalogue(plan: &Plan, arguments: &ChipArguments) -> Result<Box<dyn Catalogue>> {
+fn catalogue(plan: &Plan, arguments: &ChipArguments) -> Result<(Box<dyn Catalogue>, Capabilities)> {
     // A chip can be looked at with no driver for it.
-    let name = if plan.backend == backends::AUTO && arguments.chip.is_some() {
-        gpu_prof_backend_cupti::NAME
-    } else {
-        plan.backend
+    let name = match arguments.chip.as_ref().filter(|_| plan.backend == backends::AUTO) {
+        Some(chip) if chip.to_lowercase().starts_with("gfx") => gpu_prof_backend_rocm::NAME,
+        Some(_) => gpu_prof_backend_cupti::NAME,
+        None => plan.backend,
     };
     let no_gpu = || anyhow!("there is no GPU here. Name a chip, as in --chip gh100");
     let backend = backends::choose(name, &plan.backends)?.backend.ok_or_else(no_gpu)?;
     show::to_stderr(backend.capabilities().simulated.then(|| SIMULATED_NOTICE.to_owned()).as_slice());
     let usage = if arguments.sampled { CounterUsage::Samples } else { CounterUsage::Launches };
-    Ok(backend.catalogue(arguments.chip.as_deref(), usage)?)
+    Ok((backend.catalogue(arguments.chip.as_deref(), usage)?, backend.capabilities()))
 }
 
 fn line(kind: &str, counter: &Counter) -> String {
@@ -95,12 +95,14 @@ fn search(pattern: &str) -> Result<Regex, Usage> {
 fn passes(
     plan: &Plan,
     catalogue: &dyn Catalogue,
+    can: Capabilities,
     names: &[config::CounterName],
-    replay: Replay,
+    replay: Option<Replay>,
 ) -> Result<(Vec<String>, Value)> {
     let resolved =
         gpu_prof_metrics::resolve(&config::counter_names(names, &plan.formulas), catalogue).map_err(Usage::from)?;
     resolved.warnings.iter().for_each(show::warning);
+    let replay = counting::replay(replay, can, &resolved, catalogue).map_err(|problem| Usage(problem.to_string()))?;
     let groups =
         if resolved.natives().is_empty() { Vec::new() } else { counting::groups(&resolved, catalogue, replay)? };
     let passes: usize = groups.iter().map(|group| group.passes).sum();

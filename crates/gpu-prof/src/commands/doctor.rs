@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
+use gpu_prof_core::Backend;
 
 use crate::cli::MachineFlags;
 use crate::{backends, config, launch, show};
@@ -19,7 +20,11 @@ pub fn run(machine: MachineFlags) -> Result<ExitCode> {
         Err(error) => line("missing", "Agent", &error.to_string()),
     });
     let mut ready = Vec::new();
-    for backend in backends::all(&plan.backends) {
+    let all = backends::all(&plan.backends);
+    let is_real = |backend: &dyn Backend| !backend.capabilities().simulated;
+    let has_gpu = all.iter().any(|backend| is_real(&**backend) && backend.is_installed());
+    // With one vendor's GPU, the other's driver is not missing.
+    for backend in all.iter().filter(|backend| !has_gpu || backend.is_installed() || backend.name() == plan.backend) {
         let checks = backend.diagnose();
         ready.extend(checks.iter().all(|check| check.outcome.is_ok()).then(|| backend.name()));
         for check in checks {
@@ -37,13 +42,20 @@ pub fn run(machine: MachineFlags) -> Result<ExitCode> {
         }
     }
 
-    let chosen =
-        backends::choose(plan.backend, &plan.backends)?.backend.filter(|backend| ready.contains(&backend.name()));
-    let verdict = match chosen {
+    let choice = backends::choose(plan.backend, &plan.backends)?;
+    let chosen = Vec::from_iter(choice.backend.iter().chain(&choice.others).filter(|own| ready.contains(&own.name())));
+    let verdict = match chosen[..] {
         _ if agent.is_err() => "cannot record here".to_owned(),
-        Some(backend) if backend.capabilities().simulated => "will simulate a GPU, as it is set to".to_owned(),
-        Some(backend) => format!("will trace the GPU with the {} backend. Try `gpu-prof demo`", backend.name()),
-        None => "will record NVTX markers only".to_owned(),
+        [backend] if !is_real(&**backend) => "will simulate a GPU, as it is set to".to_owned(),
+        [backend] => format!("will trace the GPU with the {} backend. Try `gpu-prof demo`", backend.name()),
+        [first, second, ..] => {
+            format!(
+                "will trace each process with the {} or the {} backend, by the GPU that it opens",
+                first.name(),
+                second.name()
+            )
+        }
+        [] => "will record NVTX markers only".to_owned(),
     };
     lines.extend([String::new(), format!("`gpu-prof run` {verdict}.")]);
     show::to_stdout(&lines)?;

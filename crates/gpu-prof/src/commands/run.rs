@@ -69,7 +69,9 @@ fn report(plan: &Plan, folder: &Path, job: &Job) -> Result<Vec<anyhow::Error>> {
     } else {
         show::to_stderr(&summary.lines(folder, Screen::of(std::io::stderr()))?);
     }
-    let counters = plan.counting.as_ref().and_then(|counting| failure_of(counting, health, summary.has_values));
+    let counters = plan
+        .counting_on(run.programs.first().and_then(|program| program.backend.as_deref()))
+        .and_then(|counting| failure_of(counting, health, summary.has_values));
     let input = Input::of(Box::new(recording))?;
     let export = |sink: &Sink| {
         sink.export(&input, folder, plan.force)?;

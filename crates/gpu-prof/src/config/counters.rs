@@ -15,9 +15,8 @@ const DEFAULT_SAMPLE_INTERVAL: Nanos = 1_000_000;
 /// Each takes kilobytes while it waits, so flushes come at least this often.
 const MOST_SAMPLES_IN_A_FLUSH: Nanos = 2000;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Replay {
-    #[default]
     Kernel,
     Application,
 }
@@ -73,6 +72,17 @@ impl Counters {
         self.derived.iter().map(|(name, formula)| (name.0.clone(), formula.0.clone())).collect()
     }
 
+    pub fn for_launches(&self, counters: CounterNames) -> Counting {
+        Counting::Launches(LaunchCounting {
+            counters,
+            kernels: self.kernels.clone().map(|pattern| pattern.0),
+            launches: self.launches.map_or(Some(DEFAULT_LAUNCHES), |launches| launches.0),
+            communication: self.communication.unwrap_or(false),
+            timeout: self.timeout.as_ref().map_or(DEFAULT_TIMEOUT, |timeout| timeout.0),
+            rerun: None,
+        })
+    }
+
     /// Sampling may shorten `flush_interval`.
     pub fn counting(&self, flush_interval: &mut Nanos) -> Result<Option<Counting>, Usage> {
         let named = |names: &Option<Vec<CounterName>>| {
@@ -80,14 +90,7 @@ impl Counters {
         };
         Ok(match (named(&self.names), named(&self.sample)) {
             (None, None) => None,
-            (Some(counters), None) => Some(Counting::Launches(LaunchCounting {
-                counters,
-                kernels: self.kernels.clone().map(|pattern| pattern.0),
-                launches: self.launches.map_or(Some(DEFAULT_LAUNCHES), |launches| launches.0),
-                communication: self.communication.unwrap_or(false),
-                timeout: self.timeout.as_ref().map_or(DEFAULT_TIMEOUT, |timeout| timeout.0),
-                rerun: None,
-            })),
+            (Some(counters), None) => Some(self.for_launches(counters)),
             (None, Some(counters)) => {
                 let interval = self.sample_interval.as_ref().map_or(DEFAULT_SAMPLE_INTERVAL, |interval| interval.0);
                 *flush_interval = (*flush_interval).min(interval * MOST_SAMPLES_IN_A_FLUSH);

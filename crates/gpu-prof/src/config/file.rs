@@ -28,6 +28,7 @@ impl ConfigFile {
         if config.trace.what.as_ref().is_some_and(Vec::is_empty) {
             return Err(file.blame(&["trace", "what"], "the list is empty, so nothing would be recorded"));
         }
+        file.warn_of_unknown_keys(&["backends", "rocm"]);
         if config.command.is_some() {
             config.workdir.get_or_insert_default();
         }
@@ -38,6 +39,19 @@ impl ConfigFile {
             std::path::absolute(path).ok().filter(|_| path.is_file()).and_then(|path| Some(path.parent()?.to_owned()));
         config.anchor(&folder.unwrap_or_else(|| ".".into()));
         Ok((file, config))
+    }
+
+    /// For a table that has always taken any key, and so cannot refuse one.
+    fn warn_of_unknown_keys(&self, tables: &[&str]) {
+        let Ok(document) = DeTable::parse(&self.source) else { return };
+        let (table, schema) = (tables.iter().try_fold(document.get_ref(), inner_table), schema());
+        for key in table.into_iter().flat_map(|table| table.keys()) {
+            if !keys_of(&schema, tables).contains(&&**key.get_ref()) {
+                let message = unknown_key(&schema, tables, key.get_ref());
+                let (line, _) = self.line_at(key.span().start);
+                crate::show::warning(&format_args!("{}:{line}: passed by: {message}", self.path.display()));
+            }
+        }
     }
 
     /// Whether it sets a key, given with the tables that it is in.
@@ -52,7 +66,7 @@ impl ConfigFile {
 
     fn offset_of(&self, keys: &[&str]) -> Option<usize> {
         let (document, (last, tables)) = (DeTable::parse(&self.source).ok()?, keys.split_last()?);
-        let table = tables.iter().try_fold(document.get_ref(), |table, key| table.get(*key)?.get_ref().as_table())?;
+        let table = tables.iter().try_fold(document.get_ref(), inner_table)?;
         Some(table.get_key_value(*last)?.0.span().start)
     }
 
@@ -115,6 +129,10 @@ impl ConfigFile {
     }
 }
 
+fn inner_table<'a, 'text>(table: &'a DeTable<'text>, key: &&str) -> Option<&'a DeTable<'text>> {
+    table.get(*key)?.get_ref().as_table()
+}
+
 fn syntax_help(line: &str) -> &'static str {
     if line.contains(['“', '”', '‘', '’']) {
         "Write straight quotes (\") in place of curly ones."
@@ -154,8 +172,12 @@ fn description<'a>(schema: &'a Value, keys: &[&str]) -> Option<&'a str> {
 }
 
 fn unknown_key(schema: &Value, tables: &[&str], key: &str) -> String {
+    text::unknown("key", key, &keys_of(schema, tables))
+}
+
+fn keys_of<'a>(schema: &'a Value, tables: &[&str]) -> Vec<&'a str> {
     let table = tables.iter().try_fold(schema, |schema, key| properties(schema)?.get(*key)).and_then(properties);
-    text::unknown("key", key, &table.into_iter().flat_map(|keys| keys.keys().map(String::as_str)).collect::<Vec<_>>())
+    table.into_iter().flat_map(|keys| keys.keys().map(String::as_str)).collect()
 }
 
 /// A key that is right but stands under the wrong heading is the commonest slip in TOML.

@@ -8,7 +8,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::counters::Counters;
-use super::values::{Argument, BackendName, Interval, SinkKind, StartRule, Time, Traced, VariableName, VariableValue};
+use super::values::{
+    Argument, BackendName, CounterName, Interval, SinkKind, StartRule, Time, Traced, VariableName, VariableValue,
+};
 use crate::sinks::{Kind, STDOUT};
 
 /// A run file or machine config of gpu-prof. Paths are relative to the file.
@@ -68,9 +70,17 @@ pub struct Backends {
     pub cupti: Cupti,
     /// For the simulated GPU, under `[backends.mock]`.
     pub mock: Mock,
-    /// For AMD GPUs, under `[backends.rocm]`. This version has no such backend, and passes the table by.
-    #[schemars(with = "Option<BTreeMap<String, serde_json::Value>>")]
-    pub rocm: Option<toml::Table>,
+    /// For AMD GPUs, under `[backends.rocm]`.
+    pub rocm: Rocm,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Rocm {
+    /// The rocprofiler-sdk to use, as in `library = "/opt/rocm/lib/librocprofiler-sdk.so"`.
+    pub library: Option<PathBuf>,
+    /// What to measure on AMD GPUs in place of `counters.names`, as in `counters = ["SQ_WAVES", "FETCH_SIZE"]`.
+    pub counters: Option<Vec<CounterName>>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -107,6 +117,8 @@ impl Config {
         let (trace, below) = (self.trace, lower.trace);
         // A skip or count belongs to the start that it was written for.
         let keeps_range = trace.start.as_ref().is_none_or(StartRule::is_range);
+        // A layer that asks for counters has the say on every backend.
+        lower.backends.rocm.counters.take_if(|_| self.counters.names.is_some() || self.counters.sample.is_some());
         Config {
             workdir: if self.command.is_some() { self.workdir } else { self.workdir.or(lower.workdir) },
             command: self.command.or(lower.command),
@@ -128,7 +140,10 @@ impl Config {
             backends: Backends {
                 cupti: Cupti { library: self.backends.cupti.library.or(lower.backends.cupti.library) },
                 mock: Mock { scenario: self.backends.mock.scenario.or(lower.backends.mock.scenario) },
-                rocm: self.backends.rocm.or(lower.backends.rocm),
+                rocm: Rocm {
+                    library: self.backends.rocm.library.or(lower.backends.rocm.library),
+                    counters: self.backends.rocm.counters.or(lower.backends.rocm.counters),
+                },
             },
             sink: self.sink.or(lower.sink),
         }
@@ -140,8 +155,8 @@ impl Config {
             let library = if let Kind::Plugin(library) = &mut sink.kind.0 { Some(library) } else { None };
             sink.path.as_mut().filter(|path| *path != Path::new(STDOUT)).into_iter().chain(library)
         });
-        let own =
-            [&mut self.workdir, &mut self.output, &mut self.backends.cupti.library, &mut self.backends.mock.scenario];
+        let Backends { cupti, mock, rocm } = &mut self.backends;
+        let own = [&mut self.workdir, &mut self.output, &mut cupti.library, &mut rocm.library, &mut mock.scenario];
         for path in own.into_iter().flatten().chain(sinks) {
             let in_home = path.strip_prefix("~").ok().zip(std::env::home_dir());
             *path = in_home.map_or_else(|| folder.join(&path), |(rest, home)| home.join(rest));

@@ -42,12 +42,26 @@ pub struct Plan {
     pub what: What,
     pub window: WindowPlan,
     pub flush_interval: Nanos,
-    pub counting: Option<Counting>,
-    pub replay: Replay,
+    /// See [`Plan::counting_on`].
+    counting: Option<Counting>,
+    counting_on_rocm: Option<Counting>,
+    /// `None` leaves it to the backend.
+    pub replay: Option<Replay>,
     pub formulas: BTreeMap<String, String>,
     pub sinks: Vec<Sink>,
     /// The config files that were read, weakest first.
     pub files: Vec<PathBuf>,
+}
+
+impl Plan {
+    pub fn counting_on(&self, backend: Option<&str>) -> Option<&Counting> {
+        match &self.counting_on_rocm {
+            Some(own) if backend == Some(gpu_prof_backend_rocm::NAME) => {
+                Some(own).filter(|own| !own.counters().0.names.is_empty())
+            }
+            _ => self.counting.as_ref(),
+        }
+    }
 }
 
 pub fn load(mut flags: RunFlags, command: Vec<OsString>) -> Result<Plan, Usage> {
@@ -75,19 +89,17 @@ pub fn load(mut flags: RunFlags, command: Vec<OsString>) -> Result<Plan, Usage> 
     }
     let mut flush_interval = trace.flush_interval.map_or(DEFAULT_FLUSH_INTERVAL, |interval| interval.0);
     let counting = config.counters.counting(&mut flush_interval)?;
-    let usage = counting.as_ref().map(|counting| counting.counters().1);
-    if let Some((flag, needed)) = needs.into_iter().find(|&(_, needed)| Some(needed) != usage) {
+    let on_rocm = config.backends.rocm.counters.as_ref().map(|names| counter_names(names, &config.counters.formulas()));
+    let counting_on_rocm = on_rocm.map(|names| config.counters.for_launches(names));
+    let is_used = |usage| counting.iter().chain(&counting_on_rocm).any(|own| own.counters().1 == usage);
+    if let Some((flag, needed)) = needs.into_iter().find(|&(_, needed)| !is_used(needed)) {
         let other = if needed == CounterUsage::Samples { "--sample" } else { "--counters" };
         return Err(Usage(format!("{flag} is about hardware counters, so it needs {other} LIST")));
     }
     Ok(Plan {
         counting,
-        replay: config
-            .counters
-            .replay
-            .as_ref()
-            .filter(|_| usage == Some(CounterUsage::Launches))
-            .map_or(Replay::Kernel, |replay| replay.0),
+        counting_on_rocm,
+        replay: config.counters.replay.as_ref().map(|replay| replay.0),
         formulas: config.counters.formulas(),
         command: config.command.into_iter().flatten().map(|argument| argument.0).collect(),
         workdir: config.workdir,
@@ -163,7 +175,7 @@ fn what(traced: &[Traced]) -> What {
         (false, true) => Calls::Working,
         (false, false) => Calls::None,
     };
-    What { gpu: has("gpu"), calls, markers: has("markers") }
+    What { gpu: has("gpu"), calls, markers: has("markers"), hsa: has("hsa") }
 }
 
 fn schema() -> serde_json::Value {

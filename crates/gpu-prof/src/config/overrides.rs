@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use super::counters::Counters;
-use super::keys::{Backends, Config, Cupti, Mock, Trace};
+use super::keys::{Backends, Config, Cupti, Mock, Rocm, Trace};
 use super::values::Argument;
 use crate::Usage;
 use crate::cli::{RecordFlags, RunFlags};
@@ -25,13 +25,13 @@ fn variable<T: FromStr<Err: Display>>(name: &str) -> Result<Option<T>, Usage> {
     parsed(name, str::parse)
 }
 
-fn backends(library: Option<PathBuf>, scenario: Option<PathBuf>) -> Backends {
+fn backends([cupti, rocprofiler, scenario]: [Option<PathBuf>; 3]) -> Backends {
     // The program may change folder before it opens these.
     let absolute = |path: PathBuf| std::path::absolute(&path).unwrap_or(path);
     Backends {
-        cupti: Cupti { library: library.map(absolute) },
+        cupti: Cupti { library: cupti.map(absolute) },
         mock: Mock { scenario: scenario.map(absolute) },
-        rocm: None,
+        rocm: Rocm { library: rocprofiler.map(absolute), counters: None },
     }
 }
 
@@ -57,7 +57,9 @@ pub fn from_variables() -> Result<Config, Usage> {
             sample_interval: variable("GPU_PROF_SAMPLE_INTERVAL")?,
             ..Counters::default()
         },
-        backends: backends(path_variable("GPU_PROF_CUPTI_LIBRARY"), path_variable("GPU_PROF_SCENARIO")),
+        backends: backends(
+            ["GPU_PROF_CUPTI_LIBRARY", "GPU_PROF_ROCPROFILER_LIBRARY", "GPU_PROF_SCENARIO"].map(path_variable),
+        ),
         ..Config::default()
     })
 }
@@ -83,7 +85,7 @@ pub fn from_flags(flags: RunFlags, command: Vec<OsString>) -> Config {
             sample_interval: counters.sample_interval,
             derived: Default::default(),
         },
-        backends: backends(machine.cupti_library, machine.scenario),
+        backends: backends([machine.cupti_library, machine.rocprofiler_library, machine.scenario]),
         sink: Some(flags.sinks.sink).filter(|sinks| !sinks.is_empty()),
         ..Config::default()
     }

@@ -13,10 +13,12 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use gpu_prof_core::{AgentSettings, Injection, Launch, Problem, ProblemKind, RECORDING_VARIABLE, SETTINGS_VARIABLE};
+use gpu_prof_core::{
+    AgentSettings, Injection, Launch, Notice, Problem, ProblemKind, RECORDING_VARIABLE, SETTINGS_VARIABLE,
+};
 use gpu_prof_recording::{Header, Meta, PartWriter, Role};
 
-use crate::backends::{self, Choice};
+use crate::backends;
 use crate::config::Plan;
 use crate::counting::CounterPlan;
 use crate::{Usage, show, sinks};
@@ -46,13 +48,14 @@ pub enum Launcher {
 
 /// Whatever can be refused is refused before an earlier recording is touched.
 pub fn prepare(plan: &Plan, launcher: Launcher) -> Result<Prepared> {
-    let Choice { backend, warning } = backends::choose(plan.backend, &plan.backends)?;
+    let choice = backends::choose(plan.backend, &plan.backends)?;
+    let backend = &choice.backend;
     let (agent, job) = (agent::locate()?, Job::from_environment());
     let counters = CounterPlan::new(plan, backend.as_deref())?;
     if counters.runs() > 1 && (job.is_shared || launcher == Launcher::SomethingElse) {
         bail!(Usage(
             "--replay application has to run the whole program again, and here something else launches it. \
-             Put the launcher after `gpu-prof run --`, or use --replay kernel"
+             Put the launcher after `gpu-prof run --`, name counters that fit in one pass, or on NVIDIA use --replay kernel"
                 .into()
         ));
     }
@@ -74,17 +77,27 @@ pub fn prepare(plan: &Plan, launcher: Launcher) -> Result<Prepared> {
     let sinks_can_write = |folder: &Path| sinks::check(&plan.sinks, folder, plan.force);
     let (folder, part) = destination::claim(plan, &job, header.clone(), sinks_can_write)?;
 
-    let mut injections = backend.map(|backend| backend.injection(&agent)).unwrap_or_default();
+    let mut injections = choice.injections(&agent);
     injections.extend([
         Injection::Set(NVTX_VARIABLE, agent.clone().into()),
         Injection::Set(RECORDING_VARIABLE, std::path::absolute(&folder)?.into()),
     ]);
     let (variables, displaced) = variables(plan, injections, &agent);
 
+    let notice = choice.warning.clone().map(Notice::Warning).or_else(|| backend.as_ref()?.notice());
+    let (remark, warning) = match notice.filter(|_| plan.what.gpu) {
+        Some(Notice::Remark(remark)) => (Some(remark), None),
+        Some(Notice::Warning(warning)) => (None, Some(warning)),
+        None => (None, None),
+    };
     if !plan.quiet && gpu_prof_recording::rank(&header.environment).is_none_or(|rank| rank == 0) {
-        show::to_stderr(&Vec::from_iter(counters.announcement.iter().map(|line| format!("gpu-prof: {line}"))));
+        // The user of a machine that has a GPU may want to mend this before a long run. `env` tells every warning itself.
+        let early = warning.as_ref().filter(|_| backend.is_some() && launcher == Launcher::GpuProf);
+        let lines =
+            remark.into_iter().chain(early.map(Problem::to_string)).chain(counters.announcement.iter().cloned());
+        show::to_stderr(&Vec::from_iter(lines.map(|line| format!("gpu-prof: {line}"))));
     }
-    let warnings = warning.filter(|_| plan.what.gpu).into_iter().chain(displaced).chain(counters.failure.clone());
+    let warnings = warning.into_iter().chain(displaced).chain(counters.failure.clone());
     let mut prepared =
         Prepared { folder, job, variables, part, warnings: warnings.collect(), counters, header, settings };
     prepared.begin(0)?;
@@ -113,13 +126,14 @@ fn variables(plan: &Plan, injections: Vec<Injection>, agent: &Path) -> (BTreeMap
         plan.environment.iter().map(|(name, value)| (name.into(), value.into())).collect();
     let mut displaced = None;
     for injection in injections {
-        let (Injection::Set(name, _) | Injection::Append(name, _)) = injection;
+        let (Injection::Set(name, _) | Injection::Append(name, _) | Injection::AppendWord(name, _)) = injection;
         let before = variables
             .remove(&OsString::from(name))
             .or_else(|| std::env::var_os(name))
             .filter(|value| !value.is_empty());
         let value = match (injection, before) {
             (Injection::Append(_, value), Some(list)) => [list, value].join(":".as_ref()),
+            (Injection::AppendWord(_, value), Some(list)) => [list, value].join(" ".as_ref()),
             (Injection::Set(_, value), Some(other))
                 if value == agent && Path::new(&other).file_name() != agent.file_name() =>
             {
@@ -128,7 +142,7 @@ fn variables(plan: &Plan, injections: Vec<Injection>, agent: &Path) -> (BTreeMap
                 displaced = Some(Problem::new(ProblemKind::Other, cause, "Run one profiler at a time"));
                 value
             }
-            (Injection::Set(_, value) | Injection::Append(_, value), _) => value,
+            (Injection::Set(_, value) | Injection::Append(_, value) | Injection::AppendWord(_, value), _) => value,
         };
         variables.insert(name.into(), value);
     }

@@ -56,7 +56,7 @@ fn replay(program: &Path, plan: &Plan, prepared: &mut Prepared, relay: &Relay, l
     let failed = |cause, remedy| Problem::new(ProblemKind::CountersFailed, cause, remedy);
     let cut_short = cut_short.map(|why| {
         let cause = format!("Counters of later passes have no value: replay ended with run {done} of {runs}, as {why}");
-        failed(cause, "--replay kernel needs only one run")
+        failed(cause, "One pass needs only one run, and so does --replay kernel on NVIDIA")
     });
     let unpaired = ledger::unpaired(ledger, done)
         .unwrap_or_else(|error| vec![failed(format!("Cannot tell which launches were paired: {error}"), "")]);

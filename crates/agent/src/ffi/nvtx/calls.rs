@@ -5,20 +5,15 @@ use std::ffi::{c_int, c_void};
 use gpu_prof_core::{Fact, Host, Label, LabelTarget, Marker, RangeStyle, RangeToken, monotonic_now};
 
 use super::text::{Handle, Message, Resource, Text};
-use crate::ffi::{current, guarded};
+use crate::ffi::{guarded, in_session};
 use crate::session::Session;
-use crate::stack::{self, Stack};
+use crate::stack::Stack;
 
 /// Null is the default domain.
 type Domain = Option<&'static Handle>;
 
 /// What NVTX's push and pop return where there is no level to tell.
 const NO_LEVEL: c_int = -2;
-
-#[inline]
-fn in_session<T>(action: impl FnOnce(&Session, &mut Stack, u32) -> T) -> Option<T> {
-    guarded(|| stack::with(|stack, thread| Some(action(current::session()?, stack, thread))).flatten())
-}
 
 #[inline]
 unsafe fn with_marker<T: Text, R>(

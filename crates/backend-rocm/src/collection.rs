@@ -1,0 +1,62 @@
+//! What both ways in do alike, once they are at work in a process.
+
+use std::time::{Duration, Instant};
+
+use gpu_prof_core::{Collection, Urgency};
+
+/// At the end, work in flight is waited for while some of it keeps finishing, but only so long.
+const PATIENCE: Duration = Duration::from_millis(250);
+const LONGEST_WAIT: Duration = Duration::from_secs(2);
+
+pub trait Records: Sync {
+    fn switch(&self, on: bool);
+
+    /// Submits what has finished and reports the rest. Returns how much that is.
+    fn collect(&self) -> usize;
+
+    /// The runtime is not called again.
+    fn end(&self);
+
+    fn stream_id(&self, _handle: usize) -> Option<u32> {
+        None
+    }
+
+    fn finish(&self) {
+        self.switch(false);
+        let began = Instant::now();
+        let (mut left, mut changed) = (self.collect(), began);
+        while left > 0 && changed.elapsed() < PATIENCE && began.elapsed() < LONGEST_WAIT {
+            std::thread::sleep(Duration::from_millis(2));
+            let now_left = self.collect();
+            if now_left != left {
+                (left, changed) = (now_left, Instant::now());
+            }
+        }
+        self.end();
+    }
+}
+
+/// The runtime's callbacks may come at any time, so a recorder is never freed.
+pub struct Tracing<Recorder: 'static>(pub &'static Recorder);
+
+impl<Recorder: Records> Collection for Tracing<Recorder> {
+    fn resume(&self) {
+        self.0.switch(true);
+    }
+
+    fn pause(&self) {
+        self.0.switch(false);
+    }
+
+    fn flush(&self, _: Urgency) {
+        self.0.collect();
+    }
+
+    fn stop(&self) {
+        self.0.finish();
+    }
+
+    fn stream_id(&self, handle: usize) -> Option<u32> {
+        self.0.stream_id(handle)
+    }
+}

@@ -1,0 +1,11 @@
+//! Tracing through HSA's tools interface, for a runtime that does not report to rocprofiler-sdk.
+//!
+//! The runtime shows a tool each packet before the GPU gets it. The GPU writes a packet's times into its completion
+//! signal, so each kernel is given a signal of ours, and a barrier after it completes the program's own.
+
+mod calls;
+mod flights;
+mod recorder;
+
+pub use calls::is_wanted;
+pub use recorder::{Copy, Recorder};

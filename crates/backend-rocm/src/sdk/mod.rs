@@ -1,0 +1,10 @@
+//! Tracing and counters through rocprofiler-sdk.
+
+mod catalogue;
+mod decode;
+mod measuring;
+mod recorder;
+mod services;
+
+pub use catalogue::AmdCatalogue;
+pub use recorder::{Recorder, origin, set_stream};
