@@ -23,7 +23,7 @@ pub const REPORTS: [(&str, &[usize]); 11] = [
     ("cuda_kern_exec_sum", &[5]),
 ];
 
-fn corpus() -> Option<PathBuf> {
+pub fn corpus() -> Option<PathBuf> {
     let folder = std::env::var_os("GPU_PROF_CORPUS").map(PathBuf::from);
     folder.is_none().then(|| say_skipped("GPU_PROF_CORPUS does not name a folder of traces"));
     folder

@@ -62,6 +62,13 @@ fn every_nsys_trace_of_the_corpus_has_its_kernels_and_arrows() {
 }
 
 #[test]
+fn every_rocprof_trace_of_the_corpus_has_its_kernels_and_arrows() {
+    let readers = or_skip!(Readers::get());
+    let traces = or_skip!(corpus::traces(&crate::import_rocprof_corpus::FAMILIES));
+    traces.iter().for_each(|trace| is_whole_in_perfetto(&readers, trace));
+}
+
+#[test]
 fn every_nvprof_and_kineto_trace_of_the_corpus_has_its_kernels_and_arrows() {
     let readers = or_skip!(Readers::get());
     or_skip!(corpus::traces(&["nvprof", "kineto"])).iter().for_each(|trace| is_whole_in_perfetto(&readers, trace));

@@ -24,7 +24,7 @@ pub struct Cli {
 pub enum Command {
     /// Record a program, print a summary, and exit as the program did
     Run(RunArguments),
-    /// Print reports of a recording, or of a trace of nsys, nvprof or PyTorch
+    /// Print reports of a recording, or of a trace of nsys, nvprof, rocprof or PyTorch
     Stats(StatsArguments),
     /// Write a trace for another tool: Perfetto, JSON, CSV, SQLite, Parquet, or a plugin
     Export(ExportArguments),
@@ -224,7 +224,7 @@ pub enum EnvFormat {
 
 #[derive(Args)]
 pub struct InputArguments {
-    /// Recordings, traces of nsys, nvprof or PyTorch, or folders of them; several are read as one
+    /// Recordings, traces of nsys, nvprof, rocprof or PyTorch, or folders of them; several are read as one
     #[arg(required = true, value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
     /// Leave out what ended before this time of the trace, such as 1.5s

@@ -12,10 +12,15 @@ pub enum ImportError {
     Open(#[from] OpenError),
     #[error(
         "{} is not a trace: {why}. Name a .gpuprof recording, an nsys report or its SQLite export, an nvprof file, \
-         or the JSON of PyTorch's profiler",
+         rocprof's files or their folder, or the JSON of PyTorch's profiler",
         path.display()
     )]
     NoTrace { path: PathBuf, why: String },
+    /// Among other inputs it is passed by, as when a pattern names all of a run's files.
+    #[error("{} is not a trace: {why}. Name the folder that has all of the run's files", path.display())]
+    Companion { path: PathBuf, why: &'static str },
+    #[error("{} {what}, so nothing of it can be used. {remedy}", path.display())]
+    Unusable { path: PathBuf, what: String, remedy: &'static str },
     #[error("{} is damaged, and nothing of it could be read: {cause}. Copy or export it again", path.display())]
     Ruined { path: PathBuf, cause: String },
     #[error("{} is an nsys report, which only nsys can read, and {why}. Convert it with: {command}", path.display())]
@@ -35,6 +40,14 @@ impl ImportError {
 
     pub(crate) fn no_trace(path: &Path, why: &str) -> ImportError {
         ImportError::NoTrace { path: path.to_owned(), why: why.to_owned() }
+    }
+
+    pub(crate) fn companion(path: &Path, why: &'static str) -> ImportError {
+        ImportError::Companion { path: path.to_owned(), why }
+    }
+
+    pub(crate) fn unusable(path: &Path, what: &str, remedy: &'static str) -> ImportError {
+        ImportError::Unusable { path: path.to_owned(), what: what.to_owned(), remedy }
     }
 
     pub(crate) fn ruined(path: &Path, cause: impl ToString) -> ImportError {

@@ -5,12 +5,14 @@ use std::fs::File;
 use std::io::{self, Cursor, Read, Write};
 use std::path::Path;
 
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 use gpu_prof_core::{EXPORT_APPLICATION_ID, EXPORT_JSON_START, Progress, TraceSource};
 use gpu_prof_recording::{MAGIC, PACKED_MAGIC, Packed};
 use tempfile::NamedTempFile;
 
 use crate::builder::Builder;
+use crate::rocprof::{self, Gathered};
 use crate::sqlite::Database;
 use crate::{ImportError, Reading, kineto, nsys, nvprof};
 
@@ -34,11 +36,18 @@ const OTHER_FORMATS: [(&[u8], &str); 6] = [
 pub enum Opened {
     /// To be opened together with the other parts.
     Part,
+    /// One of rocprof's files, which become one trace once all are read.
+    Gathered,
     Trace(Box<dyn TraceSource>),
 }
 
 /// With `unless_exported`, one of gpu-prof's own exports is taken for no trace.
-pub fn open(path: &Path, unless_exported: bool, reading: Reading<'_>) -> Result<Opened, ImportError> {
+pub fn open(
+    path: &Path,
+    unless_exported: bool,
+    reading: Reading<'_>,
+    gathered: &mut Gathered,
+) -> Result<Opened, ImportError> {
     let unreadable = ImportError::unreadable(path);
     let file = File::open(path).map_err(unreadable)?;
     let metadata = file.metadata().map_err(unreadable)?;
@@ -71,30 +80,57 @@ pub fn open(path: &Path, unless_exported: bool, reading: Reading<'_>) -> Result<
 
     let mut builder = Builder::new(path);
     builder.is_exported = is_exported;
-    if head.starts_with(SQLITE) || head.starts_with(NSYS_REPORT) {
+    let is_gathered = if head.starts_with(SQLITE) || head.starts_with(NSYS_REPORT) {
         let copy = (!is_plain_file).then(|| copy_out(stream, &mut builder)).transpose()?;
         let whole = copy.as_ref().map_or(path, NamedTempFile::path);
         let export = head.starts_with(NSYS_REPORT).then(|| nsys::export(whole, path, reading.progress)).transpose()?;
-        read_database(export.as_ref().map_or(whole, |export| &export.path), &mut builder, reading)?;
+        read_database(export.as_ref().map_or(whole, |export| &export.path), &mut builder, reading, gathered)?
     } else {
-        kineto::read(stream, &mut builder)?;
+        read_text(stream, &mut builder, gathered)?
+    };
+    let bytes = metadata.len().max(read_bytes.get());
+    if is_gathered {
+        gathered.keep(builder, bytes);
+        return Ok(Opened::Gathered);
     }
-    Ok(Opened::Trace(Box::new(builder.finish(metadata.len().max(read_bytes.get()))?)))
+    Ok(Opened::Trace(Box::new(builder.finish(bytes)?)))
 }
 
-fn read_database(file: &Path, builder: &mut Builder, reading: Reading<'_>) -> Result<(), ImportError> {
+/// Returns whether it was one of rocprof's.
+fn read_text(stream: impl Read, builder: &mut Builder, gathered: &mut Gathered) -> Result<bool, ImportError> {
+    // Bytes that are not UTF-8 pass through, to be replaced only in the names that are kept.
+    let mut stream = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(stream);
+    let mut head = Vec::new();
+    let failure = Failure(stream.by_ref().take(rocprof::TEXT_HEAD_BYTES).read_to_end(&mut head).err());
+    let format = rocprof::Format::of_text(builder.path(), &head);
+    let stream = Cursor::new(head).chain(failure).chain(stream);
+    match format {
+        Some(format) => gathered.read_text(format, stream, builder).map(|()| true),
+        None => kineto::read(stream, builder).map(|()| false),
+    }
+}
+
+/// Returns whether it was one of rocprof's.
+fn read_database(
+    file: &Path,
+    builder: &mut Builder,
+    reading: Reading<'_>,
+    gathered: &mut Gathered,
+) -> Result<bool, ImportError> {
     let database = Database::open(file, builder.path(), reading.progress)?;
     if nvprof::recognises(&database) {
         nvprof::read(&database, builder);
     } else if nsys::recognises(&database) {
         nsys::read(&database, builder, reading);
+    } else if rocprof::recognises(&database) {
+        return gathered.read_database(&database, builder).map(|()| true);
     } else if let Some(damage) = database.damage() {
         return Err(ImportError::ruined(builder.path(), damage));
     } else {
         return Err(ImportError::no_trace(builder.path(), "it is an SQLite database with none of a profiler's tables"));
     }
     database.damage().inspect(|damage| builder.damaged(damage));
-    Ok(())
+    Ok(false)
 }
 
 /// SQLite and nsys need a file that they can seek in.
@@ -119,6 +155,15 @@ fn peek<'a>(mut stream: impl Read + 'a) -> io::Result<(Vec<u8>, Box<dyn Read + '
     let mut head = Vec::new();
     stream.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
     Ok((head.clone(), Box::new(Cursor::new(head).chain(stream))))
+}
+
+/// An error that was met in looking ahead, for the reader to meet in its turn.
+struct Failure(Option<io::Error>);
+
+impl Read for Failure {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        self.0.take().map_or(Ok(0), Err)
+    }
 }
 
 struct Counted<'a> {

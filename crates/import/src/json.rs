@@ -5,6 +5,8 @@
 
 use std::io::{self, Read};
 
+use gpu_prof_core::text::counted;
+
 const BUFFER_BYTES: usize = 1 << 16;
 /// The rest of a longer value is passed over.
 const LONGEST_VALUE: usize = 1 << 20;
@@ -30,9 +32,38 @@ pub struct Scanner<R> {
     value: Vec<u8>,
 }
 
+/// In words, for the offsets at which something was passed over.
+pub fn garbling(offsets: &[u64]) -> Option<String> {
+    Some(format!("it is not JSON in {}, from byte {}", counted(offsets.len() as u64, "place"), offsets.first()?))
+}
+
+impl<'a> Scanner<&'a [u8]> {
+    pub fn of_bytes(json: &'a [u8]) -> Self {
+        Scanner::with_buffer(json, json.len().min(BUFFER_BYTES))
+    }
+}
+
 impl<R: Read> Scanner<R> {
     pub fn new(stream: R) -> Self {
-        Scanner { stream, buffer: vec![0; BUFFER_BYTES], at: 0, filled: 0, offset: 0, value: Vec::new() }
+        Scanner::with_buffer(stream, BUFFER_BYTES)
+    }
+
+    fn with_buffer(stream: R, bytes: usize) -> Self {
+        Scanner { stream, buffer: vec![0; bytes], at: 0, filled: 0, offset: 0, value: Vec::new() }
+    }
+
+    /// What is wrong with a text whose reading `ended` so. It reads to the very end, which has gzip check its sum.
+    pub fn fault(&mut self, ended: Scanned) -> Option<String> {
+        match ended.and_then(|()| match self.peek() {
+            Err(Stop::Cut) => Ok(false),
+            next => next.map(|byte| matches!(byte, b'{' | b'[')),
+        }) {
+            Ok(false) => None,
+            Ok(true) => Some("more JSON follows the trace's end, and was left out".to_owned()),
+            Err(Stop::Cut) => Some("it was never closed, or is cut short".to_owned()),
+            Err(Stop::Malformed(offset)) => Some(format!("it is not JSON from byte {offset} on")),
+            Err(Stop::Unreadable(error)) => Some(format!("it cannot be read to its end ({error})")),
+        }
     }
 
     /// Never empty.
@@ -151,6 +182,10 @@ impl<R: Read> Scanner<R> {
             }
         }
         Ok(&self.value)
+    }
+
+    pub fn text(&mut self) -> Scanned<String> {
+        Ok(String::from_utf8_lossy(self.scalar()?).into_owned())
     }
 
     pub fn skip(&mut self) -> Scanned {

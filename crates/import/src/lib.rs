@@ -11,6 +11,7 @@ mod json;
 mod kineto;
 mod nsys;
 mod nvprof;
+mod rocprof;
 mod sqlite;
 mod strings;
 
@@ -23,6 +24,7 @@ use gpu_prof_recording::{Recording, folder};
 use rustc_hash::FxHashSet;
 
 use crate::file::Opened;
+use crate::rocprof::Gathered;
 
 /// How far below a folder traces are sought.
 const DEEPEST: usize = 4;
@@ -51,10 +53,20 @@ pub fn open_and_list(
         seen: FxHashSet::default(),
         recordings: Vec::new(),
         traces: Vec::new(),
+        rocprof: Gathered::default(),
+        rocprof_files: 0,
+        companion: None,
         passed_by: Vec::new(),
         files: Vec::new(),
     };
     inputs.iter().try_for_each(|input| found.add(input.as_ref(), 0))?;
+    if let Some(companion) = found.companion.take().filter(|_| found.sources() == 0) {
+        return Err(companion);
+    }
+    if found.rocprof_files > 0 {
+        reading.progress.begin("Joining rocprof's files", 0);
+        found.traces.push(Box::new(found.rocprof.into_trace()?));
+    }
     // Together, so that processes of one host keep their common clock.
     if !found.recordings.is_empty() {
         found.traces.insert(0, Box::new(Recording::open(&found.recordings)?));
@@ -67,22 +79,33 @@ struct Found<'a> {
     seen: FxHashSet<PathBuf>,
     recordings: Vec<PathBuf>,
     traces: Vec<Box<dyn TraceSource>>,
+    rocprof: Gathered,
+    rocprof_files: usize,
+    /// The first file that was named and only goes with a trace.
+    companion: Option<ImportError>,
     /// Traces in a searched folder that could not be read at all.
     passed_by: Vec<Problem>,
     files: Vec<PathBuf>,
 }
 
 impl Found<'_> {
+    fn sources(&self) -> usize {
+        self.recordings.len() + self.traces.len() + self.rocprof_files
+    }
+
     fn add(&mut self, path: &Path, depth: usize) -> Result<(), ImportError> {
         if !self.seen.insert(path.canonicalize().unwrap_or_else(|_| path.to_owned())) {
             return Ok(());
         }
         if !path.is_dir() {
-            let opened = file::open(path, depth > 0 && has_source_beside(path), self.reading);
+            let opened = file::open(path, depth > 0 && has_source_beside(path), self.reading, &mut self.rocprof);
             self.files.extend((!matches!(opened, Err(ImportError::NoTrace { .. }))).then(|| path.to_owned()));
-            match opened? {
-                Opened::Part => self.recordings.push(path.to_owned()),
-                Opened::Trace(trace) => self.traces.push(trace),
+            match opened {
+                Ok(Opened::Part) => self.recordings.push(path.to_owned()),
+                Ok(Opened::Gathered) => self.rocprof_files += 1,
+                Ok(Opened::Trace(trace)) => self.traces.push(trace),
+                Err(error @ ImportError::Companion { .. }) if depth == 0 => _ = self.companion.get_or_insert(error),
+                Err(error) => return Err(error),
             }
             return Ok(());
         }
@@ -102,11 +125,11 @@ impl Found<'_> {
         paths.retain(|path| is_candidate(path, depth));
         paths.sort();
         let was_named = paths.iter().any(|path| path.canonicalize().is_ok_and(|path| self.seen.contains(&path)));
-        let sources = self.recordings.len() + self.traces.len();
+        let sources = self.sources();
         let mut first_error = None;
         for path in paths {
             match self.add(&path, depth + 1) {
-                Ok(()) | Err(ImportError::NoTrace { .. }) => {}
+                Ok(()) | Err(ImportError::NoTrace { .. } | ImportError::Companion { .. }) => {}
                 Err(error) => {
                     self.passed_by.push(Problem::new(
                         ProblemKind::Damaged,
@@ -117,7 +140,7 @@ impl Found<'_> {
                 }
             }
         }
-        if was_named || self.recordings.len() + self.traces.len() > sources || depth > 0 {
+        if was_named || self.sources() > sources || depth > 0 {
             return Ok(());
         }
         Err(first_error.unwrap_or_else(|| ImportError::no_trace(folder, "it is a folder with no trace in it")))

@@ -15,7 +15,7 @@ const ROWS_PER_STEP: u64 = 1 << 12;
 
 pub struct Database<'a> {
     connection: Connection,
-    /// With their columns, in lower case.
+    /// By their names in lower case, with their columns.
     tables: FxHashMap<String, Vec<String>>,
     progress: &'a dyn Progress,
     damage: RefCell<Vec<String>>,
@@ -66,7 +66,7 @@ impl<'a> Database<'a> {
         connection.execute_batch("PRAGMA writable_schema = ON; PRAGMA trusted_schema = OFF")?;
         // Names are read as cells, since they need not be UTF-8.
         let names = |query: &str, table: &str| -> rusqlite::Result<Vec<rusqlite::Result<String>>> {
-            let name = |row: &rusqlite::Row<'_>| row.get_ref(0).map(|name| Value(name).text().to_ascii_lowercase());
+            let name = |row: &rusqlite::Row<'_>| row.get_ref(0).map(|name| Value(name).text());
             Ok(connection.prepare(query)?.query_map([table], name)?.collect())
         };
         let (mut tables, mut is_whole) = (FxHashMap::default(), true);
@@ -75,7 +75,7 @@ impl<'a> Database<'a> {
                 table.and_then(|table| Ok((names("SELECT name FROM pragma_table_info(?)", &table)?, table)));
             match described {
                 Ok((columns, table)) if !columns.is_empty() => {
-                    drop(tables.insert(table, columns.into_iter().flatten().collect()))
+                    drop(tables.insert(table.to_lowercase(), columns.into_iter().flatten().collect()))
                 }
                 _ => is_whole = false,
             }
@@ -85,7 +85,16 @@ impl<'a> Database<'a> {
     }
 
     pub fn has(&self, table: &str, column: &str) -> bool {
-        self.tables.get(&table.to_lowercase()).is_some_and(|columns| columns.contains(&column.to_lowercase()))
+        self.columns(table).any(|own| own.eq_ignore_ascii_case(column))
+    }
+
+    /// In lower case.
+    pub fn table_names(&self) -> impl Iterator<Item = &str> {
+        self.tables.keys().map(String::as_str)
+    }
+
+    pub fn columns(&self, table: &str) -> impl Iterator<Item = &str> + use<'_> {
+        self.tables.get(&table.to_lowercase()).into_iter().flatten().map(String::as_str)
     }
 
     /// All that was found wrong so far.
@@ -107,21 +116,21 @@ impl<'a> Database<'a> {
         for column in columns {
             let present = column.split('|').find(|name| !name.is_empty() && self.has(table, name));
             places.push(present.map(|_| selected.len()));
-            selected.extend(present.map(|name| format!("\"{name}\"")));
+            selected.extend(present.map(quoted));
         }
         let columns = if selected.is_empty() { "NULL".to_owned() } else { selected.join(", ") };
         let mut each = |row: &rusqlite::Row<'_>| each(&mut Row { row, places: places.iter() });
-        let rows =
-            self.connection.query_row(&format!("SELECT max(rowid) FROM {table}"), [], |row| row.get::<_, i64>(0));
+        let from = quoted(table);
+        let rows = self.connection.query_row(&format!("SELECT max(rowid) FROM {from}"), [], |row| row.get::<_, i64>(0));
         self.progress.begin(&format!("Reading {table}"), rows.unwrap_or(0) as u64);
 
-        let query = format!("SELECT {columns} FROM {table} WHERE ({condition})");
+        let query = format!("SELECT {columns} FROM {from} WHERE ({condition})");
         let mut read = 0;
         if self.rows(&query, &mut read, &mut each).is_ok() {
             return;
         }
         // From the other end, so that only the damaged stretch is lost.
-        let last = format!("SELECT rowid FROM {table} WHERE ({condition}) LIMIT 1 OFFSET {}", read.max(1) - 1);
+        let last = format!("SELECT rowid FROM {from} WHERE ({condition}) LIMIT 1 OFFSET {}", read.max(1) - 1);
         let after = if read == 0 { Ok(i64::MIN) } else { self.connection.query_row(&last, [], |row| row.get(0)) };
         let _ = after.and_then(|after| {
             self.rows(&format!("{query} AND +rowid > {after} ORDER BY rowid DESC"), &mut read, &mut each)
@@ -146,6 +155,10 @@ impl<'a> Database<'a> {
     }
 }
 
+fn quoted(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
+}
+
 /// The header has the size of a page at byte 16, and their number at byte 28.
 fn is_cut(file: &Path) -> bool {
     let (mut header, Ok(mut file)) = ([0; 32], std::fs::File::open(file)) else { return false };
@@ -164,6 +177,14 @@ impl<'a> Value<'a> {
             ValueRef::Real(number) => Some(number as i64),
             ValueRef::Text(text) => std::str::from_utf8(text).ok()?.trim().parse().ok(),
             ValueRef::Null | ValueRef::Blob(_) => None,
+        }
+    }
+
+    pub fn real(self) -> Option<f64> {
+        match self.0 {
+            ValueRef::Real(number) => Some(number),
+            ValueRef::Text(text) => std::str::from_utf8(text).ok()?.trim().parse().ok(),
+            _ => self.int().map(|number| number as f64),
         }
     }
 

@@ -11,14 +11,18 @@ pub struct Strings(FxHashMap<i64, (String, Option<NameId>)>);
 impl Strings {
     pub fn read(database: &Database<'_>, table: &str, id_column: &str) -> Strings {
         let mut strings = FxHashMap::default();
-        database.scan(table, [id_column, "value"], |[id, text]| {
+        database.scan(table, [id_column, "value|string"], |[id, text]| {
             strings.extend(id.int().map(|id| (id, (text.text(), None))))
         });
         Strings(strings)
     }
 
     pub fn text(&self, id: Value<'_>) -> Option<&str> {
-        Some(&self.0.get(&id.int()?)?.0)
+        self.by_id(id.int()?)
+    }
+
+    pub fn by_id(&self, id: i64) -> Option<&str> {
+        Some(&self.0.get(&id)?.0)
     }
 
     /// An id without a text still gets a name of its own, so that two kernels do not become one.

@@ -5,20 +5,17 @@ mod translate;
 
 use std::io::Read;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use event::Event;
-use gpu_prof_core::text::counted;
 use gpu_prof_core::{Device, Nanos};
 use translate::Translator;
 
 use crate::ImportError;
 use crate::builder::Builder;
 use crate::decimal::decimal;
-use crate::json::{Scanned, Scanner, Stop};
+use crate::json::{Scanned, Scanner, Stop, garbling};
 
 pub fn read(stream: impl Read, builder: &mut Builder) -> Result<(), ImportError> {
-    // Bytes that are not UTF-8 pass through, to be replaced only in the names that are kept.
-    let mut scanner = Scanner::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(stream));
+    let mut scanner = Scanner::new(stream);
     let path = builder.path().to_owned();
     let mut trace = Trace { translator: Translator::new(builder), is_kineto: false, base: 0, malformed: Vec::new() };
     let ended = match scanner.peek() {
@@ -28,17 +25,7 @@ pub fn read(stream: impl Read, builder: &mut Builder) -> Result<(), ImportError>
         Err(Stop::Unreadable(error)) => return Err(ImportError::ruined(&path, error)),
         Err(_) => return Err(ImportError::no_trace(&path, "it is empty")),
     };
-    // Reading to the very end has gzip check its sum.
-    let fault = match ended.and_then(|()| match scanner.peek() {
-        Err(Stop::Cut) => Ok(false),
-        next => next.map(|byte| matches!(byte, b'{' | b'[')),
-    }) {
-        Ok(false) => None,
-        Ok(true) => Some("more JSON follows the trace's end, and was left out".to_owned()),
-        Err(Stop::Cut) => Some("it was never closed, or is cut short".to_owned()),
-        Err(Stop::Malformed(offset)) => Some(format!("it is not JSON from byte {offset} on")),
-        Err(Stop::Unreadable(error)) => Some(format!("it cannot be read to its end ({error})")),
-    };
+    let fault = scanner.fault(ended);
 
     let Trace { translator, is_kineto, base, malformed } = trace;
     match fault {
@@ -51,10 +38,7 @@ pub fn read(stream: impl Read, builder: &mut Builder) -> Result<(), ImportError>
         None => return Err(ImportError::no_trace(&path, "it is JSON with none of the events of PyTorch's profiler")),
     }
     translator.finish(base);
-    if let Some(first) = malformed.first() {
-        builder.damaged(&format!("it is not JSON in {}, from byte {first}", counted(malformed.len() as u64, "place")));
-    }
-    fault.inspect(|fault| builder.damaged(fault));
+    garbling(&malformed).iter().chain(&fault).for_each(|fault| builder.damaged(fault));
     Ok(())
 }
 

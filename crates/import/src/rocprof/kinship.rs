@@ -1,0 +1,142 @@
+//! Finds the parts that are of one process. Pids will not do: many files have none, and hosts and containers share them.
+
+use std::cmp::Reverse;
+use std::path::{Path, PathBuf};
+
+use gpu_prof_core::{NameId, Nanos};
+
+use super::listing::{Part, Topic};
+
+/// What the tools put in a file's name to say what it holds.
+const CONTENTS: [&str; 16] = [
+    "hip_api_trace",
+    "hsa_api_trace",
+    "hcc_ops_trace",
+    "async_copy_trace",
+    "roctx_trace",
+    "marker_api_trace",
+    "rccl_api_trace",
+    "rocdecode_api_trace",
+    "rocjpeg_api_trace",
+    "kernel_trace",
+    "memory_copy_trace",
+    "memory_allocation_trace",
+    "scratch_memory_trace",
+    "counter_collection",
+    "agent_info",
+    "results",
+];
+
+/// Events of two files that are further apart than this are not taken for one run's on the strength of their times.
+const NEAR: Nanos = 1_000_000_000;
+
+#[derive(Clone, PartialEq, Eq)]
+pub struct Place {
+    pub folder: PathBuf,
+    /// The rest of a name that one of the tools gave: a pid, or the name of the run.
+    pub label: Option<String>,
+}
+
+impl Place {
+    pub fn of(path: &Path) -> Place {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let stem = [".gz", ".csv", ".txt", ".json", ".db"].iter().fold(&*name, |stem, end| stem.trim_end_matches(end));
+        let sides = CONTENTS.iter().find_map(|content| stem.rsplit_once(content));
+        let label = sides.map(|(before, after)| format!("{before}{after}").trim_matches(['_', '.']).to_owned());
+        let folder = Path::new(".").join(path).parent().and_then(|folder| folder.canonicalize().ok());
+        Place { folder: folder.unwrap_or_default(), label }
+    }
+
+    pub fn pid(&self) -> Option<u32> {
+        self.label.as_ref()?.rsplit('_').next()?.parse().ok()
+    }
+
+    fn run_name(&self) -> Option<&str> {
+        self.label.as_deref().filter(|label| !label.is_empty())
+    }
+}
+
+/// From the weakest evidence to the strongest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Evidence {
+    Time,
+    SameEvent,
+    Name,
+    Id,
+}
+
+/// The indices of each process's parts, in the order that the processes began.
+pub fn processes(parts: &[Part]) -> Vec<Vec<usize>> {
+    let start = |at: usize| parts[at].span.map_or(Nanos::MAX, |span| span.start);
+    let mut order: Vec<_> = (0..parts.len()).filter(|&at| parts[at].is_kept).collect();
+    order.sort_by_key(|&at| (parts[at].pid.is_none(), start(at)));
+    let mut groups: Vec<Vec<usize>> = Vec::new();
+    for at in order {
+        let part = &parts[at];
+        let likeness =
+            |other: &Part| Some((evidence(part, other)?, share_thread(part, other), Reverse(gap(part, other))));
+        let best = |group: &[usize]| group.iter().filter_map(|&other| likeness(&parts[other])).max();
+        let mut kin: Vec<_> = (0..groups.len()).filter_map(|index| Some((best(&groups[index])?, index))).collect();
+        // A part with a pid may show that two groups are one. One without must not join two processes.
+        if part.pid.is_none() {
+            kin = Vec::from_iter(kin.into_iter().max());
+        }
+        let mut joined: Vec<_> = kin.iter().rev().flat_map(|&(_, index)| groups.swap_remove(index)).collect();
+        joined.push(at);
+        groups.push(joined);
+    }
+    groups.iter_mut().for_each(|group| group.sort_by_key(|&at| (parts[at].source, at)));
+    groups.sort_by_key(|group| group.iter().map(|&at| (start(at), at)).min());
+    groups
+}
+
+fn evidence(a: &Part, b: &Part) -> Option<Evidence> {
+    if !a.guid.is_empty() && !b.guid.is_empty() {
+        return (a.guid == b.guid && a.pid.zip(b.pid).is_none_or(|(one, other)| one == other)).then_some(Evidence::Id);
+    }
+    let (here, there) = (&a.place, &b.place);
+    let both = |topic: usize| a.firsts[topic].zip(b.firsts[topic]);
+    let begin_alike = |topic: usize| both(topic).is_some_and(|(a, b)| a == b);
+    let is_same_pid = match a.pid.zip(b.pid) {
+        // rocprof-compute runs a program once for each set of counters, and gives all those runs the times of one.
+        Some((one, other)) if one != other => {
+            let is_pass = begin_alike(Topic::Kernels as usize) && here.folder == there.folder;
+            return (is_pass && !counters(a).eq(counters(b))).then_some(Evidence::SameEvent);
+        }
+        pids => pids.is_some(),
+    };
+    let (is_one_folder, is_same_thread) = (here.folder == there.folder, share_thread(a, b));
+    let are_other_threads = !is_same_thread && !a.threads.is_empty() && !b.threads.is_empty();
+    let is_named_alike =
+        here.label == there.label && (here.run_name().is_some() || is_same_pid && here.label.is_some());
+    // A later run of the same name leaves those of an earlier one's files that it does not write itself.
+    if is_one_folder && is_named_alike && !(are_other_threads && gap(a, b) > NEAR) {
+        return Some(Evidence::Name);
+    }
+    if are_other_threads || !is_same_thread && here.pid().zip(there.pid()).is_some_and(|(one, other)| one != other) {
+        return None;
+    }
+    if (0..a.firsts.len()).any(begin_alike) {
+        return Some(Evidence::SameEvent);
+    }
+    let are_nested = here.folder.starts_with(&there.folder) || there.folder.starts_with(&here.folder);
+    let are_other_runs = here.run_name().zip(there.run_name()).is_some_and(|(one, other)| one != other);
+    let have_times = a.span.is_some() && b.span.is_some();
+    let is_near = if are_other_runs { have_times && gap(a, b) == 0 } else { gap(a, b) <= NEAR };
+    let complete_each_other =
+        is_one_folder && have_times && !are_other_runs && (0..a.firsts.len()).all(|at| both(at).is_none());
+    (is_near && (are_nested && is_same_thread || complete_each_other)).then_some(Evidence::Time)
+}
+
+fn share_thread(a: &Part, b: &Part) -> bool {
+    !a.threads.is_disjoint(&b.threads)
+}
+
+/// 0 where they overlap, or one has no times.
+fn gap(a: &Part, b: &Part) -> Nanos {
+    a.span.zip(b.span).map_or(0, |(a, b)| (a.start.max(b.start) - a.end.min(b.end)).max(0))
+}
+
+fn counters(part: &Part) -> impl Iterator<Item = NameId> {
+    part.operations.iter().take(1).flat_map(|first| &first.counters).map(|&(counter, _)| counter)
+}

@@ -1,0 +1,65 @@
+//! Pairs the beginnings and ends of ranges, which rocprof and rocprofv2 list one by one.
+
+use gpu_prof_core::{Mark, NameId, Range, RangeStyle, Span};
+use rustc_hash::FxHashMap;
+
+#[derive(Clone, Copy)]
+pub enum Step {
+    Push,
+    Pop,
+    Start(u64),
+    Stop(u64),
+}
+
+#[derive(Default)]
+pub struct Pairing {
+    stacks: FxHashMap<u32, Vec<Range>>,
+    started: FxHashMap<u64, Range>,
+    /// Their id was started again.
+    abandoned: Vec<Range>,
+    pub unmatched_ends: u64,
+    pub has_popped: bool,
+}
+
+impl Pairing {
+    /// Returns the range that the step ends.
+    pub fn step(&mut self, step: Step, Mark { time, thread, name, .. }: Mark) -> Option<Range> {
+        let (span, domain) = (Span::new(time, time), NameId::default());
+        let opened = |style| Range { span, thread, end_thread: thread, domain, name, style, open: true };
+        let ended = match step {
+            Step::Push => {
+                self.stacks.entry(thread).or_default().push(opened(RangeStyle::PushPop));
+                return None;
+            }
+            Step::Start(id) => {
+                self.abandoned.extend(self.started.insert(id, opened(RangeStyle::StartEnd)));
+                return None;
+            }
+            Step::Pop => {
+                self.has_popped = true;
+                self.stacks.get_mut(&thread).and_then(Vec::pop)
+            }
+            Step::Stop(id) => self.started.remove(&id),
+        };
+        self.unmatched_ends += u64::from(ended.is_none());
+        ended.map(|range| Range { span: Span::new(range.span.start, time), end_thread: thread, open: false, ..range })
+    }
+
+    /// rocprofv2 does not write the step. An end has no text, and only a started range has an id.
+    pub fn guess(&self, id: u64, has_text: bool) -> Step {
+        match (id, has_text) {
+            (0, true) => Step::Push,
+            (0, false) => Step::Pop,
+            (id, false) if self.started.contains_key(&id) => Step::Stop(id),
+            (id, _) => Step::Start(id),
+        }
+    }
+
+    /// Those never ended, in the order of time.
+    pub fn take_open(&mut self) -> Vec<Range> {
+        let mut open = std::mem::take(&mut self.abandoned);
+        open.extend(self.stacks.drain().flat_map(|(_, stack)| stack).chain(self.started.drain().map(|(_, own)| own)));
+        open.sort_by_key(|range| range.span.start);
+        open
+    }
+}
