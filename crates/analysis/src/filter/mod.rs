@@ -99,8 +99,11 @@ impl Selection {
         }
         let mut spans = vec![Vec::new(); source.run().processes.len()];
         source.read(Kinds::MEASUREMENTS, &mut |process, batch| {
-            spans[process.0]
-                .extend(batch.measured_launches().map(|values| values[0].work.span).filter(|span| span.is_possible()));
+            // Another profiler's measurement has the kernel's own span, and its summary leaves nothing out.
+            if source.run().processes[process.0].imported_from.is_none() {
+                let measured = batch.measured_launches().map(|values| values[0].work.span);
+                spans[process.0].extend(measured.filter(|span| span.is_possible()));
+            }
             Ok(())
         })?;
         spans.iter_mut().for_each(Vec::dedup);
