@@ -214,6 +214,10 @@ fn a_csv_that_a_spreadsheet_saved_again_reads_like_a_clean_one() {
         assert_eq!(counters(&sandbox, "saved"), COUNTED, "{index}");
         assert_eq!(sandbox.info_of("saved").health(), "", "{index}");
     }
+    sandbox.write("grouped.csv", german.replace(";16;", ";16.384;"));
+    assert_eq!(counters(&sandbox, "grouped.csv")[0], "SQ_WAVES|1|16384");
+    sandbox.write("trimmed.csv", RESULTS_CSV.replace("gpu-id", "notes"));
+    sandbox.gpu_prof("stats trimmed.csv").go().exits(1).says("has no column for the GPU's id");
 }
 
 #[test]

@@ -159,6 +159,8 @@ fn csv_json_and_rocpd_give_the_same_run_alone_and_together() {
         assert_eq!(ranges, [":say \"hi\", twice|1000"], "{input}");
         assert_eq!(counters(&sandbox, input), ["SQ_WAVES|1|12"], "{input}");
         assert_eq!(processes(&sandbox, input), ["70: 1 1 2"], "{input}");
+        // The wait overlaps the kernel that was measured, and still counts.
+        assert_eq!(sandbox.columns(&format!("{input} -r cuda_api_sum"), &["Total Time (ns)"]), ["1700", "100"]);
         let info = sandbox.info_of(input);
         assert_eq!((info.count("ranges"), info.count("marks"), info.health()), (1, 1, String::new()), "{input}");
         assert_eq!(info.processes()[0]["devices"][0]["multiprocessors"], 304, "{input}");

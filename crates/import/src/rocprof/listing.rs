@@ -17,6 +17,8 @@ use super::roctx::{Pairing, Step};
 use crate::ImportError;
 use crate::builder::Builder;
 
+pub const NAME_THE_ORIGINAL: &str = "Name the file as rocprof wrote it";
+
 /// Where two files list the same event, that of the earlier source is kept, since it tells more.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Source {
@@ -139,7 +141,7 @@ impl<'a> Listing<'a> {
     }
 
     pub fn kernel(&mut self, symbol: &str) -> Option<NameId> {
-        (!symbol.is_empty()).then(|| self.names().intern(kernel_name(symbol)))
+        Some(kernel_name(symbol.trim())).filter(|name| !name.is_empty()).map(|name| self.names().intern(name))
     }
 
     /// A symbol, with the text that rocprofv3 prints for it.
@@ -155,7 +157,8 @@ impl<'a> Listing<'a> {
 
     /// One name for all the instances of a counter, which are written `NAME[3]`.
     pub fn counter(&mut self, name: &str) -> NameId {
-        self.names().intern(name.split('[').next().unwrap_or(name).trim())
+        let instance = name.strip_suffix(']').and_then(|name| name.split_once('['));
+        self.names().intern(instance.map_or(name, |(name, _)| name))
     }
 
     /// Records that have no place among our events. `noun` names one.
@@ -273,14 +276,13 @@ impl<'a> Listing<'a> {
         let operations = || parts.iter().flat_map(|part| &part.operations);
         let has_counters = operations().any(|operation| operation.counters.iter().any(|(_, value)| value.is_some()));
         let rounding = format!("has timestamps that were rounded, such as {example}, as a spreadsheet does on saving");
-        let original = "Name the file as rocprof wrote it";
         if !self.gpus.is_empty() {
             gathered.machines.push((place, self.gpus));
         }
         if !self.has_events && !has_counters && left_out.is_empty() {
             let unusable = |why: &str, remedy| ImportError::unusable(file.path(), why, remedy);
             return Err(match fault {
-                _ if rounded > 0 => unusable(&rounding, original),
+                _ if rounded > 0 => unusable(&rounding, NAME_THE_ORIGINAL),
                 Some(fault) => ImportError::ruined(file.path(), fault),
                 None if operations().next().is_some() => {
                     unusable("has neither timestamps nor counters", "Run rocprof again with --timestamp on")
@@ -294,7 +296,7 @@ impl<'a> Listing<'a> {
                 false => "the times are lost, and nothing but counters is kept",
             };
             let what = format!("{rounding}: in {} {lost}", counted(rounded, "row"));
-            file.warn(ProblemKind::ImpossibleTimestamps, &what, original);
+            file.warn(ProblemKind::ImpossibleTimestamps, &what, NAME_THE_ORIGINAL);
         }
         fault.inspect(|fault| file.damaged(fault));
         if !left_out.is_empty() {

@@ -46,6 +46,8 @@ pub enum Format {
     Json,
     /// No events of its own, for this reason.
     Companion(&'static str),
+    /// A table with no column for this.
+    Lacking(&'static str),
 }
 
 impl Format {
@@ -83,6 +85,10 @@ impl Gathered {
     pub fn read_text(&mut self, format: Format, stream: impl Read, file: &mut Builder) -> Result<(), ImportError> {
         match format {
             Format::Companion(why) => Err(ImportError::companion(file.path(), why)),
+            Format::Lacking(column) => {
+                let what = format!("is one of rocprof's tables, but has no column for {column}");
+                Err(ImportError::unusable(file.path(), &what, listing::NAME_THE_ORIGINAL))
+            }
             Format::Json => Listing::fill(self, file, Source::Json, |listing| json::read(stream, listing)),
             Format::Text(layout) => {
                 Listing::fill(self, file, layout.source(), |listing| text::read(layout, stream, listing))

@@ -23,7 +23,7 @@ impl Records for Keyed {
     fn add(&mut self, record: &str, listing: &mut Listing<'_>) -> Result<(), Garbled> {
         let (record, dispatch) = (record.trim_start_matches([',', ' ', '\t']).trim_end(), self.dispatch);
         if !begins_record(record) {
-            let counter = |&(name, value): &(&str, &str)| real(value, false).filter(|_| !name.contains(' '));
+            let counter = |&(name, value): &(&str, &str)| real(value, None).filter(|_| !name.contains(' '));
             let Some(counters) = fields(record).filter(|fields| fields.iter().all(|own| counter(own).is_some())) else {
                 // It may have been a dispatch, whose counters must not go to the one before.
                 self.dispatch = dispatch.filter(|_| !record.contains("), "));
@@ -46,7 +46,7 @@ impl Records for Keyed {
                     let times = [Field::Start, Field::End].into_iter().zip(value.split(',').skip(1));
                     times.for_each(|(field, time)| row.set(field, time));
                 }
-                None => row.counters.push((listing.counter(key), real(value, false))),
+                None => row.counters.push((listing.counter(key), real(value, None))),
             }
         }
         if row.text(Field::Domain).is_empty() && !record.contains("ame(\"") {

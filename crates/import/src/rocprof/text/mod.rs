@@ -61,6 +61,9 @@ pub fn recognise(head: &str) -> Option<Format> {
             return Some(Format::Companion("it is rocprof's summary of the trace beside it"));
         }
     }
+    if let Some(column) = lines().next().and_then(table::missing_column) {
+        return Some(Format::Lacking(column));
+    }
     if lines().all(raw::is_preamble) && lines().next().is_some() {
         return Some(Format::Companion("it only describes the run whose events are in the files beside it"));
     }

@@ -13,17 +13,24 @@ pub fn integer(text: &str) -> Option<i64> {
     })
 }
 
-/// `1,024` is a fraction only with `has_decimal_comma`.
-pub fn real(text: &str, has_decimal_comma: bool) -> Option<f64> {
+/// `mark` decides where the number does not, as in `1.024` and `1,024`.
+pub fn real(text: &str, mark: Option<char>) -> Option<f64> {
     let text = text.trim();
-    text.parse().ok().or_else(|| {
-        let is_point = |&at: &usize| {
-            let is_alone = text.matches(&text[at..=at]).count() == 1;
-            let follows_other = text[..at].contains(['.', ',']) || text[..at].contains(SPACERS);
-            is_alone && (follows_other || has_decimal_comma || text.len() - at != 4 || text.starts_with('0'))
-        };
-        plain(text, text.rfind(['.', ',']).filter(is_point))?.parse().ok()
-    })
+    match decimal_mark(text).or(mark) {
+        Some(',') => plain(text, text.rfind(','))?.parse().ok(),
+        _ => text.parse().ok().or_else(|| plain(text, text.rfind('.'))?.parse().ok()),
+    }
+}
+
+/// What its writer puts before a fraction, if the number shows that.
+pub fn decimal_mark(text: &str) -> Option<char> {
+    let at = text.rfind(['.', ','])?;
+    let (whole, last) = (&text[..at], char::from(text.as_bytes()[at]));
+    if whole.contains(last) {
+        return Some(if last == '.' { ',' } else { '.' });
+    }
+    let could_be_group = text.len() - at == 4 && whole.trim_start_matches('-').len() <= 3 && !whole.starts_with('0');
+    (!could_be_group).then_some(last)
 }
 
 /// Without grouping, and with a point at `point`.
@@ -55,11 +62,12 @@ mod tests {
     }
 
     #[test]
-    fn a_comma_is_a_point_unless_it_groups() {
-        for text in ["1234.5", "1234,5", "1,234.5", "1.234,5", "1 234,500", "1,2345E+03"] {
-            assert_eq!(real(text, false), Some(1234.5), "{text}");
+    fn the_decimal_mark_is_asked_for_only_where_a_number_is_ambiguous() {
+        for text in ["1234.5", "1234,500", "1,234.5", "1.234,5", "1 234,500", "1,2345E+03"] {
+            assert_eq!([None, Some('.'), Some(',')].map(|mark| real(text, mark)), [Some(1234.5); 3], "{text}");
         }
-        assert_eq!([false, true].map(|is_point| real("10,625", is_point)), [Some(10625.0), Some(10.625)]);
+        assert_eq!(['.', ','].map(|mark| real("10,625", Some(mark))), [Some(10625.0), Some(10.625)]);
+        assert_eq!(['.', ','].map(|mark| real("10.625", Some(mark))), [Some(10.625), Some(10625.0)]);
     }
 
     #[test]

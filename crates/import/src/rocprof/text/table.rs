@@ -9,7 +9,7 @@ use gpu_prof_core::NameId;
 use rustc_hash::FxHashSet;
 
 use super::Records;
-use super::number::real;
+use super::number::{decimal_mark, real};
 use crate::rocprof::agent::Agent;
 use crate::rocprof::listing::Listing;
 use crate::rocprof::row::{Field, Garbled, Row};
@@ -37,6 +37,8 @@ struct Header {
     names: Vec<String>,
     columns: Vec<Column>,
     lists_agents: bool,
+    /// As the first number that shows it has it.
+    decimal_mark: Option<char>,
 }
 
 #[derive(Default)]
@@ -44,6 +46,29 @@ pub struct Table(Option<Header>);
 
 pub fn recognises(line: &str) -> bool {
     header(line).is_some()
+}
+
+/// For a header that would be one of the tools' with one more column.
+pub fn missing_column(line: &str) -> Option<&'static str> {
+    let names = DELIMITERS.iter().filter_map(|&delimiter| names(line, delimiter)).max_by_key(Vec::len)?;
+    let fields: Vec<_> = names.iter().filter_map(|name| Field::named(name)).collect();
+    let only_missing = |wanted: &&[Field]| {
+        let mut missing = wanted.iter().filter(|field| !fields.contains(field));
+        missing.next().copied().filter(|_| missing.next().is_none())
+    };
+    // Other programs' tables have some of these names too, but not these spellings.
+    let is_theirs = ["KernelName", "gpu-id", "Dispatch_ID", "Start_Timestamp", "End_Timestamp", "ROCTX_ID"];
+    let is_theirs = fields.len() >= 5 && names.iter().any(|name| is_theirs.contains(&name.as_str()));
+    Some(match SIGNATURES.iter().find_map(only_missing).filter(|_| is_theirs)? {
+        Field::Kernel => "the kernel's name",
+        Field::Function | Field::Operation | Field::Message => "the name",
+        Field::Device => "the GPU's id",
+        Field::Dispatch => "the dispatch's id",
+        Field::Correlation => "the correlation id",
+        Field::Start => "the start",
+        Field::End => "the end",
+        _ => "the domain or kind",
+    })
 }
 
 pub fn is_summary(line: &str) -> bool {
@@ -74,7 +99,7 @@ fn header(line: &str) -> Option<(char, Vec<String>)> {
 impl Records for Table {
     /// What comes before the header is a title. Another header may follow, where files were joined.
     fn add(&mut self, record: &str, listing: &mut Listing<'_>) -> Result<(), Garbled> {
-        let added = self.0.as_ref().map(|header| header.add(record, listing));
+        let added = self.0.as_mut().map(|header| header.add(record, listing));
         if !matches!(added, Some(Ok(())))
             && let Some((delimiter, names)) = header(record)
         {
@@ -96,10 +121,16 @@ impl Header {
             None if is_wide && !lists_agents && seen.insert(name.clone()) => Column::Counter(listing.counter(name)),
             _ => Column::Field(Field::Other),
         };
-        Header { delimiter, columns: names.iter().enumerate().map(column).collect(), names, lists_agents }
+        Header {
+            delimiter,
+            columns: names.iter().enumerate().map(column).collect(),
+            names,
+            lists_agents,
+            decimal_mark: None,
+        }
     }
 
-    fn add(&self, record: &str, listing: &mut Listing<'_>) -> Result<(), Garbled> {
+    fn add(&mut self, record: &str, listing: &mut Listing<'_>) -> Result<(), Garbled> {
         if record.chars().all(|c| c == self.delimiter || c == '"' || c.is_whitespace()) {
             return Ok(());
         }
@@ -110,7 +141,13 @@ impl Header {
             listing.gpus.extend(agent.is_gpu.then_some(agent.device));
             return Ok(());
         }
-        let (mut row, value) = (Row::new(), |cell| real(cell, self.delimiter == ';'));
+        let numbers = || cells.iter().map(|cell| cell.trim()).filter(|cell| real(cell, None).is_some());
+        if self.delimiter != ',' {
+            self.decimal_mark = self.decimal_mark.or_else(|| numbers().find_map(decimal_mark));
+        }
+        // With no such number yet, either mark is taken for a decimal one, except a comma in a file of commas.
+        let mark = |cell: &str| self.decimal_mark.or((self.delimiter != ',' && cell.contains(',')).then_some(','));
+        let (mut row, value) = (Row::new(), |cell| real(cell, mark(cell)));
         for (column, cell) in self.columns.iter().zip(&cells) {
             match *column {
                 Column::Field(field) => row.set(field, cell),
@@ -119,6 +156,8 @@ impl Header {
         }
         if !row.text(Field::Counter).is_empty() {
             row.counters.push((listing.counter(row.text(Field::Counter)), value(row.text(Field::Value))));
+        } else if !row.text(Field::Value).is_empty() {
+            return Err(Garbled);
         }
         row.add_to(listing).map(drop)
     }
