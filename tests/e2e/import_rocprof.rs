@@ -300,7 +300,7 @@ fn rocprofv2s_lines_are_told_from_rocprofs_by_their_content() {
                    Kernel_Name(\"k(int) (.kd)\"), Begin_Timestamp(10), End_Timestamp(30), SQ_WAVES(2.000000), TCC_HIT(4.000000)\n";
     let by_xcc = "Dispatch_ID,GPU_ID,Queue_ID,PID,Grid_Size,Workgroup_Size,Kernel_Name,Start_Timestamp,End_Timestamp,\
                   XCC_Index,SQ_WAVES,TCC_HIT\n\n1,0,1,61,128,64,\"k(int)\",10,30,0,1.0,3.0\n1,0,1,61,128,64,\"k(int)\",10,30,1,1.0,1.0\n";
-    for results in [old, printed, by_xcc] {
+    for results in [old, printed, &format!("[init] ok\n{printed}Checksum (5)\n"), by_xcc] {
         sandbox.write("results", results);
         assert_eq!(work(&sandbox, "results"), ["0|20|2||1|k(int)"], "{results}");
         assert_eq!(counters(&sandbox, "results"), ["SQ_WAVES|1|2", "TCC_HIT|1|4"], "{results}");

@@ -200,6 +200,21 @@ fn equal_pids_of_two_hosts_or_two_runs_are_two_processes() {
 }
 
 #[test]
+fn csv_that_was_converted_from_rocpd_is_divided_by_the_ids_of_its_runs() {
+    let sandbox = Sandbox::new();
+    for (kind, table) in &CSV[1..] {
+        let (header, rows) = table.split_once('\n').unwrap();
+        let of_run = |id: &str| rows.lines().map(|row| format!("{id},{row}\n")).collect::<String>();
+        let first = if *kind == "counter_collection" { "Pid" } else { "Guid" };
+        let converted = format!("{first},{header}\n{}{}", of_run("0a-1b"), of_run("0c-1d"));
+        sandbox.write(&format!("run/converted/out_{kind}.csv"), converted);
+    }
+    sandbox.sql("run/70_results.db", &ROCPD.replace('@', "_0a_1b"));
+    assert_eq!(processes(&sandbox, "run"), ["70: 1 1 2"; 2]);
+    assert_eq!(counters(&sandbox, "run"), ["SQ_WAVES|2|12"]);
+}
+
+#[test]
 fn files_that_an_earlier_run_of_the_same_name_left_stay_apart() {
     let sandbox = Sandbox::new();
     sandbox.write("run/out_hip_api_trace.csv", CSV[1].1);

@@ -2,12 +2,13 @@
 
 use std::io::Read;
 
-use gpu_prof_core::{NameId, RangeStyle, Span};
+use gpu_prof_core::{NameId, Span};
 use rustc_hash::FxHashMap;
 
 use super::agent::{self, Agent};
 use super::listing::{Call, Listing};
 use super::operation::{Operation, Shape, What};
+use super::roctx::range_style;
 use super::row::Category;
 use crate::decimal::decimal;
 use crate::json::{Scanned, Scanner, Stop, garbling};
@@ -29,12 +30,6 @@ pub fn read(stream: impl Read, listing: &mut Listing<'_>) {
     });
     let faults = garbling(&malformed).into_iter().chain(scanner.fault(ended));
     listing.fault = faults.reduce(|one, other| format!("{one}, and {other}"));
-}
-
-/// From the name of the function that made the range.
-pub fn range_style(function: &str) -> RangeStyle {
-    let is_started = function.contains("ProcessRange") || function.contains("RangeSt");
-    if is_started { RangeStyle::StartEnd } else { RangeStyle::PushPop }
 }
 
 /// Of `{"handle": 7}`. It stays text, since it may use all of 64 bits.

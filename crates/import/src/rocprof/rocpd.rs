@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use super::agent::{self, Agent};
 use super::listing::{Call, Listing};
 use super::operation::{Operation, Shape, What};
+use super::roctx::range_style;
 use super::row::Category;
 use crate::ImportError;
 use crate::builder::Builder;
@@ -194,7 +195,7 @@ impl Tables<'_> {
             Some(Category::Call(layer)) => {
                 listing.call(Call { span, thread, correlation: event.correlation, name, layer })
             }
-            Some(Category::Marker) => listing.marker(span, thread, event.message, super::json::range_style(name)),
+            Some(Category::Marker) => listing.marker(span, thread, event.message, range_style(name)),
             // Other writers of this schema have regions of their own kinds.
             None if span.start != span.end => {
                 let name = listing.names().intern(name);

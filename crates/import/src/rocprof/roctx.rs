@@ -1,7 +1,13 @@
-//! Pairs the beginnings and ends of ranges, which rocprof and rocprofv2 list one by one.
+//! ROCTx's ranges. rocprof and rocprofv2 list their beginnings and ends one by one, and those are paired here.
 
 use gpu_prof_core::{Mark, NameId, Range, RangeStyle, Span};
 use rustc_hash::FxHashMap;
+
+/// From the name of the function that made the range, as rocprofv3 has it.
+pub fn range_style(function: &str) -> RangeStyle {
+    let is_started = function.contains("ProcessRange") || function.contains("RangeSt");
+    if is_started { RangeStyle::StartEnd } else { RangeStyle::PushPop }
+}
 
 #[derive(Clone, Copy)]
 pub enum Step {

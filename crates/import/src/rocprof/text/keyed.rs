@@ -52,7 +52,8 @@ impl Records for Keyed {
         if row.text(Field::Domain).is_empty() && !record.contains("ame(\"") {
             return Err(Garbled);
         }
-        self.dispatch = row.add_to(listing)?;
+        // What follows a line that was printed among the program's own is no counter.
+        self.dispatch = row.add_to(listing)?.filter(|_| record.starts_with("dispatch["));
         Ok(())
     }
 }

@@ -112,7 +112,10 @@ impl Records for Table {
 
 impl Header {
     fn new(delimiter: char, names: Vec<String>, listing: &mut Listing<'_>) -> Header {
-        let fields: Vec<_> = names.iter().map(|name| Field::named(name)).collect();
+        // rocpd's converter heads the run's id `Pid` in its table of counters.
+        let is_converted = has_all(&names, &["Pid", "Process_Id"]);
+        let field = |name: &String| if is_converted && name == "Pid" { Some(Field::Guid) } else { Field::named(name) };
+        let fields: Vec<_> = names.iter().map(field).collect();
         // Only the older tools' results have a column for each counter.
         let is_wide = [Field::Kind, Field::Domain, Field::Counter].iter().all(|&own| !fields.contains(&Some(own)));
         let (lists_agents, mut seen) = (lists_agents(&names), FxHashSet::default());
