@@ -113,10 +113,10 @@ void start() {
   if (!(state.tool = configure(VERSION, "stand-in", 0, client))) return;
   pthread_atfork([] { state.lock.lock(); }, [] { state.lock.unlock(); },
                  [] { new (&state.lock) std::recursive_mutex; });
-  atexit([] { state.tool->finalize(nullptr); });
   state.is_configurable = true;
   state.tool->initialize(nullptr, nullptr);
   state.is_configurable = false;
+  atexit([] { state.runs.assign(state.runs.size(), false), state.tool->finalize(nullptr); });
 }
 
 void start_once() {

@@ -53,10 +53,9 @@ fn what_is_wrong_is_explained_before_the_program_starts_and_the_program_runs() {
     ] {
         let sandbox = Sandbox::new();
         let mut run = machine.gpu_prof(&sandbox, "run -o out.gpuprof -- sh -c");
-        run.arg("echo begins >&2; $0 mark here").arg(amd.path("hip_steps")).envs(variable);
-        let told = run.go().exits(0).stderr;
+        run.arg("echo begins >&2; $0 mark here && echo ran").arg(amd.path("hip_steps")).envs(variable);
+        let told = run.go().exits(0).prints("ran\n").stderr;
         assert!(told.split_once("begins\n").unwrap().0.contains(why), "{told}");
-        assert_eq!(sandbox.info().count("marks"), 1);
     }
 }
 

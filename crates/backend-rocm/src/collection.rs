@@ -12,7 +12,7 @@ pub trait Records: Sync {
     fn switch(&self, on: bool);
 
     /// Submits what has finished and reports the rest. Returns how much that is.
-    fn collect(&self) -> usize;
+    fn collect(&self, urgency: Urgency) -> usize;
 
     /// The runtime is not called again.
     fn end(&self);
@@ -24,10 +24,10 @@ pub trait Records: Sync {
     fn finish(&self) {
         self.switch(false);
         let began = Instant::now();
-        let (mut left, mut changed) = (self.collect(), began);
+        let (mut left, mut changed) = (self.collect(Urgency::Now), began);
         while left > 0 && changed.elapsed() < PATIENCE && began.elapsed() < LONGEST_WAIT {
             std::thread::sleep(Duration::from_millis(2));
-            let now_left = self.collect();
+            let now_left = self.collect(Urgency::Now);
             if now_left != left {
                 (left, changed) = (now_left, Instant::now());
             }
@@ -48,8 +48,8 @@ impl<Recorder: Records> Collection for Tracing<Recorder> {
         self.0.switch(false);
     }
 
-    fn flush(&self, _: Urgency) {
-        self.0.collect();
+    fn flush(&self, urgency: Urgency) {
+        self.0.collect(urgency);
     }
 
     fn stop(&self) {

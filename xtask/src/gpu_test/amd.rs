@@ -56,8 +56,9 @@ fn steps(rig: &Rig, with_sdk: bool) -> Result<String> {
     let tracer = traced.run.processes[0].tracer.clone().context("no tracer")?;
     same("through the SDK", tracer.library.starts_with("rocprofiler-sdk"), with_sdk)?;
     same("blocks", blocks(&traced), [4, 8, 12])?;
-    // HIP may make a copy in several pieces.
-    for kind in [CopyKind::HostToDevice, CopyKind::DeviceToHost] {
+    // HIP may make a copy in several pieces, or with a kernel of its own.
+    let has_copy_kernels = traced.kernels().keys().any(|name| name.contains("copyBuffer"));
+    for kind in [CopyKind::HostToDevice, CopyKind::DeviceToHost].into_iter().filter(|_| !has_copy_kernels) {
         let copies = traced.events.copies.iter().filter(|copy| copy.kind == kind);
         same(kind.label(), copies.filter_map(|copy| copy.bytes).sum::<u64>(), 1 << 20)?;
     }

@@ -9,7 +9,6 @@ use zerocopy::FromBytes;
 use super::current::{self, AGENT, Agent};
 use super::roctx::tell_marker;
 use super::{SDK_RECORDER, Sdk, bytes_at, guarded, library};
-use crate::collection::Records;
 use crate::{Entry, RocmBackend, Roctx, problems, sdk};
 
 static SDK: OnceLock<&'static Sdk> = OnceLock::new();
@@ -40,7 +39,7 @@ extern "C" fn initialize(_: *const c_void, _: *mut c_void) -> c_int {
 }
 
 extern "C" fn finalize(_: *mut c_void) {
-    guarded(|| SDK_RECORDER.get().map(Records::finish));
+    guarded(|| SDK_RECORDER.get().map(sdk::Recorder::finalize));
 }
 
 pub extern "C" fn on_hsa_table(_: u32, _: u64, _: u64, _: *mut c_void, _: u64, _: *mut c_void) {

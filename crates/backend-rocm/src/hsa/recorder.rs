@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, Mutex};
 
 use gpu_prof_core::{
-    ApiCall, ApiLayer, Batch, CallRole, Fact, GpuWork, Host, NameId, Queue, Span, Tracer, What, monotonic_now,
+    ApiCall, ApiLayer, Batch, CallRole, Fact, GpuWork, Host, NameId, Queue, Span, Tracer, Urgency, What, monotonic_now,
 };
 
 use super::calls;
@@ -205,7 +205,7 @@ impl Records for Recorder {
         self.is_on.store(on && !lock(&self.state).has_ended, Relaxed);
     }
 
-    fn collect(&self) -> usize {
+    fn collect(&self, _: Urgency) -> usize {
         let State { flights, batch, has_ended: false, .. } = &mut *lock(&self.state) else { return 0 };
         flights.clock.follow(|| self.runtime.now());
         flights.land_kernels(batch);

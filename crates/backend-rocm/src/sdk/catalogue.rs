@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use gpu_prof_core::{Catalogue, Counter, CounterUsage, Problem};
+use gpu_prof_core::{Catalogue, Counter, CounterSet, CounterUsage, Problem};
 use gpu_prof_metrics::PlainSet;
 
 use crate::ffi::Sdk;
@@ -79,7 +79,7 @@ impl AmdCatalogue {
                 return Ok(at);
             }
         }
-        let why = format!("{name} alone takes more than one pass of {} has", self.chip);
+        let why = format!("{name} alone is more than {} can count in a pass", self.chip);
         Err(problems::counters_failed(&why, "Name the counters that it is made of, in a formula"))
     }
 
@@ -110,6 +110,6 @@ impl Catalogue for AmdCatalogue {
     }
 
     fn passes(&self, names: &[String]) -> Result<usize, Problem> {
-        self.set(names).map(|set| gpu_prof_core::CounterSet::passes(&set))
+        self.set(names).map(|set| set.passes())
     }
 }

@@ -1,10 +1,11 @@
 //! Chooses the dispatches whose counters the SDK reads, and gathers their values, which come one instance at a time.
 
+use std::collections::BTreeMap;
+
 use gpu_prof_core::{CounterSet, Fact, GpuWork, Host, LaunchCounting, Problem};
 use gpu_prof_metrics::{Chooser, Launch, PlainSet, Schedule, Ticket, Turn, Verdict};
 use rocprofiler_sys::{CounterValue, DispatchInfo};
 use rustc_hash::FxHashMap;
-use std::collections::BTreeMap;
 
 use super::catalogue::{AmdCatalogue, DURATION};
 use super::decode::{self, Decoder};

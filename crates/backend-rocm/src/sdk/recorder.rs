@@ -6,7 +6,9 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use gpu_prof_core::{Batch, CallRole, Counting, Fact, Host, Tracer, Unfinished, What, WorkKind, monotonic_now};
+use gpu_prof_core::{
+    Batch, CallRole, Counting, Fact, Host, Problem, Tracer, Unfinished, Urgency, What, WorkKind, monotonic_now,
+};
 use rocprofiler_sys::{DispatchInfo, SymbolData};
 use rustc_hash::FxHashMap;
 
@@ -56,11 +58,7 @@ struct State {
 }
 
 impl Recorder {
-    pub fn start(
-        sdk: &'static Sdk,
-        host: Arc<dyn Host>,
-        what: What,
-    ) -> Result<&'static Recorder, gpu_prof_core::Problem> {
+    pub fn start(sdk: &'static Sdk, host: Arc<dyn Host>, what: What) -> Result<&'static Recorder, Problem> {
         static SERVICES: OnceLock<Result<Services, Refusal>> = OnceLock::new();
         let counting = match host.counting() {
             Some(Counting::Launches(counting)) => Some(counting.clone()),
@@ -106,6 +104,12 @@ impl Recorder {
             lock(&self.state).decoder.devices.report(&*self.host);
             self.host.stop_first_at_exit();
         }
+    }
+
+    /// The SDK is shutting down, and has stopped the context itself.
+    pub fn finalize(&self) {
+        lock(&self.calling).iter_mut().for_each(|runs| *runs = false);
+        self.finish();
     }
 
     pub fn has_hsa(&self) -> bool {
@@ -196,9 +200,10 @@ impl Records for Recorder {
         }
     }
 
-    fn collect(&self) -> usize {
+    fn collect(&self, urgency: Urgency) -> usize {
         let calling = lock(&self.calling);
-        if calling.is_none() {
+        // A child that is forked during a flush finds the buffer locked for good, and until HSA starts it may need it.
+        if calling.is_none() || urgency == Urgency::Routine && !self.has_hsa() {
             return 0;
         }
         lock(&self.state).decoder.clock.follow(|| self.sdk.now());
