@@ -58,6 +58,7 @@ static const char* moved(const char* path, char* room) {
 
 FILE* fopen(const char* path, const char* mode) { return REAL(fopen)(MOVED(path), mode); }
 FILE* fopen64(const char* path, const char* mode) { return REAL(fopen64)(MOVED(path), mode); }
+// cppcheck-suppress CastIntegerToAddressAtReturn
 DIR* opendir(const char* path) { return REAL(opendir)(MOVED(path)); }
 int access(const char* path, int mode) { return REAL(access)(MOVED(path), mode); }
 int stat(const char* path, struct stat* status) { return REAL(stat)(MOVED(path), status); }

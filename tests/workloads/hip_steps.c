@@ -106,8 +106,12 @@ static void timed(unsigned blocks) {
 static void keep(const char* path, int saves) {
   FILE* file = fopen(path, saves ? "w" : "r");
   CHECK(!file);
-  if (saves) init();
-  code_bytes = saves ? fwrite(code, 1, code_bytes, file) : fread(code, 1, sizeof code, file);
+  if (saves) {
+    init();
+    CHECK(fwrite(code, 1, code_bytes, file) != code_bytes);
+  } else {
+    code_bytes = fread(code, 1, sizeof code, file);
+  }
   CHECK(fclose(file));
 }
 

@@ -19,7 +19,9 @@ pub fn hear(call: Roctx<'_>) -> Option<c_int> {
         let time = monotonic_now();
         let label = |name, target: Option<LabelTarget>| {
             let name = String::from_utf8_lossy(name).into_owned();
-            target.map(|target| session.report(Fact::Label(Label { target, name })));
+            if let Some(target) = target {
+                session.report(Fact::Label(Label { target, name }))
+            }
         };
         match call {
             Roctx::Push(name) => {

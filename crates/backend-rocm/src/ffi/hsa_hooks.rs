@@ -181,7 +181,7 @@ fn submit_copy(
     let Some(relay) = relay else { return submit(completion) };
     let (status, ours, functions) = (submit(relay.ours.raw()), relay.ours.raw(), original());
     if status != HSA_STATUS_SUCCESS {
-        guarded(|| Some(relay.recorder.copy_ends(relay.ours, false)));
+        guarded(|| relay.recorder.copy_ends(relay.ours, false));
         // SAFETY: nothing else has the signal.
         unsafe { (functions.hsa_signal_destroy)(ours) };
         return status;
@@ -205,7 +205,7 @@ unsafe extern "C" fn on_copied(_: hsa_signal_value_t, relay: *mut c_void) -> boo
     // SAFETY: `submit_copy` gave up the box. The program keeps its signal until that completes.
     unsafe {
         let Relay { recorder, ours, theirs } = *Box::from_raw(relay.cast::<Relay>());
-        guarded(|| Some(recorder.copy_ends(ours, true)));
+        guarded(|| recorder.copy_ends(ours, true));
         (original().hsa_signal_subtract_screlease)(theirs.raw(), 1);
         (original().hsa_signal_destroy)(ours.raw());
     }

@@ -175,8 +175,11 @@ impl Recorder {
         });
     }
 
-    pub fn copy_ends(&self, signal: Signal, has_run: bool) {
-        self.add(|State { flights, batch, .. }| batch.copies.extend(flights.land_copy(signal).filter(|_| has_run)));
+    /// `None` if it is not recorded.
+    pub fn copy_ends(&self, signal: Signal, has_run: bool) -> Option<()> {
+        self.add(|State { flights, batch, .. }| {
+            flights.land_copy(signal).filter(|_| has_run).map(|copy| batch.copies.push(copy))
+        })
     }
 
     pub fn times_for(&self, signal: Signal) -> Option<Ticks> {
