@@ -9,6 +9,7 @@ mod input;
 mod launch;
 mod show;
 mod sinks;
+mod stand_ins;
 mod whole_file;
 mod whole_folder;
 
@@ -31,10 +32,8 @@ impl fmt::Display for Usage {
 
 impl std::error::Error for Usage {}
 
-fn main() -> ExitCode {
-    let command = Cli::parse().command;
-    launch::signals::survive_file_size_limit();
-    let outcome = match command {
+fn run(command: Command) -> anyhow::Result<ExitCode> {
+    match command {
         Command::Run(arguments) => commands::run::run(arguments),
         Command::Stats(arguments) => commands::stats::run(&arguments),
         Command::Export(arguments) => commands::export::run(arguments),
@@ -47,7 +46,12 @@ fn main() -> ExitCode {
         Command::DemoProgram { backend } => commands::demo::be_the_program(&backend),
         Command::PluginHost { library } => sinks::plugin::be_the_host(&library),
         Command::ConfigSchema => config::print_schema(),
-    };
+    }
+}
+
+fn main() -> ExitCode {
+    launch::signals::survive_file_size_limit();
+    let outcome = stand_ins::run().unwrap_or_else(|| run(Cli::parse().command));
     outcome.unwrap_or_else(|error| {
         // The reader has what it wanted, as with `| head`.
         if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {

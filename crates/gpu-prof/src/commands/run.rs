@@ -1,12 +1,12 @@
 //! `gpu-prof run`
 
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
-use gpu_prof_core::{Counting, Ending, Health, ProblemKind, SIMULATED_NOTICE, TraceSource};
+use gpu_prof_core::{Counting, Ending, ProblemKind, SIMULATED_NOTICE, TraceSource};
 use gpu_prof_recording::{Recording, folder};
 
 use crate::cli::RunArguments;
@@ -25,6 +25,13 @@ pub fn run(arguments: RunArguments) -> Result<ExitCode> {
 }
 
 pub fn record(plan: &Plan) -> Result<ExitCode> {
+    let (folder, job, ending) = launch(plan)?;
+    // From here on, nothing may hide the program's own failure.
+    Ok(exit_code(ending, &report(plan, &folder, &job).unwrap_or_else(|error| vec![error])))
+}
+
+/// Runs the program to its end. Returns the recording's folder too.
+pub fn launch(plan: &Plan) -> Result<(PathBuf, Job, Ending)> {
     let program = launch::program::find(plan)?;
     let mut prepared = launch::prepare(plan, Launcher::GpuProf)?;
     let ending = launch::runs::run(&program, plan, &mut prepared);
@@ -37,15 +44,17 @@ pub fn record(plan: &Plan) -> Result<ExitCode> {
         }
     };
     part.close();
+    Ok((folder, job, ending))
+}
 
-    // From here on, nothing may hide the program's own failure.
-    let failures = report(plan, &folder, &job).unwrap_or_else(|error| vec![error]);
+/// Shows the failures, which count only if the program has succeeded.
+pub fn exit_code(ending: Ending, failures: &[anyhow::Error]) -> ExitCode {
     failures.iter().for_each(show::error);
-    Ok(ExitCode::from(match ending {
+    ExitCode::from(match ending {
         Ending::Signalled { signal } => 128 + signal as u8,
         Ending::Exited { status } if status != 0 => status as u8,
         _ => u8::from(!failures.is_empty()),
-    }))
+    })
 }
 
 /// Prints the summary and runs the sinks, if that falls to this run. Returns what has failed of counters and sinks.
@@ -69,9 +78,7 @@ fn report(plan: &Plan, folder: &Path, job: &Job) -> Result<Vec<anyhow::Error>> {
     } else {
         show::to_stderr(&summary.lines(folder, Screen::of(std::io::stderr()))?);
     }
-    let counters = plan
-        .counting_on(run.programs.first().and_then(|program| program.backend.as_deref()))
-        .and_then(|counting| failure_of(counting, health, summary.has_values));
+    let counters = counters_failure(plan, &summary);
     let input = Input::of(Box::new(recording))?;
     let export = |sink: &Sink| {
         sink.export(&input, folder, plan.force)?;
@@ -82,14 +89,16 @@ fn report(plan: &Plan, folder: &Path, job: &Job) -> Result<Vec<anyhow::Error>> {
     Ok(counters.into_iter().chain(plan.sinks.iter().filter_map(|sink| export(sink).err())).collect())
 }
 
-fn failure_of(counting: &Counting, health: &Health, has_values: bool) -> Option<anyhow::Error> {
+pub fn counters_failure(plan: &Plan, summary: &Summary<'_>) -> Option<anyhow::Error> {
+    let backend = summary.recording.run().programs.first().and_then(|program| program.backend.as_deref());
+    let (counting, health) = (plan.counting_on(backend)?, &summary.health);
     let (total, has_failed) =
         (health.total(), health.concerns.iter().any(|own| own.problem.kind == ProblemKind::CountersFailed));
     let why = match counting {
         _ if has_failed => {
             return Some(anyhow!("not all counters were read; the warning above says why. The trace is kept"));
         }
-        _ if has_values => return None,
+        _ if summary.has_values => return None,
         _ if total.measurements > 0 => "no launch gave a value",
         Counting::Samples(_) => "the program did not use the GPU while it was recorded",
         Counting::Launches(_) if total.kernels == 0 => "no kernel was launched while the program was recorded",

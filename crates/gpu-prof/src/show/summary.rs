@@ -15,7 +15,7 @@ use super::{Screen, concerns, quoted};
 const MOST_ROWS: usize = 40;
 
 pub struct Summary<'a> {
-    recording: &'a Recording,
+    pub recording: &'a Recording,
     selection: Selection,
     measured: u64,
     summaries: Summaries,

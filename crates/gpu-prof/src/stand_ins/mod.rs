@@ -1,0 +1,30 @@
+//! The command lines of retired tools. Each is translated to the same run description and reports as our own.
+
+mod recording;
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+type StandIn = fn(Vec<OsString>) -> Result<ExitCode>;
+
+/// Each with the names that choose it, as the first argument or as the name of a link to gpu-prof.
+const ALL: &[(&[&str], StandIn)] = &[
+    // nvprof
+
+    // rocprofv2
+
+    // merge-traces
+];
+
+/// `None` if the command line is gpu-prof's own. The old tools' are not for clap, which would take their `--` away.
+pub fn run() -> Option<Result<ExitCode>> {
+    let arguments = Vec::from_iter(std::env::args_os());
+    let names = [Path::new(arguments.first()?).file_name(), arguments.get(1).map(OsString::as_os_str)];
+    names.into_iter().enumerate().find_map(|(at, name)| {
+        let (_, stand_in) = ALL.iter().find(|(known, _)| known.iter().any(|known| name == Some(known.as_ref())))?;
+        Some(stand_in(arguments[at + 1..].to_vec()))
+    })
+}

@@ -1,0 +1,63 @@
+//! A run on behalf of an old tool, which leaves that tool's outputs and no recording.
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use gpu_prof_core::{Ending, SIMULATED_NOTICE};
+use gpu_prof_recording::Recording;
+
+use crate::cli::{Cli, Command};
+use crate::commands::run;
+use crate::config::{self, Plan};
+use crate::input::Input;
+use crate::show::summary::Summary;
+use crate::{Usage, show};
+
+/// From flags of `gpu-prof run`, over the machine's config and variables. Their sinks are not the old tool's business.
+pub fn plan(flags: &[OsString], command: Vec<OsString>) -> Result<Plan> {
+    let words = ["gpu-prof", "run"].map(OsString::from).into_iter().chain(flags.iter().cloned());
+    let wrong = |error: clap::Error| {
+        let message = error.render().to_string();
+        Usage(message.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ").to_owned())
+    };
+    let Command::Run(arguments) = Cli::try_parse_from(words).map_err(wrong)?.command else {
+        unreachable!("it is `run`")
+    };
+    let mut plan = config::load(arguments.flags, command)?;
+    plan.sinks.clear();
+    Ok(plan)
+}
+
+/// Runs the program, has `write` make the outputs, and gives the status as `run` does. The recording is kept if the
+/// config names a place for it, or if the outputs could not be written.
+pub fn record(plan: &mut Plan, write: impl FnOnce(&Input) -> Result<()>) -> Result<(Ending, ExitCode)> {
+    let scratch = tempfile::Builder::new().prefix("gpu-prof-").suffix(".gpuprof").tempdir();
+    let scratch = scratch.context("cannot make a temporary folder. Name one that you can write in TMPDIR")?;
+    let named = plan.output.clone();
+    plan.output.get_or_insert_with(|| scratch.path().to_owned());
+    let launched = run::launch(plan);
+    plan.output = named;
+    let (folder, _, ending) = launched?;
+
+    let report = || {
+        let recording = Recording::open(&[&folder])?;
+        let summary = Summary::of(&recording)?;
+        let (failure, health) = (run::counters_failure(plan, &summary), summary.health);
+        let input = Input::of(Box::new(recording))?;
+        let (written, run) = (write(&input), input.source.run());
+        let lines = run
+            .is_simulated()
+            .then(|| SIMULATED_NOTICE.to_owned())
+            .into_iter()
+            .chain(show::concerns::brief(run, &health));
+        show::to_stderr(&Vec::from_iter(lines.map(|line| format!("gpu-prof: {line}"))));
+        written.map(|()| failure)
+    };
+    let failure = report().unwrap_or_else(|error| {
+        let _ = scratch.keep();
+        Some(error.context(format!("the recording is kept in {}, as its output failed", folder.display())))
+    });
+    Ok((ending, run::exit_code(ending, failure.as_slice())))
+}
