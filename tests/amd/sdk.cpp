@@ -2,16 +2,20 @@
 // call goes on. Its records are made up, with the null driver's durations.
 //
 // FAKE_SDK_DROPS reports 7 dropped records, and FAKE_SDK_LOSES_VALUES leaves the last value of each dispatch out.
+// FAKE_SDK_THREAD_TRACE names the file that every thread trace is a copy of.
 #include "sdk.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <fstream>
+#include <iterator>
 #include <map>
 #include <mutex>
 #include <set>
@@ -68,6 +72,9 @@ struct State {
   void (*on_hsa)(u32, u64, u64, void**, u64, void*) = nullptr;
   int (*external)(u64, u64, u32, u32, u64, u64*, void*) = nullptr;
   void (*count)(CountingData, u64*, u64*, void*) = nullptr;
+  u32 (*wants_trace)(u64, u64, WorkId, u64, u64, void*, u64*) = nullptr;
+  void (*take_trace)(u64, int64_t, const void*, size_t, u64) = nullptr;
+  u64 decoders_code_object = 0;
 };
 State& state = *new State;
 #define LOCKED std::lock_guard<std::recursive_mutex> locked(state.lock)
@@ -166,6 +173,16 @@ void add_values(const Counted& counted) {
   for (const CounterValue& value : values) add(3, 2, value);
 }
 
+void trace_threads(const Counted& counted) {
+  u64 user_data = 0;
+  if (!state.wants_trace ||
+      state.wants_trace(GPU, QUEUE, counted.id, KERNEL_ID, counted.dispatch.id, nullptr, &user_data) != 3)
+    return;
+  std::ifstream file(getenv("FAKE_SDK_THREAD_TRACE"), std::ios::binary);
+  const std::string bytes(std::istreambuf_iterator<char>(file), {});
+  state.take_trace(GPU, 1, bytes.data(), bytes.size(), user_data);
+}
+
 int dispatch(u32 items, u32 layers, u32 threads, u32 shared) {
   if (services(KERNEL, 2, false).empty()) return 0;
   Counted counted = {};
@@ -176,6 +193,7 @@ int dispatch(u32 items, u32 layers, u32 threads, u32 shared) {
   tell(ENQUEUE, 1, ENTER, &data, counted.id);
   if (layers == 2) return 0;
   add_values(counted);
+  trace_threads(counted);
   const u64 began = std::max(now(), state.gpu_is_free);
   state.gpu_is_free = began + items * 1000;
   add(1, KERNEL,
@@ -220,6 +238,8 @@ int hipStreamCreate(void** stream) {
 int hipModuleGetFunction(void** function, void* module, const char* name) {
   const std::string descriptor = std::string(name) + ".kd";
   const SymbolData data = {sizeof data, KERNEL_ID, 1, descriptor.c_str(), 0, 8, 8, 256, 0, 16, 4, 4};
+  const CodeObjectData code = {sizeof code, 5, GPU, 0, "memory://1", 0x10000, 0x2000, 0, 2, "simulated code", 14};
+  tell(CODE_OBJECT, 1, ENTER, &code);
   tell(CODE_OBJECT, 2, ENTER, &data);
   return traced(HIP, __func__, [&] { return REAL(hipModuleGetFunction)(function, module, name); });
 }
@@ -346,6 +366,28 @@ SDK(query_counter_info)(u64 id, u32, CounterInfo* info) {
   return *info = {id, COUNTERS[id].name, "Simulated", COUNTERS[id].block, "", 0}, OK;
 }
 SDK(query_record_counter_id)(u64 instance, u64* id) { return *id = instance >> 48, OK; }
+
+SDK(configure_dispatch_thread_trace_service)(u64, u64, const TraceParameter* parameters, size_t count,
+                                             decltype(state.wants_trace) wants, decltype(state.take_trace) take,
+                                             void*) {
+  for (size_t at = 0; at < count; at++) printf("%u=%lu ", parameters[at].type, parameters[at].value);
+  return state.wants_trace = wants, state.take_trace = take, OK;
+}
+
+SDK(thread_trace_decoder_create)(u64* handle, const char*) { return *handle = 1, OK; }
+void rocprofiler_thread_trace_decoder_destroy(u64) {}
+SDK(thread_trace_decoder_codeobj_load)(u64, u64 id, u64, u64, const void*, u64) {
+  return state.decoders_code_object = id, OK;
+}
+
+// Two waves of two instructions, the first of which takes a cycle for each byte of the trace. And some data is lost.
+SDK(trace_decode)(u64, void (*callback)(u32, const void*, u64, void*), const void*, u64 size, void* data) {
+  const Instruction code[] = {{1, 3, (int32_t)size, 0, 0x1600, state.decoders_code_object},
+                              {6, 0, 4, 0, 0x1608, state.decoders_code_object}};
+  const Wave wave = {{}, 0, 0, 0, 2, nullptr, code}, waves[] = {wave, wave};
+  const u32 data_lost = 1;
+  return callback(3, waves, 2, data), callback(4, &data_lost, 1, data), OK;
+}
 
 #if VERSION < 10000
 #define rocprofiler_create_counter_config rocprofiler_create_profile_config

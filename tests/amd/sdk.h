@@ -72,6 +72,32 @@ struct SymbolData {
   u32 argument_bytes, alignment, lds, scratch, sgprs, vgprs, accumulation_vgprs;
 };
 
+struct CodeObjectData {
+  u64 size, id, agent, hsa_agent;
+  const char* uri;
+  u64 base, bytes, delta;
+  u32 storage;
+  const char* memory;
+  u64 memory_bytes;
+};
+
+struct TraceParameter {
+  u32 type;
+  u64 value, simd_mask;
+};
+
+struct Instruction {
+  u32 category : 8, stall : 24;
+  int32_t duration;
+  u64 time, address, code_object;
+};
+
+struct Wave {
+  u64 place[2], begin, end, timeline_size, instruction_count;
+  const void* timeline;
+  const Instruction* instructions;
+};
+
 struct HipData {
   u64 size, arguments[11];
   u32 result[6];

@@ -115,9 +115,13 @@ impl Machine {
     /// Runs `tests/workloads/hip_steps.c` under gpu-prof.
     pub fn run(&self, sandbox: &Sandbox, flags: &str, words: &str) -> Command {
         let mut command = self.gpu_prof(sandbox, &format!("run -o {RECORDING} {flags} --"));
-        command.arg(self.folder.join("hip_steps")).arg("load").arg(self.folder.join("scale.co"));
-        command.args(words.split_whitespace());
+        self.add_program(&mut command, words);
         command
+    }
+
+    pub fn add_program<'a>(&self, command: &'a mut Command, words: &str) -> &'a mut Command {
+        command.arg(self.folder.join("hip_steps")).arg("load").arg(self.folder.join("scale.co"));
+        command.args(words.split_whitespace())
     }
 
     /// The call that a kernel is joined to.

@@ -10,14 +10,28 @@ mod shell;
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::Parser;
 
 #[derive(Parser)]
 #[command(name = "cargo xtask")]
 enum Task {
+    /// Build gpu-prof and the counter library, optimised
+    Build(Clean),
+    /// Build gpu-prof and put it in cargo's folder of programs
+    Install {
+        #[command(flatten)]
+        clean: Clean,
+        /// Install into FOLDER/bin instead
+        #[arg(long, value_name = "FOLDER")]
+        root: Option<PathBuf>,
+    },
+    /// Run the agent and a plugin under valgrind
+    MemTest,
     /// Run every test that needs no GPU, with what they need fetched by pip and micromamba
     Test {
+        #[command(flatten)]
+        clean: Clean,
         /// Accept new snapshots, and rewrite config/schema.json
         #[arg(long)]
         bless: bool,
@@ -38,9 +52,44 @@ enum Task {
     },
 }
 
+#[derive(clap::Args)]
+struct Clean {
+    /// First remove what was built before, but for what pip and micromamba fetched
+    #[arg(long)]
+    clean: bool,
+}
+
+impl Clean {
+    fn first(&self) -> Result<()> {
+        let target = std::env::current_exe()?.ancestors().nth(2).context("no target folder")?.to_owned();
+        for folder in ["debug", "release", "embedded-agent", "examples", "tmp"].map(|name| target.join(name)) {
+            if self.clean && folder.exists() {
+                std::fs::remove_dir_all(&folder).with_context(|| format!("cannot remove {}", folder.display()))?;
+            }
+        }
+        Ok(())
+    }
+}
+
 fn main() -> Result<()> {
     match Task::parse() {
-        Task::Test { bless, filter } => test(bless, filter),
+        Task::Build(clean) => {
+            clean.first()?;
+            shell::run(&mut shell::cargo(&["build", "--release", "-pgpu-prof", "-pgpu-prof-counters"])?)
+        }
+        Task::Install { clean, root } => {
+            clean.first()?;
+            let mut install = shell::cargo(&["install", "--locked", "--force", "--path=crates/gpu-prof"])?;
+            if let Some(root) = root {
+                install.arg("--root").arg(std::path::absolute(root)?);
+            }
+            shell::run(&mut install)
+        }
+        Task::Test { clean, bless, filter } => {
+            clean.first()?;
+            shell::run(tests()?.envs(bless.then_some(("INSTA_UPDATE", "always"))).args(filter))
+        }
+        Task::MemTest => shell::run(tests()?.args(["memory::", "--", "--ignored"])),
         Task::GpuTest(arguments) => gpu_test::run(&arguments),
         Task::Bench(arguments) => bench::run(&arguments),
         Task::Pack { folder } => rig::pack(&folder),
@@ -54,11 +103,11 @@ fn main() -> Result<()> {
     }
 }
 
-fn test(bless: bool, filter: Option<String>) -> Result<()> {
+fn tests() -> Result<std::process::Command> {
     let mut cargo = shell::cargo(&["test", "--workspace", "--no-fail-fast"])?;
     cargo.env("GPU_PROF_TEST_CUDA", shell::cuda_13()?).env("GPU_PROF_TEST_PYTHONPATH", shell::python_nvtx()?);
     cargo
         .env("GPU_PROF_TEST_READERS", shell::readers()?)
         .envs(shell::rocm()?.map(|folder| ("GPU_PROF_TEST_ROCM", folder)));
-    shell::run(cargo.envs(bless.then_some(("INSTA_UPDATE", "always"))).args(filter))
+    Ok(cargo)
 }

@@ -14,6 +14,7 @@ mod locate;
 mod problems;
 mod roctx;
 mod sdk;
+mod thread_trace;
 mod topology;
 
 use std::path::{Path, PathBuf};
@@ -24,6 +25,7 @@ use gpu_prof_core::{
     Backend, Capabilities, Catalogue, Check, Collection, CounterUsage, Host, Injection, Notice, Problem, What,
 };
 pub use roctx::Roctx;
+pub use thread_trace::{Cycles, Saved, ThreadTrace};
 
 pub const NAME: &str = "rocm";
 const VENDOR: &str = "amd";
@@ -54,6 +56,24 @@ impl RocmBackend {
 
     fn entered(entry: Entry) -> Self {
         RocmBackend { entry: Some(entry), ..RocmBackend::default() }
+    }
+
+    pub fn check_thread_trace(&self) -> Result<(), Problem> {
+        self.sdk_for_thread_trace().map(drop)
+    }
+
+    /// Each trace's file, with its table.
+    pub fn decode_thread_traces(&self, saved: &Saved) -> Result<Vec<(PathBuf, Cycles)>, Problem> {
+        thread_trace::decode(self.sdk_for_thread_trace()?, saved)
+    }
+
+    fn sdk_for_thread_trace(&self) -> Result<&'static ffi::Sdk, Problem> {
+        self.detect()?;
+        let sdk = self.sdk().ok().flatten();
+        let sdk = sdk.ok_or_else(|| {
+            problems::no_thread_trace("it needs rocprofiler-sdk, and `gpu-prof doctor` tells why there is none")
+        })?;
+        sdk.thread_trace_functions().map(|_| sdk).map_err(|refusal| problems::no_thread_trace(&refusal.0))
     }
 
     /// `None` if the machine has none, and an error if none that it has can be used.

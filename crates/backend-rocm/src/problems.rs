@@ -84,6 +84,10 @@ pub fn reported(refusal: &str) -> Problem {
     Problem::new(ProblemKind::TracerError, format!("Records may be missing: {refusal}"), "")
 }
 
+pub fn no_thread_trace(why: &str) -> Problem {
+    Problem::new(ProblemKind::TracerError, format!("No thread trace is taken: {why}"), "")
+}
+
 pub fn counters_failed(why: &str, remedy: &str) -> Problem {
     Problem::new(ProblemKind::CountersFailed, format!("No counters are read: {why}"), remedy)
 }

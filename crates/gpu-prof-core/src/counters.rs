@@ -115,6 +115,12 @@ pub struct LaunchCounting {
     pub counters: CounterNames,
     /// A regular expression, for any form of a kernel's name.
     pub kernels: Option<String>,
+    /// Empty is all of them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub devices: Vec<u32>,
+    /// By their place among all the launches of a process, from 0.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dispatches: Option<std::ops::Range<u64>>,
     /// Of each distinct kernel. `None` is all.
     pub launches: Option<u64>,
     /// Kernels that wait for a peer are measured too, though they may hang.

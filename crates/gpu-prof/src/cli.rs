@@ -12,9 +12,12 @@ use crate::config::{
     BackendName, CounterName, Interval, Launches, Pattern, ReplayMode, SampleInterval, Sink, StartRule, Time, Traced,
 };
 
+const AFTER_HELP: &str = "In place of retired tools, with their own flags: gpu-prof nvprof | rocprofv2 | merge-traces\n\n\
+    To begin: gpu-prof run -- python train.py";
+
 /// A GPU profiler: it traces an unmodified program, answers at once, and keeps the trace when the program dies.
 #[derive(Parser)]
-#[command(name = "gpu-prof", version, after_help = "To begin: gpu-prof run -- python train.py")]
+#[command(name = "gpu-prof", version, after_help = AFTER_HELP)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -142,8 +145,8 @@ const COUNTERS: &str = "Hardware counters";
 
 #[derive(Args, Default)]
 pub struct CounterFlags {
-    /// Measure these for each kernel: native or nvprof's names, NAME=FORMULA, or the sets overview, memory, compute,
-    /// roofline, stalls and all
+    /// Measure these for each kernel: native or nvprof's names, NAME=FORMULA, the sets overview, memory, compute,
+    /// roofline, stalls and all, or @FILE for a counter file of rocprof
     #[arg(long, value_name = "LIST", help_heading = COUNTERS)]
     pub counters: Option<Vec<CounterName>>,
     /// Measure only kernels whose name has a match

@@ -61,6 +61,9 @@ pub fn graphs_not_measured() -> Problem {
 /// Grows with the number of distinct kernels.
 pub struct Chooser {
     pattern: Option<Regex>,
+    devices: Vec<u32>,
+    dispatches: std::ops::Range<u64>,
+    launches_seen: u64,
     limit: u64,
     communication: bool,
     /// By name. `None` for a kernel that is never measured.
@@ -75,6 +78,9 @@ impl Chooser {
         let wrong = |error| Problem::new(ProblemKind::CountersFailed, format!("No counters are read: {error}"), "");
         Ok(Chooser {
             pattern: counting.kernels.as_deref().map(Regex::new).transpose().map_err(wrong)?,
+            devices: counting.devices.clone(),
+            dispatches: counting.dispatches.clone().unwrap_or(0..u64::MAX),
+            launches_seen: 0,
             limit: counting.launches.unwrap_or(u64::MAX),
             communication: counting.communication,
             kernels: FxHashMap::default(),
@@ -83,9 +89,20 @@ impl Chooser {
 
     #[inline]
     pub fn choose(&mut self, launch: &Launch<'_>) -> Verdict {
+        let is_in_range = self.dispatches.contains(&self.launches_seen);
+        self.launches_seen += 1;
+        if is_in_range && (self.devices.is_empty() || self.devices.contains(&launch.device)) {
+            self.choose_by_kernel(launch)
+        } else {
+            Verdict::Pass
+        }
+    }
+
+    #[inline]
+    fn choose_by_kernel(&mut self, launch: &Launch<'_>) -> Verdict {
         let Launch { kernel, device, grid, block } = *launch;
         let Some(shapes) = self.kernels.get_mut(kernel) else {
-            return self.meet(kernel).map_or_else(|| self.choose(launch), Verdict::Note);
+            return self.meet(kernel).map_or_else(|| self.choose_by_kernel(launch), Verdict::Note);
         };
         match shapes.as_mut().map(|shapes| shapes.entry((device, grid, block)).or_default()) {
             Some(count) if *count < self.limit => {

@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_int, c_void};
 
 use libloading::os::unix::Library;
 
-use crate::{Agent, CounterInfo, RecordHeader};
+use crate::{Agent, CounterInfo, RecordHeader, TraceParameter};
 
 /// 0 is success. The other numbers changed in 0.5, so they are known by name.
 pub type Status = u32;
@@ -16,16 +16,16 @@ type ByFamily = *const ();
 pub struct MissingSymbol(pub &'static str);
 
 macro_rules! functions {
-    ($($name:ident $(| $older:ident)* ($($argument:ty),*) -> $result:ty;)*) => {
-        pub struct Functions {
+    ($table:ident: $($name:ident $(| $older:ident)* ($($argument:ty),*) -> $result:ty;)*) => {
+        pub struct $table {
             $(pub $name: unsafe extern "C" fn($($argument),*) -> $result,)*
         }
 
-        impl Functions {
+        impl $table {
             /// # Safety
             /// `library` must be the SDK, and must stay loaded for as long as the table is used.
             pub unsafe fn from(library: &Library) -> Result<Self, MissingSymbol> {
-                Ok(Functions {
+                Ok($table {
                     $($name: {
                         let names = [concat!("rocprofiler_", stringify!($name)), $(concat!("rocprofiler_", stringify!($older)),)*];
                         // SAFETY: the function has this type under each of its names.
@@ -38,6 +38,7 @@ macro_rules! functions {
 }
 
 functions! {
+    Functions:
     get_status_name(Status) -> *const c_char;
     get_timestamp(*mut u64) -> Status;
     query_available_agents(u32, unsafe extern "C" fn(u32, *const *const Agent, usize, Data) -> Status, usize, Data) -> Status;
@@ -64,4 +65,17 @@ functions! {
     configure_buffer_dispatch_counting_service
         | configure_buffered_dispatch_counting_service
         | configure_buffered_dispatch_profile_counting_service(u64, u64, ByFamily, Data) -> Status;
+}
+
+// AMD calls these experimental. They are as 1.0 has them.
+functions! {
+    ThreadTraceFunctions:
+    configure_dispatch_thread_trace_service(
+        u64, u64, *const TraceParameter, usize, extern "C" fn(u64, u64, u64, u64, u64, u64, Data, &mut u64) -> u32,
+        unsafe extern "C" fn(u64, i64, *const u8, usize, u64), Data
+    ) -> Status;
+    thread_trace_decoder_create(*mut u64, *const c_char) -> Status;
+    thread_trace_decoder_destroy(u64) -> ();
+    thread_trace_decoder_codeobj_load(u64, u64, u64, u64, *const u8, u64) -> Status;
+    trace_decode(u64, unsafe extern "C" fn(u32, *const c_void, u64, Data), *mut u8, u64, Data) -> Status;
 }

@@ -9,7 +9,7 @@ mod records;
 #[cfg(test)]
 mod tests;
 
-pub use functions::{Functions, MissingSymbol, Status};
+pub use functions::{Functions, MissingSymbol, Status, ThreadTraceFunctions};
 pub use records::*;
 
 /// Of both buffer and callback tracing.
@@ -52,12 +52,29 @@ pub mod operation {
     pub const NAME_THREAD: u32 = 0;
     pub const NAME_DEVICE: u32 = 2;
     pub const NAME_STREAM: u32 = 3;
+    pub const LOAD_CODE: u32 = 1;
     pub const KERNEL_SYMBOL: u32 = 2;
     pub const ENQUEUE: u32 = 1;
     pub const CREATE_STREAM: u32 = 1;
     pub const SET_STREAM: u32 = 3;
 }
 
+/// From 1.0 on.
+pub mod thread_trace {
+    pub const TARGET_CU: u32 = 0;
+    pub const ENGINE_MASK: u32 = 1;
+    pub const BUFFER_SIZE: u32 = 2;
+    pub const SIMD_SELECT: u32 = 3;
+    pub const COUNTER_PERIOD: u32 = 4;
+    pub const COUNTER: u32 = 5;
+    pub const START_AND_STOP: u32 = 3;
+    /// Kinds of decoded record, and of remark.
+    pub const WAVE: u32 = 3;
+    pub const INFO: u32 = 4;
+    pub const DATA_LOST: u32 = 1;
+}
+
+pub const IN_MEMORY: u32 = 2;
 pub const HSA_TABLE: u32 = 1;
 pub const GPU_AGENT: u32 = 2;
 /// Asks for the first layout of an agent or a counter's description.

@@ -97,6 +97,39 @@ records! {
         vector_registers: u32,
         accumulation_registers: u32,
     }
+    CodeObjectData {
+        size: u64,
+        id: u64,
+        agent: u64,
+        hsa_agent: u64,
+        uri: usize,
+        load_base: u64,
+        load_size: u64,
+        load_delta: i64,
+        storage: u32,
+        /// Its address and size, if it is stored in memory.
+        memory: [usize; 2],
+    }
+    TraceParameter {
+        kind: u32,
+        value: u64,
+        /// For a counter.
+        simd_mask: u64,
+    }
+    Wave {
+        before_count: [u64; 5],
+        instruction_count: usize,
+        timeline: usize,
+        instructions: usize,
+    }
+    Instruction {
+        /// Its kind in the low eight bits, and its stalled cycles above them.
+        kind_and_stall: u32,
+        cycles: i32,
+        time: i64,
+        address: u64,
+        code_object: u64,
+    }
     MarkerData {
         size: u64,
         arguments: [u64; 2],

@@ -56,6 +56,9 @@ fn every_record_has_the_layout_of_every_release() {
         } else {
             check_family!(1);
             check!(StreamData, <= "callback_tracing_hip_stream_data": id "stream_id", handle "stream_value");
+            check!(TraceParameter, == "thread_trace_parameter": value "<anon>");
+            check!(Wave, == "thread_trace_decoder_wave": instruction_count "instructions_size", instructions "instructions_array");
+            check!(Instruction, == "thread_trace_decoder_inst": cycles "duration", address "pc");
         }
         if release.starts_with("0.4") {
             check_counting!(0)
@@ -75,6 +78,8 @@ fn every_record_has_the_layout_of_every_release() {
         check!(KernelData, <= "callback_tracing_kernel_dispatch_data": info "dispatch_info");
         check!(SymbolData, <= "callback_tracing_code_object_kernel_symbol_register_data": kernel "kernel_id", name "kernel_name",
             group_bytes "group_segment_size", vector_registers "arch_vgpr_count", accumulation_registers "accum_vgpr_count");
+        check!(CodeObjectData, <= "callback_tracing_code_object_load_data": id "code_object_id", uri "uri", load_base "load_base",
+            load_size "load_size", storage "storage_type", memory "<anon>");
         check!(MarkerData, <= "callback_tracing_marker_api_data": arguments "args", result "retval");
         check!(HipData, == "callback_tracing_hip_api_data": result "retval");
         check!(CounterValue, <= "record_counter": instance "id", value "counter_value", dispatch "dispatch_id");
@@ -87,7 +92,7 @@ fn every_record_has_the_layout_of_every_release() {
 fn every_constant_has_the_value_of_every_release() {
     use operation::*;
     let Some(measured) = measured() else { return };
-    let constants: [(&str, &[(&str, u32)]); 18] = [
+    let constants: [(&str, &[(&str, u32)]); 19] = [
         (
             "buffer_tracing_kind",
             &[("HSA_CORE_API", kind::HSA[0]), ("HSA_FINALIZE_EXT_API", kind::HSA[3]), ("HIP_RUNTIME_API", kind::HIP)],
@@ -117,16 +122,31 @@ fn every_constant_has_the_value_of_every_release() {
         ("marker_core_api_id", &[("MarkA", MARK), ("PushA", PUSH), ("Pop", POP), ("StartA", START), ("Stop", STOP)]),
         ("marker_control_api_id", &[("Pause", PAUSE), ("Resume", RESUME)]),
         ("marker_name_api_id", &[("OsThread", NAME_THREAD), ("HipDevice", NAME_DEVICE), ("HipStream", NAME_STREAM)]),
-        ("code_object_operation", &[("DEVICE_KERNEL_SYMBOL_REGISTER", KERNEL_SYMBOL)]),
+        ("code_object_operation", &[("DEVICE_KERNEL_SYMBOL_REGISTER", KERNEL_SYMBOL), ("LOAD", LOAD_CODE)]),
+        ("code_object_storage_type", &[("MEMORY", IN_MEMORY)]),
         ("kernel_dispatch_operation", &[("ENQUEUE", ENQUEUE)]),
         ("intercept_table", &[("HSA_TABLE", HSA_TABLE)]),
         ("agent_type", &[("GPU", GPU_AGENT)]),
         ("agent_version", &[("VERSION_0", VERSION_0)]),
         ("counter_info_version_id", &[("VERSION_0", VERSION_0)]),
     ];
-    let from_1_0: [(&str, &[(&str, u32)]); 2] = [
+    let from_1_0: [(&str, &[(&str, u32)]); 6] = [
         ("callback_tracing_kind", &[("HIP_STREAM", callback::HIP_STREAM)]),
         ("hip_stream_operation", &[("CREATE", CREATE_STREAM), ("SET", SET_STREAM)]),
+        (
+            "thread_trace_parameter_type",
+            &[
+                ("TARGET_CU", thread_trace::TARGET_CU),
+                ("ENGINE_MASK", thread_trace::ENGINE_MASK),
+                ("BUFFER_SIZE", thread_trace::BUFFER_SIZE),
+                ("SIMD_SELECT", thread_trace::SIMD_SELECT),
+                ("CTRL", thread_trace::COUNTER_PERIOD),
+                ("PERFCOUNTER", thread_trace::COUNTER),
+            ],
+        ),
+        ("thread_trace_control_flags", &[("START_AND_STOP", thread_trace::START_AND_STOP)]),
+        ("thread_trace_decoder_record_type", &[("WAVE", thread_trace::WAVE), ("INFO", thread_trace::INFO)]),
+        ("thread_trace_decoder_info", &[("DATA_LOST", thread_trace::DATA_LOST)]),
     ];
     for (release, types) in &measured {
         for (name, wanted) in constants.iter().chain(from_1_0.iter().filter(|_| release.starts_with("1."))) {

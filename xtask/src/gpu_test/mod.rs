@@ -6,6 +6,7 @@ mod counts;
 mod endings;
 mod library;
 mod processes;
+mod rocprofv2;
 mod traced;
 mod windows;
 
@@ -37,7 +38,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     } else {
         (
             Rig::new(&["timeline_zoo", "known_counts", "dies", "in_flight", "launches", "family", "contention"])?,
-            [counts::CHECKS, processes::CHECKS, windows::CHECKS, endings::CHECKS].concat(),
+            [counts::CHECKS, processes::CHECKS, windows::CHECKS, endings::CHECKS, rocprofv2::CHECKS].concat(),
             [windows::TIMED_CHECKS, endings::TIMED_CHECKS, counters::CHECKS, library::CHECKS].concat(),
         )
     };

@@ -10,6 +10,7 @@ mod library;
 mod roctx;
 mod sdk;
 mod sdk_callbacks;
+mod thread_trace;
 
 use std::ffi::{CStr, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -22,6 +23,7 @@ pub use library::reports_to_sdk;
 pub use roctx::watch_old_roctx;
 pub use sdk::{Refusal, Sdk, Version};
 pub use sdk_callbacks::configure;
+pub use thread_trace::Decoded;
 
 /// Wraps whatever the runtime calls. The agent's panic hook has said what happened.
 fn guarded<T>(action: impl FnOnce() -> Option<T>) -> Option<T> {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::ptr::{null, null_mut};
 
 use gpu_prof_core::Counter;
+use libloading::os::unix::Library;
 use rocprofiler_sys::{CounterInfo, Functions, GPU_AGENT, HSA_TABLE, Status, VERSION_0, buffer};
 use zerocopy::FromZeros;
 
@@ -49,6 +50,7 @@ pub struct Refusal(pub String);
 pub struct Sdk {
     pub path: PathBuf,
     pub version: Version,
+    pub(super) library: &'static Library,
     functions: Functions,
 }
 
@@ -85,10 +87,10 @@ impl Sdk {
         // SAFETY: it is the SDK, and is never closed.
         let functions = unsafe { Functions::from(library) }.map_err(|missing| format!("has no {}", missing.0))?;
         let path = library::owner(get_version as *const c_void).unwrap_or_else(|| path.to_owned());
-        Ok(Box::leak(Box::new(Sdk { path, version, functions })))
+        Ok(Box::leak(Box::new(Sdk { path, version, library, functions })))
     }
 
-    fn check(&self, status: Status, function: &str) -> Result<(), Refusal> {
+    pub(super) fn check(&self, status: Status, function: &str) -> Result<(), Refusal> {
         if status == 0 {
             return Ok(());
         }

@@ -126,6 +126,18 @@ pub unsafe extern "C" fn on_callback<const ANCESTORS: usize>(
                 // SAFETY: the name lasts for this call.
                 SDK_RECORDER.get()?.add_symbol(unsafe { bytes_at(data.name) }, &data);
             }
+            (callback::CODE_OBJECT, operation::LOAD_CODE, callback::ENTER) => {
+                let data @ CodeObjectData { uri, storage, memory: [address, size], .. } = read(payload)?;
+                // SAFETY: the URI, and the code where that is in memory, last for this call.
+                let (uri, code) = unsafe {
+                    (
+                        bytes_at(uri),
+                        (storage == IN_MEMORY && address != 0)
+                            .then(|| std::slice::from_raw_parts(address as *const u8, size)),
+                    )
+                };
+                SDK_RECORDER.get()?.add_code_object(&data, uri, code)?;
+            }
             (callback::HIP_STREAM, operation::CREATE_STREAM, _) => {
                 let data: StreamData = read(payload)?;
                 SDK_RECORDER.get()?.add_stream(data.handle, data.id as u32);

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use gpu_prof_core::{
     Batch, CallRole, Counting, Fact, Host, Problem, Tracer, Unfinished, Urgency, What, WorkKind, monotonic_now,
 };
-use rocprofiler_sys::{DispatchInfo, SymbolData};
+use rocprofiler_sys::{CodeObjectData, DispatchInfo, SymbolData};
 use rustc_hash::FxHashMap;
 
 use super::decode::{Decoded, Decoder, Origin};
@@ -19,6 +19,7 @@ use crate::clock::Clock;
 use crate::collection::Records;
 use crate::ffi::{self, Refusal, Sdk};
 use crate::kernels::{self, Symbol, Symbols};
+use crate::thread_trace::Saver;
 use crate::topology::Devices;
 use crate::{NAME, lock, problems};
 
@@ -70,6 +71,9 @@ impl Recorder {
         };
         let services = SERVICES.get_or_init(|| Services::set_up(sdk, what, counting.is_some()));
         let services = services.as_ref().map_err(|refusal| problems::cannot_trace(&refusal.0))?;
+        if let Err(refusal) = &services.thread_trace {
+            host.report(Fact::Problem(problems::no_thread_trace(&refusal.0)));
+        }
         let measuring = counting.map(|counting| {
             services.counting.as_ref().map_err(|refusal| problems::counters_failed(&refusal.0, ""))?;
             Measuring::new(sdk, counting)
@@ -156,6 +160,26 @@ impl Recorder {
     pub fn configuration_for(&self, info: &DispatchInfo) -> Option<u64> {
         let State { decoder, measuring, .. } = &mut *lock(&self.state);
         measuring.as_mut()?.choose(info, decoder, &*self.host)
+    }
+
+    fn saver(&self) -> Option<&Saver> {
+        self.services.thread_trace.as_ref().ok()?.as_ref()
+    }
+
+    pub fn traces_threads(&self, dispatch: u64, kernel: u64) -> bool {
+        self.saver().is_some_and(|saver| saver.wants(dispatch, &lock(&self.state).decoder.symbols.get(kernel).text))
+    }
+
+    pub fn add_thread_trace(&self, agent: u64, engine: i64, dispatch: u64, bytes: &[u8]) -> Option<()> {
+        self.saver()?
+            .save_trace(agent, engine, dispatch, bytes)
+            .map_err(|problem| self.host.report(Fact::Problem(problem)))
+            .ok()
+    }
+
+    pub fn add_code_object(&self, data: &CodeObjectData, uri: &[u8], in_memory: Option<&[u8]>) -> Option<()> {
+        let (saver, chip) = (self.saver()?, lock(&self.state).decoder.devices.get(data.agent)?.architecture.clone());
+        saver.save_code(&chip, data, uri, in_memory).map_err(|problem| self.host.report(Fact::Problem(problem))).ok()
     }
 
     /// `dropped` is the SDK's count since it began.

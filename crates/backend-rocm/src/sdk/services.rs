@@ -4,6 +4,7 @@ use gpu_prof_core::{CallRole, Calls, What};
 use rocprofiler_sys::{buffer, callback, kind, operation};
 
 use crate::ffi::{Refusal, Sdk};
+use crate::thread_trace::Saver;
 
 pub struct Services {
     /// Runs while a window is open.
@@ -15,6 +16,7 @@ pub struct Services {
     pub profiler_api: [Option<u32>; 2],
     /// Why there will be no counters, if they were asked for.
     pub counting: Result<(), Refusal>,
+    pub thread_trace: Result<Option<Saver>, Refusal>,
 }
 
 impl Services {
@@ -54,7 +56,7 @@ impl Services {
             sdk.record(context, buffer::COPY, &[], buffer)?;
         }
         let counting = if counts { sdk.count(context, buffer) } else { Ok(()) };
-        Ok(Services { context, buffer, calls, profiler_api, counting })
+        Ok(Services { context, buffer, calls, profiler_api, counting, thread_trace: Saver::set_up(sdk, context) })
     }
 }
 
@@ -62,7 +64,7 @@ impl Services {
 fn set_up_standing(sdk: &Sdk, profiler_api: &[u32]) -> Result<(), Refusal> {
     let context = sdk.create_context()?;
     sdk.watch_for_hsa()?;
-    sdk.listen(context, callback::CODE_OBJECT, &[operation::KERNEL_SYMBOL])?;
+    sdk.listen(context, callback::CODE_OBJECT, &[operation::LOAD_CODE, operation::KERNEL_SYMBOL])?;
     for kind in [callback::MARKER, callback::MARKER_CONTROL, callback::MARKER_NAME] {
         sdk.listen(context, kind, &[])?;
     }

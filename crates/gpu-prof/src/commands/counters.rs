@@ -99,8 +99,8 @@ fn passes(
     names: &[config::CounterName],
     replay: Option<Replay>,
 ) -> Result<(Vec<String>, Value)> {
-    let resolved =
-        gpu_prof_metrics::resolve(&config::counter_names(names, &plan.formulas), catalogue).map_err(Usage::from)?;
+    let resolved = gpu_prof_metrics::resolve(&config::read_counter_names(names, &plan.formulas)?.0, catalogue)
+        .map_err(Usage::from)?;
     resolved.warnings.iter().for_each(show::warning);
     let replay = counting::replay(replay, can, &resolved, catalogue).map_err(|problem| Usage(problem.to_string()))?;
     let groups =

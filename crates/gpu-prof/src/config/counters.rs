@@ -6,6 +6,7 @@ use gpu_prof_core::{CounterNames, Counting, LaunchCounting, Nanos, SampleCountin
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::counter_file::{CounterFile, Filters};
 use super::values::{CounterName, FormulaName, FormulaText, Interval, Launches, Pattern, ReplayMode, SampleInterval};
 use crate::Usage;
 
@@ -72,15 +73,19 @@ impl Counters {
         self.derived.iter().map(|(name, formula)| (name.0.clone(), formula.0.clone())).collect()
     }
 
-    pub fn for_launches(&self, counters: CounterNames) -> Counting {
-        Counting::Launches(LaunchCounting {
+    /// As rocprof does, it measures every launch that a counter file lets through.
+    pub fn for_launches(&self, names: &[CounterName]) -> Result<Counting, Usage> {
+        let (counters, filters) = read_counter_names(names, &self.formulas())?;
+        let mut counting = LaunchCounting {
             counters,
             kernels: self.kernels.clone().map(|pattern| pattern.0),
-            launches: self.launches.map_or(Some(DEFAULT_LAUNCHES), |launches| launches.0),
+            launches: self.launches.map_or(filters.is_none().then_some(DEFAULT_LAUNCHES), |launches| launches.0),
             communication: self.communication.unwrap_or(false),
             timeout: self.timeout.as_ref().map_or(DEFAULT_TIMEOUT, |timeout| timeout.0),
-            rerun: None,
-        })
+            ..LaunchCounting::default()
+        };
+        filters.inspect(|filters| filters.apply(&mut counting));
+        Ok(Counting::Launches(counting))
     }
 
     /// Sampling may shorten `flush_interval`.
@@ -90,7 +95,7 @@ impl Counters {
         };
         Ok(match (named(&self.names), named(&self.sample)) {
             (None, None) => None,
-            (Some(counters), None) => Some(self.for_launches(counters)),
+            (Some(_), None) => Some(self.for_launches(self.names.as_deref().unwrap_or_default())?),
             (None, Some(counters)) => {
                 let interval = self.sample_interval.as_ref().map_or(DEFAULT_SAMPLE_INTERVAL, |interval| interval.0);
                 *flush_interval = (*flush_interval).min(interval * MOST_SAMPLES_IN_A_FLUSH);
@@ -104,6 +109,27 @@ impl Counters {
             }
         })
     }
+}
+
+/// With the counters of each `@FILE` in its place, and the filters of the last.
+pub fn read_counter_names(
+    entries: &[CounterName],
+    formulas: &BTreeMap<String, String>,
+) -> Result<(CounterNames, Option<Filters>), Usage> {
+    let (mut counters, mut filters) = (counter_names(entries, formulas), None);
+    for name in std::mem::take(&mut counters.names) {
+        let Some(path) = name.strip_prefix('@') else {
+            counters.names.push(name);
+            continue;
+        };
+        let file = CounterFile::read(path.as_ref())?;
+        if file.lines.iter().all(|line| line.names.is_empty()) {
+            return Err(Usage(format!("{path} names no counter. A run without --counters gives the kernels' times")));
+        }
+        counters.names.extend(file.lines.into_iter().flat_map(|line| line.names));
+        filters = Some(file.filters);
+    }
+    Ok((counters, filters))
 }
 
 /// An entry can also be `NAME=FORMULA`, or in a config several names with commas between them.

@@ -157,9 +157,16 @@ impl Config {
         });
         let Backends { cupti, mock, rocm } = &mut self.backends;
         let own = [&mut self.workdir, &mut self.output, &mut cupti.library, &mut rocm.library, &mut mock.scenario];
-        for path in own.into_iter().flatten().chain(sinks) {
+        let anchored = |path: &Path| {
             let in_home = path.strip_prefix("~").ok().zip(std::env::home_dir());
-            *path = in_home.map_or_else(|| folder.join(&path), |(rest, home)| home.join(rest));
+            in_home.map_or_else(|| folder.join(path), |(rest, home)| home.join(rest))
+        };
+        own.into_iter().flatten().chain(sinks).for_each(|path| *path = anchored(path));
+        let lists = [&mut self.counters.names, &mut rocm.counters].into_iter().flatten().flatten();
+        for (name, _) in lists.flat_map(|list| &mut list.0) {
+            if let Some(file) = name.strip_prefix('@') {
+                *name = format!("@{}", anchored(file.as_ref()).display());
+            }
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Layers flags over variables over config files, into the description of one run.
 
+pub mod counter_file;
 mod counters;
 mod file;
 mod keys;
@@ -12,7 +13,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-pub use counters::{Replay, counter_names};
+pub use counters::{Replay, read_counter_names};
 use file::ConfigFile;
 use gpu_prof_core::{Calls, CounterUsage, Counting, Nanos, What, WindowPlan};
 use keys::Config;
@@ -62,6 +63,17 @@ impl Plan {
             _ => self.counting.as_ref(),
         }
     }
+
+    pub fn filter_launches(&mut self, filters: &counter_file::Filters) {
+        if let Some(Counting::Launches(counting)) = &mut self.counting {
+            filters.apply(counting);
+        }
+    }
+
+    /// Whatever the configs say.
+    pub fn count_nothing(&mut self) {
+        (self.counting, self.counting_on_rocm) = (None, None);
+    }
 }
 
 pub fn load(mut flags: RunFlags, command: Vec<OsString>) -> Result<Plan, Usage> {
@@ -89,8 +101,8 @@ pub fn load(mut flags: RunFlags, command: Vec<OsString>) -> Result<Plan, Usage> 
     }
     let mut flush_interval = trace.flush_interval.map_or(DEFAULT_FLUSH_INTERVAL, |interval| interval.0);
     let counting = config.counters.counting(&mut flush_interval)?;
-    let on_rocm = config.backends.rocm.counters.as_ref().map(|names| counter_names(names, &config.counters.formulas()));
-    let counting_on_rocm = on_rocm.map(|names| config.counters.for_launches(names));
+    let counting_on_rocm =
+        config.backends.rocm.counters.as_ref().map(|names| config.counters.for_launches(names)).transpose()?;
     let is_used = |usage| counting.iter().chain(&counting_on_rocm).any(|own| own.counters().1 == usage);
     if let Some((flag, needed)) = needs.into_iter().find(|&(_, needed)| !is_used(needed)) {
         let other = if needed == CounterUsage::Samples { "--sample" } else { "--counters" };

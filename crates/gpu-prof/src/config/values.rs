@@ -101,10 +101,13 @@ text_value!(FormulaText(String), "minLength" = 1, |formula| {
         .map_err(|why| format!("the formula is wrong: {why}"))
 });
 text_value!(
-    /// One or several, each with its formula if it is written as `NAME=FORMULA`.
+    /// One or several, each with its formula if it is written as `NAME=FORMULA`. Or `@FILE`, for a counter file.
     CounterName(Vec<(String, Option<String>)>),
     "minLength" = 1,
     |list| {
+        if list.trim_start().starts_with('@') {
+            return Ok(vec![(list.trim().to_owned(), None)]);
+        }
         let entries = |entry: &str| match entry.split_once('=') {
             Some((name, formula)) => Ok(vec![(name.trim().parse::<FormulaName>()?.0, Some(formula.parse::<FormulaText>()?.0))]),
             None => Ok::<_, String>(entry.split_whitespace().map(|name| (name.to_owned(), None)).collect()),

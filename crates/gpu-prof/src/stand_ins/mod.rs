@@ -1,6 +1,7 @@
 //! The command lines of retired tools. Each is translated to the same run description and reports as our own.
 
 mod recording;
+mod rocprofv2;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -13,9 +14,7 @@ type StandIn = fn(Vec<OsString>) -> Result<ExitCode>;
 /// Each with the names that choose it, as the first argument or as the name of a link to gpu-prof.
 const ALL: &[(&[&str], StandIn)] = &[
     // nvprof
-
-    // rocprofv2
-
+    (&["rocprofv2"], rocprofv2::run),
     // merge-traces
 ];
 

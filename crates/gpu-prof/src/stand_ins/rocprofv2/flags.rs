@@ -1,0 +1,221 @@
+//! rocprofv2's command line.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use gpu_prof_core::text;
+use gpu_prof_rocprofv2::Tables;
+
+use crate::Usage;
+use crate::sinks::Kind;
+
+pub const HELP: &str = "\
+Usage: gpu-prof rocprofv2 [OPTIONS] PROGRAM [ARGUMENTS...]
+
+  --hip-api, --hsa-api                Calls of the runtime, and of the driver
+  --hip-activity, --hip-trace         The runtime's calls, with kernels and copies
+  --hsa-activity, --hsa-trace         The driver's calls, with copies
+  --roctx-trace                       Ranges and marks
+  --sys-trace                         All of the above
+  --kernel-trace                      Kernels, with their sizes and resources [default]
+  -i, --input FILE                    Counters: one run for each `pmc:` line, into pmc_N/
+  --list-counters                     List this GPU's counters
+  -d, --output-directory DIR          Where files go
+  -o, --output-file[-name] NAME       In files' names, in place of the pid
+  --plugin NAME                       file, cli, perfetto, or any other sink or plugin [default: file with -d or -o, else cli]
+  --plugin att ASSEMBLY|auto          A thread trace, as the `att:` file of -i says. It also takes
+                                      --target_cu N, -k|--att_kernel NAME, --trace_file PATTERN and --mode off
+  --basenames                         Kernels' names without their arguments
+  -fi, --flush-interval MS            How often records are written
+  -tp, --trace-period DELAY:ACTIVE    Record once, for that many milliseconds
+  --merge-traces -o OUTDIR [INDIR...]";
+
+const BUILD: &str = "It built rocprofiler from its source. In a checkout of gpu-prof, use `cargo xtask";
+
+/// Each with what to do instead.
+const REFUSED: [(&[&str], &str, &str); 15] = [
+    (&["-b", "--build"], BUILD, " build`"),
+    (&["-cb", "--clean-build"], BUILD, " build --clean`"),
+    (&["-t", "--test"], BUILD, " test`"),
+    (&["-ct", "--clean-build-test"], BUILD, " test --clean`"),
+    (&["-mt", "--mem-test", "-acb", "--asan-clean-build"], BUILD, " mem-test`"),
+    (&["--install"], BUILD, " install`"),
+    (&["--clean-install"], BUILD, " install --clean`"),
+    (&["--amd-sys", "--roc-sys"], "To record a part of the run, use -tp, ", "or `gpu-prof run --start`"),
+    (&["-m"], "Write formulas of your own as NAME=FORMULA on a `pmc:` line, ", "with no spaces"),
+    (&["-ns", "--no-serialization"], "Kernels run one at a time while counters are read. ", "Narrow that with -tp"),
+    (&["--tool-version"], "Leave it out. ", "For rocprofv3's flags, see `gpu-prof run --help`"),
+    (&["--disable-json-data-flows"], "The JSON always has its arrows. ", "Open it in Perfetto"),
+    (&["--genasm"], "The code objects are saved. ", "Run `llvm-objdump -d` on one, and name the result after `att`"),
+    (&["--ports"], "There is no viewer to serve. ", "Read the tables of cycles, which are CSV"),
+    (&["--mpi"], "Put the launcher first, ", "as in `mpirun gpu-prof rocprofv2 ...`"),
+];
+
+pub enum Plugin {
+    File,
+    Cli,
+    /// With the assembly file, unless that is `auto`.
+    ThreadTrace(Option<PathBuf>),
+    Sink(Kind),
+}
+
+#[derive(Default)]
+pub struct AttFlags {
+    pub target_cu: Option<String>,
+    pub kernel: Option<String>,
+    pub trace_file: Option<String>,
+    pub skips_decoding: bool,
+    /// The first of them that was given.
+    first: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Flags {
+    pub tables: Tables,
+    pub input: Option<PathBuf>,
+    pub folder: Option<PathBuf>,
+    pub name: Option<String>,
+    pub plugin: Option<Plugin>,
+    pub base_names: bool,
+    pub att: AttFlags,
+    /// Those of `gpu-prof run` that they come to.
+    pub for_run: Vec<OsString>,
+    pub command: Vec<OsString>,
+}
+
+pub enum Asked {
+    Run(Box<Flags>),
+    Help,
+    Version,
+    ListCounters,
+}
+
+pub fn parse(arguments: Vec<OsString>) -> Result<Asked, Usage> {
+    let (mut flags, mut words) = (Flags::default(), arguments.into_iter().peekable());
+    while let Some(word) = words.next_if(|word| word.as_bytes().starts_with(b"-")).filter(|word| word != "--") {
+        let mut pieces = word.as_bytes().splitn(2, |&byte| byte == b'=').map(OsStr::from_bytes);
+        let (flag, mut attached) =
+            (pieces.next().unwrap_or_default().to_string_lossy(), pieces.next().map(OsStr::to_owned));
+        let mut value =
+            || attached.take().or_else(|| words.next()).ok_or_else(|| Usage(format!("{flag} needs a value")));
+        match &*flag {
+            "-h" | "--help" => return Ok(Asked::Help),
+            "--version" => return Ok(Asked::Version),
+            "--list-counters" => return Ok(Asked::ListCounters),
+            flag => flags.take(flag, &mut value)?,
+        }
+        if attached.is_some() {
+            return Err(Usage(format!("{flag} takes no value")));
+        }
+    }
+    if let Some(flag) = flags.att.first.as_ref().filter(|_| !matches!(flags.plugin, Some(Plugin::ThreadTrace(_)))) {
+        return Err(Usage(format!("{flag} is about a thread trace, so it needs --plugin att")));
+    }
+    flags.command = words.collect();
+    Ok(Asked::Run(Box::new(flags)))
+}
+
+impl Flags {
+    fn take(&mut self, flag: &str, value: &mut dyn FnMut() -> Result<OsString, Usage>) -> Result<(), Usage> {
+        let tables = &mut self.tables;
+        let mut text = || value()?.into_string().map_err(|_| Usage(format!("the value of {flag} is not UTF-8")));
+        match flag {
+            "--hip-api" => tables.runtime_calls = true,
+            "--hsa-api" => tables.driver_calls = true,
+            "--hip-activity" | "--hip-trace" => (tables.runtime_calls, tables.operations) = (true, true),
+            "--hsa-activity" | "--hsa-trace" => (tables.driver_calls, tables.copies) = (true, true),
+            "--roctx-trace" => tables.markers = true,
+            "--kernel-trace" => tables.kernels = true,
+            "--sys-trace" => {
+                return ["--hip-trace", "--hsa-trace", "--roctx-trace"]
+                    .iter()
+                    .try_for_each(|own| self.take(own, value));
+            }
+            "--basenames" => self.base_names = true,
+            "-o" | "--output-file" | "--output-file-name" => self.name = Some(file_name(text()?)?),
+            "-fi" | "--flush-interval" => {
+                self.for_run.push(format!("--flush-interval={}ms", milliseconds(flag, &text()?, 1)?).into())
+            }
+            "-tp" | "--trace-period" => {
+                let period = text()?;
+                let [delay, active] = Vec::from_iter(period.split(':'))[..] else {
+                    return Err(Usage(format!(
+                        "{flag} is DELAY:ACTIVE, and does not repeat. To record again and again, use `gpu-prof run --start range:NAME`"
+                    )));
+                };
+                let (delay, active) = (milliseconds(flag, delay, 0)?, milliseconds(flag, active, 1)?);
+                self.for_run.extend([format!("--delay={delay}ms").into(), format!("--duration={active}ms").into()]);
+            }
+            "--plugin-version" if text()? == "2" => {}
+            "--plugin-version" => {
+                return Err(Usage("only --plugin-version 2 is written. Leave the flag out".to_owned()));
+            }
+            "--target_cu" | "-k" | "--att_kernel" | "--trace_file" | "--mode" => self.att.take(flag, text()?)?,
+            "-i" | "--input" => self.input = Some(value()?.into()),
+            "-d" | "--output-directory" => self.folder = Some(value()?.into()),
+            "--plugin" => self.plugin = Some(plugin(value)?),
+            _ => return Err(refusal(flag)),
+        }
+        Ok(())
+    }
+}
+
+impl AttFlags {
+    fn take(&mut self, flag: &str, value: String) -> Result<(), Usage> {
+        self.first.get_or_insert_with(|| flag.to_owned());
+        match (flag, value.as_str()) {
+            ("--target_cu", _) => self.target_cu = Some(value),
+            ("--trace_file", _) => self.trace_file = Some(value),
+            ("--mode", "off" | "file" | "csv") => self.skips_decoding = value == "off",
+            ("--mode", _) => {
+                return Err(Usage(format!(
+                    "{}. There is no viewer",
+                    text::unknown("--mode", &value, &["off", "file", "csv"])
+                )));
+            }
+            _ => self.kernel = Some(value),
+        }
+        Ok(())
+    }
+}
+
+fn plugin(value: &mut dyn FnMut() -> Result<OsString, Usage>) -> Result<Plugin, Usage> {
+    let name = value()?;
+    Ok(match name.to_str() {
+        Some("file") => Plugin::File,
+        Some("cli") => Plugin::Cli,
+        Some("att") => {
+            let assembly = value().ok().filter(|word| !word.as_bytes().starts_with(b"-"));
+            let assembly = assembly
+                .ok_or_else(|| Usage("--plugin att is followed by an assembly file, or by `auto`".to_owned()))?;
+            Plugin::ThreadTrace((assembly != "auto").then(|| assembly.into()))
+        }
+        _ => Plugin::Sink(Kind::named(&name).map_err(Usage)?),
+    })
+}
+
+fn file_name(name: String) -> Result<String, Usage> {
+    if name.is_empty() || name.contains('/') {
+        return Err(Usage(format!(
+            "`{}` cannot be a part of files' names. Give their folder with -d",
+            text::printable(&name)
+        )));
+    }
+    Ok(name)
+}
+
+fn milliseconds(flag: &str, text: &str, least: u64) -> Result<u64, Usage> {
+    let wrong =
+        || Usage(format!("{flag} takes whole milliseconds from {least} up, and `{}` is not", text::printable(text)));
+    text.parse().ok().filter(|&number| number >= least).ok_or_else(wrong)
+}
+
+fn refusal(flag: &str) -> Usage {
+    if let Some((_, instead, how)) = REFUSED.iter().find(|(known, ..)| known.contains(&flag)) {
+        return Usage(format!("{flag} is a flag of rocprofv2 that gpu-prof does not have. {instead}{how}"));
+    }
+    let known = Vec::from_iter(HELP.split([' ', ',', '|', '[', '\n']).filter(|word| word.starts_with("--")));
+    let guess = text::nearest(flag, &known).map(|near| format!("; did you mean `{near}`?")).unwrap_or(".".to_owned());
+    Usage(format!("unknown flag `{}`{guess} --help lists them", text::printable(flag)))
+}

@@ -1,0 +1,124 @@
+//! Where one run's results go, and in which form. As with rocprofv2, they replace those of an earlier run.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use gpu_prof_core::{NameForm, Run};
+use gpu_prof_rocprofv2::{Dispatch, Events, Tables};
+
+use super::flags::{Flags, Plugin};
+use crate::config::Sink;
+use crate::config::counter_file::Filters;
+use crate::input::Input;
+use crate::launch::job::Job;
+use crate::show::{self, DataOut};
+use crate::{sinks, whole_file};
+
+pub struct Output<'a> {
+    flags: &'a Flags,
+    pub folder: PathBuf,
+    is_pass: bool,
+}
+
+impl<'a> Output<'a> {
+    /// `pass` is the number of a `pmc:` line, from 1.
+    pub fn new(flags: &'a Flags, pass: Option<usize>) -> Self {
+        let mut folder = flags.folder.clone().unwrap_or_else(|| ".".into());
+        folder.extend(pass.map(|number| format!("pmc_{number}")));
+        Output { flags, folder, is_pass: pass.is_some() }
+    }
+
+    fn is_named(&self) -> bool {
+        self.flags.folder.is_some() || self.flags.name.is_some()
+    }
+
+    fn prints(&self) -> bool {
+        self.flags.plugin.as_ref().map_or(!self.is_named(), |plugin| matches!(plugin, Plugin::Cli))
+    }
+
+    fn writes_files(&self) -> bool {
+        self.is_pass || !self.prints()
+    }
+
+    /// A plugin writes to stdout, unless a place is named.
+    fn sink(&self, stem: &str) -> Option<(Sink, PathBuf)> {
+        let Some(Plugin::Sink(kind)) = &self.flags.plugin else { return None };
+        let (mut sink, beside) = (Sink::of_kind(kind.clone()), self.folder.join(format!("{stem}_output.gpuprof")));
+        sink.path = sink.place(&beside).or_else(|| self.is_named().then(|| beside.with_extension("")));
+        Some((sink, beside))
+    }
+
+    /// Fails now if the results could not be written later.
+    pub fn prepare(&self) -> Result<()> {
+        if self.writes_files() {
+            std::fs::create_dir_all(&self.folder)
+                .with_context(|| format!("cannot make the folder {}", self.folder.display()))?;
+            whole_file::check(&self.folder.join("results.csv"), true)?;
+        }
+        self.sink("results").map_or(Ok(()), |(sink, beside)| sinks::check(&[sink], &beside, true))
+    }
+
+    pub fn write_counter_list(&self, names: &[String]) -> Result<()> {
+        whole_file::write(&self.folder.join("pmc.txt"), true, |out| writeln!(out, "pmc: {}", names.join(" ")))
+    }
+
+    /// What files are named for. With -o, a pid is added only where several processes could clash.
+    fn stem(&self, pid: u32, is_alone: bool) -> String {
+        match &self.flags.name {
+            Some(name) if is_alone && !Job::from_environment().is_shared => name.clone(),
+            Some(name) => format!("{name}_{pid}"),
+            None => pid.to_string(),
+        }
+    }
+
+    pub fn write(&self, input: &Input, tables: Tables, filters: &Filters) -> Result<()> {
+        let run = input.source.run();
+        if let Some((sink, beside)) = self.sink(&self.stem(run.programs.first().map_or(0, |program| program.pid), true))
+        {
+            sink.export(input, &beside, true)?;
+            sink.path.inspect(|path| announce(path));
+            return Ok(());
+        }
+        let mut events = Events::default();
+        input.replay(&mut events)?;
+        let form = if self.flags.base_names { NameForm::Base } else { NameForm::Demangled };
+        let processes = Vec::from_iter(events.tables(run, tables, form, &|dispatch| admits(filters, run, dispatch)));
+        let mut stems = Vec::new();
+        for (pid, tables) in &processes {
+            // A pid stays the same through exec, and two hosts may share one.
+            let stem = self.stem(*pid, processes.len() == 1);
+            let again = stems.iter().filter(|&known| *known == stem).count();
+            let unique = if again == 0 { stem.clone() } else { format!("{stem}_{}", again + 1) };
+            stems.push(stem);
+            for table in tables.iter().filter(|_| self.writes_files()) {
+                let path = self.folder.join(format!("{}_{unique}.csv", table.kind));
+                whole_file::write(&path, true, |out| table.write_csv(out))?;
+                announce(&path);
+            }
+        }
+        let mut out = DataOut::open();
+        let printed = processes
+            .iter()
+            .flat_map(|(_, tables)| tables)
+            .filter(|_| self.prints())
+            .try_for_each(|table| table.write_lines(&mut out));
+        match printed.and_then(|()| out.flush()) {
+            Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
+            printed => Ok(printed?),
+        }
+    }
+}
+
+pub fn announce(path: &Path) {
+    show::to_stderr(&[format!("Results File: {}", path.display())]);
+}
+
+/// For the dispatches that have no counters. The others passed the same filters as they were launched.
+fn admits(filters: &Filters, run: &Run, dispatch: &Dispatch<'_>) -> bool {
+    let forms = || [NameForm::Mangled, NameForm::Demangled].map(|form| run.names.kernel(dispatch.kernel.name, form));
+    filters.dispatches.as_ref().is_none_or(|range| range.contains(&dispatch.number))
+        && (filters.devices.is_empty() || filters.devices.contains(&dispatch.kernel.work.queue.device))
+        && (filters.kernels.is_empty()
+            || forms().iter().any(|name| filters.kernels.iter().any(|part| name.contains(part))))
+}
