@@ -26,7 +26,7 @@ fn a_use_after_free_is_caught() {
 fn the_agent_on_cupti_and_nvtx() {
     let fakes = or_skip!(Fakes::get());
     for (flags, program, words, kind) in
-        [("--counters ipc", "puppet", "init launch 1000", "kernels"), ("", "markers", "", "ranges")]
+        [("--counters ipc", "puppet", "init launch 1000 kernel k 9", "measurements"), ("", "markers", "", "ranges")]
     {
         let sandbox = Sandbox::new();
         let mut run = sandbox.run(&format!("{flags} -- {VALGRIND}"));
