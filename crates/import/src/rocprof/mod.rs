@@ -29,6 +29,17 @@ use crate::ImportError;
 use crate::builder::Builder;
 use crate::sqlite::Database;
 
+/// The parsers of rocprof's raw files, for a reader that needs more of a line than an event keeps.
+pub mod raw_files {
+    pub use super::listing::Call;
+    pub use super::operation::What;
+    pub use super::roctx::{Pairing, Step};
+    pub use super::row::Garbled;
+    pub use super::text::keyed::{counters, fields};
+    pub use super::text::lines::{Unread, scan_file};
+    pub use super::text::raw::{LastLine, Line, parse};
+}
+
 /// How much of a text [`Format::of_text`] is to be given. A header of counters can be very long.
 pub const TEXT_HEAD_BYTES: u64 = 1 << 18;
 

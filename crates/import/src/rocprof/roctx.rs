@@ -17,21 +17,26 @@ pub enum Step {
     Stop(u64),
 }
 
-#[derive(Default)]
-pub struct Pairing {
-    stacks: FxHashMap<u32, Vec<Range>>,
-    started: FxHashMap<u64, Range>,
+/// Of one process. `Open` is what is kept of a range until it ends.
+pub struct Pairing<Open = Range> {
+    stacks: FxHashMap<u32, Vec<Open>>,
+    started: FxHashMap<u64, Open>,
     /// Their id was started again.
-    abandoned: Vec<Range>,
+    abandoned: Vec<Open>,
     pub unmatched_ends: u64,
     pub has_popped: bool,
 }
 
-impl Pairing {
+impl<Open> Default for Pairing<Open> {
+    fn default() -> Self {
+        let (stacks, started) = Default::default();
+        Pairing { stacks, started, abandoned: Vec::new(), unmatched_ends: 0, has_popped: false }
+    }
+}
+
+impl<Open> Pairing<Open> {
     /// Returns the range that the step ends.
-    pub fn step(&mut self, step: Step, Mark { time, thread, name, .. }: Mark) -> Option<Range> {
-        let (span, domain) = (Span::new(time, time), NameId::default());
-        let opened = |style| Range { span, thread, end_thread: thread, domain, name, style, open: true };
+    pub fn pair(&mut self, step: Step, thread: u32, opened: impl FnOnce(RangeStyle) -> Open) -> Option<Open> {
         let ended = match step {
             Step::Push => {
                 self.stacks.entry(thread).or_default().push(opened(RangeStyle::PushPop));
@@ -48,6 +53,22 @@ impl Pairing {
             Step::Stop(id) => self.started.remove(&id),
         };
         self.unmatched_ends += u64::from(ended.is_none());
+        ended
+    }
+
+    /// Those never ended, in no order.
+    pub fn drain_open(&mut self) -> impl Iterator<Item = Open> {
+        let pushed = self.stacks.drain().flat_map(|(_, stack)| stack);
+        self.abandoned.drain(..).chain(pushed).chain(self.started.drain().map(|(_, own)| own))
+    }
+}
+
+impl Pairing {
+    /// Returns the range that the step ends.
+    pub fn step(&mut self, step: Step, Mark { time, thread, name, .. }: Mark) -> Option<Range> {
+        let (span, domain) = (Span::new(time, time), NameId::default());
+        let opened = |style| Range { span, thread, end_thread: thread, domain, name, style, open: true };
+        let ended = self.pair(step, thread, opened);
         ended.map(|range| Range { span: Span::new(range.span.start, time), end_thread: thread, open: false, ..range })
     }
 
@@ -63,8 +84,7 @@ impl Pairing {
 
     /// Those never ended, in the order of time.
     pub fn take_open(&mut self) -> Vec<Range> {
-        let mut open = std::mem::take(&mut self.abandoned);
-        open.extend(self.stacks.drain().flat_map(|(_, stack)| stack).chain(self.started.drain().map(|(_, own)| own)));
+        let mut open: Vec<_> = self.drain_open().collect();
         open.sort_by_key(|range| range.span.start);
         open
     }

@@ -23,8 +23,7 @@ impl Records for Keyed {
     fn add(&mut self, record: &str, listing: &mut Listing<'_>) -> Result<(), Garbled> {
         let (record, dispatch) = (record.trim_start_matches([',', ' ', '\t']).trim_end(), self.dispatch);
         if !begins_record(record) {
-            let counter = |&(name, value): &(&str, &str)| real(value, None).filter(|_| !name.contains(' '));
-            let Some(counters) = fields(record).filter(|fields| fields.iter().all(|own| counter(own).is_some())) else {
+            let Some(counters) = counters(record) else {
                 // It may have been a dispatch, whose counters must not go to the one before.
                 self.dispatch = dispatch.filter(|_| !record.contains("), "));
                 return Err(Garbled);
@@ -32,7 +31,7 @@ impl Records for Keyed {
             for field in counters {
                 let name = listing.counter(field.0);
                 let dispatch = dispatch.ok_or(Garbled)?;
-                listing.part().operations[dispatch].count(name, counter(&field));
+                listing.part().operations[dispatch].count(name, real(field.1, None));
             }
             return Ok(());
         }
@@ -58,7 +57,13 @@ impl Records for Keyed {
     }
 }
 
-fn fields(line: &str) -> Option<Vec<(&str, &str)>> {
+/// The names and values in a line that follows a dispatch.
+pub fn counters(line: &str) -> Option<Vec<(&str, &str)>> {
+    fields(line).filter(|fields| fields.iter().all(|(name, value)| !name.contains(' ') && real(value, None).is_some()))
+}
+
+/// The number in `dispatch[N]` has the key `Index`.
+pub fn fields(line: &str) -> Option<Vec<(&str, &str)>> {
     let (mut fields, mut rest) = (Vec::new(), line);
     for (start, key) in [("dispatch[", "Index"), ("Record [", "Record")] {
         if let Some((number, after)) = line.strip_prefix(start).and_then(|rest| rest.split_once("],")) {

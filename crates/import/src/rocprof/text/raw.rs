@@ -11,7 +11,7 @@ use crate::rocprof::operation::{Operation, What};
 use crate::rocprof::roctx::Step;
 use crate::rocprof::row::Garbled;
 
-enum Line<'a> {
+pub enum Line<'a> {
     Call { call: Call<'a>, arguments: &'a str, kernel: &'a str },
     Work { span: Span, place: Option<(u32, u32)>, name: &'a str, correlation: u64 },
     Marker { time: i64, thread: u32, step: Option<Step>, text: &'a str },
@@ -21,8 +21,31 @@ enum Line<'a> {
 pub struct Raw {
     /// How many of HIP's calls each process has had.
     hip_calls: FxHashMap<u32, u64>,
-    /// The pid and the correlation of the line before.
-    last: (u32, Option<u64>),
+    last: LastLine,
+}
+
+/// What the line before had, by which a cut line is told.
+#[derive(Default)]
+pub struct LastLine {
+    pid: u32,
+    correlation: Option<u64>,
+}
+
+impl LastLine {
+    pub fn of(pid: u32, line: &Line<'_>) -> LastLine {
+        LastLine { pid, correlation: if let Line::Call { call, .. } = line { call.correlation } else { None } }
+    }
+
+    /// A line that is cut in its last number still parses, but not as the line before it did.
+    pub fn shows_cut(&self, next: &str) -> bool {
+        match parse(next.trim()) {
+            Some((pid, Line::Work { .. })) => pid != self.pid && self.pid.to_string().starts_with(&pid.to_string()),
+            Some((pid, Line::Call { call, .. })) if pid == self.pid => {
+                self.correlation.is_some_and(|last| call.correlation.is_none_or(|own| own <= last / 10))
+            }
+            _ => false,
+        }
+    }
 }
 
 pub fn recognises(line: &str) -> bool {
@@ -41,10 +64,9 @@ impl Records for Raw {
             return if is_preamble(record.trim()) { Ok(()) } else { Err(Garbled) };
         };
         listing.turn_to(Some(pid), "");
-        self.last = (pid, None);
+        self.last = LastLine::of(pid, &line);
         match line {
             Line::Call { mut call, arguments, kernel } => {
-                self.last.1 = call.correlation;
                 if call.layer == ApiLayer::Runtime {
                     // Old releases write no ids, and their operations go by the calls' order.
                     let number = self.hip_calls.entry(pid).or_default();
@@ -70,16 +92,8 @@ impl Records for Raw {
         Ok(())
     }
 
-    /// A line that is cut in its last number still parses, but not as the line before it did.
     fn is_cut(&self, line: &str) -> bool {
-        let (last_pid, last_correlation) = self.last;
-        match parse(line.trim()) {
-            Some((pid, Line::Work { .. })) => pid != last_pid && last_pid.to_string().starts_with(&pid.to_string()),
-            Some((pid, Line::Call { call, .. })) if pid == last_pid => {
-                last_correlation.is_some_and(|last| call.correlation.is_none_or(|own| own <= last / 10))
-            }
-            _ => false,
-        }
+        self.last.shows_cut(line)
     }
 }
 
@@ -97,7 +111,7 @@ fn pair<T: FromStr>(text: &str) -> Option<(T, T)> {
 }
 
 /// With its pid. Names may have colons, so what follows them is taken from the right.
-fn parse(line: &str) -> Option<(u32, Line<'_>)> {
+pub fn parse(line: &str) -> Option<(u32, Line<'_>)> {
     let (times, rest) = line.split_once(' ')?;
     let Some((start, end)) = pair(times) else { return marker(times.parse().ok()?, rest) };
     let span = Span::new(start, end);
@@ -120,7 +134,8 @@ fn call(span: Span, thread: u32, text: &str) -> Option<Line<'_>> {
     let (text, correlation) = numbered.unwrap_or((text, None));
     let (name, rest) = text.split_at(text.find('(').unwrap_or(text.len()));
     let (arguments, kernel) = rest.split_once(" kernel=").unwrap_or((rest, ""));
-    let is_named = ["hip", "__hip", "hsa_"].iter().any(|prefix| name.starts_with(prefix)) && !name.contains(' ');
+    let is_named =
+        ["hip", "__hip", "hsa_", "MARK"].iter().any(|prefix| name.starts_with(prefix)) && !name.contains(' ');
     let is_whole = correlation.is_some() || arguments.ends_with(')') || arguments.contains(") = ");
     let layer = if name.starts_with("hsa_") { ApiLayer::Driver } else { ApiLayer::Runtime };
     let call = Call { span, thread, correlation, name, layer };
