@@ -24,7 +24,7 @@ const ROCTX: &str = "\
 7000000002500 41:41 0:0:\"two\nlines\"
 7000000003200 41:42 4:9:\"\"
 ";
-const RESULTS: &str = "\
+pub const RESULTS: &str = "\
 dispatch[0], gpu-id(2), queue-id(1), queue-index(0), pid(41), tid(41), grd(1000), wgr(64), lds(0), scr(0), \
 arch_vgpr(12), accum_vgpr(0), sgpr(16), wave_size(64), sig(0x0), obj(0x7f), \
 kernel-name(\"ns::CopyRows<1, 2>(float*, int) [clone .kd]\"), time(7000000002050,7000000002203,7000000005202,7000000005250)
@@ -66,7 +66,7 @@ pub fn processes(sandbox: &Sandbox, input: &str) -> Vec<String> {
     sandbox.info_of(input).processes().iter().map(described).collect()
 }
 
-fn write_raw(sandbox: &Sandbox, folder: &str, pid: &str, edit: impl Fn(&str) -> String) {
+pub fn write_raw(sandbox: &Sandbox, folder: &str, pid: &str, edit: impl Fn(&str) -> String) {
     let preamble = [("begin_ts_file", "7000000000000\n"), ("hsa_handles", "0x55 agent cpu\n0x66 agent gpu\n")];
     let traces = [("hip_api_trace", HIP), ("hcc_ops_trace", OPS), ("roctx_trace", ROCTX), ("async_copy_trace", "")];
     for (kind, lines) in traces.into_iter().chain(preamble) {

@@ -1,5 +1,6 @@
 //! The command lines of retired tools. Each is translated to the same run description and reports as our own.
 
+mod merge_traces;
 mod recording;
 mod rocprofv2;
 
@@ -16,6 +17,10 @@ const ALL: &[(&[&str], StandIn)] = &[
     // nvprof
     (&["rocprofv2"], rocprofv2::run),
     // merge-traces
+
+    // rocprofv2
+    (&["merge-traces", "merge_traces", "merge_traces.sh"], merge_traces::run),
+    (&["rocprof"], merge_traces::run_as_rocprof),
 ];
 
 /// `None` if the command line is gpu-prof's own. The old tools' are not for clap, which would take their `--` away.
