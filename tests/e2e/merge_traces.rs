@@ -131,7 +131,7 @@ fn dispatches_keep_every_counter_and_copies_find_their_hsa_calls() {
     assert_eq!(cells(&sandbox.read("out/results.csv"))[2][..6], ["0", &name, "2", "1", "0", "10000041"]);
     assert_eq!(cells(&sandbox.read("out/results.stats.csv"))[1], [&name, "2", "5998", "2999", "100.0"]);
     assert_eq!(sandbox.read("out/results.txt").matches(" pid(10000041),").count(), 1);
-    let copies = ["4000|4500|async-copy|41|42|7||1|42|500", "5000|5100|async-copy|41|-1|8||1|0|100"];
+    let copies = ["4000|4500|async-copy|41|42|7||1|42|500", "5000|5100|async-copy|41|-1|8||1|-1|100"];
     assert_eq!(rows(&sandbox, "SELECT * FROM COPY"), copies);
     assert_eq!(rows(&sandbox, "SELECT Name FROM HSA"), ["hsa_amd_memory_async_copy", "hsa_dispatch", "hsa_dispatch"]);
     assert_eq!(events(&sandbox, "t").len(), 3);
@@ -163,7 +163,7 @@ fn b23_equal_ids_of_different_processes_never_link() {
 
     let joined =
         r#"SELECT pid, OPS.Name, "roctx-range", "stream-id", HIP.BeginNs FROM OPS JOIN HIP USING (pid, "Index")"#;
-    assert_eq!(rows(&sandbox, joined), ["41|k1()|r1|1|20001", "51|k2()|r2|2|20002", "10000041|k3()|r3|3|20003"]);
+    assert_eq!(rows(&sandbox, joined), ["41|k1()|r1|1|20001", "51|k2()|r2|1|20002", "10000041|k3()|r3|1|20003"]);
     let ranges = rows(&sandbox, "SELECT DISTINCT pid, Name, BeginNs % 10, (EndNs - BeginNs) / 10000 FROM rocTX");
     assert_eq!(ranges, ["41|r1|1|4", "51|r2|2|4", "10000041|r3|3|4"]);
 
@@ -198,6 +198,8 @@ fn every_old_name_merges() {
         assert!(contents(&sandbox, &format!("by/{at}")) == contents(&sandbox, "out"), "{command:?}");
     }
     sandbox.gpu_prof("rocprof --hip-trace true").go().exits(2).says("gpu-prof run -- PROGRAM");
+    let mut renaming = sandbox.gpu_prof("merge-traces -o out run");
+    renaming.env("ROCP_RENAME_KERNEL", "1").go().exits(0).says("ROCP_RENAME_KERNEL has no effect");
     assert!(merge(&sandbox, "-h").exits(0).stdout.contains("-o <OUTDIR> [INDIR]..."));
 }
 
@@ -280,6 +282,9 @@ fn what_is_left_out_is_counted() {
     ran.says("1 barrier of no launch").says("1 event with impossible times");
     assert_eq!(rows(&sandbox, "SELECT DurationNs FROM HIP"), ["10", "Null", "1"]);
     assert_eq!(cells(&sandbox.read("out/results.hip_stats.csv"))[1][..3], ["hipInit", "1", "10"]);
+
+    sandbox.write("empty/1_hip_api_trace.txt", "");
+    merge(&sandbox, "-o out empty").exits(0).says("the files hold no events");
 }
 
 #[test]

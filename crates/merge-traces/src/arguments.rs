@@ -4,13 +4,13 @@ use rustc_hash::FxHashMap;
 
 const STREAM_KEYS: [&str; 2] = [" stream(", " hStream("];
 
-/// Numbers the streams' handles from 1, in the order of use. Equal handles of two processes are two streams.
+/// Numbers the streams' handles from 1, in the order of use. Like any id, a number goes with its row's pid.
 #[derive(Default)]
-pub struct Streams(FxHashMap<(u32, String), u32>);
+pub struct Streams(FxHashMap<String, u32>);
 
 impl Streams {
     /// The `args` column, with its stream's number in place of the handle, and that number. It is 0 for no stream.
-    pub fn spell(&mut self, pid: u32, arguments: &str, kernel: &str) -> (String, u32) {
+    pub fn spell(&mut self, arguments: &str, kernel: &str) -> (String, u32) {
         // Those that end with a result stay as they are.
         let Some(list) = arguments.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')) else {
             return (arguments.to_owned(), 0);
@@ -23,7 +23,7 @@ impl Streams {
             let handle = &list[start..end];
             if !handle.trim_start_matches('(').eq_ignore_ascii_case("nil") {
                 let next = self.0.len() as u32 + 1;
-                stream = *self.0.entry((pid, handle.to_owned())).or_insert(next);
+                stream = *self.0.entry(handle.to_owned()).or_insert(next);
             }
             list.replace_range(start..end, &stream.to_string());
         }

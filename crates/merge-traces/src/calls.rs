@@ -56,7 +56,7 @@ impl Calls {
         *count += 1;
         // Old releases write no ids, and their work goes by the calls' order.
         let correlation = correlation.filter(|&id| id != 0).unwrap_or(*count);
-        let (args, stream) = arguments.map(|arguments| self.streams.spell(pid, arguments, kernel)).unzip();
+        let (args, stream) = arguments.map(|arguments| self.streams.spell(arguments, kernel)).unzip();
         let (place, duration) = (layout.place(self.section, pid, thread), database.duration(span));
         let middle = duration.map(|duration| Point { place, microsecond: span.start / 1000 + duration / 2000 });
 

@@ -2,11 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rustc_hash::FxHashMap;
-
-use crate::numbering::Numbering;
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy)]
 pub enum Section {
     Markers,
     Copies,
@@ -43,6 +39,8 @@ impl Section {
 #[derive(Clone, Copy)]
 pub struct Place {
     pub section: i64,
+    pub pid: u32,
+    /// A thread or a stream of that process.
     pub lane: u32,
 }
 
@@ -54,19 +52,17 @@ pub struct Point {
 
 #[derive(Default)]
 pub struct Layout {
-    lanes: FxHashMap<Section, Numbering<u32>>,
     pub devices: BTreeSet<u32>,
     /// From a call to its work.
     pub arrows: Vec<[Point; 2]>,
 }
 
 impl Layout {
-    /// No two processes share a lane, since a viewer ties an arrow to whatever lies under its end.
-    pub fn place(&mut self, section: Section, pid: u32, thread_or_stream: u32) -> Place {
+    pub fn place(&mut self, section: Section, pid: u32, lane: u32) -> Place {
         if let Section::Gpu(device) | Section::Barriers(device) = section {
             self.devices.insert(device);
         }
-        Place { section: section.number(), lane: self.lanes.entry(section).or_default().of(pid, thread_or_stream) }
+        Place { section: section.number(), pid, lane }
     }
 
     /// A short kernel may begin before the middle of its launch, and no viewer draws an arrow backwards.

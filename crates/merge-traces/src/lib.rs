@@ -77,6 +77,7 @@ impl Merged {
         let (outputs, processes, of_tables) = tables.finish()?;
         let mut warnings = sources.warnings.clone();
         warnings.extend(processes.warnings(&sources.folders).chain(of_tables));
+        warnings.extend((processes.count() == 0).then(|| "the files hold no events".to_owned()));
         if let count @ 1.. = outputs.database.impossible_times {
             let events = counted(count, "event");
             warnings.push(format!("left out of the summaries and the timeline: {events} with impossible times"));
@@ -90,7 +91,7 @@ impl Merged {
         self.texts.iter().map(|&(name, _)| name).chain(products).map(str::to_owned).collect()
     }
 
-    pub fn write(&mut self, folder: &mut dyn Folder, progress: &dyn Progress) -> io::Result<()> {
+    pub fn write(&self, folder: &mut dyn Folder, progress: &dyn Progress) -> io::Result<()> {
         for (name, text) in &self.texts {
             copy_all(text, &mut folder.create(name)?)?;
         }
@@ -99,7 +100,7 @@ impl Merged {
             let (database, out) = (&self.outputs.database, &mut BufWriter::new(folder.create(name)?));
             match product {
                 Product::Database => database.write(out),
-                Product::Timeline => timeline::write(&mut self.outputs, out),
+                Product::Timeline => timeline::write(&self.outputs, out),
                 Product::Dispatches => csv::write_table(database, DISPATCHES, out),
                 Product::KernelSummary => {
                     // Both list the same kernels, if a run has both.

@@ -6,9 +6,8 @@ use gpu_prof_import::rocprof_raw::{Pairing, Step};
 use rusqlite::params;
 use rustc_hash::FxHashMap;
 
-use crate::database::MARKERS;
+use crate::database::{Database, MARKERS};
 use crate::layout::Section;
-use crate::tables::Outputs;
 
 pub const COLUMNS: [&str; 8] = ["BeginNs", "EndNs", "pid", "tid", "Name", "Index", "__section", "__lane"];
 
@@ -40,7 +39,7 @@ impl Markers {
         time: i64,
         step: Option<Step>,
         text: &str,
-        Outputs { database, layout }: &mut Outputs,
+        database: &mut Database,
     ) -> rusqlite::Result<()> {
         let (rows, just_after) = (database.rows(MARKERS) as i64, time.saturating_add(1));
         let opened = |style| Open { start: time, name: text.to_owned(), style, index: rows };
@@ -57,8 +56,8 @@ impl Markers {
             },
         };
         database.impossible_times += u64::from(!Span::new(start, end).is_possible());
-        let place = layout.place(Section::Markers, pid, lane);
-        database.insert(MARKERS, params![start, end, pid, thread, name, index, place.section, place.lane])
+
+        database.insert(MARKERS, params![start, end, pid, thread, name, index, Section::Markers.number(), lane])
     }
 
     /// Readies [`Markers::around`], and returns the warnings.

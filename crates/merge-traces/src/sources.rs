@@ -119,8 +119,10 @@ impl Sources {
         }
         let is_output = |path: &Path| output.is_some_and(|output| path.canonicalize().is_ok_and(|own| own == output));
         for path in inner.iter().filter(|path| !path.is_symlink() && !is_output(path)) {
-            if let Err(error) = self.search(path, output) {
-                self.warnings.push(format!("{error}. What is in {} may be left out", path.display()));
+            match path.read_dir() {
+                Ok(_) => self.search(path, output)?,
+                // It may be anybody's, as `lost+found` is.
+                Err(error) => self.warnings.push(format!("{} was not searched: {error}", path.display())),
             }
         }
         Ok(())

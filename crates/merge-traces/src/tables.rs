@@ -84,7 +84,7 @@ impl Tables {
         let (pid, outputs) = (self.processes.pid(source.folder, own_pid, Some(time)), &mut self.outputs);
         match (source.kind, line) {
             (Kind::Markers, Line::Marker { time, thread, step, text }) => {
-                self.markers.add((pid, thread), time, step, text, outputs)?;
+                self.markers.add((pid, thread), time, step, text, &mut outputs.database)?;
             }
             (Kind::HsaCalls | Kind::HipCalls, Line::Call { call, arguments, kernel }) => {
                 let calls = if source.kind == Kind::HsaCalls { &mut self.hsa } else { &mut self.hip };

@@ -72,7 +72,7 @@ impl Work {
         let range = origin.map_or("", |origin| {
             markers.around(pid, thread, origin.span).filter(|range| !range.is_empty()).unwrap_or(name)
         });
-        let Place { section, lane } = self.lay_out(operation, section, stream, layout);
+        let Place { section, lane, .. } = self.lay_out(operation, section, stream, layout);
         let (Span { start, end }, index, duration) = (span, correlation as i64, database.duration(span));
         let row =
             params![start, end, device, queue, name, pid, thread, range, stream, index, "", section, lane, duration];
@@ -86,11 +86,11 @@ impl Work {
     ) -> rusqlite::Result<()> {
         let &Operation { pid, span, name, correlation, origin } = operation;
         let known_thread = origin.map(|origin| origin.thread);
-        let Place { section, lane } = self.lay_out(operation, Section::Copies, known_thread.unwrap_or(0), layout);
+        let Place { section, .. } = self.lay_out(operation, Section::Copies, known_thread.unwrap_or(0), layout);
         let (Span { start, end }, thread) = (span, known_thread.map_or(-1, i64::from));
         let (index, duration) = (correlation as i64, database.duration(span));
         let row: &[&dyn ToSql] =
-            params![start, end, Null, Null, name, pid, thread, Null, Null, index, "", section, lane, duration];
+            params![start, end, Null, Null, name, pid, thread, Null, Null, index, "", section, thread, duration];
         let is_wide = database.columns(COPIES).len() == COLUMNS.len();
         let cells = row.iter().zip(COLUMNS).filter(|(_, column)| is_wide || !HIP_COLUMNS.contains(column));
         database.insert(COPIES, params_from_iter(cells.map(|(cell, _)| cell)))

@@ -12,6 +12,12 @@ use gpu_prof_merge_traces::{Merged, Sources, possible_names};
 use crate::show::progress::Bar;
 use crate::{Usage, show, whole_file, whole_folder};
 
+/// Variables that changed the script's output, each with what to do instead.
+const UNREAD_VARIABLES: [(&str, &str); 2] = [
+    ("ROCP_RENAME_KERNEL", "Each kernel's range is in the column `roctx-range` of results.db"),
+    ("ROCP_MERGE_PIDS", "`gpu-prof stats -r counters` gives the counters of all passes by kernel"),
+];
+
 /// Join rocprof's raw <pid>_<kind>.txt files, and make results.db, results.json and results.*stats.csv of them
 #[derive(Parser)]
 #[command(name = "gpu-prof merge-traces", no_binary_name = true, args_override_self = true)]
@@ -37,11 +43,14 @@ pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
 
     let scratch = if output.is_dir() { output.clone() } else { whole_file::scratch_for(&output) };
     let bar = Bar::new();
-    let mut merged = Merged::read(&sources, &scratch, &bar)?;
+    let merged = Merged::read(&sources, &scratch, &bar)?;
     let names = merged.names();
     whole_folder::write(&output, &names, true, |folder| merged.write(folder, &bar))?;
     drop(bar);
 
+    for (variable, instead) in UNREAD_VARIABLES.iter().filter(|(variable, _)| std::env::var_os(variable).is_some()) {
+        show::warning(&format!("{variable} has no effect. {instead}"));
+    }
     merged.warnings.iter().for_each(show::warning);
     for name in possible_names().filter(|name| !names.iter().any(|own| own == name) && output.join(name).exists()) {
         show::warning(&format!("{} was there before, and is not of this merge", output.join(name).display()));
