@@ -99,6 +99,16 @@ fn b5_s1_arguments_and_the_status_pass_through_also_under_the_old_name() {
 }
 
 #[test]
+fn merge_traces_is_reached_through_it() {
+    for flags in ["--merge-traces -o merged/all raw", "-o merged/all --merge-traces raw"] {
+        let sandbox = Sandbox::new();
+        sandbox.write("raw/7_hip_api_trace.txt", "100:250 7:7 hipFree(ptr=0x1) :1\n");
+        sandbox.gpu_prof(&format!("rocprofv2 {flags}")).go().exits(0);
+        assert_eq!(rows(&sandbox, "merged/all/results.hip_stats.csv", "Name,TotalDurationNs"), ["hipFree|150"]);
+    }
+}
+
+#[test]
 fn what_cannot_be_honoured_is_named_before_anything_runs() {
     let sandbox = Sandbox::new();
     sandbox.write("names.txt", "pmc: ipc\n\npmc: warps_lanched");

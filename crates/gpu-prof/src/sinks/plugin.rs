@@ -82,8 +82,9 @@ pub fn export(
 
 fn host(library: &Path, request: &Request, out: &mut dyn Write) -> io::Result<()> {
     let (ours, theirs) = UnixStream::pair()?;
-    // This path holds even if the program's file has been replaced during a long run.
-    let mut child = Command::new("/proc/self/exe")
+    // The link holds even if the program's file has been replaced during a long run. But under valgrind it is valgrind.
+    let program = std::env::current_exe().ok().filter(|path| path.exists()).unwrap_or_else(|| "/proc/self/exe".into());
+    let mut child = Command::new(program)
         .arg0("gpu-prof")
         .arg(HOST_COMMAND)
         .arg(std::path::absolute(library)?)

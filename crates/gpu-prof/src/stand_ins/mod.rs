@@ -16,9 +16,6 @@ type StandIn = fn(Vec<OsString>) -> Result<ExitCode>;
 const ALL: &[(&[&str], StandIn)] = &[
     // nvprof
     (&["rocprofv2"], rocprofv2::run),
-    // merge-traces
-
-    // rocprofv2
     (&["merge-traces", "merge_traces", "merge_traces.sh"], merge_traces::run),
     (&["rocprof"], merge_traces::run_as_rocprof),
 ];

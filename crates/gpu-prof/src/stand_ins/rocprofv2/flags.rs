@@ -89,20 +89,29 @@ pub enum Asked {
     Help,
     Version,
     ListCounters,
+    /// With the other arguments.
+    MergeTraces(Vec<OsString>),
 }
 
-pub fn parse(arguments: Vec<OsString>) -> Result<Asked, Usage> {
-    let (mut flags, mut words) = (Flags::default(), arguments.into_iter().peekable());
+pub fn parse(arguments: &[OsString]) -> Result<Asked, Usage> {
+    let (mut flags, mut words) = (Flags::default(), arguments.iter().cloned().peekable());
     while let Some(word) = words.next_if(|word| word.as_bytes().starts_with(b"-")).filter(|word| word != "--") {
         let mut pieces = word.as_bytes().splitn(2, |&byte| byte == b'=').map(OsStr::from_bytes);
         let (flag, mut attached) =
             (pieces.next().unwrap_or_default().to_string_lossy(), pieces.next().map(OsStr::to_owned));
         let mut value =
             || attached.take().or_else(|| words.next()).ok_or_else(|| Usage(format!("{flag} needs a value")));
-        match &*flag {
+        // Its -o is a folder, and may come first.
+        let is_merging = flag == "-o" && arguments.get(2).is_some_and(|third| third == "--merge-traces");
+        match if is_merging { "--merge-traces" } else { &*flag } {
             "-h" | "--help" => return Ok(Asked::Help),
             "--version" => return Ok(Asked::Version),
             "--list-counters" => return Ok(Asked::ListCounters),
+            "--merge-traces" => {
+                return Ok(Asked::MergeTraces(
+                    arguments.iter().filter(|own| *own != "--merge-traces").cloned().collect(),
+                ));
+            }
             flag => flags.take(flag, &mut value)?,
         }
         if attached.is_some() {

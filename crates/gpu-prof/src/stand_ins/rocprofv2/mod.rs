@@ -25,12 +25,13 @@ use crate::{Usage, backends, launch, show};
 
 pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
     let print = |text: &str| show::data_to_stdout(format!("{text}\n").as_bytes()).map(|()| ExitCode::SUCCESS);
-    let mut flags = match flags::parse(arguments)? {
+    let mut flags = match flags::parse(&arguments)? {
         Asked::Run(flags) => *flags,
         Asked::Help => return Ok(print(flags::HELP)?),
         Asked::Version => {
             return Ok(print(concat!("gpu-prof ", env!("CARGO_PKG_VERSION"), ", in place of rocprofv2"))?);
         }
+        Asked::MergeTraces(others) => return super::merge_traces::run(others),
         Asked::ListCounters => return crate::run(Cli::parse_from(["gpu-prof", "counters", "list"]).command),
     };
     if flags.command.is_empty() {
