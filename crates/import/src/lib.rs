@@ -21,6 +21,7 @@ use std::path::{Path, PathBuf};
 pub use error::ImportError;
 use gpu_prof_core::{Combined, Kinds, Problem, ProblemKind, Progress, TraceSource};
 use gpu_prof_recording::{Recording, folder};
+pub use nvprof::cupti_call_names;
 pub use rocprof::raw_files as rocprof_raw;
 use rustc_hash::FxHashSet;
 

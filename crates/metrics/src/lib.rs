@@ -19,4 +19,4 @@ pub use plain::PlainSet;
 pub use planning::groups;
 pub use resolving::{Listed, NameError, Origin, Resolved, check_names, list, resolve, resolve_for_one_pass, sets};
 pub use schedule::{Schedule, Turn};
-pub use vocabulary::{VENDORS, natives};
+pub use vocabulary::{VENDORS, natives, nvprof_events};

@@ -97,6 +97,11 @@ pub fn natives(vendor: &str) -> BTreeSet<String> {
     names.filter(|name| vocabulary.alias(name).is_none()).collect()
 }
 
+/// The short names that nvprof had as events, and not as metrics.
+pub fn nvprof_events() -> impl Iterator<Item = &'static str> {
+    Vocabulary::of("nvidia").events.keys().map(String::as_str)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,6 +1,7 @@
 //! The command lines of retired tools. Each is translated to the same run description and reports as our own.
 
 mod merge_traces;
+mod nvprof;
 mod recording;
 mod rocprofv2;
 
@@ -14,7 +15,7 @@ type StandIn = fn(Vec<OsString>) -> Result<ExitCode>;
 
 /// Each with the names that choose it, as the first argument or as the name of a link to gpu-prof.
 const ALL: &[(&[&str], StandIn)] = &[
-    // nvprof
+    (&["nvprof"], nvprof::run),
     (&["rocprofv2"], rocprofv2::run),
     (&["merge-traces", "merge_traces", "merge_traces.sh"], merge_traces::run),
     (&["rocprof"], merge_traces::run_as_rocprof),

@@ -7,11 +7,13 @@ use super::{Profile, measured, table};
 use crate::cupti_rows::{self, COPY_COLUMNS, LAUNCH_COLUMNS, MEMSET_COLUMNS};
 use crate::sqlite::{Row, Value};
 
-/// Line N has the name of call N. `cargo xtask bindgen` writes them.
-const CALL_NAMES: [(&str, ApiLayer, &str); 2] = [
-    ("RUNTIME", ApiLayer::Runtime, include_str!("generated/runtime_calls.txt")),
-    ("DRIVER", ApiLayer::Driver, include_str!("generated/driver_calls.txt")),
-];
+/// In the order of CUPTI's numbers, from 1. `cargo xtask bindgen` writes them.
+pub fn cupti_call_names(layer: ApiLayer) -> std::str::Lines<'static> {
+    match layer {
+        ApiLayer::Runtime => include_str!("generated/runtime_calls.txt").lines(),
+        ApiLayer::Driver => include_str!("generated/driver_calls.txt").lines(),
+    }
+}
 
 const WORK_COLUMNS: [&str; 8] =
     ["start", "end", "correlationId", "runtimeCorrelationId", "deviceId", "contextId", "streamId", "graphId"];
@@ -34,7 +36,8 @@ pub fn read(profile: &mut Profile<'_>) {
         profile.builder.events(profile.process).memsets.push(cupti_rows::memset(work, row.take(), memory));
     });
     migrations(profile);
-    CALL_NAMES.into_iter().for_each(|(kind, layer, names)| calls(profile, kind, layer, names));
+    calls(profile, "RUNTIME", ApiLayer::Runtime);
+    calls(profile, "DRIVER", ApiLayer::Driver);
 }
 
 /// Reads the columns that all GPU work has, and leaves `own_columns` in the row.
@@ -77,13 +80,15 @@ fn migrations(profile: &mut Profile<'_>) {
     });
 }
 
-fn calls(profile: &mut Profile<'_>, kind: &str, layer: ApiLayer, names: &str) {
+fn calls(profile: &mut Profile<'_>, kind: &str, layer: ApiLayer) {
     let mut by_id = FxHashMap::default();
     let columns = ["cbid", "start", "end", "processId", "threadId", "correlationId", "returnValue"];
     profile.database.scan(&table(kind), columns, |[id, start, end, pid, thread, correlation, result]| {
         let named = *by_id.entry(id.number()).or_insert_with_key(|&id| {
-            let name =
-                id.checked_sub(1).and_then(|line| names.lines().nth(line as usize)).filter(|name| !name.is_empty());
+            let name = id
+                .checked_sub(1)
+                .and_then(|line| cupti_call_names(layer).nth(line as usize))
+                .filter(|name| !name.is_empty());
             let name = profile.builder.run.names.intern(name.unwrap_or(&format!("{} call {id}", layer.label())));
             profile.builder.process(profile.process).pid = pid.number();
             profile.builder.call(name, layer)

@@ -1,8 +1,10 @@
 //! The SQLite file of nvprof and the Visual Profiler. It has one process, and times since 1970.
 
 mod activity;
+mod additions;
 mod markers;
 
+pub use activity::cupti_call_names;
 use gpu_prof_core::{Label, LabelTarget, NameId, ProcessId, Span};
 
 use crate::builder::Builder;
@@ -26,6 +28,7 @@ pub fn read(database: &Database<'_>, builder: &mut Builder) {
     let process = builder.add_process(0, "an nvprof file");
     let mut profile = Profile { database, builder, process, strings: Strings::read(database, "StringTable", "_id_") };
     activity::read(&mut profile);
+    additions::read(&mut profile);
     markers::read(&mut profile);
     profile.read_devices();
     profile.read_names();

@@ -1,0 +1,187 @@
+//! From lists of events and metrics, each with its scope, to one run's counters, and back to what each list asked for.
+
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::{Result, anyhow, bail};
+use gpu_prof_core::{Catalogue, Counter, CounterNames, CounterUsage, SIMULATED_NOTICE};
+use gpu_prof_metrics::{Origin, nvprof_events};
+use gpu_prof_nvprof::{CounterKind, Profile};
+
+use super::options::Options;
+use super::scope::Scope;
+use crate::cli::MachineFlags;
+use crate::config::{self, Replay};
+use crate::{Usage, backends};
+
+const ALL: &str = "all";
+
+pub struct CounterList {
+    kind: CounterKind,
+    /// As written, until [`run_flags`] has put each set's members in its place.
+    names: Vec<String>,
+    scope: Scope,
+}
+
+impl CounterList {
+    pub fn new(kind: CounterKind, list: &str, scope: Scope) -> Result<CounterList, Usage> {
+        let names = Vec::from_iter(list.split([',', ' ']).filter(|name| !name.is_empty()).map(str::to_owned));
+        let flag = if kind == CounterKind::Event { "events" } else { "metrics" };
+        match list.contains('=') {
+            true => Err(Usage(format!("--{flag} takes no formula. Define it in the config, as `derived.NAME`"))),
+            false if names.is_empty() => Err(Usage(format!("--{flag} names nothing. --query-{flag} lists the names"))),
+            false => Ok(CounterList { kind, names, scope }),
+        }
+    }
+
+    fn has(&self, name: &str) -> bool {
+        self.names.iter().any(|own| own == name)
+    }
+}
+
+/// Whether a counter is printed under `kind`: as it was asked for, or else as nvprof knew it.
+pub fn is_listed(lists: &[CounterList], kind: CounterKind, name: &str) -> bool {
+    match lists.iter().any(|list| list.has(name)) {
+        true => lists.iter().any(|list| list.kind == kind && list.has(name)),
+        false => (kind == CounterKind::Event) == nvprof_events().any(|event| event == name),
+    }
+}
+
+/// The first GPU's counters, and the config's formulas.
+struct Machine {
+    catalogue: Result<Box<dyn Catalogue>>,
+    formulas: BTreeMap<String, String>,
+    is_simulated: bool,
+}
+
+impl Machine {
+    fn find() -> Result<Machine> {
+        let plan = config::load_for_machine(MachineFlags::default())?;
+        let backend = backends::choose(plan.backend, &plan.backends)?.backend;
+        let is_simulated = backend.as_ref().is_some_and(|backend| backend.capabilities().simulated);
+        let no_gpu = || anyhow!("there is no GPU here. `gpu-prof counters list --chip gh100` needs none");
+        let catalogue =
+            backend.ok_or_else(no_gpu).and_then(|backend| Ok(backend.catalogue(None, CounterUsage::Launches)?));
+        Ok(Machine { catalogue, formulas: plan.formulas, is_simulated })
+    }
+}
+
+/// Those that the chip can measure. Where nvprof had no events for it, its native counters stand for them.
+fn available(catalogue: &dyn Catalogue, kind: CounterKind) -> Vec<Counter> {
+    let all = Vec::from_iter(gpu_prof_metrics::list(catalogue).into_iter().filter(|own| !own.counter.unavailable));
+    let origins: &[_] = match kind {
+        CounterKind::Metric => &[Origin::Metric, Origin::Extra],
+        CounterKind::Event if all.iter().any(|own| own.origin == Origin::Event) => &[Origin::Event],
+        CounterKind::Event => &[Origin::Native],
+    };
+    all.into_iter().filter(|own| origins.contains(&own.origin)).map(|own| own.counter).collect()
+}
+
+/// The flags of `gpu-prof run` that measure what any list asks for, in the launches that any scope picks.
+pub fn run_flags(options: &mut Options) -> Result<Vec<String>> {
+    if options.lists.is_empty() {
+        return Ok(Vec::new());
+    }
+    let Machine { catalogue, formulas, .. } = Machine::find()?;
+    // With no catalogue, the run itself checks the names and says what is missing.
+    if let Ok(catalogue) = &catalogue {
+        options.lists.iter_mut().try_for_each(|list| expand(list, &**catalogue, &formulas))?;
+    }
+    let names = Vec::from_iter(options.lists.iter().flat_map(|list| list.names.iter().cloned()));
+    let mut flags = vec![format!("--counters={}", names.join(","))];
+    if options.forbids_replay {
+        let unknown =
+            |error| Usage(format!("--replay-mode disabled needs to know how many passes the counters take: {error}"));
+        let catalogue = catalogue.map_err(unknown)?;
+        let resolved =
+            gpu_prof_metrics::resolve(&CounterNames { names, formulas }, &*catalogue).map_err(Usage::from)?;
+        let natives = resolved.natives();
+        if !natives.is_empty()
+            && let passes @ 2.. = catalogue.passes(&natives)?
+        {
+            bail!(Usage(format!(
+                "these counters take {passes} passes, and --replay-mode disabled allows one. Name fewer"
+            )));
+        }
+    }
+    let replay = options.replay.map(|replay| if replay == Replay::Kernel { "kernel" } else { "application" });
+    flags.extend(replay.map(|replay| format!("--replay={replay}")));
+
+    let scopes = || options.lists.iter().map(|list| &list.scope);
+    let patterns: Option<Vec<_>> = scopes().map(|scope| Some(format!("(?:{})", scope.kernel.as_ref()?))).collect();
+    flags.extend(patterns.map(|patterns| format!("--kernels={}", patterns.join("|"))));
+    let launches = scopes().try_fold(0, |most, scope| Some(scope.launches_needed()?.max(most)));
+    flags.push(format!("--launches={}", launches.map_or(ALL.to_owned(), |most| most.to_string())));
+    Ok(flags)
+}
+
+fn expand(list: &mut CounterList, catalogue: &dyn Catalogue, formulas: &BTreeMap<String, String>) -> Result<(), Usage> {
+    let members = |name: &str| {
+        let asked = CounterNames { names: vec![name.to_owned()], formulas: formulas.clone() };
+        let counters = gpu_prof_metrics::resolve(&asked, catalogue).map_err(Usage::from)?.counters;
+        Ok::<_, Usage>(Vec::from_iter(counters.into_iter().map(|counter| counter.name)))
+    };
+    for name in std::mem::take(&mut list.names) {
+        let mut names = members(&name)?;
+        if name == ALL {
+            // gpu-prof's `all` has both kinds, and leaves out what cannot be read beside the rest.
+            let of_kind = Vec::from_iter(available(catalogue, list.kind).into_iter().map(|counter| counter.name));
+            names.retain(|name| of_kind.contains(name));
+            if names.is_empty() {
+                names = of_kind;
+            }
+        }
+        list.names.extend(names);
+    }
+    Ok(())
+}
+
+/// Takes out the values that were measured only for another list's sake.
+pub fn narrow(lists: &[CounterList], profile: &mut Profile<'_>) {
+    if lists.is_empty() {
+        return;
+    }
+    let (mut kept, mut kernels) = (Vec::new(), HashMap::new());
+    let mut wanting = HashMap::new();
+    for launch in profile.events.measured_launches() {
+        let first = &launch[0];
+        let picks = |(at, CounterList { scope, .. }): (usize, &CounterList)| {
+            let begin = || (scope.has_kernel(first, profile.names), 0);
+            let (has_kernel, count) = kernels.entry((at, first.work.queue.device, first.kernel)).or_insert_with(begin);
+            let is_counted = *has_kernel && scope.has_place(first.work.queue);
+            *count += u64::from(is_counted);
+            is_counted && scope.has_invocation(*count)
+        };
+        let picked = Vec::from_iter(lists.iter().enumerate().map(picks));
+        for own in launch {
+            let asking =
+                wanting.entry(own.counter).or_insert_with(|| lists_with(lists, profile.names.get(own.counter)));
+            kept.extend(asking.iter().any(|&at| picked[at]).then_some(*own));
+        }
+    }
+    profile.events.measurements = kept;
+}
+
+/// A counter that no list names is a member of a set that could not be looked into, and may be any list's.
+fn lists_with(lists: &[CounterList], name: &str) -> Vec<usize> {
+    let naming = Vec::from_iter((0..lists.len()).filter(|&at| lists[at].has(name)));
+    if naming.is_empty() { (0..lists.len()).collect() } else { naming }
+}
+
+/// What `--query-events` and `--query-metrics` print.
+pub fn query(options: &Options) -> Result<Vec<String>> {
+    if options.scope.devices.iter().any(|&device| device != 0) {
+        bail!(Usage(
+            "--devices: only device 0 can be queried. Use `gpu-prof counters list --chip NAME` for another".into()
+        ));
+    }
+    let Machine { catalogue, is_simulated, .. } = Machine::find()?;
+    let (catalogue, mut lines) = (catalogue?, Vec::from_iter(is_simulated.then(|| SIMULATED_NOTICE.to_owned())));
+    for &kind in &options.queries {
+        lines.extend([format!("Available {kind:?}s:"), format!("{:>32}   Description", "Name")]);
+        lines.push(format!("Device 0 ({}):", catalogue.chip()));
+        for Counter { name, description, .. } in available(&*catalogue, kind) {
+            lines.extend([format!("{name:>32}:  {description}"), String::new()]);
+        }
+    }
+    Ok(lines)
+}

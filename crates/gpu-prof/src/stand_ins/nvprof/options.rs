@@ -1,0 +1,256 @@
+//! nvprof's command line. Order matters in it, and the program's arguments follow with no `--`.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use gpu_prof_core::ApiLayer;
+use gpu_prof_core::text::{self, printable};
+use gpu_prof_nvprof::{CounterKind, Sections, TimeUnit};
+
+use super::counters::CounterList;
+use super::scope::Scope;
+use super::template::Template;
+use super::{HELP, refusals};
+use crate::Usage;
+use crate::config::Replay;
+
+#[derive(Default)]
+pub enum Log {
+    #[default]
+    Stderr,
+    Stdout,
+    File(Template),
+}
+
+#[derive(Default)]
+pub struct Options {
+    pub help: bool,
+    pub version: bool,
+    pub command: Vec<OsString>,
+    pub import: Option<PathBuf>,
+    pub queries: Vec<CounterKind>,
+
+    /// `None` if no table was named.
+    pub sections: Option<Sections>,
+    pub csv: bool,
+    pub time_unit: TimeUnit,
+    pub keeps_mangling: bool,
+    pub quiet: bool,
+    pub log: Log,
+    pub export: Option<Template>,
+    pub force: bool,
+    pub process_name: Option<Template>,
+    pub stream_name: Option<Template>,
+
+    pub waits_for_start: bool,
+    pub children: bool,
+    pub skips_gpu: bool,
+    pub skips_calls: bool,
+    pub only_layer: Option<ApiLayer>,
+    pub lists: Vec<CounterList>,
+    pub replay: Option<Replay>,
+    pub forbids_replay: bool,
+
+    /// What the next list of counters would get.
+    pub scope: Scope,
+    /// A `--kernels` or `--devices` that nothing has followed.
+    pub idle_scope: Option<String>,
+    /// The first flag that is about running a program.
+    run_flag: Option<String>,
+}
+
+const SWITCH: [(&str, bool); 2] = [("on", true), ("off", false)];
+
+/// A flag, and the arguments that its value may come from.
+struct Flag<'a> {
+    name: &'a str,
+    /// After an `=`.
+    attached: Option<&'a OsStr>,
+    rest: &'a mut dyn Iterator<Item = OsString>,
+}
+
+impl Flag<'_> {
+    fn value(&mut self) -> Result<OsString, Usage> {
+        let value = self.attached.take().map(OsStr::to_owned).or_else(|| self.rest.next());
+        value.ok_or_else(|| Usage(format!("{} needs a value. `gpu-prof nvprof --help` tells which", self.name)))
+    }
+
+    fn text(&mut self) -> Result<String, Usage> {
+        Ok(self.value()?.to_string_lossy().into_owned())
+    }
+
+    fn template(&mut self) -> Result<Option<Template>, Usage> {
+        Template::parse(self.name, &self.value()?).map(Some)
+    }
+
+    fn choice<T: Copy>(&mut self, choices: &[(&str, T)]) -> Result<T, Usage> {
+        let word = self.text()?;
+        self.meaning(&word, choices)
+    }
+
+    fn meaning<T: Copy>(&self, word: &str, choices: &[(&str, T)]) -> Result<T, Usage> {
+        let words = Vec::from_iter(choices.iter().map(|choice| choice.0));
+        let wrong = || Usage(format!("{}: {}", self.name, text::unknown("value", word, &words)));
+        choices.iter().find(|choice| choice.0 == word).map(|choice| choice.1).ok_or_else(wrong)
+    }
+}
+
+impl Options {
+    pub fn parse(arguments: Vec<OsString>) -> Result<Options, Usage> {
+        let (mut options, mut rest) = (Options::default(), arguments.into_iter().peekable());
+        while let Some(argument) = rest.next_if(|own| own.as_bytes().starts_with(b"-")).filter(|own| own != "--") {
+            let mut parts = argument.as_bytes().splitn(2, |&byte| byte == b'=').map(OsStr::from_bytes);
+            let name = parts.next().unwrap_or_default().to_string_lossy();
+            let mut flag = Flag { name: &name, attached: parts.next(), rest: &mut rest };
+            options.take(&mut flag)?;
+            if flag.attached.is_some() {
+                return Err(Usage(format!("{name} takes no value. Leave out the = and what follows it")));
+            }
+        }
+        options.command = rest.collect();
+        options.check().map(|()| options)
+    }
+
+    fn take(&mut self, flag: &mut Flag<'_>) -> Result<(), Usage> {
+        match flag.name {
+            "-h" | "--help" => self.help = true,
+            "-V" | "--version" => self.version = true,
+            "-i" | "--import-profile" if self.import.is_some() => {
+                return Err(Usage(format!(
+                    "{} is given twice. Name a folder, or a file of `gpu-prof merge`",
+                    flag.name
+                )));
+            }
+            "-i" | "--import-profile" => self.import = Some(flag.value()?.into()),
+            "-o" | "--export-profile" | "--output-profile" => self.export = flag.template()?,
+            "-f" | "--force-overwrite" | "--force" => self.force = true,
+            "--log-file" => {
+                self.log = match flag.value()? {
+                    name if name == "%1" => Log::Stdout,
+                    name if name == "%2" => Log::Stderr,
+                    name => Log::File(Template::parse(flag.name, &name)?),
+                }
+            }
+            "-s" | "--print-summary" => self.print(Sections::Usual)?,
+            "--print-gpu-summary" => self.print(Sections::Summary { gpu: true, calls: false })?,
+            "--print-api-summary" => self.print(Sections::Summary { gpu: false, calls: true })?,
+            "--print-summary-per-gpu" => self.print(Sections::SummaryPerDevice)?,
+            "--print-gpu-trace" => self.print(Sections::Trace { gpu: true, calls: false })?,
+            "--print-api-trace" => self.print(Sections::Trace { gpu: false, calls: true })?,
+            "--csv" => self.csv = true,
+            "--quiet" => self.quiet = true,
+            "--demangling" => self.keeps_mangling = !flag.choice(&SWITCH)?,
+            "-u" | "--normalized-time-unit" => {
+                self.time_unit = flag.choice(&[
+                    ("s", TimeUnit::Seconds),
+                    ("ms", TimeUnit::Milliseconds),
+                    ("us", TimeUnit::Microseconds),
+                    ("ns", TimeUnit::Nanoseconds),
+                    ("col", TimeUnit::ByColumn),
+                    ("auto", TimeUnit::ByValue),
+                ])?
+            }
+            "--process-name" => self.process_name = flag.template()?,
+            "--stream-name" => self.stream_name = flag.template()?,
+            name => match refusals::check(name, || flag.text()) {
+                Some(verdict) => verdict?,
+                None => self.take_for_run(flag)?,
+            },
+        }
+        Ok(())
+    }
+
+    fn take_for_run(&mut self, flag: &mut Flag<'_>) -> Result<(), Usage> {
+        self.run_flag.get_or_insert_with(|| flag.name.to_owned());
+        match flag.name {
+            "--profile-from-start" => self.waits_for_start = !flag.choice(&SWITCH)?,
+            "--profile-child-processes" => self.children = true,
+            "--profile-api-trace" => {
+                (self.skips_calls, self.only_layer) = flag.choice(&[
+                    ("none", (true, None)),
+                    ("runtime", (false, Some(ApiLayer::Runtime))),
+                    ("driver", (false, Some(ApiLayer::Driver))),
+                    ("all", (false, None)),
+                ])?
+            }
+            "--trace" => {
+                let list = flag.text()?;
+                let is_gpu = list.split(',').map(|word| flag.meaning(word, &[("gpu", true), ("api", false)]));
+                let is_gpu = is_gpu.collect::<Result<Vec<_>, _>>()?;
+                (self.skips_gpu, self.skips_calls) = (!is_gpu.contains(&true), !is_gpu.contains(&false));
+            }
+            "--replay-mode" => {
+                let modes =
+                    [("disabled", None), ("kernel", Some(Replay::Kernel)), ("application", Some(Replay::Application))];
+                self.replay = flag.choice(&modes)?;
+                self.forbids_replay = self.replay.is_none();
+            }
+            "--kernels" => {
+                self.scope.set_kernels(&flag.text()?)?;
+                self.idle_scope = Some(flag.name.to_owned());
+            }
+            "--devices" => {
+                self.scope.set_devices(&flag.text()?)?;
+                self.idle_scope = Some(flag.name.to_owned());
+            }
+            "-e" | "--events" => self.measure(CounterKind::Event, &flag.text()?)?,
+            "-m" | "--metrics" => self.measure(CounterKind::Metric, &flag.text()?)?,
+            "--analysis-metrics" => self.measure(CounterKind::Metric, "overview,memory,compute,stalls")?,
+            "--query-events" => self.queries.push(CounterKind::Event),
+            "--query-metrics" => self.queries.push(CounterKind::Metric),
+            unknown => {
+                let own = HELP.split([' ', ',', '\n']).filter(|word| word.starts_with("--"));
+                let nearest = text::nearest(unknown, &Vec::from_iter(own.chain(refusals::names())));
+                let guess = nearest.map(|nearest| format!(" Did you mean {nearest}?")).unwrap_or_default();
+                let unknown = printable(unknown);
+                return Err(Usage(format!("unknown option {unknown}.{guess} `gpu-prof nvprof --help` lists them")));
+            }
+        }
+        Ok(())
+    }
+
+    fn measure(&mut self, kind: CounterKind, list: &str) -> Result<(), Usage> {
+        self.idle_scope = None;
+        self.lists.push(CounterList::new(kind, list, self.scope.clone())?);
+        Ok(())
+    }
+
+    fn print(&mut self, more: Sections) -> Result<(), Usage> {
+        use Sections::{Summary, SummaryPerDevice, Trace, Usual};
+        self.sections = Some(match (self.sections.unwrap_or(more), more) {
+            (Trace { gpu, calls }, Trace { gpu: and_gpu, calls: and_calls }) => {
+                Trace { gpu: gpu || and_gpu, calls: calls || and_calls }
+            }
+            (Trace { .. }, _) | (_, Trace { .. }) => {
+                let clash = "a --print option for a summary cannot stand beside one for a trace";
+                return Err(Usage(format!("{clash}. Save the run with -o FILE, and print each with -i FILE")));
+            }
+            (SummaryPerDevice, _) | (_, SummaryPerDevice) => SummaryPerDevice,
+            (earlier, later) if earlier == later => later,
+            (Usual | Summary { .. }, _) => Summary { gpu: true, calls: true },
+        });
+        Ok(())
+    }
+
+    fn check(&self) -> Result<(), Usage> {
+        let (has_program, is_query) = (!self.command.is_empty(), !self.queries.is_empty());
+        let wrong = match (&self.import, &self.run_flag) {
+            _ if self.help || self.version => return Ok(()),
+            (Some(_), _) if has_program => "-i reads a trace in place of running a program. Leave out one of the two",
+            (Some(_), Some(flag)) => &format!("{flag} is about a run, and -i only reads a trace. Leave it out"),
+            (Some(_), None) => return Ok(()),
+            _ if is_query && (has_program || self.export.is_some() || self.csv || !self.lists.is_empty()) => {
+                "--query-events and --query-metrics only list names, as text. Give them a command of their own"
+            }
+            _ if !is_query && !has_program => {
+                "no program to run. Name one, as in `gpu-prof nvprof ./app`, or a trace after -i; --help has the options"
+            }
+            _ if self.children && self.export.as_ref().is_some_and(|name| !name.has_pid()) => {
+                "with --profile-child-processes, each process needs a file of its own. Put %p in the name after -o"
+            }
+            _ => return Ok(()),
+        };
+        Err(Usage(wrong.to_owned()))
+    }
+}

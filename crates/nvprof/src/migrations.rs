@@ -1,0 +1,62 @@
+//! The summary of managed memory's moves.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use gpu_prof_core::{CopyKind, text};
+
+use crate::quantity::Scale;
+use crate::report::Page;
+use crate::summary::Tally;
+use crate::table::{Cell, Column, Table};
+
+/// Short and long. `None` for a copy that the program asked for.
+pub fn direction(kind: CopyKind) -> Option<(&'static str, &'static str)> {
+    match kind {
+        CopyKind::UnifiedHostToDevice => Some(("HtoD", "Host To Device")),
+        CopyKind::UnifiedDeviceToHost => Some(("DtoH", "Device To Host")),
+        CopyKind::UnifiedDeviceToDevice => Some(("DtoD", "Device To Device")),
+        _ => None,
+    }
+}
+
+pub fn write(page: &Page<'_>, out: &mut dyn Write) -> io::Result<()> {
+    let mut devices = BTreeMap::<_, BTreeMap<_, _>>::new();
+    for copy in &page.profile.events.copies {
+        let Some((_, words)) = direction(copy.kind) else { continue };
+        let kinds = devices.entry(copy.work.queue.device).or_default();
+        let (sizes, time) = kinds.entry((copy.kind, words)).or_insert((Tally::EMPTY, 0.0));
+        *sizes = sizes.with(copy.bytes.unwrap_or(0) as i64);
+        *time += copy.work.span.duration() as f64;
+    }
+    if devices.is_empty() {
+        return Ok(());
+    }
+    writeln!(out)?;
+    page.status("Unified Memory profiling result:", out)?;
+
+    let csv = page.style.csv;
+    let mut columns = Vec::from_iter(csv.then(|| Column::device("Device")));
+    columns.extend(["Count", "Avg Size", "Min Size", "Max Size"].map(|title| Column::new(title, 8)));
+    columns.extend(["Total Size", "Total Time"].map(|title| Column::new(title, 10)));
+    columns.push(if csv { Column::new("", 0) } else { Column::name() });
+    let table = Table::plain(columns, csv);
+    let figure = |scale: Scale, value, width| Cell::Figure(scale.with_unit(value, (!csv).then_some(width)));
+    for (at, (device, kinds)) in devices.into_iter().enumerate() {
+        let device = page.profile.device_name(device);
+        if !csv {
+            writeln!(out, "Device \"{}\"", text::printable(&device))?;
+        }
+        if !csv || at == 0 {
+            table.write_head(out)?;
+        }
+        for ((_, words), (sizes, time)) in kinds {
+            let mut row =
+                Vec::from_iter(csv.then(|| Cell::text(&device)).into_iter().chain([Cell::count(sizes.count)]));
+            row.extend([sizes.mean(), sizes.min as f64, sizes.max as f64].map(|size| figure(Scale::Size, size, 8)));
+            row.extend([figure(Scale::Size, sizes.total as f64, 10), figure(Scale::Time, time, 10), Cell::text(words)]);
+            table.write_row(&row, out)?;
+        }
+    }
+    Ok(())
+}

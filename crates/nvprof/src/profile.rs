@@ -1,0 +1,50 @@
+//! One process with all its events. nvprof's tables and files are never about more than one.
+
+use std::io;
+
+use gpu_prof_core::{Batch, LabelTarget, Names, Process, ProcessId, Run, TraceSink};
+
+pub struct Profile<'a> {
+    pub process: Process,
+    pub names: &'a Names,
+    pub events: Batch,
+}
+
+/// Keeps every event, since most tables are in the order of time and batches are in none.
+#[derive(Default)]
+pub struct Gathering(Vec<Batch>);
+
+impl TraceSink for Gathering {
+    fn begin(&mut self, run: &Run) -> io::Result<()> {
+        self.0 = vec![Batch::default(); run.processes.len()];
+        Ok(())
+    }
+
+    fn write(&mut self, _: &Run, process: ProcessId, batch: &Batch) -> io::Result<()> {
+        self.0[process.0].extend(batch);
+        Ok(())
+    }
+}
+
+impl Gathering {
+    /// Of the processes that have any event. Calls and measurements are in the order of time.
+    pub fn into_profiles(self, run: &Run) -> Vec<Profile<'_>> {
+        let profile = |(process, mut events): (&Process, Batch)| {
+            events.calls.sort_by_key(|call| call.span.start);
+            events.measurements.sort_by_key(|own| (own.work.span.start, own.work.correlation));
+            Profile { process: process.clone(), names: &run.names, events }
+        };
+        run.processes.iter().zip(self.0).filter(|(_, events)| !events.is_empty()).map(profile).collect()
+    }
+}
+
+impl Profile<'_> {
+    pub(crate) fn device_name(&self, id: u32) -> String {
+        let own = || self.process.device(id).map(|device| device.name.as_str());
+        format!("{} ({id})", self.process.label(LabelTarget::Device(id)).or_else(own).unwrap_or("Unknown GPU"))
+    }
+
+    pub(crate) fn stream_name(&self, id: u32) -> String {
+        self.process.label(LabelTarget::Stream(id)).map_or_else(|| id.to_string(), str::to_owned)
+    }
+}
