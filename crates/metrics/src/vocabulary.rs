@@ -99,7 +99,8 @@ pub fn natives(vendor: &str) -> BTreeSet<String> {
 
 /// The short names that nvprof had as events, and not as metrics.
 pub fn nvprof_events() -> impl Iterator<Item = &'static str> {
-    Vocabulary::of("nvidia").events.keys().map(String::as_str)
+    let nvidia = Vocabulary::of("nvidia");
+    nvidia.events.keys().filter(|name| !nvidia.metrics.contains_key(*name)).map(String::as_str)
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! nvprof's SQLite file.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -251,9 +251,7 @@ impl File<'_> {
     fn add_markers(&mut self) -> Result<()> {
         let (events, mut ids) = (&self.profile.events, 1i64..);
         let mut edges = Vec::new();
-        let mut ranges = Vec::from_iter(&events.ranges);
-        ranges.sort_by_key(|range| range.span.start);
-        for (range, id) in ranges.into_iter().zip(&mut ids) {
+        for (range, id) in events.ranges.iter().zip(&mut ids) {
             edges.push((range.span.start, id, START, range.thread, range.domain, Some(range.name)));
             edges.extend((!range.open).then_some((range.span.end, id, END, range.end_thread, range.domain, None)));
         }
@@ -345,23 +343,24 @@ impl File<'_> {
 
     fn add_names(&mut self) -> Result<()> {
         let (process, events) = (&self.profile.process, &self.profile.events);
-        let queues: FxHashMap<_, _> = events.gpu_work().map(|work| (work.queue.stream, work.queue)).collect();
-        let command = process.command.join(" ");
-        let labels = process.labels.iter().map(|label| match label.target {
-            LabelTarget::Thread(id) => (THREAD, [process.pid, id, 0], &label.name),
-            LabelTarget::Device(id) => (DEVICE, [id, 0, 0], &label.name),
-            LabelTarget::Stream(id) => {
-                let queue = queues.get(&id).copied().unwrap_or_default();
-                (STREAM, [queue.device, queue.context, id], &label.name)
-            }
-        });
-        for (kind, ids, name) in [(PROCESS, [process.pid, 0, 0], &command)].into_iter().chain(labels) {
+        let mut named = vec![(PROCESS, [process.pid, 0, 0], process.command.join(" "))];
+        let queues =
+            BTreeSet::from_iter(events.gpu_work().map(|own| [own.queue.device, own.queue.context, own.queue.stream]));
+        for label in &process.labels {
+            let (kind, objects) = match label.target {
+                LabelTarget::Thread(id) => (THREAD, vec![[process.pid, id, 0]]),
+                LabelTarget::Device(id) => (DEVICE, vec![[id, 0, 0]]),
+                LabelTarget::Stream(id) => (STREAM, queues.iter().copied().filter(|queue| queue[2] == id).collect()),
+            };
+            named.extend(objects.into_iter().map(|ids| (kind, ids, label.name.clone())));
+        }
+        for (kind, ids, name) in named {
             insert!(
                 self,
                 "CUPTI_ACTIVITY_KIND_NAME",
                 objectKind = kind,
                 objectId = object_id(ids),
-                name = self.string(name)
+                name = self.string(&name)
             );
         }
         Ok(())

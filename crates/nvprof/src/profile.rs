@@ -2,7 +2,9 @@
 
 use std::io;
 
-use gpu_prof_core::{Batch, LabelTarget, Names, Process, ProcessId, Run, TraceSink};
+use gpu_prof_core::{Batch, Device, LabelTarget, Names, Process, ProcessId, Run, TraceSink};
+
+const UNKNOWN_DEVICE: &str = "Unknown GPU";
 
 pub struct Profile<'a> {
     pub process: Process,
@@ -27,12 +29,19 @@ impl TraceSink for Gathering {
 }
 
 impl Gathering {
-    /// Of the processes that have any event. Calls and measurements are in the order of time.
+    /// Of the processes that have any event. Calls, ranges and measurements are in the order of time.
     pub fn into_profiles(self, run: &Run) -> Vec<Profile<'_>> {
         let profile = |(process, mut events): (&Process, Batch)| {
             events.calls.sort_by_key(|call| call.span.start);
+            events.ranges.sort_by_key(|range| range.span.start);
             events.measurements.sort_by_key(|own| (own.work.span.start, own.work.correlation));
-            Profile { process: process.clone(), names: &run.names, events }
+            let mut process = process.clone();
+            for id in events.gpu_work().map(|work| work.queue.device) {
+                if process.device(id).is_none() {
+                    process.devices.push(Device { id, name: UNKNOWN_DEVICE.to_owned(), ..Device::default() });
+                }
+            }
+            Profile { process, names: &run.names, events }
         };
         run.processes.iter().zip(self.0).filter(|(_, events)| !events.is_empty()).map(profile).collect()
     }
@@ -41,7 +50,7 @@ impl Gathering {
 impl Profile<'_> {
     pub(crate) fn device_name(&self, id: u32) -> String {
         let own = || self.process.device(id).map(|device| device.name.as_str());
-        format!("{} ({id})", self.process.label(LabelTarget::Device(id)).or_else(own).unwrap_or("Unknown GPU"))
+        format!("{} ({id})", self.process.label(LabelTarget::Device(id)).or_else(own).unwrap_or(UNKNOWN_DEVICE))
     }
 
     pub(crate) fn stream_name(&self, id: u32) -> String {

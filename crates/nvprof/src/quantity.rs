@@ -22,7 +22,8 @@ pub enum Scale {
 #[derive(Clone, Copy)]
 pub struct Unit {
     pub symbol: &'static str,
-    size: f64,
+    /// To multiply by this rounds as nvprof does, and to divide does not.
+    factor: f64,
     /// Nanoseconds and bytes have no fractions.
     is_whole: bool,
 }
@@ -38,11 +39,11 @@ impl Scale {
             Scale::Size => (["B", "KB", "MB", "GB"], 1024.0),
             Scale::Rate => (["B/s", "KB/s", "MB/s", "GB/s"], 1024.0),
         };
-        Unit { symbol: symbols[step], size: base.powi(step as i32), is_whole: step == 0 && self != Scale::Rate }
+        Unit { symbol: symbols[step], factor: 1.0 / base.powi(step as i32), is_whole: step == 0 && self != Scale::Rate }
     }
 
     pub fn unit_for(self, value: f64) -> Unit {
-        (0..3).map(|step| self.unit(step)).find(|unit| value / unit.size < TOO_MANY).unwrap_or(self.unit(3))
+        (0..3).map(|step| self.unit(step)).find(|unit| value * unit.factor < TOO_MANY).unwrap_or(self.unit(3))
     }
 
     pub fn unit_for_column(self, largest: f64, asked: TimeUnit) -> Unit {
@@ -62,30 +63,41 @@ impl Scale {
 
 impl Unit {
     pub fn exact(self, value: f64) -> String {
-        let value = value / self.size;
+        let value = value * self.factor;
         format!("{value:.*}", if self.is_whole && value < TOO_MANY { 0 } else { MOST_DECIMALS })
     }
 
     /// In `room` characters of a column of `width`, which decides when an exponent is used.
     pub fn fitted(self, value: f64, width: usize, room: usize) -> String {
-        let (value, width) = (value / self.size, width as i32);
-        if value >= 10f64.powi(width - 5) || value > 0.0 && value < 10f64.powi(6 - width) {
+        let (value, too_large) = (value * self.factor, if width > 8 { 1e4 } else { 1e3 });
+        if value >= too_large || value > 0.0 && value < 0.01 {
             return scientific(value, room.saturating_sub(6));
         }
         let whole_digits = (value as u64).checked_ilog10().unwrap_or(0) as usize + 1;
         let decimals = if self.is_whole { 0 } else { room.saturating_sub(whole_digits + 1).min(MOST_DECIMALS) };
-        let mut digits = format!("{value:.decimals$}");
+        let mut digits = format!("{:.decimals$}", rounded(value, decimals));
         // Rounding may have added a digit in front.
         digits.truncate(room);
         digits
     }
 }
 
-/// As C prints it, with a sign and two digits in the exponent.
+/// Halves go up in nvprof's text, though not in its CSV.
+fn rounded(value: f64, decimals: usize) -> f64 {
+    let shift = 10f64.powi(decimals as i32);
+    (value * shift + 0.5).floor() / shift
+}
+
+/// With a sign and two digits in the exponent. The point moves a place at a time, which rounds as nvprof does.
 pub fn scientific(value: f64, decimals: usize) -> String {
-    let text = format!("{value:.decimals$e}");
-    let parts = text.split_once('e').and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?)));
-    parts.map_or_else(|| text.clone(), |(digits, exponent)| format!("{digits}e{exponent:+03}"))
+    let (mut digits, mut exponent) = (value.abs().min(f64::MAX), 0);
+    while digits > 0.0 && digits < 1.0 {
+        (digits, exponent) = (digits * 10.0, exponent - 1);
+    }
+    while rounded(digits, decimals) >= 10.0 {
+        (digits, exponent) = (digits / 10.0, exponent + 1);
+    }
+    format!("{:.decimals$}e{exponent:+03}", rounded(digits, decimals).copysign(value))
 }
 
 #[cfg(test)]
@@ -98,6 +110,10 @@ mod tests {
         assert_eq!(
             times.map(|time| Scale::Time.with_unit(time, Some(8))),
             ["0ns", "999ns", "1.0000us", "1000.0us", "100.00ms", "1.00000s", "1.2e+03s"]
+        );
+        assert_eq!(
+            [999_999.0, 0.009_999, -1.5e10].map(|value| scientific(value, 2)),
+            ["1.00e+06", "1.00e-02", "-1.50e+10"]
         );
         let sizes = [999.0, 1000.0, 1_023_999.0, 1_024_000.0].map(|size| Scale::Size.with_unit(size, Some(8)));
         assert_eq!(sizes, ["999B", "0.9766KB", "1000.0KB", "0.9766MB"]);

@@ -9,6 +9,13 @@ use rustc_hash::FxHashMap;
 use crate::report::Page;
 use crate::summary::{Label, Section, Summary, Work};
 
+/// In bytes. nvprof cuts a launch's description there, and tells ranges apart by no more.
+pub const LONGEST_NAME: usize = 255;
+
+pub fn clipped(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
 pub fn or_unnamed(name: &str) -> &str {
     if name.is_empty() { "<unnamed>" } else { name }
 }
@@ -36,9 +43,10 @@ pub fn write(page: &Page<'_>, work: &[Work<'_>], [gpu, calls]: [bool; 2], out: &
     // The default domain comes last.
     let mut threads = BTreeMap::<_, BTreeMap<_, BTreeMap<_, Vec<_>>>>::new();
     for range in events.ranges.iter().filter(|range| !range.open) {
-        let domain = names.get(range.domain);
+        let (domain, name) = (names.get(range.domain), names.get(range.name));
+        let key = clipped(name, LONGEST_NAME.saturating_sub(or_unnamed(domain).len() + 2));
         let of_domain = threads.entry(range.thread).or_default().entry((domain.is_empty(), domain)).or_default();
-        of_domain.entry(names.get(range.name)).or_default().push(range.span);
+        of_domain.entry(key).or_default().push(range);
     }
 
     for (thread, domains) in threads {
@@ -46,9 +54,12 @@ pub fn write(page: &Page<'_>, work: &[Work<'_>], [gpu, calls]: [bool; 2], out: &
         page.status(&format!("  Thread \"{}\" (id = {thread})", or_unnamed(label)), out)?;
         for ((_, domain), ranges) in domains {
             page.status(&format!("    Domain \"{}\"", or_unnamed(domain)), out)?;
-            for (name, mut spans) in ranges {
+            for instances in ranges.into_values() {
+                let name =
+                    instances.iter().min_by_key(|range| range.span.end).map_or("", |first| names.get(first.name));
+                let spans = Vec::from_iter(instances.iter().map(|range| range.span));
                 page.status(&format!("      Range \"{name}\""), out)?;
-                let inside = begun_in(&mut spans, launches.get(&thread).map_or(&[], Vec::as_slice));
+                let inside = begun_in(&spans, launches.get(&thread).map_or(&[], Vec::as_slice));
                 // A call of the runtime and the driver's call within it can share their work.
                 let mut ids = Vec::from_iter(inside.iter().map(|call| call.correlation));
                 ids.sort_unstable();
@@ -67,9 +78,8 @@ pub fn write(page: &Page<'_>, work: &[Work<'_>], [gpu, calls]: [bool; 2], out: &
     Ok(())
 }
 
-/// Each call once, though the spans may overlap. `calls` are in the order of time.
-fn begun_in<'a>(spans: &mut [Span], calls: &[&'a ApiCall]) -> Vec<&'a ApiCall> {
-    spans.sort_by_key(|span| span.start);
+/// Each call once, though the spans may overlap. Both are in the order of time.
+fn begun_in<'a>(spans: &[Span], calls: &[&'a ApiCall]) -> Vec<&'a ApiCall> {
     let (mut inside, mut rest) = (Vec::new(), calls);
     for span in spans {
         rest = &rest[rest.partition_point(|call| call.span.start < span.start)..];

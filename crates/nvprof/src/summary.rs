@@ -176,8 +176,7 @@ pub fn write_whole(page: &Page<'_>, work: Option<&[Work<'_>]>, calls: bool, out:
 }
 
 pub fn write_devices(page: &Page<'_>, work: &[Work<'_>], out: &mut dyn Write) -> io::Result<()> {
-    let described = page.profile.process.devices.iter().map(|device| device.id);
-    for device in BTreeSet::from_iter(described.chain(work.iter().map(|work| work.common().queue.device))) {
+    for device in BTreeSet::from_iter(page.profile.process.devices.iter().map(|device| device.id)) {
         writeln!(out)?;
         page.status(&format!("Device \"{}\"", page.profile.device_name(device)), out)?;
         let own = work.iter().filter(|work| work.common().queue.device == device);

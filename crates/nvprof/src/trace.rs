@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::calls;
 use crate::quantity::Scale;
-use crate::ranges::or_unnamed;
+use crate::ranges::{LONGEST_NAME, clipped, or_unnamed};
 use crate::report::Page;
 use crate::summary::Work;
 use crate::table::{Cell, Column, Table};
@@ -54,9 +54,7 @@ pub fn write(page: &Page<'_>, work: &[Work<'_>], [gpu, calls]: [bool; 2], out: &
     let mut rows = Vec::from_iter(work.iter().filter(|_| gpu).copied().map(Row::Work));
     if calls {
         rows.extend(events.calls.iter().map(Row::Call));
-        let mut ranges = Vec::from_iter(&events.ranges);
-        ranges.sort_by_key(|range| range.span.start);
-        for range in ranges {
+        for range in &events.ranges {
             let edge = |time, what| Row::Marker { time, what, domain: range.domain, name: range.name };
             rows.push(edge(range.span.start, "Range start"));
             rows.extend((!range.open).then(|| edge(range.span.end, "Range end")));
@@ -148,7 +146,9 @@ impl Layout<'_> {
             Row::Work(Work::Kernel(kernel)) if is_numbered => numbered(kernel.name),
             Row::Work(work) => work.label().spelled(page),
             Row::Call(call) => match (calls::plain_name(names.get(call.name)), self.kernels.get(&correlation)) {
-                (name, Some(&kernel)) if is_numbered => format!("{name} ({})", numbered(kernel)),
+                (name, Some(&kernel)) if is_numbered => {
+                    clipped(&format!("{name} ({})", numbered(kernel)), LONGEST_NAME).to_owned()
+                }
                 (name, _) => name.to_owned(),
             },
             Row::Marker { what, domain, name, .. } => {
@@ -203,7 +203,7 @@ fn transfer(work: Option<Work<'_>>) -> [Cell; 4] {
         _ => return [const { Cell::Empty }; 4],
     };
     let bytes = bytes.map(|bytes| bytes as f64);
-    let rate = bytes.filter(|_| span.duration() > 0).map(|bytes| bytes * 1e9 / span.duration() as f64);
+    let rate = bytes.filter(|_| span.duration() > 0).map(|bytes| (bytes * 1e9 / span.duration() as f64).floor());
     let [size, rate] = [bytes, rate].map(|value| value.map_or(Cell::Empty, Cell::Value));
     let [from, to] = kinds.map(|kind| if kind <= MemoryKind::Managed { Cell::text(kind.label()) } else { Cell::Empty });
     [size, rate, from, to]

@@ -19,6 +19,8 @@ pub struct CounterList {
     kind: CounterKind,
     /// As written, until [`run_flags`] has put each set's members in its place.
     names: Vec<String>,
+    /// Those members, which may be of either kind.
+    from_sets: Vec<String>,
     scope: Scope,
 }
 
@@ -29,7 +31,7 @@ impl CounterList {
         match list.contains('=') {
             true => Err(Usage(format!("--{flag} takes no formula. Define it in the config, as `derived.NAME`"))),
             false if names.is_empty() => Err(Usage(format!("--{flag} names nothing. --query-{flag} lists the names"))),
-            false => Ok(CounterList { kind, names, scope }),
+            false => Ok(CounterList { kind, names, from_sets: Vec::new(), scope }),
         }
     }
 
@@ -40,8 +42,9 @@ impl CounterList {
 
 /// Whether a counter is printed under `kind`: as it was asked for, or else as nvprof knew it.
 pub fn is_listed(lists: &[CounterList], kind: CounterKind, name: &str) -> bool {
-    match lists.iter().any(|list| list.has(name)) {
-        true => lists.iter().any(|list| list.kind == kind && list.has(name)),
+    let naming = || lists.iter().filter(|list| list.has(name) && list.from_sets.iter().all(|own| own != name));
+    match naming().next().is_some() {
+        true => naming().any(|list| list.kind == kind),
         false => (kind == CounterKind::Event) == nvprof_events().any(|event| event == name),
     }
 }
@@ -129,6 +132,8 @@ fn expand(list: &mut CounterList, catalogue: &dyn Catalogue, formulas: &BTreeMap
             if names.is_empty() {
                 names = of_kind;
             }
+        } else if names != [name] {
+            list.from_sets.extend(names.clone());
         }
         list.names.extend(names);
     }

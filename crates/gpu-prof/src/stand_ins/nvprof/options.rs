@@ -235,12 +235,13 @@ impl Options {
 
     fn check(&self) -> Result<(), Usage> {
         let (has_program, is_query) = (!self.command.is_empty(), !self.queries.is_empty());
+        let has_output = self.export.is_some() || self.csv || self.sections.is_some();
         let wrong = match (&self.import, &self.run_flag) {
             _ if self.help || self.version => return Ok(()),
             (Some(_), _) if has_program => "-i reads a trace in place of running a program. Leave out one of the two",
             (Some(_), Some(flag)) => &format!("{flag} is about a run, and -i only reads a trace. Leave it out"),
             (Some(_), None) => return Ok(()),
-            _ if is_query && (has_program || self.export.is_some() || self.csv || !self.lists.is_empty()) => {
+            _ if is_query && (has_program || has_output || !self.lists.is_empty()) => {
                 "--query-events and --query-metrics only list names, as text. Give them a command of their own"
             }
             _ if !is_query && !has_program => {
