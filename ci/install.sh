@@ -21,3 +21,8 @@ target/lint-tools/bin/pip install --quiet --requirement ci/requirements.txt
 if [[ ! -x $NSYS ]]; then
   micromamba create --quiet --yes --prefix "$PWD/target/nsys" --channel conda-forge --no-deps nsight-compute=2025.3.1
 fi
+
+# The real nvprof reads the file of `gpu-prof nvprof -o`, and its tables are compared with ours.
+if [[ ! -x $NVPROF ]]; then
+  micromamba create --quiet --yes --prefix "$PWD/target/nvprof" --channel conda-forge cuda-nvprof=12.9.79
+fi
