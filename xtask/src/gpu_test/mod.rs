@@ -5,6 +5,7 @@ mod counters;
 mod counts;
 mod endings;
 mod library;
+mod nvprof;
 mod processes;
 mod rocprofv2;
 mod traced;
@@ -39,7 +40,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         (
             Rig::new(&["timeline_zoo", "known_counts", "dies", "in_flight", "launches", "family", "contention"])?,
             [counts::CHECKS, processes::CHECKS, windows::CHECKS, endings::CHECKS, rocprofv2::CHECKS].concat(),
-            [windows::TIMED_CHECKS, endings::TIMED_CHECKS, counters::CHECKS, library::CHECKS].concat(),
+            [windows::TIMED_CHECKS, endings::TIMED_CHECKS, counters::CHECKS, library::CHECKS, nvprof::CHECKS].concat(),
         )
     };
     let outcomes = Mutex::new(Vec::new());
