@@ -1,5 +1,6 @@
 //! `gpu-prof nvprof` with events and metrics.
 
+use crate::amd::Amd;
 use crate::fakes::Fakes;
 use crate::nvprof::{on_fake_cupti, rows, simulated};
 use crate::sandbox::{Go, Sandbox};
@@ -96,4 +97,17 @@ fn counters_come_through_cupti_and_its_export() {
 
     let mut denied = on_fake_cupti(fakes, &sandbox, "-m ipc", "init kernel k 1");
     denied.env("FAKE_CUPTI_COUNTER_ERROR", "35").go().exits(1).says("denied to this user").says("GPU activities");
+}
+
+#[test]
+fn on_amd_native_counters_are_events_and_hips_calls_keep_their_names() {
+    let (amd, sandbox) = (or_skip!(Amd::get()), Sandbox::new());
+    let run = |flags: &str| {
+        let mut command = amd.with_stand_in(10000).gpu_prof(&sandbox, &format!("nvprof {flags}"));
+        command.arg(amd.path("hip_steps")).arg("load").arg(amd.path("scale.co")).arg("step").go().exits(0)
+    };
+    let measured = run("--kernels scale -e SQ_WAVES,GRBM_COUNT,GRBM_GUI_ACTIVE,GRBM_CP_BUSY").says("Event result:");
+    assert_eq!(rows(&measured.stderr)[3], "3 SQ_WAVES 4 12 8 24");
+    run("-o a.db");
+    sandbox.gpu_prof("nvprof -i a.db").go().exits(0).says("1.5360ms         3").says(" hipModuleLaunchKernel\n");
 }

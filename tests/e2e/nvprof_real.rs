@@ -96,6 +96,22 @@ fn nvprof_opens_the_export_of_a_run() {
 }
 
 #[test]
+fn migrations_of_managed_memory_have_nvprofs_summary() {
+    let (nvprof, fakes, sandbox) = (or_skip!(real_nvprof()), or_skip!(Fakes::get()), Sandbox::new());
+    on_fake_cupti(fakes, &sandbox, "-o a.db", "init launch 1").go().exits(0);
+    sandbox.sql(
+        "a.db",
+        "INSERT INTO CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER (counterKind, value, start, end, srcId, dstId)
+         SELECT column1, column2, start, start + column3, 0, 0
+         FROM CUPTI_ACTIVITY_KIND_RUNTIME, (VALUES (1, 4096, 1500), (1, 1048576, 90000), (2, 8192, 50))",
+    );
+    sandbox.gpu_prof("nvprof -i a.db -o b.db").go().exits(0);
+    let files = [sandbox.path("b.db"), sandbox.path("a.db")];
+    let printed = assert_same_tables(&nvprof, [&files[0], &files[1]], &[TABLES[0], TABLES[1], TABLES[6], TABLES[9]]);
+    assert!(printed.contains("1.003906MB"), "{printed}");
+}
+
+#[test]
 fn every_option_in_nvprofs_help_is_in_ours_or_is_refused_by_name() {
     let (nvprof, sandbox) = (or_skip!(real_nvprof()), Sandbox::new());
     let theirs = sandbox.command(nvprof).arg("--help").go();

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use gpu_prof_core::{CopyKind, text};
 
-use crate::quantity::Scale;
+use crate::quantity::{Scale, TimeUnit};
 use crate::report::Page;
 use crate::summary::Tally;
 use crate::table::{Cell, Column, Table};
@@ -41,7 +41,7 @@ pub fn write(page: &Page<'_>, out: &mut dyn Write) -> io::Result<()> {
     columns.extend(["Total Size", "Total Time"].map(|title| Column::new(title, 10)));
     columns.push(if csv { Column::new("", 0) } else { Column::name() });
     let table = Table::plain(columns, csv);
-    let figure = |scale: Scale, value, width| Cell::Figure(scale.with_unit(value, (!csv).then_some(width)));
+    let size = |bytes, width| Cell::Figure(Scale::Size.with_unit(bytes, (!csv).then_some(width)));
     for (at, (device, kinds)) in devices.into_iter().enumerate() {
         let device = page.profile.device_name(device);
         if !csv {
@@ -53,10 +53,20 @@ pub fn write(page: &Page<'_>, out: &mut dyn Write) -> io::Result<()> {
         for ((_, words), (sizes, time)) in kinds {
             let mut row =
                 Vec::from_iter(csv.then(|| Cell::text(&device)).into_iter().chain([Cell::count(sizes.count)]));
-            row.extend([sizes.mean(), sizes.min as f64, sizes.max as f64].map(|size| figure(Scale::Size, size, 8)));
-            row.extend([figure(Scale::Size, sizes.total as f64, 10), figure(Scale::Time, time, 10), Cell::text(words)]);
+            row.extend([sizes.mean(), sizes.min as f64, sizes.max as f64].map(|bytes| size(bytes, 8)));
+            row.extend([size(sizes.total as f64, 10), total_time(page, time), Cell::text(words)]);
             table.write_row(&row, out)?;
         }
     }
     Ok(())
+}
+
+fn total_time(page: &Page<'_>, time: f64) -> Cell {
+    let unit = Scale::Time.unit_for_column(time, page.style.time_unit);
+    let digits = match page.style.time_unit {
+        _ if page.style.csv => unit.exact(time),
+        TimeUnit::ByValue => unit.fitted(time, 10, 10 - unit.symbol.len()),
+        _ => format!("{:>10}", unit.exact(time)),
+    };
+    Cell::Figure(digits + unit.symbol)
 }

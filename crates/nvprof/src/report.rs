@@ -98,7 +98,9 @@ fn times(page: &Page<'_>, sections: Sections, out: &mut dyn Write) -> io::Result
             }
             ranges::write(page, &work, [gpu, calls], out)
         }
-        Sections::SummaryPerDevice => summary::write_devices(page, &work, out),
+        Sections::SummaryPerDevice => {
+            summary::write_devices(page, &work, out).and_then(|()| migrations::write(page, out))
+        }
         Sections::Trace { gpu, calls } => trace::write(page, &work, [gpu, calls], out),
     }
 }
