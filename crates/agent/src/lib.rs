@@ -16,12 +16,7 @@ mod stack;
 mod threads;
 mod windows;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-/// A panic elsewhere has been reported already, and is no reason for a second.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+use gpu_prof_core::guest::lock;
 
 /// One line on stderr, in one write and with no lock, since the program may have forked or be in a signal handler.
 fn say(message: &dyn std::fmt::Display) {

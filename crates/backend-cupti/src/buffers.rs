@@ -1,6 +1,6 @@
 //! The buffers that CUPTI has of us. Lending happens on the program's threads, so it only takes one off a shelf.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use crate::ffi::memory::Buffer;
 
@@ -64,6 +64,6 @@ impl Buffers {
     }
 
     fn shelves(&self) -> MutexGuard<'_, Shelves> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        gpu_prof_core::guest::lock(&self.0)
     }
 }

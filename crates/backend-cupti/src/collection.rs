@@ -2,12 +2,11 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
 
-use gpu_prof_core::{
-    Collection, Counter, Counting, Fact, Host, InFlight, Nanos, Problem, Tracer, Urgency, What, monotonic_now,
-};
+use gpu_prof_core::guest::{Patience, lock};
+use gpu_prof_core::{Collection, Counter, Counting, Fact, Host, Nanos, Problem, Tracer, Urgency, What, monotonic_now};
 
 use crate::buffers::Buffers;
 use crate::counters::{self, Listener, Measured, Measuring, Sampling};
@@ -20,9 +19,6 @@ use crate::selection::Selection;
 
 /// With this many buffers held back, the running kernels' times are given up to get the rest.
 const MOST_HELD: usize = 256;
-/// At the end, work in flight is waited for while some of it keeps finishing, but only so long.
-const PATIENCE: Duration = Duration::from_millis(250);
-const LONGEST_WAIT: Duration = Duration::from_secs(2);
 /// A flush makes the launch that is being measured take 10 ms longer. So this many in a row are left out for that.
 const MOST_FLUSHES_PUT_OFF: u32 = 9;
 /// Flushes in a row with no sign of the canary, after which another client is taken to have the buffers.
@@ -208,7 +204,7 @@ impl Tracing {
     }
 
     fn reader(&self) -> MutexGuard<'_, Reader> {
-        self.reader.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.reader)
     }
 
     fn ends(&self) -> Ends<'_> {
@@ -277,17 +273,11 @@ impl Collection for Tracing {
     }
 
     fn stop(&self) {
-        let began = Instant::now();
-        let (mut last, mut changed) = (InFlight::default(), began);
+        let mut patience = Patience::from_now();
         while !self.ended.load(Relaxed) {
             self.flush(Urgency::Now);
             let in_flight = self.reader().in_flight();
-            if in_flight != last {
-                (last, changed) = (in_flight, Instant::now());
-            }
-            let waited_enough =
-                last == InFlight::default() || changed.elapsed() > PATIENCE || began.elapsed() > LONGEST_WAIT;
-            if waited_enough && self.silent_flushes.load(Relaxed) == 0 {
+            if patience.is_over(in_flight) && self.silent_flushes.load(Relaxed) == 0 {
                 return self.flush_for_the_last_time();
             }
             std::thread::sleep(Duration::from_millis(5));

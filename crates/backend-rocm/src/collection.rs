@@ -1,12 +1,9 @@
 //! What both ways in do alike, once they are at work in a process.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use gpu_prof_core::guest::Patience;
 use gpu_prof_core::{Collection, Urgency};
-
-/// At the end, work in flight is waited for while some of it keeps finishing, but only so long.
-const PATIENCE: Duration = Duration::from_millis(250);
-const LONGEST_WAIT: Duration = Duration::from_secs(2);
 
 pub trait Records: Sync {
     fn switch(&self, on: bool);
@@ -23,14 +20,9 @@ pub trait Records: Sync {
 
     fn finish(&self) {
         self.switch(false);
-        let began = Instant::now();
-        let (mut left, mut changed) = (self.collect(Urgency::Now), began);
-        while left > 0 && changed.elapsed() < PATIENCE && began.elapsed() < LONGEST_WAIT {
+        let mut patience = Patience::from_now();
+        while !patience.is_over(self.collect(Urgency::Now)) {
             std::thread::sleep(Duration::from_millis(2));
-            let now_left = self.collect(Urgency::Now);
-            if now_left != left {
-                (left, changed) = (now_left, Instant::now());
-            }
         }
         self.end();
     }

@@ -18,9 +18,10 @@ mod thread_trace;
 mod topology;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 pub use ffi::{Agent, configure, load_hsa_tool, unload_hsa_tool};
+use gpu_prof_core::guest::lock;
 use gpu_prof_core::{
     Backend, Capabilities, Catalogue, Check, Collection, CounterUsage, Host, Injection, Notice, Problem, What,
 };
@@ -156,9 +157,4 @@ impl Backend for RocmBackend {
     fn run_demo(&self) -> Result<(), Problem> {
         demo::run()
     }
-}
-
-/// A panic elsewhere has been reported already, and is no reason for a second.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

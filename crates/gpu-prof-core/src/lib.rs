@@ -11,6 +11,7 @@ mod clock;
 mod combined;
 mod counters;
 mod event;
+pub mod guest;
 mod health;
 mod names;
 mod pipeline;

@@ -45,6 +45,13 @@ pub fn push_csv(text: &str, guard: bool, out: &mut String) {
     }
 }
 
+/// A guarded CSV cell, for the tools that put all text in quotes.
+pub fn quoted_csv(text: &str) -> String {
+    let mut cell = String::new();
+    push_csv(text, true, &mut cell);
+    if cell.starts_with('"') { cell } else { format!("\"{cell}\"") }
+}
+
 /// In terminal columns.
 pub fn width(text: &str) -> usize {
     UnicodeWidthStr::width(text)

@@ -45,15 +45,20 @@ pub fn choose(name: &str, options: &Backends) -> Result<Choice, Usage> {
     let mut backends = all(options).into_iter();
     if name == AUTO {
         let installed = backends.filter(|backend| !backend.capabilities().simulated && backend.is_installed());
-        let (mut usable, unusable): (Vec<_>, Vec<_>) = installed.partition(|backend| backend.detect().is_ok());
+        let (mut usable, mut unusable) = (Vec::new(), None);
+        for backend in installed {
+            match backend.detect() {
+                Ok(_) => usable.push(backend),
+                Err(problem) => unusable = unusable.or(Some((backend, problem))),
+            }
+        }
         if !usable.is_empty() {
             return Ok(Choice { backend: Some(usable.remove(0)), others: usable, warning: None });
         }
         let cause = "No GPU driver was found, so only markers are recorded";
         let none = Problem::new(ProblemKind::GpuUnavailable, cause, "`gpu-prof doctor` tells what is missing");
-        let backend = unusable.into_iter().next();
-        let warning = backend.as_ref().and_then(|backend| backend.detect().err()).or(Some(none));
-        return Ok(Choice { backend, warning, ..Choice::default() });
+        let (backend, warning) = unusable.unzip();
+        return Ok(Choice { backend, warning: warning.or(Some(none)), ..Choice::default() });
     }
     let backend =
         backends.find(|backend| backend.name() == name).ok_or_else(|| Usage(format!("unknown backend `{name}`")))?;

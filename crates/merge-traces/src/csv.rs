@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use gpu_prof_core::text::push_csv;
+use gpu_prof_core::text::quoted_csv as quoted;
 use rusqlite::types::Value;
 
 use crate::database::{Database, spelled};
@@ -42,10 +42,4 @@ pub fn write_table(database: &Database, table: &str, out: &mut dyn Write) -> io:
 
 fn write_line(cells: impl IntoIterator<Item = String>, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "{}", Vec::from_iter(cells).join(","))
-}
-
-fn quoted(text: &str) -> String {
-    let mut cell = String::new();
-    push_csv(text, true, &mut cell);
-    if cell.starts_with('"') { cell } else { format!("\"{cell}\"") }
 }

@@ -146,7 +146,5 @@ impl Table {
 
 /// On one line, since scripts tell rows from status lines by how a line begins.
 fn quoted(words: &str) -> String {
-    let mut cell = String::new();
-    text::push_csv(&text::printable(words), true, &mut cell);
-    if cell.starts_with('"') { cell } else { format!("\"{cell}\"") }
+    text::quoted_csv(&text::printable(words))
 }

@@ -41,15 +41,10 @@ impl Cell {
 impl Table {
     /// Names are always in quotes, and a blank line follows the header.
     pub fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
-        let quoted = |name: &str| {
-            let mut cell = String::new();
-            text::push_csv(name, true, &mut cell);
-            if cell.starts_with('"') { cell } else { format!("\"{cell}\"") }
-        };
         writeln!(out, "{}\n", self.columns.join(","))?;
-        self.rows
-            .iter()
-            .try_for_each(|row| writeln!(out, "{}", Vec::from_iter(row.iter().map(|cell| cell.text(quoted))).join(",")))
+        self.rows.iter().try_for_each(|row| {
+            writeln!(out, "{}", Vec::from_iter(row.iter().map(|cell| cell.text(text::quoted_csv))).join(","))
+        })
     }
 
     pub fn write_lines(&self, out: &mut dyn Write) -> io::Result<()> {

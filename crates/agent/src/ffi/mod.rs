@@ -8,19 +8,13 @@ mod nvtx;
 mod roctx;
 
 use std::io;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::thread::Thread;
 
 pub use endings::stop_gpu_at_exit;
+use gpu_prof_core::guest::guarded;
 
 use crate::session::Session;
 use crate::stack::{self, Stack};
-
-/// Wraps whatever the program calls. The panic hook has said what happened.
-#[inline]
-fn guarded<T>(action: impl FnOnce() -> Option<T>) -> Option<T> {
-    catch_unwind(AssertUnwindSafe(action)).ok().flatten()
-}
 
 /// For a marker's call: gives `action` the session, and the thread's ranges and id.
 #[inline]

@@ -7,15 +7,9 @@ mod in_process;
 mod measuring;
 mod sampling;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use catalogue::{NvidiaCatalogue, profiler_for, profiler_of};
 pub use failures::suits_driver;
+use gpu_prof_core::guest::lock;
 pub use in_process::{InProcess, Outcome};
 pub use measuring::{Call, Kernel, Listener, Measured, Measuring, Watched};
 pub use sampling::Sampling;
-
-/// A panic elsewhere has been reported already, and is no reason for a second.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

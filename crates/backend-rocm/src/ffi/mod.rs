@@ -13,9 +13,9 @@ mod sdk_callbacks;
 mod thread_trace;
 
 use std::ffi::{CStr, c_char};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 pub use current::{Agent, HSA_RECORDER, SDK_RECORDER};
+use gpu_prof_core::guest::guarded;
 pub use hip::Gpu;
 pub use hsa::{KernelSymbol, Runtime, Signal, Ticks, Timed};
 pub use hsa_hooks::{load_hsa_tool, unload_hsa_tool};
@@ -24,11 +24,6 @@ pub use roctx::watch_old_roctx;
 pub use sdk::{Refusal, Sdk, Version};
 pub use sdk_callbacks::configure;
 pub use thread_trace::Decoded;
-
-/// Wraps whatever the runtime calls. The agent's panic hook has said what happened.
-fn guarded<T>(action: impl FnOnce() -> Option<T>) -> Option<T> {
-    catch_unwind(AssertUnwindSafe(action)).ok().flatten()
-}
 
 /// # Safety
 /// `address` must be 0, or that of a C string which outlives the result.

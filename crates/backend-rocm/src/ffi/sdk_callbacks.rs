@@ -9,6 +9,7 @@ use zerocopy::FromBytes;
 use super::current::{self, AGENT, Agent};
 use super::roctx::tell_marker;
 use super::{SDK_RECORDER, Sdk, bytes_at, guarded, library};
+use crate::sdk::decode::read;
 use crate::{Entry, RocmBackend, Roctx, problems, sdk};
 
 static SDK: OnceLock<&'static Sdk> = OnceLock::new();
@@ -105,9 +106,6 @@ pub unsafe extern "C" fn on_callback<const ANCESTORS: usize>(
     _: *mut u64,
     _: *mut c_void,
 ) {
-    fn read<Data: FromBytes>(bytes: &[u8]) -> Option<Data> {
-        Data::read_from_prefix(bytes).ok().map(|(data, _)| data)
-    }
     let CallbackRecord { kind, operation, phase, correlation, external, .. } = record;
     guarded(|| {
         // SAFETY: see the top of this file.

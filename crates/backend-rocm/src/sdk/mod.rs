@@ -1,7 +1,7 @@
 //! Tracing and counters through rocprofiler-sdk.
 
 mod catalogue;
-mod decode;
+pub mod decode;
 mod measuring;
 mod recorder;
 mod services;

@@ -14,7 +14,7 @@ use std::ffi::{CStr, CString, c_char, c_int, c_uint};
 use std::num::NonZeroU64;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::{null, null_mut};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use abi::*;
 use gpu_prof_core::panic_message;
@@ -116,7 +116,7 @@ extern "C" fn gpu_prof_counters_results(handle: Option<&Handle>) -> Option<&gpu_
 extern "C" fn gpu_prof_counters_available(device: c_uint) -> *const gpu_prof_counter_list {
     /// The address of each device's list, which is never freed.
     static LISTS: Mutex<BTreeMap<c_uint, usize>> = Mutex::new(BTreeMap::new());
-    let address = attempt(|| match LISTS.lock().unwrap_or_else(PoisonError::into_inner).entry(device) {
+    let address = attempt(|| match gpu_prof_core::guest::lock(&LISTS).entry(device) {
         Entry::Occupied(known) => Ok(*known.get()),
         Entry::Vacant(new) => {
             let view = Box::leak(Box::new(ListView::of(&crate::available(device)?)));

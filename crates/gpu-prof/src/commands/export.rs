@@ -3,7 +3,6 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use gpu_prof_core::SIMULATED_NOTICE;
 
 use crate::cli::ExportArguments;
 use crate::config::{self, Sink};
@@ -51,7 +50,7 @@ pub fn run(arguments: ExportArguments) -> Result<ExitCode> {
     }
 
     let run = input.source.run();
-    let mut notes = Vec::from_iter(run.is_simulated().then(|| SIMULATED_NOTICE.to_owned()));
+    let mut notes = Vec::from_iter(show::concerns::notice(run));
     notes.extend(health.iter().flat_map(|health| show::concerns::brief(run, health)).chain(written));
     show::to_stderr(&notes);
     failures.iter().for_each(show::error);

@@ -3,8 +3,8 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
+use gpu_prof_core::Health;
 use gpu_prof_core::text::counted;
-use gpu_prof_core::{Health, SIMULATED_NOTICE};
 use gpu_prof_recording::PackWriter;
 
 use crate::cli::MergeArguments;
@@ -23,7 +23,7 @@ pub fn run(arguments: &MergeArguments) -> Result<ExitCode> {
     })?;
 
     let run = input.source.run();
-    let mut notes = Vec::from_iter(run.is_simulated().then(|| SIMULATED_NOTICE.to_owned()));
+    let mut notes = Vec::from_iter(show::concerns::notice(run));
     notes.extend(show::concerns::brief(run, &health));
     let (processes, events) = (counted(run.processes.len() as u64, "process"), super::info::events(health.total()));
     notes.push(format!("Wrote {}, of {processes}: {events}", output.display()));

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
-use gpu_prof_core::{Counting, Ending, ProblemKind, SIMULATED_NOTICE, TraceSource};
+use gpu_prof_core::{Counting, Ending, ProblemKind, TraceSource};
 use gpu_prof_recording::{Recording, folder};
 
 use crate::cli::RunArguments;
@@ -72,9 +72,7 @@ fn report(plan: &Plan, folder: &Path, job: &Job) -> Result<Vec<anyhow::Error>> {
     let summary = Summary::of(&recording)?;
     let (run, health) = (recording.run(), &summary.health);
     if plan.quiet {
-        let simulated = run.is_simulated().then(|| SIMULATED_NOTICE.to_owned());
-        let lines = simulated.into_iter().chain(show::concerns::brief(run, health));
-        show::to_stderr(&lines.map(|line| format!("gpu-prof: {line}")).collect::<Vec<_>>());
+        show::concerns::announce(run, health);
     } else {
         show::to_stderr(&summary.lines(folder, Screen::of(std::io::stderr()))?);
     }

@@ -1,7 +1,7 @@
 //! A trace's health, as warnings.
 
 use gpu_prof_core::text::counted;
-use gpu_prof_core::{Concern, Health, Run};
+use gpu_prof_core::{Concern, Health, Run, SIMULATED_NOTICE};
 
 /// A job's hundred workers may all have the same to say.
 const MOST_OF_A_KIND: usize = 3;
@@ -19,6 +19,17 @@ pub fn line(run: &Run, concern: &Concern) -> String {
 pub fn left_out(measured: u64) -> Option<String> {
     let launches = counted(measured, "measured launch");
     (measured > 0).then(|| format!("Times leave out {launches}, and the calls and ranges that measuring held up."))
+}
+
+/// For output that does not itself say that it is simulated.
+pub fn notice(run: &Run) -> Option<String> {
+    run.is_simulated().then(|| SIMULATED_NOTICE.to_owned())
+}
+
+/// The notice and the warnings on stderr, told apart from the program's own lines.
+pub fn announce(run: &Run, health: &Health) {
+    let lines = notice(run).into_iter().chain(brief(run, health));
+    super::to_stderr(&Vec::from_iter(lines.map(|line| format!("gpu-prof: {line}"))));
 }
 
 /// The first few of each kind.

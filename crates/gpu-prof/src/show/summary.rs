@@ -6,7 +6,7 @@ use std::path::Path;
 
 use gpu_prof_analysis::{Analysis, Filter, Filtered, Overview, Report, Request, Selection, Summaries, terminal_lines};
 use gpu_prof_core::text::{self, counted};
-use gpu_prof_core::{Ending, Health, Kinds, Run, SIMULATED_NOTICE, TraceSource, replay, units};
+use gpu_prof_core::{Ending, Health, Kinds, Run, TraceSource, replay, units};
 use gpu_prof_recording::Recording;
 
 use super::{Screen, concerns, quoted};
@@ -43,7 +43,7 @@ impl<'a> Summary<'a> {
         let (run, health) = (self.recording.run(), &self.health);
         let overview = Overview::new(&self.summaries, run);
         let mut head: Vec<_> = outcome(run, screen.columns).into_iter().collect();
-        head.extend(run.is_simulated().then(|| SIMULATED_NOTICE.to_owned()));
+        head.extend(concerns::notice(run));
         head.extend(gpu_total(run, health, &overview));
 
         let mut foot = self.counters(screen)?;

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use gpu_prof_core::{Ending, SIMULATED_NOTICE};
+use gpu_prof_core::Ending;
 use gpu_prof_recording::Recording;
 
 use crate::cli::{Cli, Command};
@@ -46,13 +46,8 @@ pub fn record(plan: &mut Plan, write: impl FnOnce(&Input) -> Result<()>) -> Resu
         let summary = Summary::of(&recording)?;
         let (failure, health) = (run::counters_failure(plan, &summary), summary.health);
         let input = Input::of(Box::new(recording))?;
-        let (written, run) = (write(&input), input.source.run());
-        let lines = run
-            .is_simulated()
-            .then(|| SIMULATED_NOTICE.to_owned())
-            .into_iter()
-            .chain(show::concerns::brief(run, &health));
-        show::to_stderr(&Vec::from_iter(lines.map(|line| format!("gpu-prof: {line}"))));
+        let written = write(&input);
+        show::concerns::announce(input.source.run(), &health);
         written.map(|()| failure)
     };
     let failure = report().unwrap_or_else(|error| {

@@ -9,8 +9,8 @@ mod mapping;
 use std::fs::{File, OpenOptions};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::{Mutex, PoisonError};
 
 pub use entry::Entry;
 use gpu_prof_core::Problem;
@@ -63,7 +63,7 @@ impl Journal {
     #[inline]
     pub fn append(&self, entry: Entry<'_>) -> Room {
         let (fixed, domain, name) = entry.encode();
-        let _only_appender = self.appending.lock().unwrap_or_else(PoisonError::into_inner);
+        let _only_appender = gpu_prof_core::guest::lock(&self.appending);
         let mut head = self.memory.counter(HEAD_AT).load(Relaxed);
         let before = (head - self.memory.counter(TAIL_AT).load(Acquire)) as usize;
         let after = before + fixed.len() + domain.len() + name.len();

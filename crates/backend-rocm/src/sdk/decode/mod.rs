@@ -63,7 +63,7 @@ pub struct Decoder {
     pub results: FxHashMap<u64, u32>,
 }
 
-fn read<Record: FromBytes>(bytes: &[u8]) -> Option<Record> {
+pub fn read<Record: FromBytes>(bytes: &[u8]) -> Option<Record> {
     Record::read_from_prefix(bytes).ok().map(|(record, _)| record)
 }
 

@@ -12,7 +12,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use gpu_prof_core::{Kinds, SIMULATED_NOTICE};
+use gpu_prof_core::Kinds;
 use gpu_prof_import::Reading;
 use options::Options;
 
@@ -42,10 +42,7 @@ fn import(trace: &Path, options: &Options) -> Result<()> {
     let (source, files) =
         gpu_prof_import::open_and_list(&[trace], Reading { kinds: Kinds::ALL, details: true, progress: &Bar::new() })?;
     let input = Input { files, ..Input::of(source)? };
-    let run = input.source.run();
-    show::to_stderr(run.is_simulated().then(|| format!("gpu-prof: {SIMULATED_NOTICE}")).as_slice());
-    let concerns = show::concerns::brief(run, &outputs::write(options, &input)?);
-    show::to_stderr(&Vec::from_iter(concerns.iter().map(|line| format!("gpu-prof: {line}"))));
+    show::concerns::announce(input.source.run(), &outputs::write(options, &input)?);
     Ok(())
 }
 
