@@ -6,7 +6,7 @@ use gpu_prof_core::{Batch, Health, Kinds, NameId, Process, ProcessId, Run, Trace
 
 use crate::launches::Launches;
 use crate::naming::Naming;
-use crate::{Request, Selection, Summaries, Table};
+use crate::{Distribution, Request, Selection, Summaries, Table, summaries};
 
 pub struct Analysis<'a> {
     run: &'a Run,
@@ -83,6 +83,13 @@ impl<'a> Analysis<'a> {
             summaries: &self.summaries,
             processes: &self.processes,
         })
+    }
+
+    /// For each row of the plain `kernels` report.
+    pub fn kernel_durations(&self) -> Vec<Distribution> {
+        let naming = Naming { run: self.run, form: Default::default() };
+        let mut durations = self.summaries.kernel_durations(naming);
+        summaries::by_name(&durations, naming).iter().filter_map(|group| durations.remove(&group.name)).collect()
     }
 }
 

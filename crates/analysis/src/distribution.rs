@@ -36,9 +36,14 @@ impl Distribution {
         other.0.iter().for_each(|(&value, &count)| *self.0.entry(value).or_default() += count);
     }
 
+    /// Each with how often it was added, in no order.
+    pub fn values(&self) -> impl Iterator<Item = (u64, u64)> {
+        self.0.iter().map(|(&value, &count)| (value, count))
+    }
+
     /// `None` if nothing was added.
     pub fn statistics(&self) -> Option<Statistics> {
-        let mut values: Vec<(u64, u64)> = self.0.iter().map(|(&value, &count)| (value, count)).collect();
+        let mut values: Vec<(u64, u64)> = self.values().collect();
         values.sort_unstable();
         let (min, max) = (values.first()?.0, values.last()?.0);
         let count: u64 = values.iter().map(|&(_, count)| count).sum();

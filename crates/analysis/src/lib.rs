@@ -17,6 +17,7 @@ mod table;
 mod write;
 
 pub use analysis::Analysis;
+pub use distribution::Distribution;
 pub use filter::{Filter, Filtered, Selection};
 pub use overview::Overview;
 pub use reports::Report;

@@ -60,13 +60,17 @@ impl Summaries {
     }
 
     pub(crate) fn kernels(&self, naming: Naming<'_>) -> Vec<Group> {
+        by_name(&self.kernel_durations(naming), naming)
+    }
+
+    pub(crate) fn kernel_durations(&self, naming: Naming<'_>) -> By<Name> {
         let (mut synonyms, mut merged) = (Synonyms::of_kernels(naming), By::default());
         let mut kernels = Vec::from_iter(&self.kernels.groups);
         kernels.sort_unstable_by_key(|&&(kernel, ..)| naming.run.names.get(kernel));
         for &(kernel, (), ref durations) in kernels {
             merged.entry(Name::Kernel(synonyms.first(kernel), None)).or_default().merge(durations);
         }
-        by_name(&merged, naming)
+        merged
     }
 
     pub(crate) fn calls(&self, naming: Naming<'_>) -> Vec<Group> {

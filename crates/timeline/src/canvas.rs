@@ -32,11 +32,13 @@ pub trait Canvas {
 }
 
 /// The name and the arguments that many slices share.
+#[derive(Clone)]
 pub struct Look {
     pub name: String,
     pub arguments: Vec<(String, Argument)>,
 }
 
+#[derive(Clone)]
 pub enum Argument {
     Number(u64),
     Real(f64),
@@ -58,6 +60,8 @@ pub struct Group {
 pub struct Lane {
     pub group: usize,
     pub name: String,
+    /// With a thread's id, for a viewer that does not add it. The lanes of one track have the same.
+    pub track_name: String,
     /// The thread's id, unless that is taken or this is no thread. No two lanes have the same.
     pub id: u32,
     pub order: u32,

@@ -101,7 +101,8 @@ impl<'a> Announcer<'a> {
         canvas: &mut impl Canvas,
     ) -> io::Result<usize> {
         let (process, (group, group_id)) = (&self.run.processes[owner.0], self.group(owner, place.device(), canvas)?);
-        let mut name = place.name(self.run, process);
+        let track_name = place.name(self.run, process);
+        let mut name = track_name.clone();
         let (id, kind) = match place {
             Place::Thread(thread) if level == 0 => {
                 let id = if thread == process.pid { group_id } else { self.free_id(Some(thread)) };
@@ -116,7 +117,7 @@ impl<'a> Announcer<'a> {
             }
             _ => (self.free_id(None), LaneKind::Other),
         };
-        canvas.add_lane(&Lane { group, name, id, order, kind })?;
+        canvas.add_lane(&Lane { group, name, track_name, id, order, kind })?;
         self.lanes += 1;
         Ok(self.lanes - 1)
     }

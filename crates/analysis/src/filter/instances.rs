@@ -6,7 +6,7 @@ use gpu_prof_core::{GpuWork, Kinds, NO_CORRELATION, NameId, Names, Problem, Prob
 use rustc_hash::FxHashMap;
 
 /// Those of one process.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Instances {
     /// Sorted and apart.
     spans: Vec<Span>,

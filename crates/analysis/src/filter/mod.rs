@@ -29,6 +29,7 @@ pub struct Filter {
 }
 
 /// A filter, worked out for one trace.
+#[derive(Clone)]
 pub struct Selection {
     filter: Filter,
     window: Span,

@@ -2,6 +2,7 @@
 
 use gpu_prof_core::{text, units};
 use rustc_hash::FxHashMap;
+use serde_json::{Value, json};
 
 use crate::naming::{Name, Naming};
 use crate::number::Number;
@@ -33,6 +34,24 @@ pub fn terminal_lines<'a>(table: &'a Table<'_>, width: usize) -> impl Iterator<I
         line(&shown, |shown| speller.spell(&cells[shown.index], shown.width))
     });
     [header].into_iter().chain(rows)
+}
+
+/// For a reader that lays a table out itself, and sorts it.
+impl Table<'_> {
+    /// Of each column that a terminal shows, with whether it holds names.
+    pub fn labels(&self) -> impl Iterator<Item = (&str, bool)> {
+        self.columns.iter().filter_map(|column| Some((column.label.as_deref()?, column.holds_names)))
+    }
+
+    /// The cells under those labels as a terminal spells them, each with its number, or a kernel's whole name, or null.
+    pub fn spelled_rows(&self, kernel_room: usize) -> impl Iterator<Item = Vec<(String, Value)>> {
+        let (mut speller, mut cells) = (Speller { naming: self.naming, shortened: FxHashMap::default() }, Vec::new());
+        (0..self.len()).map(move |index| {
+            self.row(index, &mut cells);
+            let shown = cells.iter().zip(&self.columns).filter(|(_, column)| column.label.is_some());
+            shown.map(|(cell, _)| speller.spell_with_value(cell, kernel_room)).collect()
+        })
+    }
 }
 
 /// The columns that have a label and are not blank throughout, each as wide as it would like to be.
@@ -95,6 +114,21 @@ struct Speller<'a> {
 }
 
 impl Speller<'_> {
+    fn spell_with_value(&mut self, cell: &Cell, kernel_room: usize) -> (String, Value) {
+        let value = match *cell {
+            Cell::Name(name @ Name::Kernel(..)) => {
+                return (self.spell(cell, kernel_room), json!(self.naming.full(name)));
+            }
+            Cell::Id(number) | Cell::Moment(number) | Cell::Duration(number) => json!(number),
+            Cell::Count(count) => json!(count),
+            Cell::Time(number, _) | Cell::Percent(number) | Cell::Mean(number) => json!(number.to_f64()),
+            Cell::Bytes(bytes) | Cell::BytesPerSecond(bytes) => json!(bytes.to_f64()),
+            Cell::Figure(value) | Cell::Bandwidth(value) => json!(value),
+            _ => Value::Null,
+        };
+        (self.spell(cell, LONGEST_NAME), value)
+    }
+
     fn spell(&mut self, cell: &Cell, room: usize) -> String {
         let sign = |number: i64| if number < 0 { "-" } else { "" };
         match *cell {
