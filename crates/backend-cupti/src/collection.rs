@@ -225,10 +225,6 @@ impl Listener for Tracing {
         self.host.report(Fact::Counters(counters.to_vec()));
     }
 
-    fn set_aside(&self, correlation: u64) {
-        self.reader().decoder.set_aside.insert(correlation);
-    }
-
     fn trace_kernels(&self, on: bool) {
         if let Err(status) = self.selection.switch_kernels(&self.cupti, on && self.switches.load(Relaxed) % 2 == 1) {
             self.report(problems::cannot_trace(&self.tracer, &status));

@@ -23,6 +23,7 @@ pub const CHECKS: &[(&str, Check)] = &[
     ("counters of every entry point", |rig| launches(rig, "entry-points", &[NotMeasured], "quick 6")),
     ("counters during a capture", |rig| launches(rig, "slow-capture", &[NotMeasured], "spin 1")),
     ("counters across a reset", |rig| launches(rig, "reset", &[], "quick 2, spin 1")),
+    ("counters hold no buffer back", nothing_held_back),
     ("counters skip communication", peers),
     ("counters with CUPTI 12.4", too_old),
     ("counters sampled", sampled),
@@ -146,6 +147,14 @@ fn launches(rig: &Rig, how: &str, warnings: &[ProblemKind], wanted: &str) -> Res
     let measured = Vec::from_iter(values(&traced, "warps_launched").into_iter().map(count)).join(", ");
     same("measured launches", &*measured, wanted)?;
     Ok(measured)
+}
+
+/// The records of so many launches are more than the agent lets CUPTI hold back, so it would warn.
+fn nothing_held_back(rig: &Rig) -> Result<String> {
+    let program = [&rig.program("launch_storm"), "1200000"];
+    let traced = trace(rig, &["--counters=warps_launched", "--launches=1"], &program)?.ended(0, &[])?;
+    same("timed kernels", traced.events.kernels.len(), 1_199_999)?;
+    Ok("1,199,999 kernels after the measured one".to_owned())
 }
 
 /// Pitfall B20.

@@ -29,6 +29,8 @@ pub struct Arguments {
 /// Returns what it saw.
 type Check = fn(&Rig) -> Result<String>;
 
+const WORKLOADS: [&str; 8] =
+    ["timeline_zoo", "known_counts", "dies", "in_flight", "launches", "launch_storm", "family", "contention"];
 const AT_ONCE: usize = 8;
 
 pub fn run(arguments: &Arguments) -> Result<()> {
@@ -38,7 +40,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         (rig, Vec::new(), amd::CHECKS.to_vec())
     } else {
         (
-            Rig::new(&["timeline_zoo", "known_counts", "dies", "in_flight", "launches", "family", "contention"])?,
+            Rig::new(&WORKLOADS)?,
             [counts::CHECKS, processes::CHECKS, windows::CHECKS, endings::CHECKS, rocprofv2::CHECKS].concat(),
             [windows::TIMED_CHECKS, endings::TIMED_CHECKS, counters::CHECKS, library::CHECKS, nvprof::CHECKS].concat(),
         )

@@ -71,10 +71,8 @@ pub trait Listener: Send + Sync {
     /// Once for each device, before its first values.
     fn describe(&self, _counters: &[Counter]) {}
 
-    /// The launch is about to be measured, so any times that CUPTI gives for it mean nothing.
-    fn set_aside(&self, _correlation: u64) {}
-
-    /// Tracing a kernel adds instructions to it, which a single pass would count.
+    /// A measured kernel must not be traced. CUPTI would never finish its record, and hold back every buffer from
+    /// then on. Tracing also adds instructions, which a single pass would count.
     fn trace_kernels(&self, _on: bool) {}
 
     /// As [`gpu_prof_core::Fact::Alarm`].
@@ -264,10 +262,7 @@ impl Measuring {
         let mut hardware = lock(&self.hardware);
         match self.start(&mut hardware, call.context, &ticket, listener) {
             Ok(turn) => {
-                listener.set_aside(work.correlation);
-                if turn != Turn::Whole {
-                    listener.trace_kernels(false);
-                }
+                listener.trace_kernels(false);
                 hardware.current = Some((ticket, work, turn));
                 ROLE.set(Role::Measured);
             }
@@ -341,8 +336,8 @@ impl Measuring {
         };
         if turn != Turn::Whole {
             hardware.ranges = None;
-            listener.trace_kernels(true);
         }
+        listener.trace_kernels(true);
         if !has_failed {
             let counters = &schedule.resolved.counters;
             let values = values.clone().ok().flatten().unwrap_or_else(|| vec![None; counters.len()]);

@@ -10,7 +10,7 @@ mod tests;
 
 use gpu_prof_core::{ApiCall, ApiLayer, Batch, CallRole, Calls, Device, InFlight, NameId, Unfinished, WorkKind};
 use record::{Fields, RawCall, Record};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use crate::layout::Layout;
 use crate::problems;
@@ -76,8 +76,6 @@ pub struct Decoder {
     wanted: Calls,
     /// Calls made on this thread are the tracer's own.
     pub own_thread: u32,
-    /// The correlations of measured launches. Their kernels' records have no true times, and are left out.
-    pub set_aside: FxHashSet<u64>,
     sizes: FxHashMap<u32, Option<usize>>,
     calls: FxHashMap<(ApiLayer, u32), (NameId, CallRole)>,
     /// Good for one buffer only, as CUPTI may free a name with its module.
@@ -86,8 +84,8 @@ pub struct Decoder {
 
 impl Decoder {
     pub fn new(layout: &'static Layout, wanted: Calls) -> Self {
-        let (set_aside, sizes, calls, kernel_names) = Default::default();
-        Decoder { layout, wanted, own_thread: 0, set_aside, sizes, calls, kernel_names }
+        let (sizes, calls, kernel_names) = Default::default();
+        Decoder { layout, wanted, own_thread: 0, sizes, calls, kernel_names }
     }
 
     /// Takes the records of `view` that are ready and that `progress` has not had yet.
@@ -124,11 +122,6 @@ impl Decoder {
             return None;
         };
         let record = Record::parse(self.layout, kind, Fields(bytes.get(offset..offset + size)?));
-        if !self.set_aside.is_empty()
-            && matches!(record, Record::Kernel(own, _) if self.set_aside.remove(&own.work.correlation))
-        {
-            return Some(size);
-        }
         let untimed = record.work().is_some_and(|work| !work.span.was_measured());
         let ready = match view {
             View::Returned(_) => true,
