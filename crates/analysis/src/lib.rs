@@ -4,6 +4,7 @@
 mod analysis;
 mod by_name;
 mod distribution;
+mod explain;
 mod filter;
 mod launches;
 mod naming;
@@ -17,8 +18,12 @@ mod table;
 mod write;
 
 pub use analysis::Analysis;
-pub use distribution::Distribution;
+pub use distribution::{Distribution, Statistics};
+pub use explain::{
+    Bound, Cause, DeviceTime, Explainer, Explanation, Finding, FindingKind, IdleTime, RangeTime, Roofline, explain,
+};
 pub use filter::{Filter, Filtered, Selection};
+pub use number::Number;
 pub use overview::Overview;
 pub use reports::Report;
 pub use request::Request;

@@ -75,6 +75,31 @@ impl TraceSink for Discard {
     }
 }
 
+/// Two sinks that share one reading. Each is also given the kinds that only the other wants.
+pub struct Both<'a>(pub &'a mut dyn TraceSink, pub &'a mut dyn TraceSink);
+
+impl TraceSink for Both<'_> {
+    fn wants(&self) -> Kinds {
+        self.0.wants().and(self.1.wants())
+    }
+
+    fn wants_last(&self) -> Kinds {
+        self.0.wants_last().and(self.1.wants_last())
+    }
+
+    fn begin(&mut self, run: &Run) -> io::Result<()> {
+        self.0.begin(run).and_then(|()| self.1.begin(run))
+    }
+
+    fn write(&mut self, run: &Run, process: ProcessId, batch: &Batch) -> io::Result<()> {
+        self.0.write(run, process, batch).and_then(|()| self.1.write(run, process, batch))
+    }
+
+    fn finish(&mut self, run: &Run, health: &Health) -> io::Result<()> {
+        self.0.finish(run, health).and_then(|()| self.1.finish(run, health))
+    }
+}
+
 /// Checks every event of `source` and passes the sound ones to `sink`.
 pub fn replay(source: &dyn TraceSource, sink: &mut dyn TraceSink) -> io::Result<Health> {
     let (run, kinds) = (source.run(), sink.wants());

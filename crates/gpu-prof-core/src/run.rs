@@ -115,6 +115,12 @@ impl Process {
         self.devices.iter().find(|device| device.id == id)
     }
 
+    /// As in "GPU 0: NVIDIA H100", with the program's own name for it where it gave one.
+    pub fn device_title(&self, id: u32) -> String {
+        let name = self.label(LabelTarget::Device(id)).or_else(|| Some(&self.device(id)?.name));
+        name.filter(|name| !name.is_empty()).map_or_else(|| format!("GPU {id}"), |name| format!("GPU {id}: {name}"))
+    }
+
     /// The file name of its program, or nothing where the trace does not tell.
     pub fn program_name(&self) -> &str {
         self.command.first().and_then(|path| path.rsplit('/').next()).unwrap_or_default()

@@ -31,6 +31,23 @@ pub fn shorten(name: &str, columns: usize) -> String {
     text::fit(&fitting.unwrap_or_else(|| collapse_templates(&local, 1)), columns)
 }
 
+/// Whether a kernel is one of those that exchange data with a peer, and wait for it.
+pub fn is_communication(name: &str) -> bool {
+    const SIGNS: [&str; 9] = [
+        "nccl",
+        "rccl",
+        "nvshmem",
+        "mscclpp",
+        "deep_ep",
+        "all_reduce",
+        "allreduce",
+        "cross_device_reduce",
+        "multimem_all",
+    ];
+    let lower = name.to_lowercase();
+    SIGNS.iter().any(|sign| lower.contains(sign))
+}
+
 /// A call's name as people know it: `cudaFree_v3020` is `cudaFree`, while `cuMemAlloc_v2` stays.
 pub fn call_name(name: &str) -> &str {
     let is_version = |suffix: &str| (4..6).contains(&suffix.len()) && suffix.bytes().all(|byte| byte.is_ascii_digit());

@@ -71,6 +71,18 @@ pub fn fit(text: &str, columns: usize) -> String {
     text.chars().take_while(fits).chain(['…']).collect()
 }
 
+/// [`printable`], and broken at spaces into lines of `columns`, as far as its words allow.
+pub fn wrap(text: &str, columns: usize) -> Vec<String> {
+    let mut lines = Vec::<String>::new();
+    for word in printable(text).split(' ') {
+        match lines.last_mut().filter(|line| width(line) + 1 + width(word) <= columns) {
+            Some(line) => line.extend([" ", word]),
+            None => lines.push(word.to_owned()),
+        }
+    }
+    lines
+}
+
 /// "1 kernel", "1,000 kernels", "2 launches", "3 copies".
 pub fn counted(count: u64, noun: &str) -> String {
     let noun = match noun.strip_suffix('y') {

@@ -29,6 +29,10 @@ pub enum Command {
     Run(RunArguments),
     /// Print reports of a recording, or of a trace of nsys, nvprof, rocprof or PyTorch
     Stats(StatsArguments),
+    /// Tell where the time went, and what to do about it
+    Explain(InfoArguments),
+    /// Open a trace's findings, timeline and tables in the browser, as one HTML file
+    View(ViewArguments),
     /// Write a trace for another tool: Perfetto, JSON, CSV, SQLite, Parquet, or a plugin
     Export(ExportArguments),
     /// Pack recordings and other profilers' traces into one .gpuprof file
@@ -298,6 +302,21 @@ pub struct ExportArguments {
     /// A run file, whose sinks are used where no flag names one
     #[arg(short, long, value_name = "FILE")]
     pub config: Option<PathBuf>,
+    #[command(flatten)]
+    pub input: InputArguments,
+}
+
+#[derive(Args)]
+pub struct ViewArguments {
+    /// The page to write [default: beside the trace]
+    #[arg(short, long, value_name = "FILE.html")]
+    pub output: Option<PathBuf>,
+    /// Replace that file if it exists
+    #[arg(short, long)]
+    pub force: bool,
+    /// Only write the page, and print its path
+    #[arg(long)]
+    pub no_open: bool,
     #[command(flatten)]
     pub input: InputArguments,
 }

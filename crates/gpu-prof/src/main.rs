@@ -36,6 +36,8 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Run(arguments) => commands::run::run(arguments),
         Command::Stats(arguments) => commands::stats::run(&arguments),
+        Command::Explain(arguments) => commands::explain::run(&arguments),
+        Command::View(arguments) => commands::view::run(arguments),
         Command::Export(arguments) => commands::export::run(arguments),
         Command::Merge(arguments) => commands::merge::run(&arguments),
         Command::Info(arguments) => commands::info::run(&arguments),

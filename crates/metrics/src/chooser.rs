@@ -4,10 +4,6 @@ use gpu_prof_core::{Batch, Counter, Figure, GpuWork, Host, LaunchCounting, Measu
 use regex::Regex;
 use rustc_hash::FxHashMap;
 
-/// The kernels of these libraries wait for a peer, which is not there when one of them is replayed.
-const COMMUNICATION: [&str; 9] =
-    ["nccl", "rccl", "nvshmem", "mscclpp", "deep_ep", "all_reduce", "allreduce", "cross_device_reduce", "multimem_all"];
-
 #[derive(Clone, Copy, Debug)]
 pub struct Launch<'a> {
     pub kernel: &'a [u8],
@@ -119,8 +115,8 @@ impl Chooser {
         let name = String::from_utf8_lossy(kernel);
         let forms = || [name.to_string(), symbol::demangle(&name), symbol::base_name(&name)];
         let is_wanted = self.pattern.as_ref().is_none_or(|pattern| forms().iter().any(|form| pattern.is_match(form)));
-        let lower = name.to_lowercase();
-        let waits = !self.communication && COMMUNICATION.iter().any(|sign| lower.contains(sign));
+        // Its peer is not there when it is replayed.
+        let waits = !self.communication && symbol::is_communication(&name);
         self.kernels.insert(kernel.into(), (is_wanted && !waits).then(Shapes::default));
         (is_wanted && waits).then(|| {
             let cause = format!(

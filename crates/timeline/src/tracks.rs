@@ -129,7 +129,7 @@ impl<'a> Announcer<'a> {
         let process = &self.run.processes[owner.0];
         let parent = device.map(|_| self.group(owner, None, canvas)).transpose()?.map(|(number, _)| number);
         let id = self.free_id(device.is_none().then_some(process.pid));
-        let name = device.map_or_else(|| process_name(process, id), |device| device_name(process, device));
+        let name = device.map_or_else(|| process_name(process, id), |device| process.device_title(device));
         let number = self.groups.len();
         canvas.add_group(&Group { name, id, parent, order: number as u32 })?;
         Ok(*self.groups.entry((owner, device)).or_insert((number, id)))
@@ -154,9 +154,4 @@ fn process_name(process: &Process, id: u32) -> String {
         (id != process.pid && process.pid != 0).then(|| format!("(pid {})", process.pid)),
     ];
     words.into_iter().flatten().collect::<Vec<_>>().join(" ")
-}
-
-fn device_name(process: &Process, device: u32) -> String {
-    let name = process.label(LabelTarget::Device(device)).or_else(|| Some(&process.device(device)?.name));
-    name.filter(|name| !name.is_empty()).map_or_else(|| format!("GPU {device}"), |name| format!("GPU {device}: {name}"))
 }

@@ -147,19 +147,26 @@ impl Selection {
         *self.has_kernel.borrow_mut().entry(name).or_insert_with(search)
     }
 
+    pub(crate) fn has_launch(&self, run: &Run, process: ProcessId, work: &GpuWork, kernel: NameId) -> bool {
+        self.has_work(process, work) && self.has_kernel(run, kernel)
+    }
+
+    pub(crate) fn has_transfer(&self, process: ProcessId, work: &GpuWork) -> bool {
+        self.filter.kernels.is_none() && self.has_work(process, work)
+    }
+
     pub(crate) fn of<'b>(&self, run: &Run, process: ProcessId, batch: &'b Batch) -> Cow<'b, Batch> {
         if !self.is_partial() && self.measuring.is_none() {
             return Cow::Borrowed(batch);
         }
         let mut batch = if self.has_process(process) { batch.clone() } else { Batch::default() };
-        let has_transfer = |work| self.filter.kernels.is_none() && self.has_work(process, &work);
-        batch.kernels.retain(|kernel| self.has_work(process, &kernel.work) && self.has_kernel(run, kernel.name));
-        batch.copies.retain(|copy| has_transfer(copy.work));
-        batch.memsets.retain(|memset| has_transfer(memset.work));
+        batch.kernels.retain(|kernel| self.has_launch(run, process, &kernel.work, kernel.name));
+        batch.copies.retain(|copy| self.has_transfer(process, &copy.work));
+        batch.memsets.retain(|memset| self.has_transfer(process, &memset.work));
         batch.calls.retain(|call| self.has_host_event(process, call.span));
         batch.ranges.retain(|range| self.has_host_event(process, range.span));
         batch.marks.retain(|mark| self.has_host_event(process, mark.span()));
-        batch.measurements.retain(|own| self.has_work(process, &own.work) && self.has_kernel(run, own.kernel));
+        batch.measurements.retain(|own| self.has_launch(run, process, &own.work, own.kernel));
         batch.samples.retain(|sample| self.window.overlaps(sample.span) && self.has_device(sample.device));
         Cow::Owned(batch)
     }

@@ -1,6 +1,7 @@
 //! What people read. Users' text reaches a terminal only through here.
 
 pub mod concerns;
+pub mod explanation;
 pub mod progress;
 pub mod summary;
 
@@ -47,6 +48,12 @@ pub fn to_stdout(lines: &[String]) -> io::Result<()> {
 pub fn data_to_stdout(data: &[u8]) -> io::Result<()> {
     let mut out = DataOut::open();
     out.write_all(data).and_then(|()| out.flush())
+}
+
+/// An object, with the key `simulated` added.
+pub fn json_to_stdout(is_simulated: bool, mut object: serde_json::Value) -> io::Result<()> {
+    object["simulated"] = is_simulated.into();
+    data_to_stdout(format!("{object:#}\n").as_bytes())
 }
 
 /// The same as a stream. No write may end inside a character.

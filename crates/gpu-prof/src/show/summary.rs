@@ -4,21 +4,26 @@ use std::collections::BTreeSet;
 use std::io;
 use std::path::Path;
 
-use gpu_prof_analysis::{Analysis, Filter, Filtered, Overview, Report, Request, Selection, Summaries, terminal_lines};
+use gpu_prof_analysis::{
+    Analysis, Explainer, Explanation, Filter, Filtered, Overview, Report, Request, Selection, Summaries, terminal_lines,
+};
 use gpu_prof_core::text::{self, counted};
-use gpu_prof_core::{Ending, Health, Kinds, Run, TraceSource, replay, units};
+use gpu_prof_core::{Both, Ending, Health, Kinds, Run, TraceSource, replay, units};
 use gpu_prof_recording::Recording;
 
-use super::{Screen, concerns, quoted};
+use super::{Screen, concerns, explanation, quoted};
 
 /// On a taller screen, more rows would only bury the answer.
 const MOST_ROWS: usize = 40;
+/// The top finding of a longer run is that of its beginning, so that the summary comes at once and in little memory.
+const MOST_EXPLAINED: usize = 400_000;
 
 pub struct Summary<'a> {
     pub recording: &'a Recording,
     selection: Selection,
     measured: u64,
     summaries: Summaries,
+    explanation: Explanation,
     pub health: Health,
     /// Whether any counter has one.
     pub has_values: bool,
@@ -28,7 +33,9 @@ impl<'a> Summary<'a> {
     pub fn of(recording: &'a Recording) -> io::Result<Self> {
         let (mut selection, mut summaries) = (Filter::default().select(recording)?, Summaries::default());
         let measured = selection.leave_out_distorted(recording)?;
-        let health = replay(recording, &mut Filtered::new(&selection, &mut summaries))?;
+        let mut explainer = Explainer::new(recording.run(), &selection).holding_at_most(MOST_EXPLAINED);
+        let health = replay(recording, &mut Both(&mut Filtered::new(&selection, &mut summaries), &mut explainer))?;
+        let explanation = explainer.explanation();
         let mut has_values = health.total().samples > 0;
         if measured > 0 {
             recording.read(Kinds::MEASUREMENTS, &mut |_, batch| {
@@ -36,7 +43,7 @@ impl<'a> Summary<'a> {
                 Ok(())
             })?;
         }
-        Ok(Summary { recording, selection, measured, summaries, health, has_values })
+        Ok(Summary { recording, selection, measured, summaries, explanation, health, has_values })
     }
 
     pub fn lines(&self, path: &Path, screen: Screen) -> io::Result<Vec<String>> {
@@ -50,7 +57,14 @@ impl<'a> Summary<'a> {
         foot.push(String::new());
         foot.extend(concerns::left_out(self.measured).into_iter().chain(concerns::brief(run, health)));
         let size = units::bytes(self.recording.bytes() as f64);
-        foot.push(format!("Recorded {size}. For every row: gpu-prof stats {}", quoted(&[path.to_string_lossy()])));
+        let path = quoted(&[path.to_string_lossy()]);
+        foot.push(format!("Recorded {size}. For every row: gpu-prof stats {path}"));
+        if let Some(finding) = self.explanation.findings.first() {
+            let part =
+                self.explanation.until_ns.map(|until| format!(" of the first {}", units::duration(until as f64)));
+            let headline = explanation::headline(finding);
+            foot.push(format!("Top finding{}: {headline} More: gpu-prof explain {path}", part.unwrap_or_default()));
+        }
 
         let taken: usize = head.iter().chain(&foot).map(|line| text::width(line).div_ceil(screen.columns).max(1)).sum();
         // One row is left for the shell's prompt.

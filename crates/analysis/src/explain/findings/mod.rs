@@ -1,0 +1,91 @@
+//! Turns what was counted into findings, and keeps those that matter.
+
+mod idle;
+mod kernels;
+mod ranks;
+
+use gpu_prof_core::{Nanos, text, units};
+pub use ranks::late_ranks;
+
+use super::gather::{Gpu, Trace};
+use super::roofline::Placed;
+use super::steady::Steady;
+use super::{Finding, FindingKind};
+
+/// Less than this is not worth a user's time, and every program has some of each fault.
+const LEAST_SHARE: f64 = 0.05;
+const LEAST_AT_STAKE: Nanos = 100_000;
+/// What happens less often is no habit of the program's loop.
+const LEAST_OCCASIONS: u64 = 4;
+/// Of a name in a sentence.
+const NAME_COLUMNS: usize = 60;
+
+/// A finding, before it is weighed.
+struct Draft {
+    kind: FindingKind,
+    at_stake: Nanos,
+    title: String,
+    subject: Option<String>,
+    evidence: String,
+    remedy: &'static str,
+}
+
+impl Draft {
+    fn weighed(self, gpu: &Gpu, whole: Nanos) -> Option<Finding> {
+        let Draft { kind, at_stake, title, subject, evidence, remedy } = self;
+        let share = (at_stake as f64 / whole as f64).min(1.0);
+        let finding =
+            Finding { kind, at_stake_ns: at_stake, share, title, subject, device: gpu.name.clone(), evidence, remedy };
+        (share >= LEAST_SHARE && at_stake >= LEAST_AT_STAKE).then_some(finding)
+    }
+}
+
+struct Facts<'a> {
+    trace: &'a Trace<'a>,
+    gpu: &'a Gpu,
+    steady: &'a Steady,
+    rooflines: &'a [Placed],
+}
+
+pub fn of_device(trace: &Trace<'_>, gpu: &Gpu, steady: &Steady, rooflines: &[Placed]) -> Vec<Finding> {
+    let facts = Facts { trace, gpu, steady, rooflines };
+    let whole = steady.time + rooflines.iter().map(|placed| placed.untimed).sum::<Nanos>();
+    let (tiny, launches) = (facts.tiny_kernels(), facts.launch_bound());
+    // Where tiny kernels explain all the waiting for launches, that is said once.
+    let launches = launches.filter(|own| tiny.as_ref().is_none_or(|tiny| tiny.at_stake < own.at_stake));
+    let of_host = [launches, tiny, facts.host_bound(), facts.synchronization(), facts.allocation()];
+    let drafts = of_host.into_iter().chain([facts.pageable_copies(), facts.small_copies()]).flatten();
+    drafts.chain(facts.shapes()).chain(facts.below_roofs()).filter_map(|draft| draft.weighed(gpu, whole)).collect()
+}
+
+/// The ranks of a job mostly have the same faults, so the worst device speaks for the rest.
+pub fn ranked(mut all: Vec<Finding>) -> Vec<Finding> {
+    all.sort_by(|a, b| (b.at_stake_ns, &a.title).cmp(&(a.at_stake_ns, &b.title)));
+    let mut kept = Vec::<(Finding, u64)>::new();
+    for finding in all {
+        let is_same = |known: &Finding| known.title == finding.title && known.device != finding.device;
+        match kept.iter_mut().find(|(known, _)| is_same(known)) {
+            Some((_, others)) => *others += 1,
+            None => kept.push((finding, 0)),
+        }
+    }
+    let with_others = |(mut finding, others): (Finding, u64)| {
+        if others > 0 {
+            finding.evidence += &format!(" It is also found on {}.", text::counted(others, "other device"));
+        }
+        finding
+    };
+    kept.into_iter().map(with_others).collect()
+}
+
+fn time(nanos: Nanos) -> String {
+    units::duration(nanos as f64)
+}
+
+fn each(nanos: Nanos, count: u64) -> String {
+    units::duration(nanos as f64 / count.max(1) as f64)
+}
+
+fn percent(share: f64) -> String {
+    format!("{:.0}%", 100.0 * share)
+}

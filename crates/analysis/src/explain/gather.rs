@@ -1,0 +1,201 @@
+//! Keeps what an explanation needs of each event, by the device that it ran on.
+
+use std::io;
+
+use gpu_prof_core::{
+    Batch, CopyKind, Device, GpuWork, Kernel, Kinds, Measurement, Memcpy, MemoryKind, NameId, Nanos, ProcessId, Run,
+    Span, TraceSink, symbol,
+};
+use rustc_hash::FxHashMap;
+
+use super::host::{Host, HostEvents};
+use crate::Selection;
+
+#[derive(Clone, Copy)]
+pub struct Work {
+    pub span: Span,
+    pub correlation: u64,
+    pub process: u32,
+    /// An index into [`Trace::subjects`].
+    pub subject: u32,
+}
+
+/// What many pieces of work share.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Subject {
+    /// With no times or place.
+    Kernel(Kernel),
+    Communication(NameId),
+    Copy(Transfer),
+    Memset,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Transfer {
+    pub bytes: Option<u64>,
+    pub is_pageable: bool,
+    pub is_to_host: bool,
+}
+
+impl Subject {
+    pub fn kernel(&self) -> Option<&Kernel> {
+        if let Subject::Kernel(kernel) = self { Some(kernel) } else { None }
+    }
+
+    pub fn kernel_name(&self) -> Option<NameId> {
+        if let Subject::Communication(name) = *self { Some(name) } else { self.kernel().map(|kernel| kernel.name) }
+    }
+
+    fn of_copy(copy: &Memcpy) -> Subject {
+        let is_pageable = [copy.source, copy.destination].contains(&MemoryKind::Pageable);
+        Subject::Copy(Transfer { bytes: copy.bytes, is_pageable, is_to_host: copy.kind == CopyKind::DeviceToHost })
+    }
+}
+
+/// One device, with the work of all the processes that share it.
+#[derive(Default)]
+pub struct Gpu {
+    pub name: String,
+    pub device: Device,
+    /// By start.
+    pub work: Vec<Work>,
+    /// The starts of work that the filters left out, in order.
+    pub left_out: Vec<Nanos>,
+    pub measurements: Vec<Measurement>,
+    /// The host and the unique id, where the trace tells them.
+    identity: Option<(String, String)>,
+}
+
+pub struct Trace<'a> {
+    pub run: &'a Run,
+    pub selection: &'a Selection,
+    pub subjects: Vec<Subject>,
+    pub gpus: Vec<Gpu>,
+    /// One for each process.
+    pub hosts: Vec<Host>,
+    pub horizon: Option<Nanos>,
+}
+
+impl Trace<'_> {
+    pub fn subject(&self, work: &Work) -> &Subject {
+        &self.subjects[work.subject as usize]
+    }
+}
+
+/// The sink that an explanation comes from. It applies the selection itself.
+pub struct Explainer<'a> {
+    trace: Trace<'a>,
+    on_host: Vec<HostEvents>,
+    subject_numbers: FxHashMap<Subject, u32>,
+    gpu_numbers: FxHashMap<(ProcessId, u32), usize>,
+    most_events: usize,
+}
+
+impl<'a> Explainer<'a> {
+    pub fn new(run: &'a Run, selection: &'a Selection) -> Self {
+        let (subjects, gpus, hosts, subject_numbers, gpu_numbers) = Default::default();
+        let trace = Trace { run, selection, subjects, gpus, hosts, horizon: None };
+        let on_host = run.processes.iter().map(|_| HostEvents::default()).collect();
+        Explainer { trace, on_host, subject_numbers, gpu_numbers, most_events: usize::MAX }
+    }
+
+    /// Of a trace with more events than that, it keeps only the beginning.
+    pub fn holding_at_most(self, most_events: usize) -> Self {
+        Explainer { most_events, ..self }
+    }
+
+    pub(super) fn into_trace(mut self) -> Trace<'a> {
+        for gpu in &mut self.trace.gpus {
+            gpu.work.sort_by_key(|work| work.span.start);
+            gpu.left_out.sort_unstable();
+        }
+        self.trace.gpus.retain(|gpu| !gpu.work.is_empty() || !gpu.measurements.is_empty());
+        Trace { hosts: self.on_host.into_iter().map(Host::new).collect(), ..self.trace }
+    }
+
+    fn gpu(&mut self, owner: ProcessId, id: u32) -> &mut Gpu {
+        let Trace { run, gpus, .. } = &mut self.trace;
+        let number = *self.gpu_numbers.entry((owner, id)).or_insert_with(|| {
+            let process = &run.processes[owner.0];
+            let device = process.device(id).cloned().unwrap_or_default();
+            let identity = (!device.uuid.is_empty()).then(|| (process.host.clone(), device.uuid.clone()));
+            let name = process.device_title(id);
+            gpus.iter().position(|gpu| identity.is_some() && gpu.identity == identity).unwrap_or_else(|| {
+                let name = match process.rank {
+                    _ if run.processes.iter().filter(|other| other.traces_gpu).count() < 2 => name,
+                    Some(rank) => format!("{name} (rank {rank})"),
+                    None => format!("{name} (process {})", process.pid),
+                };
+                gpus.push(Gpu { name, device, identity, ..Gpu::default() });
+                gpus.len() - 1
+            })
+        });
+        &mut gpus[number]
+    }
+
+    #[inline]
+    fn add(&mut self, process: ProcessId, work: &GpuWork, is_selected: bool, subject: Subject) {
+        if self.trace.horizon.is_some_and(|horizon| work.span.start >= horizon) {
+            return;
+        }
+        if !is_selected {
+            return self.gpu(process, work.queue.device).left_out.push(work.span.start);
+        }
+        let Trace { run, subjects, .. } = &mut self.trace;
+        let subject = *self.subject_numbers.entry(subject).or_insert_with(|| {
+            let peer = subject.kernel_name().filter(|&name| symbol::is_communication(run.names.get(name)));
+            subjects.push(peer.map_or(subject, Subject::Communication));
+            subjects.len() as u32 - 1
+        });
+        let own = Work { span: work.span, correlation: work.correlation, process: process.0 as u32, subject };
+        if let Subject::Copy(transfer) = subjects[subject as usize] {
+            self.on_host[process.0].copies.insert(work.correlation, (transfer, work.span.start));
+        }
+        self.gpu(process, work.queue.device).work.push(own);
+    }
+
+    /// Drops the later half of what is held.
+    fn draw_in_horizon(&mut self) {
+        let on_gpus = self.trace.gpus.iter().flat_map(|gpu| &gpu.work).map(|work| work.span.start);
+        let mut starts = Vec::from_iter(on_gpus.chain(self.on_host.iter().flat_map(HostEvents::starts)));
+        let middle = starts.len() / 2;
+        let horizon = *starts.select_nth_unstable(middle).1;
+        self.trace.gpus.iter_mut().for_each(|gpu| gpu.work.retain(|work| work.span.start < horizon));
+        self.on_host.iter_mut().for_each(|events| events.keep_before(horizon));
+        self.trace.horizon = Some(horizon);
+    }
+
+    fn held(&self) -> usize {
+        let on_gpus = self.trace.gpus.iter().map(|gpu| gpu.work.len());
+        on_gpus.chain(self.on_host.iter().map(HostEvents::len)).sum()
+    }
+}
+
+impl TraceSink for Explainer<'_> {
+    fn wants(&self) -> Kinds {
+        Kinds::ALL.without(Kinds::MARKS).without(Kinds::SAMPLES)
+    }
+
+    fn write(&mut self, run: &Run, process: ProcessId, batch: &Batch) -> io::Result<()> {
+        let selection = self.trace.selection;
+        if !selection.has_process(process) {
+            return Ok(());
+        }
+        for kernel in &batch.kernels {
+            let subject = Subject::Kernel(Kernel { work: GpuWork::default(), ..*kernel });
+            self.add(process, &kernel.work, selection.has_launch(run, process, &kernel.work, kernel.name), subject);
+        }
+        let copies = batch.copies.iter().map(|copy| (&copy.work, Subject::of_copy(copy)));
+        for (work, subject) in copies.chain(batch.memsets.iter().map(|memset| (&memset.work, Subject::Memset))) {
+            self.add(process, work, selection.has_transfer(process, work), subject);
+        }
+        for own in batch.measurements.iter().filter(|own| selection.has_launch(run, process, &own.work, own.kernel)) {
+            self.gpu(process, own.work.queue.device).measurements.push(*own);
+        }
+        self.on_host[process.0].add(batch, self.trace.horizon.unwrap_or(Nanos::MAX));
+        if self.most_events < usize::MAX && self.held() > self.most_events {
+            self.draw_in_horizon();
+        }
+        Ok(())
+    }
+}

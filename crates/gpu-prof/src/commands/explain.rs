@@ -1,0 +1,34 @@
+//! `gpu-prof explain`
+
+use std::io;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use gpu_prof_analysis::Explainer;
+
+use crate::cli::{InfoArguments, InfoFormat};
+use crate::input::Input;
+use crate::show::{self, Screen, concerns};
+
+pub fn run(arguments: &InfoArguments) -> Result<ExitCode> {
+    let mut input = Input::whole(&arguments.input)?;
+    input.selection.leave_out_distorted(&*input.source)?;
+    let run = input.source.run();
+    let mut explainer = Explainer::new(run, &input.selection);
+    let mut health = input.replay(&mut explainer)?;
+    input.selection.problems.iter().for_each(|problem| health.add(problem.clone()));
+    let (explanation, mut notes) = (explainer.explanation(), concerns::brief(run, &health));
+    let written = match arguments.format {
+        InfoFormat::Table => {
+            let lines = show::explanation::lines(&explanation, Screen::of(io::stdout()).columns);
+            show::to_stdout(&Vec::from_iter(concerns::notice(run).into_iter().chain(lines)))
+        }
+        InfoFormat::Json => {
+            notes.splice(..0, concerns::notice(run));
+            show::json_to_stdout(run.is_simulated(), serde_json::to_value(explanation)?)
+        }
+    };
+    show::to_stderr(&notes);
+    written?;
+    Ok(ExitCode::SUCCESS)
+}

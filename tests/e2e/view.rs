@@ -1,0 +1,1 @@
+//! `view` and the html sink.
