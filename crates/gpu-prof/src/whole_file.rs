@@ -46,7 +46,7 @@ pub fn scratch_for(path: &Path) -> PathBuf {
 }
 
 /// A device or a pipe is written to. To rename over it would replace it.
-fn is_stream(path: &Path) -> bool {
+pub fn is_stream(path: &Path) -> bool {
     ["/dev/fd", "/dev/stdout", "/dev/stderr"].iter().any(|own| path.starts_with(own))
         || path.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
 }

@@ -23,9 +23,11 @@ pub enum Output {
     File { is_text: bool, open: for<'a> fn(&'a mut dyn Write, &Path) -> io::Result<Boxed<'a>> },
     /// `entries` are the names that it makes in the folder.
     Folder { entries: fn() -> Vec<String>, open: for<'a> fn(&'a mut dyn Folder) -> Boxed<'a> },
+    /// A file with findings and reports in it, which read the trace for themselves.
+    Page,
 }
 
-pub static BUILT_IN: [BuiltIn; 7] = [
+pub static BUILT_IN: [BuiltIn; 8] = [
     BuiltIn {
         name: "perfetto",
         extensions: &["pftrace", "perfetto-trace", "perfetto"],
@@ -76,6 +78,7 @@ pub static BUILT_IN: [BuiltIn; 7] = [
             open: |folder| Box::new(gpu_prof_sink_parquet::sink(folder)),
         },
     },
+    BuiltIn { name: "html", extensions: &["html", "htm"], output: Output::Page },
 ];
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

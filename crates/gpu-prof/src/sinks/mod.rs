@@ -1,6 +1,7 @@
 //! Checks sinks before any long work, and runs each so that its failure is its own.
 
 mod kind;
+pub mod page;
 pub mod plugin;
 
 use std::collections::BTreeMap;
@@ -12,8 +13,8 @@ use anyhow::{Context, Result};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use gpu_prof_core::{Health, panic_message};
-pub use kind::Kind;
-use kind::{BUILT_IN, Output, is_gzipped};
+use kind::{BUILT_IN, Output};
+pub use kind::{Kind, is_gzipped};
 
 use crate::config::Sink;
 use crate::input::Input;
@@ -85,6 +86,9 @@ impl Sink {
             Kind::BuiltIn(index) => match BUILT_IN[*index].output {
                 Output::File { open, .. } => write_file(place, force, |out| {
                     contained(|| input.replay_selected(&mut *open(out, &scratch)?)).map(&mut note)
+                }),
+                Output::Page => write_file(place, force, |out| {
+                    contained(|| page::write(input, trace, &scratch, out)).map(&mut note)
                 }),
                 Output::Folder { entries, open } => {
                     whole_folder::write(&place.context("it needs a folder")?, &entries(), force, |folder| {

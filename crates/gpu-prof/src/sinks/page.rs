@@ -1,0 +1,29 @@
+//! The `html` sink, which shows the explanation and the reports of a trace beside its timeline.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use gpu_prof_analysis::{Analysis, explain};
+use gpu_prof_core::Health;
+use gpu_prof_sink_html::Contents;
+
+use crate::input::Input;
+use crate::show::concerns;
+
+/// The page is named after `trace`. `scratch` is a folder for temporary files.
+pub fn write(input: &Input, trace: &Path, scratch: &Path, out: &mut dyn Write) -> io::Result<Health> {
+    // The figures are those of `stats` and `explain`, while the timeline also shows what measuring held up.
+    let (source, mut undistorted) = (&*input.source, input.selection.clone());
+    let measured = undistorted.leave_out_distorted(source)?;
+    let explanation = &explain(source, &undistorted)?;
+    let (requests, skipped) = gpu_prof_sink_html::requests(source);
+    let mut analysis = Analysis::new(source.run(), &requests, &undistorted);
+    input.replay(&mut analysis)?;
+
+    let title = trace.file_name().unwrap_or(trace.as_os_str()).to_string_lossy();
+    let table_notes = concerns::left_out(measured).into_iter().chain(skipped).collect();
+    let contents = Contents { title: &title, explanation, analysis: &analysis, requests: &requests, table_notes };
+    let mut sink = gpu_prof_sink_html::sink(out, scratch, contents);
+    drop(analysis);
+    input.replay_selected(&mut sink)
+}

@@ -1,0 +1,86 @@
+// Reads the blocks that `src/block.rs` writes, and searches them.
+
+/** In the order of the timeline crate's `Category`. */
+export const CATEGORIES = [
+  "range",
+  "range",
+  "runtime call",
+  "driver call",
+  "mark",
+  "GPU work of a range",
+  "kernel",
+  "copy",
+  "memset",
+  "measured launch",
+  "sample",
+];
+
+/**
+ * @param {DataView} bytes
+ * @param {Level} level
+ * @param {boolean} areSamples
+ * @returns {Blocks}
+ */
+export function decodeBlocks(bytes, { offset, length }, areSamples) {
+  let at = offset;
+  // Bit operators would cut these to 32 bits.
+  const unsigned = () => {
+    for (let [number, scale] = [0, 1]; ; scale *= 128) {
+      const byte = bytes.getUint8(at++);
+      number += (byte & 127) * scale;
+      if (byte < 128) return number;
+    }
+  };
+  const signed = () => {
+    const number = unsigned();
+    return number % 2 ? (1 - number) / 2 : number / 2;
+  };
+  const real = () => {
+    at += 8;
+    return bytes.getFloat64(at - 8, true);
+  };
+  /** @param {boolean} isUsed */
+  const field = (isUsed) => new Float64Array(isUsed ? length : 0);
+  const [start, end, count, sum] = [true, true, true, true].map(field);
+  const [least, most] = [areSamples, areSamples].map(field);
+  const [category, look, firstArrow, arrows] = Array(4).fill(!areSamples).map(field);
+  for (let index = 0, time = 0, arrow = 0; index < length; index++) {
+    start[index] = time + signed();
+    end[index] = time = start[index] + unsigned();
+    count[index] = unsigned();
+    const isSingle = count[index] === 1;
+    if (areSamples) {
+      sum[index] = real();
+      least[index] = isSingle ? sum[index] : real();
+      most[index] = isSingle ? sum[index] : real();
+      continue;
+    }
+    category[index] = unsigned();
+    look[index] = unsigned();
+    sum[index] = isSingle ? end[index] - start[index] : unsigned();
+    arrows[index] = isSingle ? unsigned() : 0;
+    if (arrows[index] > 0) firstArrow[index] = arrow += signed();
+  }
+  return { start, end, count, sum, least, most, category, look, firstArrow, arrows };
+}
+
+/**
+ * The index of the first of `times` that is `time` or later.
+ * @param {Float64Array} times In rising order.
+ * @param {number} time
+ */
+export function firstFrom(times, time) {
+  let [low, high] = [0, times.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (times[middle] < time) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+/** @param {Spot} spot */
+export const categoryOf = ({ blocks, index }) => CATEGORIES[blocks.category[index]];
+
+/** @param {Spot} spot */
+export const spanOf = ({ blocks, index }) => ({ start: blocks.start[index], end: blocks.end[index] });

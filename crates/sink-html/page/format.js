@@ -1,0 +1,55 @@
+// Figures, in the units and with the digits that the command line gives them.
+
+/**
+ * @param {number} value
+ * @param {string[]} units Each is a thousand of the one before.
+ */
+function scaled(value, units) {
+  let [rest, unit] = [value, 0];
+  for (; Math.abs(rest) >= 999.5 && unit + 1 < units.length; unit++) rest /= 1000;
+  const size = Math.abs(rest);
+  return `${rest.toFixed(unit === 0 || size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2)} ${units[unit]}`;
+}
+
+const TIME_UNITS = ["ns", "us", "ms", "s"];
+
+/** @param {number} nanos */
+export const duration = (nanos) => scaled(nanos, TIME_UNITS);
+
+/**
+ * @param {number} value
+ * @param {string} unit
+ */
+export function quantity(value, unit) {
+  const units = ["", "k", "M", "G", "T", "P"].map((prefix) => prefix + unit);
+  return scaled(value, units);
+}
+
+/** @param {number} value */
+export const figure = (value) =>
+  value.toLocaleString(
+    "en-US",
+    Math.abs(value) < 1000 ? { maximumSignificantDigits: 4 } : { maximumFractionDigits: 0 },
+  );
+
+/** @param {number} share From 0 to 1. */
+export const percent = (share) => `${(100 * share).toFixed(1)}%`;
+
+/**
+ * @param {number} count
+ * @param {string} one
+ * @param {string} several
+ */
+export const counted = (count, one, several = `${one}s`) => `${figure(count)} ${count === 1 ? one : several}`;
+
+/**
+ * A point in time, with the digits that tell it from one that is `step` away.
+ * @param {number} nanos
+ * @param {number} step
+ * @param {number} largest The time that chooses the unit, so that neighbours have the same.
+ */
+export function moment(nanos, step, largest = nanos) {
+  const unit = Math.min(3, Math.floor(Math.log10(Math.max(1, Math.abs(largest))) / 3));
+  const decimals = Math.max(0, 3 * unit - Math.floor(Math.log10(Math.max(1, step))));
+  return `${(nanos / 1000 ** unit).toFixed(decimals)} ${TIME_UNITS[unit]}`;
+}

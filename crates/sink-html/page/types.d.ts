@@ -1,0 +1,132 @@
+// The description of a trace, as the crate writes it. Times are nanoseconds on the run's axis.
+
+interface Description {
+  title: string;
+  facts: [label: string, text: string][];
+  warnings: string[];
+  explanation: Explanation;
+  tables: Report[];
+  tableNotes: string[];
+  tracks: Track[];
+  /** A block's look counts from 1 through the names, and on through the variants. */
+  names: [name: string, short: string | null][];
+  variants: [name: number, parameters: Look["parameters"]][];
+  timelineNotes: string[];
+}
+
+interface Explanation {
+  devices: DeviceTime[];
+  findings: Finding[];
+  rooflines: Roofline[];
+  notes: string[];
+}
+
+interface DeviceTime {
+  name: string;
+  start_ns: number;
+  span_ns: number;
+  busy_ns: number;
+  compute_ns: number;
+  exposed_communication_ns: number;
+  exposed_copy_ns: number;
+  idle_ns: number;
+  startup_ns: number;
+  idle: { label: string; ns: number; steady_ns: number; ranges: { name: string; ns: number }[] }[];
+}
+
+interface Finding {
+  at_stake_ns: number;
+  share: number;
+  title: string;
+  subject: string | null;
+  device: string;
+  evidence: string;
+  remedy: string;
+}
+
+interface Roofline {
+  kernel: string;
+  device: string;
+  bound: "memory" | "compute";
+  share: number;
+  total_ns: number;
+  flop_per_byte: number | null;
+  flop_per_second: number | null;
+  roof_flop_per_second: number | null;
+  roof_bytes_per_second: number | null;
+}
+
+interface Report {
+  tab: string;
+  title: string;
+  columns: [label: string, holdsNames: boolean][];
+  rows: ReportRow[];
+  note: string | null;
+}
+
+interface ReportRow {
+  /** The value is the number behind a figure, or a kernel's whole name. */
+  cells: [text: string, value: number | string | null][];
+  histogram: Histogram | null;
+}
+
+interface Histogram {
+  edges: number[];
+  counts: number[];
+  isLogarithmic: boolean;
+}
+
+interface Track {
+  process: number;
+  processName: string;
+  device: string | null;
+  name: string;
+  /** Only a counter has one. */
+  unit: string | null;
+  rows: Row[];
+}
+
+interface Row {
+  start: number;
+  end: number;
+  /** The finest first. */
+  levels: Level[];
+}
+
+interface Level {
+  /** Events shorter than this may be merged. 0 where none is. */
+  grain: number;
+  offset: number;
+  length: number;
+  /** The page adds them at their first use. */
+  blocks?: Blocks;
+}
+
+/** One array for each field. The value of a slice is its duration. */
+type Blocks = Record<
+  "start" | "end" | "count" | "sum" | "least" | "most" | "category" | "look" | "firstArrow" | "arrows",
+  Float64Array
+>;
+
+// What the page makes of it.
+
+interface Look {
+  name: string;
+  short: string;
+  parameters: [string, string | number][];
+  hue: number;
+}
+
+/** One block, and where it is. */
+interface Spot {
+  track: Track;
+  row: Row;
+  blocks: Blocks;
+  index: number;
+}
+
+/** What is chosen in the timeline, and the other ends of its arrows. */
+interface Choice {
+  spot: Spot;
+  counterparts: Spot[];
+}

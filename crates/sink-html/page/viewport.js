@@ -1,0 +1,88 @@
+// The stretch of time that the timeline shows.
+
+const NARROWEST_NANOS = 20;
+/** Of its length, at each end of what is brought into view. */
+const VIEW_MARGIN = 0.01;
+
+/** @param {Row[]} rows */
+export const extentOf = (rows) => ({
+  start: rows.reduce((time, row) => Math.min(time, row.start), Infinity),
+  end: rows.reduce((time, row) => Math.max(time, row.end), -Infinity),
+});
+
+export class Viewport {
+  /**
+   * @param {Row[]} rows
+   * @param {() => void} onChange
+   */
+  constructor(rows, onChange) {
+    const { start: first, end: last } = extentOf(rows);
+    const margin = Math.max(NARROWEST_NANOS, VIEW_MARGIN * (last - first));
+    this.firstEvent = first;
+    this.earliest = first - margin;
+    this.latest = last + margin;
+    this.start = this.earliest;
+    this.length = this.latest - this.earliest;
+    /** In pixels. */
+    this.width = 1;
+    this.onChange = onChange;
+  }
+
+  get end() {
+    return this.start + this.length;
+  }
+
+  get nanosPerPixel() {
+    return this.length / this.width;
+  }
+
+  get isWhole() {
+    return this.length >= this.latest - this.earliest;
+  }
+
+  /** @param {number} time */
+  xOf(time) {
+    return (time - this.start) / this.nanosPerPixel;
+  }
+
+  /** @param {number} x */
+  timeAt(x) {
+    return this.start + x * this.nanosPerPixel;
+  }
+
+  /**
+   * @param {number} time
+   * @param {number} share How far from the left `time` is to be, from 0 to 1.
+   * @param {number} length
+   */
+  place(time, share, length) {
+    this.length = Math.min(Math.max(length, NARROWEST_NANOS), this.latest - this.earliest);
+    this.start = Math.max(this.earliest, Math.min(time - share * this.length, this.latest - this.length));
+    this.onChange();
+  }
+
+  /**
+   * @param {number} factor Above 1 zooms in.
+   * @param {number} x What is here stays here.
+   */
+  zoom(factor, x = this.width / 2) {
+    this.place(this.timeAt(x), x / this.width, this.length / factor);
+  }
+
+  /** @param {number} pixels */
+  pan(pixels) {
+    this.place(this.timeAt(pixels), 0, this.length);
+  }
+
+  /**
+   * @param {{start: number, end: number}} span
+   * @param {number} room The view is this many times as long.
+   */
+  frame({ start, end }, room = 1 + 4 * VIEW_MARGIN) {
+    this.place((start + end) / 2, 0.5, end > start ? room * (end - start) : Math.min(this.length, 100_000));
+  }
+
+  showAll() {
+    this.place(this.earliest, 0, Infinity);
+  }
+}

@@ -1,0 +1,93 @@
+//! The canvas that gathers the timeline, and at its end writes the page.
+
+use std::io::{self, Write};
+
+use gpu_prof_core::{Nanos, Run};
+use gpu_prof_timeline::{Canvas, Group, Lane, Look, Slice};
+use serde_json::{Value, json};
+
+use crate::allowance::tame;
+use crate::block::Block;
+use crate::document::Document;
+use crate::looks::Looks;
+use crate::tracks::Tracks;
+use crate::{Contents, overview, tables};
+
+const MOST_BYTES: usize = 19_000_000;
+
+pub struct Page<'a> {
+    out: &'a mut dyn Write,
+    description: Value,
+    is_simulated: bool,
+    looks: Looks,
+    tracks: Tracks,
+}
+
+impl<'a> Page<'a> {
+    pub fn new(out: &'a mut dyn Write, contents: Contents<'_>) -> Self {
+        let mut description = json!({ "title": contents.title, "tableNotes": contents.table_notes });
+        tame(&mut description);
+        description["explanation"] = overview::explanation(contents.explanation);
+        description["tables"] = tables::describe(contents.analysis, contents.requests).into();
+        Page { out, description, is_simulated: false, looks: Looks::default(), tracks: Tracks::default() }
+    }
+
+    fn document(&mut self) -> io::Result<Document> {
+        let (looks, mut blocks) = (self.looks.choose(self.tracks.slices()), Vec::new());
+        self.description["tracks"] = self.tracks.encode(|look| looks.numbers[look as usize], &mut blocks).into();
+        self.description["names"] = looks.names.into();
+        self.description["variants"] = looks.variants.into();
+        self.description["timelineNotes"] = self.tracks.note().into_iter().chain(looks.note).collect();
+        Document::new(&self.description, &blocks, self.is_simulated)
+    }
+}
+
+impl Canvas for Page<'_> {
+    fn open(&mut self, run: &Run) -> io::Result<()> {
+        (self.is_simulated, self.description["facts"]) = (run.is_simulated(), overview::facts(run).into());
+        Ok(())
+    }
+
+    fn add_look(&mut self, look: &Look) -> io::Result<()> {
+        self.looks.add(look);
+        Ok(())
+    }
+
+    /// The page keeps the run's own times, so that they can be given to `--from` and `--to`.
+    fn begin_at(&mut self, _: Nanos) {}
+
+    fn add_group(&mut self, group: &Group) -> io::Result<()> {
+        self.tracks.add_group(group);
+        Ok(())
+    }
+
+    fn add_lane(&mut self, lane: &Lane) -> io::Result<()> {
+        self.tracks.add_lane(lane);
+        Ok(())
+    }
+
+    fn begin(&mut self, slice: &Slice) -> io::Result<()> {
+        self.tracks.begin(slice.lane, Block::of_slice(slice));
+        Ok(())
+    }
+
+    fn end(&mut self, lane: usize, _: Nanos) -> io::Result<()> {
+        self.tracks.end(lane);
+        Ok(())
+    }
+
+    fn sample(&mut self, lane: usize, time: Nanos, value: f64) -> io::Result<()> {
+        self.tracks.begin(lane, Block::of_sample(time, value));
+        Ok(())
+    }
+
+    fn close(&mut self, notes: &[String]) -> io::Result<()> {
+        // The notice of a simulation comes first, and has a place of its own on the page.
+        self.description["warnings"] = overview::warnings(&notes[usize::from(self.is_simulated)..]).into();
+        let mut document = self.document()?;
+        while document.bytes() > MOST_BYTES && self.tracks.shrink() {
+            document = self.document()?;
+        }
+        document.write(self.out)
+    }
+}

@@ -1,0 +1,55 @@
+//! The reports of `gpu-prof stats` that the page shows, spelled as that command spells them.
+
+use gpu_prof_analysis::{Analysis, Report, Request};
+use gpu_prof_core::{Kinds, TraceSource};
+use serde_json::{Value, json};
+
+use crate::allowance::{first_within, shortfall, tame};
+use crate::histogram;
+
+pub const KERNEL_NAME_ROOM: usize = 90;
+const MOST_BYTES_OF_EACH: usize = 1_000_000;
+/// The report on samples holds the trace in memory, so a longer one goes without.
+const MOST_EVENTS_FOR_SAMPLES: u64 = 2_000_000;
+
+/// The short name of each report, and its tab.
+const TABS: [(&str, &str); 7] = [
+    ("kernels", "Kernels"),
+    ("memory_time", "Copies"),
+    ("memory_size", "Copy sizes"),
+    ("api", "Calls"),
+    ("ranges", "Ranges"),
+    ("counters", "Counters"),
+    ("samples", "Samples"),
+];
+
+/// The reports for the page of that trace, and a note if one is left out.
+pub fn requests(source: &dyn TraceSource) -> (Vec<Request>, Option<String>) {
+    let skips_samples = source.count(Kinds::SAMPLES) > 0 && source.count(Kinds::ALL) > MOST_EVENTS_FOR_SAMPLES;
+    let reports = Report::ALL.iter().filter(|report| report.is_summary()).chain(Report::on_counters_of(source, false));
+    let reports = reports.filter(|report| !(skips_samples && report.short_name == "samples"));
+    let note = "The trace is too long for a table of its samples here. `gpu-prof stats -r samples` prints it.";
+    (reports.map(Request::plain).collect(), skips_samples.then(|| note.to_owned()))
+}
+
+/// Those that have rows.
+pub fn describe(analysis: &Analysis<'_>, requests: &[Request]) -> Vec<Value> {
+    let describe = |(name, tab): (&str, &str)| {
+        let request = requests.iter().find(|request| request.report.short_name == name)?;
+        let table = Some(analysis.table(request)).filter(|table| !table.is_empty())?;
+        let mut durations = (name == "kernels").then(|| analysis.kernel_durations()).into_iter().flatten();
+        let row = |cells| json!({ "cells": cells, "histogram": durations.next().as_ref().and_then(histogram::of) });
+        let rows = first_within(MOST_BYTES_OF_EACH, table.spelled_rows(KERNEL_NAME_ROOM).map(row));
+        let note = shortfall(rows.len(), table.len(), "rows");
+        let mut columns = json!(table.labels().collect::<Vec<_>>());
+        tame(&mut columns);
+        Some(json!({
+            "tab": tab,
+            "title": request.report.title,
+            "columns": columns,
+            "rows": rows,
+            "note": note.map(|note| format!("{note} `gpu-prof stats -r {name}` has them all.")),
+        }))
+    };
+    TABS.into_iter().filter_map(describe).collect()
+}
