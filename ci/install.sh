@@ -6,7 +6,9 @@ missing=()
 for package in g++ libclang-dev cppcheck shellcheck util-linux; do
   dpkg-query --show --showformat '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
 done
-command -v node >/dev/null || missing+=(nodejs)
+command -v npm >/dev/null || missing+=(nodejs npm)
+# Ubuntu has no such package, so there CHROMIUM has to name a Chrome or a Chromium.
+[[ -n ${CHROMIUM:-} ]] || command -v chromium chromium-headless-shell >/dev/null || missing+=(chromium-headless-shell)
 if ((${#missing[@]})); then
   as_root=()
   ((EUID == 0)) || as_root=(sudo)
@@ -16,6 +18,7 @@ fi
 
 python3 -m venv target/lint-tools
 target/lint-tools/bin/pip install --quiet --requirement ci/requirements.txt
+npm ci --silent --prefix tests/browser
 
 # The real nsys reads our SQLite export. It comes inside Nsight Compute.
 if [[ ! -x $NSYS ]]; then

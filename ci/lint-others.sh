@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# Shell, Python, C, C++ and CUDA.
+# Shell, Python, JavaScript, CSS, C, C++ and CUDA.
 set -euo pipefail
-PATH=$PWD/target/lint-tools/bin:$PATH
+PATH=$PWD/target/lint-tools/bin:$PWD/tests/browser/node_modules/.bin:$PATH
 
 shellcheck .ci/run ci/*.sh
 
@@ -10,6 +10,9 @@ ruff format --check "${python[@]}"
 ruff check "${python[@]}"
 mypy "${python[@]}"
 node --check tests/readers/perfetto_wasm.js
+
+biome ci --error-on-warnings --colors=off
+tsc --project tests/browser
 
 clang-format --dry-run --Werror examples/*/c*/* crates/*/include/* tests/fakes/* tests/amd/*.* tests/workloads/*.{c,cu,cuh,cpp}
 cppcheck --quiet --error-exitcode=1 --enable=warning,portability --inline-suppr -I crates/plugin/include \

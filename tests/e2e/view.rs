@@ -1,1 +1,161 @@
-//! `view` and the html sink.
+//! `gpu-prof view`, and its page in Chromium. `tests/browser/checks.js` has what each page must do.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use crate::fakes::{fetched, skipped};
+use crate::sandbox::{Go, Sandbox, checkout};
+
+/// The GPU is idle from 0.3 ms to 2.3 ms, and then runs one kernel for 6 ms.
+const SMALL: &str = "range step
+    repeat 3
+        kernel small 100us
+    end
+    sync
+    cpu 2ms
+    range '</script><b>'
+        kernel _ZN3zoo5scaleIfEEvPT_S1_ 6ms grid=8x2
+    end
+    range '<!--'
+        kernel tail 800us
+    end
+    range 'a\u{2028}b\u{202e}c'
+        kernel tail 1ms
+    end
+    range '<img src=x>'
+        sync
+    end
+end
+drop 5";
+
+const MEASURED: &str = "range disturbed
+    kernel stream 1ms dram__bytes_read.sum=2e9 smsp__sass_thread_inst_executed_op_fadd_pred_on.sum=5e8 \
+        dram__throughput.avg.pct_of_peak_sustained_elapsed=90
+    kernel gemm 2ms dram__bytes_read.sum=1e8 smsp__sass_thread_inst_executed_op_ffma_pred_on.sum=2e10 \
+        dram__throughput.avg.pct_of_peak_sustained_elapsed=2
+end
+cpu 1ms
+range undisturbed
+    kernel gemm 2ms
+    sync
+end";
+
+/// The folder of the scripts that drive Chromium.
+fn browser_tests() -> Option<PathBuf> {
+    let folder = fetched("GPU_PROF_TEST_BROWSER")?;
+    let find = "const { findChromium } = await import('./chromium.js'); process.exit(findChromium() ? 0 : 1)";
+    let found = Command::new("node").args(["--input-type=module", "--eval", find]).current_dir(&folder).go();
+    if found.status == Some(0) {
+        Some(folder)
+    } else {
+        skipped("it needs Node 20, and chromium on the PATH or in CHROMIUM")
+    }
+}
+
+fn check_in_chromium(sandbox: &Sandbox, scripts: PathBuf, pages: &str) {
+    sandbox.command("node").arg(scripts.join("check.js")).args(pages.split(' ')).go().exits(0);
+}
+
+/// On a machine with no display.
+fn view(sandbox: &Sandbox, arguments: &str) -> Command {
+    let mut command = sandbox.gpu_prof(&format!("view {arguments}"));
+    command.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY").env_remove("BROWSER");
+    command
+}
+
+fn recorded() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.simulate(SMALL, "").exits(0);
+    sandbox
+}
+
+fn line_with(sandbox: &Sandbox, file: &str) -> String {
+    format!("{}\n", sandbox.path(file).canonicalize().unwrap().display())
+}
+
+#[test]
+fn the_page_works_in_chromium() {
+    let (scripts, sandbox) = (or_skip!(browser_tests()), Sandbox::new());
+    for (page, scenario, flags) in [
+        ("small", SMALL, ""),
+        ("measured", MEASURED, "--counters roofline,sm_throughput --launches 1"),
+        ("sampled", "cpu 996us\nkernel k 2ms dram__bytes_read.sum=3000\nsync", "--sample dram_read_bytes"),
+        ("markers", "range alone\ncpu 2ms\nend", ""),
+        ("empty", "cpu 1ms", ""),
+    ] {
+        sandbox.simulate(scenario, &format!("--force --sink html={page}.html {flags}")).exits(0);
+    }
+    let training = checkout().join("tests/expected/train_step/trace.sqlite");
+    let printed = |arguments| sandbox.gpu_prof(arguments).arg(&training).env("COLUMNS", "200").go().exits(0).stdout;
+    printed("export -o training.html");
+    sandbox.write("training.json", printed("explain --format json"));
+    sandbox.write("training.txt", printed("stats -r kernels"));
+    check_in_chromium(&sandbox, scripts, "small measured sampled markers empty training");
+}
+
+#[test]
+fn a_trace_past_the_limit_of_detail_is_drawn_from_summaries() {
+    let (scripts, sandbox) = (or_skip!(browser_tests()), Sandbox::new());
+    sandbox
+        .simulate("repeat 260000\nkernel tiny 3us\nend\nkernel long 50ms\nsync", "--quiet --sink html=large.html")
+        .exits(0);
+    check_in_chromium(&sandbox, scripts, "large");
+}
+
+#[test]
+fn with_no_display_the_path_is_printed() {
+    let sandbox = recorded();
+    let ran = view(&sandbox, "out.gpuprof").go().exits(0).says("SIMULATED").says("5 records").says("no display");
+    ran.says("Wrote out.html: 6 kernels").prints(&line_with(&sandbox, "out.html"));
+    let piped = view(&sandbox, "out.gpuprof -o -").go().exits(0);
+    assert!(piped.stdout == sandbox.read("out.html") && !piped.stderr.contains("display"), "{}", piped.stderr);
+}
+
+#[test]
+fn a_page_replaces_nothing_unasked_and_is_not_written_twice() {
+    let sandbox = recorded();
+    sandbox.write("out.html", "mine");
+    view(&sandbox, "out.gpuprof").go().exits(0).says("Wrote out-2.html");
+    view(&sandbox, "out.gpuprof").go().exits(0).says("Kept").prints(&line_with(&sandbox, "out-2.html"));
+    view(&sandbox, "out.gpuprof --kernels tail").go().exits(0).says("Wrote out-3.html: 2 kernels");
+    view(&sandbox, "out.gpuprof -o out.html").go().exits(1).says("--force");
+    assert_eq!(sandbox.read("out.html"), "mine");
+    view(&sandbox, "out.gpuprof --force").go().exits(0).says("Wrote out.html");
+    assert!(sandbox.read("out.html") == sandbox.read("out-2.html"));
+
+    sandbox.gpu_prof("merge out.gpuprof -o all.gpuprof").go().exits(0);
+    view(&sandbox, "all.gpuprof -o all.gpuprof --force").go().exits(1).says("is one of the inputs");
+}
+
+#[test]
+fn the_browser_is_given_the_page_and_is_not_waited_for() {
+    let sandbox = recorded();
+    // It ends only once the test has seen gpu-prof end, or the sandbox is gone.
+    let script =
+        "#!/bin/sh\nprintf '%s\\n' \"$@\" > draft && mv draft opened\nwhile [ -e opened ]; do sleep 0.05; done";
+    let browser = sandbox.write("bin/xdg-open", script);
+    std::fs::set_permissions(&browser, PermissionsExt::from_mode(0o755)).unwrap();
+    let path = format!("{}:{}", sandbox.path("bin").display(), std::env::var("PATH").unwrap());
+    let name = "a $(b); c.html";
+    let opened = |variable: &str, value: &str| {
+        view(&sandbox, "out.gpuprof --force -o").arg(name).env("PATH", &path).env(variable, value).go().exits(0);
+        let began = Instant::now();
+        while !sandbox.path("opened").exists() && began.elapsed() < Duration::from_secs(60) {
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        let arguments = sandbox.read("opened");
+        std::fs::remove_file(sandbox.path("opened")).unwrap();
+        arguments
+    };
+    assert_eq!(opened("DISPLAY", ":0"), line_with(&sandbox, name));
+    assert_eq!(
+        opened("BROWSER", "missing:xdg-open --new 'url=%s'"),
+        format!("--new\nurl={}", line_with(&sandbox, name))
+    );
+
+    view(&sandbox, "out.gpuprof").env("BROWSER", "missing").go().exits(0).says("Cannot start missing");
+    let unopened = view(&sandbox, "out.gpuprof --no-open").env("BROWSER", "missing").go().exits(0);
+    assert!(!unopened.stderr.contains("Cannot start"), "{}", unopened.stderr);
+}

@@ -28,7 +28,7 @@ enum Task {
     },
     /// Run the agent and a plugin under valgrind
     MemTest,
-    /// Run every test that needs no GPU, with what they need fetched by pip and micromamba
+    /// Run every test that needs no GPU, with what they need fetched by pip, npm and micromamba
     Test {
         #[command(flatten)]
         clean: Clean,
@@ -109,5 +109,6 @@ fn tests() -> Result<std::process::Command> {
     cargo
         .env("GPU_PROF_TEST_READERS", shell::readers()?)
         .envs(shell::rocm()?.map(|folder| ("GPU_PROF_TEST_ROCM", folder)));
+    cargo.envs(shell::browser_tests()?.map(|folder| ("GPU_PROF_TEST_BROWSER", folder)));
     Ok(cargo)
 }

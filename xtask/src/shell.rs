@@ -81,6 +81,19 @@ pub fn readers() -> Result<PathBuf> {
     wheels_for_this_python("readers", &["duckdb==2.0.1", "perfetto==0.59.1", "protobuf==7.37.1", "viztracer==1.1.1"])
 }
 
+/// Installs what `tests/browser/package-lock.json` lists, and returns that folder. `None` on a machine without npm.
+pub fn browser_tests() -> Result<Option<PathBuf>> {
+    let folder = root()?.join("tests/browser");
+    let written = |file| folder.join(file).metadata().and_then(|own| own.modified()).ok();
+    if written("node_modules/.package-lock.json") < written("package-lock.json") {
+        if Command::new("npm").arg("--version").output().is_err() {
+            return Ok(None);
+        }
+        run(Command::new("npm").args(["ci", "--silent"]).current_dir(&folder))?;
+    }
+    Ok(Some(folder))
+}
+
 /// They have compiled modules, so each Python gets its own.
 fn wheels_for_this_python(name: &str, packages: &[&str]) -> Result<PathBuf> {
     let version = Command::new("python3").arg("--version").output().context("this needs Python 3 and pip")?.stdout;

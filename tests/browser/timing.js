@@ -1,0 +1,30 @@
+// Times a page in a new browser, for `cargo xtask bench view`: node timing.js PAGE
+
+import { pathToFileURL } from "node:url";
+import { launchChromium } from "./chromium.js";
+
+const ZOOMS = 40;
+
+const browser = await launchChromium();
+const page = await browser.newPage({ viewport: { width: 1600, height: 1000 } });
+/** When the browser has shown the frame that it is working on. */
+const painted = () => page.evaluate(() => new Promise((done) => requestAnimationFrame(() => setTimeout(done))));
+
+/** @param {() => Promise<unknown>} act */
+async function seconds(act) {
+  const began = performance.now();
+  await act();
+  await painted();
+  return (performance.now() - began) / 1000;
+}
+
+const zoom = () => page.dispatchEvent("#zoom-in", "click");
+const usable = await seconds(async () => {
+  await page.goto(pathToFileURL(process.argv[2]).href);
+  await page.waitForFunction(() => document.getElementById("status")?.hidden);
+  await zoom();
+});
+const zooms = [];
+while (zooms.length < ZOOMS) zooms.push(await seconds(zoom));
+console.log(`usable_s ${usable} slowest_zoom_s ${Math.max(...zooms)}`);
+await browser.close();
