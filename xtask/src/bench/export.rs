@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, BufWriter};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -18,21 +18,16 @@ use crate::shell;
 const REPEATS: [u64; 2] = [200, 2000];
 const SINKS: [&str; 7] = ["perfetto", "json", "jsonl", "text", "csv", "sqlite", "parquet"];
 
-struct Exported {
-    seconds: f64,
-    peak_mb: f64,
-    bytes: u64,
+pub struct Exported {
+    pub seconds: f64,
+    pub peak_mb: f64,
+    pub bytes: u64,
 }
 
 /// It needs no GPU.
 pub fn measure(rig: &Rig, rounds: usize, targets: &mut Targets) -> Result<()> {
-    let once = rig.scratch.path().join("once.gpuprof");
-    shell::run(
-        rig.gpu_prof().arg("merge").arg(rig.root.join("tests/expected/train_step/trace.sqlite")).arg("-o").arg(&once),
-    )?;
-    let traces = REPEATS.map(|repeats| rig.scratch.path().join(format!("repeated-{repeats}.gpuprof")));
-    let events =
-        [repeat(&once, REPEATS[0], &traces[0])?, repeat(&once, REPEATS[1], &traces[1])?].map(|count| count as f64);
+    let [shorter, longer] = [repeated_training(rig, REPEATS[0])?, repeated_training(rig, REPEATS[1])?];
+    let (traces, events) = ([shorter.0, longer.0], [shorter.1 as f64, longer.1 as f64]);
 
     println!("{events:?} events: millions a second, and peak MB, for each; then bytes an event");
     for sink in SINKS {
@@ -79,9 +74,21 @@ pub fn beside_kineto(rig: &Rig, targets: &mut Targets) -> Result<()> {
 }
 
 fn export(rig: &Rig, trace: &Path, sink: &str) -> Result<Exported> {
-    let (folder, began) = (rig.folder()?, Instant::now());
-    let mut command = rig.gpu_prof();
-    command.arg("export").arg(trace).args(["--sink", sink, "-o"]).arg(folder.join("export")).stderr(Stdio::null());
+    let folder = rig.folder()?;
+    let exported = export_into(&folder, rig, trace, sink)?;
+    std::fs::remove_dir_all(folder)?;
+    Ok(exported)
+}
+
+/// The output is the only entry of `folder`, with the name `export.SINK`.
+pub fn export_into(folder: &Path, rig: &Rig, trace: &Path, sink: &str) -> Result<Exported> {
+    let (mut command, began) = (rig.gpu_prof(), Instant::now());
+    command
+        .arg("export")
+        .arg(trace)
+        .args(["--sink", sink, "-o"])
+        .arg(folder.join(format!("export.{sink}")))
+        .stderr(Stdio::null());
     let (mut child, mut peak_kb) = (command.spawn()?, 0.0);
     while child.try_wait()?.is_none() {
         let status = std::fs::read_to_string(format!("/proc/{}/status", child.id()))?;
@@ -89,13 +96,19 @@ fn export(rig: &Rig, trace: &Path, sink: &str) -> Result<Exported> {
         std::thread::sleep(Duration::from_millis(2));
     }
     ensure!(child.wait()?.success(), "{command:?} failed");
-    let exported = Exported {
+    Ok(Exported {
         seconds: began.elapsed().as_secs_f64(),
         peak_mb: peak_kb * 1024.0 / 1e6,
-        bytes: super::size_of_folder(&folder)?,
-    };
-    std::fs::remove_dir_all(folder)?;
-    Ok(exported)
+        bytes: super::size_of_folder(folder)?,
+    })
+}
+
+/// A file with the trace of `train_step.py` that many times over, and the number of its events.
+pub fn repeated_training(rig: &Rig, times: u64) -> Result<(PathBuf, u64)> {
+    let (folder, trace) = (rig.folder()?, rig.root.join("tests/expected/train_step/trace.sqlite"));
+    let [once, repeated] = ["once.gpuprof", "repeated.gpuprof"].map(|name| folder.join(name));
+    shell::run(rig.gpu_prof().arg("merge").arg(trace).arg("-o").arg(&once))?;
+    repeat(&once, times, &repeated).map(|events| (repeated, events))
 }
 
 /// Writes a trace's events again and again, each time later and with new correlation ids. Returns how many that makes.

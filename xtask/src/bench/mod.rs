@@ -7,6 +7,7 @@ mod growth;
 mod overhead;
 mod reports;
 mod scale;
+mod view;
 
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
@@ -45,6 +46,8 @@ enum Part {
     Growth,
     /// The speed, memory and size of each sink's export, with no GPU
     Export,
+    /// The size of the page of ten million events, and the time until it can be used, with no GPU
+    View,
     /// The Perfetto export beside Kineto's JSON
     Kineto,
     /// Counters of known_counts beside ncu
@@ -57,7 +60,7 @@ enum Part {
 
 impl Part {
     fn needs_gpu(self) -> bool {
-        !matches!(self, Part::Reports | Part::Growth | Part::Export)
+        !matches!(self, Part::Reports | Part::Growth | Part::Export | Part::View)
     }
 }
 
@@ -88,6 +91,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             Part::Scale => scale::measure(contenders()?, &mut targets)?,
             Part::Reports => reports::compare(&rig, rounds, &mut targets)?,
             Part::Export => export::measure(&rig, rounds, &mut targets)?,
+            Part::View => view::measure(&rig, rounds, &mut targets)?,
             Part::Kineto => export::beside_kineto(&rig, &mut targets)?,
             Part::Counters => counters::known_counts(&rig, rounds, &mut targets)?,
             Part::TrainCounters => counters::training(&rig, rounds)?,
