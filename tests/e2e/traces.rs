@@ -1,5 +1,6 @@
 //! Small traces in other profilers' formats, made up for a test, and the ways to look at their reports.
 
+use std::ffi::OsStr;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -7,12 +8,18 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags, Row};
+use serde_json::Value;
 
 use crate::sandbox::{Go, Sandbox, checkout};
 
 /// A real export of `timeline_zoo`.
 pub fn zoo() -> PathBuf {
     checkout().join("tests/expected/timeline_zoo/trace.sqlite")
+}
+
+/// A recording of `faults.cu`, `known_counts.cu` or `train_step.py`, from a real GPU.
+pub fn recorded(name: &str) -> PathBuf {
+    checkout().join(format!("tests/faults/{name}.gpuprof"))
 }
 
 pub fn gzipped(bytes: &[u8]) -> Vec<u8> {
@@ -39,6 +46,12 @@ pub fn query(database: &Path, sql: &str) -> Vec<String> {
     database.prepare(sql).unwrap().query_map([], row).unwrap().map(Result::unwrap).collect()
 }
 
+/// That key of each object, with spaces between.
+pub fn each(objects: &Value, key: &str) -> String {
+    let text = |value: &Value| value.as_str().map_or(value.to_string(), str::to_owned);
+    Vec::from_iter(objects.as_array().unwrap().iter().map(|object| text(&object[key]))).join(" ")
+}
+
 impl Sandbox {
     /// Some columns of a report, with `|` between the cells of a row.
     pub fn columns(&self, arguments: &str, headers: &[&str]) -> Vec<String> {
@@ -46,6 +59,11 @@ impl Sandbox {
         let places: Vec<_> =
             headers.iter().map(|header| rows[0].iter().position(|own| own == header).unwrap()).collect();
         rows[1..].iter().map(|row| places.iter().map(|&at| row[at].as_str()).collect::<Vec<_>>().join("|")).collect()
+    }
+
+    pub fn explain(&self, trace: impl AsRef<OsStr>, flags: &str) -> Value {
+        let ran = self.gpu_prof(&format!("explain --format json {flags}")).arg(trace).go().exits(0);
+        serde_json::from_str(&ran.stdout).unwrap()
     }
 
     pub fn sql(&self, name: &str, statements: &str) {

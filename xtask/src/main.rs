@@ -4,6 +4,7 @@
 mod bench;
 #[cfg(feature = "bindgen")]
 mod bindings;
+mod fixture;
 mod gpu_test;
 mod rig;
 mod shell;
@@ -44,6 +45,8 @@ enum Task {
     Bench(bench::Arguments),
     /// Put gpu-prof, the counter library, this program and older CUPTIs in a folder, for a GPU machine without Rust or a network
     Pack { folder: PathBuf },
+    /// Pack a recording into one file for the tests, without its host, job, paths and GPU ids
+    Fixture { recording: PathBuf, file: PathBuf },
     /// Write the CUPTI and HSA bindings anew from the vendors' headers
     Bindgen {
         /// Only check that they are current
@@ -92,6 +95,7 @@ fn main() -> Result<()> {
         Task::MemTest => shell::run(tests()?.args(["memory::", "--", "--ignored"])),
         Task::GpuTest(arguments) => gpu_test::run(&arguments),
         Task::Bench(arguments) => bench::run(&arguments),
+        Task::Fixture { recording, file } => fixture::write(&recording, &file),
         Task::Pack { folder } => rig::pack(&folder),
         #[cfg(feature = "bindgen")]
         Task::Bindgen { check } => bindings::generate(check),

@@ -3,6 +3,7 @@
 
 mod analysis;
 mod by_name;
+mod diff;
 mod distribution;
 mod explain;
 mod filter;
@@ -18,6 +19,7 @@ mod table;
 mod write;
 
 pub use analysis::Analysis;
+pub use diff::{Change, ChangeKind, Diff, Profile, Profiler, Verdict};
 pub use distribution::{Distribution, Statistics};
 pub use explain::{
     Bound, Cause, DeviceTime, Explainer, Explanation, Finding, FindingKind, IdleTime, RangeTime, Roofline, explain,

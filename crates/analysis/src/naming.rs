@@ -16,6 +16,7 @@ pub enum Name {
     },
     /// A kind of copy, or else a memset.
     Transfer(Option<CopyKind>),
+    Plain(NameId),
     Device(ProcessId, u32),
     Thread(ProcessId, u32),
 }
@@ -43,6 +44,7 @@ impl<'a> Naming<'a> {
             Name::Range { domain, name } => [names.get(domain), ":", names.get(name)].concat().into(),
             Name::Transfer(Some(kind)) => format!("[CUDA memcpy {}]", kind.label()).into(),
             Name::Transfer(None) => "[CUDA memset]".into(),
+            Name::Plain(name) => names.get(name).into(),
             Name::Device(process, id) => {
                 format!("{} ({id})", processes[process.0].device(id).map_or("", |device| &device.name)).into()
             }
@@ -66,11 +68,15 @@ impl<'a> Naming<'a> {
             }
             Name::Call(call) => text::fit(symbol::call_name(names.get(call)), columns),
             Name::Range { domain, name } if domain == NameId::default() => text::fit(names.get(name), columns),
-            Name::Transfer(Some(kind)) => text::fit(&format!("[memcpy {}]", kind.label()), columns),
-            Name::Transfer(None) => text::fit("[memset]", columns),
+            Name::Transfer(kind) => text::fit(&transfer(kind), columns),
             _ => text::fit(&self.full(name), columns),
         }
     }
+}
+
+/// A kind of copy, or else a memset, with no vendor's name.
+pub fn transfer(kind: Option<CopyKind>) -> String {
+    kind.map_or("[memset]".to_owned(), |kind| format!("[memcpy {}]", kind.label()))
 }
 
 fn without_short_version(name: &str) -> &str {

@@ -100,6 +100,8 @@ pub enum Cell {
     Bytes(Number),
     BytesPerSecond(Number),
     Percent(Number),
+    /// A share that is gained or lost, where 1 is 100%.
+    Change(f64),
     Mean(Number),
     /// A counter's value.
     Figure(f64),

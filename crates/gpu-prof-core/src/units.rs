@@ -63,6 +63,12 @@ pub fn parse_bytes(text: &str) -> Result<u64, String> {
         .ok_or_else(|| format!("`{text}` is not a size; write a number and a unit, such as 512B, 16kB or 4MB"))
 }
 
+/// Reads "5%" or "2.5 %" as a share of 1. A bare "0.05" could mean either, and is refused.
+pub fn parse_share(text: &str) -> Result<f64, String> {
+    let millionths = parse_quantity(text, &[("%", 10_000)]);
+    millionths.map(|own| own as f64 / 1e6).ok_or_else(|| format!("`{text}` is not a share; write it as in 5% or 2.5%"))
+}
+
 /// In whole numbers throughout, so that "0.3s" is exact.
 fn parse_quantity(text: &str, units: &[(&str, u64)]) -> Option<u64> {
     let text = text.trim();

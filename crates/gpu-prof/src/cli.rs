@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use gpu_prof_analysis::{Report, Request};
+use gpu_prof_core::units;
 use regex::Regex;
 
 use crate::config::{
@@ -31,6 +32,8 @@ pub enum Command {
     Stats(StatsArguments),
     /// Tell where the time went, and what to do about it
     Explain(InfoArguments),
+    /// Tell what got slower or faster between two runs, and what is only noise
+    Diff(DiffArguments),
     /// Open a trace's findings, timeline and tables in the browser, as one HTML file
     View(ViewArguments),
     /// Write a trace for another tool: Perfetto, JSON, CSV, SQLite, Parquet, or a plugin
@@ -234,6 +237,12 @@ pub struct InputArguments {
     /// Recordings, traces of nsys, nvprof, rocprof or PyTorch, or folders of them; several are read as one
     #[arg(required = true, value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    pub filters: FilterArguments,
+}
+
+#[derive(Args, Clone)]
+pub struct FilterArguments {
     /// Leave out what ended before this time of the trace, such as 1.5s
     #[arg(long, value_name = "TIME", help_heading = FILTERS)]
     pub from: Option<Time>,
@@ -304,6 +313,34 @@ pub struct ExportArguments {
     pub config: Option<PathBuf>,
     #[command(flatten)]
     pub input: InputArguments,
+}
+
+#[derive(Args)]
+pub struct DiffArguments {
+    /// The run to compare with: a recording, another profiler's trace, or a folder of them
+    pub base: PathBuf,
+    /// The run that may have changed
+    pub new: PathBuf,
+    /// Exit with 1 if something is slower by more than this, such as 5%, and by more than its noise
+    #[arg(long, value_name = "PERCENT", value_parser = units::parse_share)]
+    pub fail_over: Option<f64>,
+    /// What can fail [default: all three]
+    #[arg(long, value_enum, value_name = "LIST", value_delimiter = ',', requires = "fail_over")]
+    pub fail_on: Vec<Judged>,
+    /// The range whose instances tell how long each run is [default: the repeated one that takes longest]
+    #[arg(long, value_name = "RANGE")]
+    pub per: Option<String>,
+    #[arg(long, value_enum, default_value_t = StatsFormat::Table)]
+    pub format: StatsFormat,
+    #[command(flatten)]
+    pub filters: FilterArguments,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Judged {
+    Kernels,
+    Copies,
+    Ranges,
 }
 
 #[derive(Args)]

@@ -44,13 +44,14 @@ impl Input {
     }
 
     fn open(arguments: &InputArguments, kinds: Kinds, details: bool) -> Result<Input> {
+        let filters = &arguments.filters;
         let filter = Filter {
-            from: arguments.from.as_ref().map(|time| time.0),
-            to: arguments.to.as_ref().map(|time| time.0),
-            range: arguments.range.clone(),
-            kernels: arguments.kernels.clone(),
-            devices: arguments.device.clone(),
-            ranks: arguments.rank.clone(),
+            from: filters.from.as_ref().map(|time| time.0),
+            to: filters.to.as_ref().map(|time| time.0),
+            range: filters.range.clone(),
+            kernels: filters.kernels.clone(),
+            devices: filters.device.clone(),
+            ranks: filters.rank.clone(),
         };
         if filter.from.zip(filter.to).is_some_and(|(from, to)| from > to) {
             return Err(Usage("--from is later than --to. Both count from the start of the trace".to_owned()).into());
@@ -68,7 +69,9 @@ impl Input {
     pub fn replay(&self, sink: &mut dyn TraceSink) -> io::Result<Health> {
         let bar = Bar::new();
         bar.begin("Reading events", self.source.count(sink.wants()));
-        replay(&*self.source, &mut Watched { sink, bar })
+        let mut health = replay(&*self.source, &mut Watched { sink, bar })?;
+        self.selection.problems.iter().for_each(|problem| health.add(problem.clone()));
+        Ok(health)
     }
 
     pub fn replay_selected(&self, sink: &mut dyn TraceSink) -> io::Result<Health> {

@@ -1,6 +1,7 @@
 //! The checks that need a GPU. NVIDIA's also need nvcc, nsys, ncu, mpirun, and Python with PyTorch, CuPy, JAX and Triton.
 
 mod amd;
+mod answers;
 mod counters;
 mod counts;
 mod endings;
@@ -29,8 +30,8 @@ pub struct Arguments {
 /// Returns what it saw.
 type Check = fn(&Rig) -> Result<String>;
 
-const WORKLOADS: [&str; 8] =
-    ["timeline_zoo", "known_counts", "dies", "in_flight", "launches", "launch_storm", "family", "contention"];
+const WORKLOADS: [&str; 9] =
+    ["timeline_zoo", "known_counts", "dies", "in_flight", "launches", "launch_storm", "family", "contention", "faults"];
 const AT_ONCE: usize = 8;
 
 pub fn run(arguments: &Arguments) -> Result<()> {
@@ -42,7 +43,15 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         (
             Rig::new(&WORKLOADS)?,
             [counts::CHECKS, processes::CHECKS, windows::CHECKS, endings::CHECKS, rocprofv2::CHECKS].concat(),
-            [windows::TIMED_CHECKS, endings::TIMED_CHECKS, counters::CHECKS, library::CHECKS, nvprof::CHECKS].concat(),
+            [
+                windows::TIMED_CHECKS,
+                endings::TIMED_CHECKS,
+                counters::CHECKS,
+                library::CHECKS,
+                nvprof::CHECKS,
+                answers::CHECKS,
+            ]
+            .concat(),
         )
     };
     let outcomes = Mutex::new(Vec::new());

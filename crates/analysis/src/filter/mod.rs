@@ -125,9 +125,13 @@ impl Selection {
     /// For a call, a range or a mark.
     #[inline]
     pub(crate) fn has_host_event(&self, process: ProcessId, span: Span) -> bool {
-        self.window.overlaps(span)
-            && self.instances.as_ref().is_none_or(|all| all[process.0].overlap(span))
-            && self.is_undistorted(process, span)
+        self.spans(process, span) && self.is_undistorted(process, span)
+    }
+
+    /// Whether the filters on time let some of `span` through.
+    #[inline]
+    pub(crate) fn spans(&self, process: ProcessId, span: Span) -> bool {
+        self.window.overlaps(span) && self.instances.as_ref().is_none_or(|all| all[process.0].overlap(span))
     }
 
     fn has_device(&self, device: u32) -> bool {

@@ -86,6 +86,7 @@ impl Speller<'_> {
             Cell::Time(nanos, places) => nanos.push_decimal(1, places, out),
             Cell::Bytes(bytes) | Cell::BytesPerSecond(bytes) => bytes.push_decimal(MEGABYTE, 3, out),
             Cell::Percent(number) | Cell::Mean(number) => number.push_decimal(1, 1, out),
+            Cell::Change(share) => out.push_str(&format!("{:.1}", 100.0 * share)),
             Cell::Word(word) => (self.dialect.push_text)(word, false, out),
             Cell::Text(ref text) => (self.dialect.push_text)(text, false, out),
             // Ranges can have a million names, each quicker to spell than to look up.

@@ -143,6 +143,7 @@ impl Speller<'_> {
             Cell::Bytes(bytes) => units::bytes(bytes.to_f64()),
             Cell::BytesPerSecond(bytes) => units::bytes(bytes.to_f64()) + "/s",
             Cell::Percent(share) => share.decimal(1, 1) + "%",
+            Cell::Change(share) => format!("{:+.1}%", 100.0 * share),
             Cell::Mean(mean) => mean.decimal(1, 1),
             Cell::Figure(value) => units::figure(value),
             Cell::Bandwidth(bytes) => units::bytes(bytes) + "/s",

@@ -15,8 +15,7 @@ pub fn run(arguments: &InfoArguments) -> Result<ExitCode> {
     input.selection.leave_out_distorted(&*input.source)?;
     let run = input.source.run();
     let mut explainer = Explainer::new(run, &input.selection);
-    let mut health = input.replay(&mut explainer)?;
-    input.selection.problems.iter().for_each(|problem| health.add(problem.clone()));
+    let health = input.replay(&mut explainer)?;
     let (explanation, mut notes) = (explainer.explanation(), concerns::brief(run, &health));
     let written = match arguments.format {
         InfoFormat::Table => {

@@ -2,6 +2,7 @@
 
 pub mod counters;
 pub mod demo;
+pub mod diff;
 pub mod doctor;
 pub mod env;
 pub mod explain;

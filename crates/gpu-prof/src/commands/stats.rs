@@ -32,8 +32,7 @@ pub fn run(arguments: &StatsArguments) -> Result<ExitCode> {
     let measured = if has_times { input.selection.leave_out_distorted(&*input.source)? } else { 0 };
     let run = input.source.run();
     let mut analysis = Analysis::new(run, &requests, &input.selection);
-    let mut health = input.replay(&mut analysis)?;
-    input.selection.problems.iter().for_each(|problem| health.add(problem.clone()));
+    let health = input.replay(&mut analysis)?;
 
     let width = Screen::of(io::stdout()).columns;
     let mut printer = Printer { analysis: &analysis, format, simulated: run.is_simulated(), width, empty: Vec::new() };

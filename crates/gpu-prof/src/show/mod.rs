@@ -1,6 +1,7 @@
 //! What people read. Users' text reaches a terminal only through here.
 
 pub mod concerns;
+pub mod diff;
 pub mod explanation;
 pub mod progress;
 pub mod summary;
@@ -48,6 +49,11 @@ pub fn to_stdout(lines: &[String]) -> io::Result<()> {
 pub fn data_to_stdout(data: &[u8]) -> io::Result<()> {
     let mut out = DataOut::open();
     out.write_all(data).and_then(|()| out.flush())
+}
+
+/// A reader that has what it wanted, as with `| head`, is no failure.
+pub fn unless_reader_left(written: io::Result<()>) -> io::Result<()> {
+    written.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
 }
 
 /// An object, with the key `simulated` added.

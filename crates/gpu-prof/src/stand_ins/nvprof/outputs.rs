@@ -174,10 +174,8 @@ fn to_stream(log: &Log, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> 
     let is_stdout = matches!(log, Log::Stdout);
     let stream: Box<dyn Write> = if is_stdout { Box::new(io::stdout().lock()) } else { Box::new(io::stderr().lock()) };
     let mut out = io::BufWriter::with_capacity(1 << 16, stream);
-    match fill(&mut out).and_then(|()| out.flush()) {
-        Err(error) if is_stdout && error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(()),
-    }
+    let written = fill(&mut out).and_then(|()| out.flush());
+    if is_stdout { Ok(show::unless_reader_left(written)?) } else { Ok(()) }
 }
 
 /// A list of names goes to stdout, unless `--log-file` names a file.

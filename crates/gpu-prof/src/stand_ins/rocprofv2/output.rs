@@ -103,10 +103,7 @@ impl<'a> Output<'a> {
             .flat_map(|(_, tables)| tables)
             .filter(|_| self.prints())
             .try_for_each(|table| table.write_lines(&mut out));
-        match printed.and_then(|()| out.flush()) {
-            Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
-            printed => Ok(printed?),
-        }
+        Ok(show::unless_reader_left(printed.and_then(|()| out.flush()))?)
     }
 }
 

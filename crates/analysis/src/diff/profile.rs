@@ -1,0 +1,140 @@
+//! One run, as far as a comparison needs it. Memory grows with the distinct names, shapes and durations.
+
+use std::collections::BTreeMap;
+use std::io;
+
+use gpu_prof_core::{Batch, CopyKind, Kinds, MemoryKind, NameId, ProcessId, Run, Span, TraceSink, symbol};
+use rustc_hash::FxHashMap;
+
+use super::noise::Clock;
+use crate::Selection;
+use crate::distribution::Distribution;
+use crate::naming::Name;
+
+/// What tells launches of one name apart that are not expected to take the same time: grid and block, or size.
+pub type Shape = ([u32; 3], [u32; 3], Option<u64>);
+
+/// What is the same thing in another run.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Key {
+    Kernel(String),
+    Transfer(Option<CopyKind>),
+    Range(String),
+}
+
+#[derive(Default)]
+pub struct Timings {
+    /// Demangled. Empty for a transfer.
+    pub name: String,
+    /// With those that have no true time, as they were measured or held up by that.
+    pub count: u64,
+    pub clock: Clock,
+    pub by_shape: BTreeMap<Shape, Distribution>,
+    /// By name, each with its unit and a value for each measured launch.
+    pub counters: BTreeMap<String, (String, Vec<f64>)>,
+}
+
+/// A sink that applies the selection itself.
+pub struct Profiler<'a> {
+    selection: &'a Selection,
+    by_name: FxHashMap<Name, Timings>,
+}
+
+pub struct Profile {
+    pub(super) timings: BTreeMap<Key, Timings>,
+    pub(super) devices: Vec<String>,
+}
+
+impl<'a> Profiler<'a> {
+    pub fn new(selection: &'a Selection) -> Self {
+        Profiler { selection, by_name: FxHashMap::default() }
+    }
+
+    pub fn profile(self, run: &Run) -> Profile {
+        let mut timings = BTreeMap::<Key, Timings>::new();
+        for (name, own) in self.by_name {
+            let (key, name) = match name {
+                Name::Kernel(kernel, _) => kernel_key(run, kernel),
+                Name::Range { domain, name } => {
+                    let name = run.names.marker(domain, name).into_owned();
+                    (Key::Range(name.clone()), name)
+                }
+                Name::Transfer(kind) => (Key::Transfer(kind), String::new()),
+                Name::Call(_) | Name::Plain(_) | Name::Device(..) | Name::Thread(..) => continue,
+            };
+            timings.entry(key).or_default().absorb(Timings { name, ..own });
+        }
+        let mut devices = Vec::from_iter(run.processes.iter().flat_map(|own| &own.devices).map(|own| own.name.clone()));
+        devices.sort();
+        devices.dedup();
+        Profile { timings, devices }
+    }
+
+    fn add(&mut self, name: Name, clock: Clock, shape: Shape, span: Option<Span>) -> &mut Timings {
+        let timings = self.by_name.entry(name).or_default();
+        (timings.count, timings.clock) = (timings.count + 1, timings.clock.max(clock));
+        span.into_iter().for_each(|span| timings.by_shape.entry(shape).or_default().add_duration(span));
+        timings
+    }
+}
+
+/// Demanglers differ in spaces, and in whether they give the return type.
+fn kernel_key(run: &Run, kernel: NameId) -> (Key, String) {
+    let name = symbol::demangle(run.names.get(kernel));
+    (Key::Kernel(name.trim_start_matches("void ").replace(' ', "")), name)
+}
+
+impl Timings {
+    fn absorb(&mut self, other: Timings) {
+        (self.count, self.clock) = (self.count + other.count, self.clock.max(other.clock));
+        self.name = std::mem::take(&mut self.name).max(other.name);
+        other.by_shape.iter().for_each(|(&shape, own)| self.by_shape.entry(shape).or_default().merge(own));
+        for (counter, (unit, values)) in other.counters {
+            self.counters.entry(counter).or_insert((unit, Vec::new())).1.extend(values);
+        }
+    }
+
+    pub fn pooled(&self) -> Distribution {
+        let mut all = Distribution::default();
+        self.by_shape.values().for_each(|own| all.merge(own));
+        all
+    }
+}
+
+impl TraceSink for Profiler<'_> {
+    fn wants(&self) -> Kinds {
+        Kinds::ALL.without(Kinds::MARKS).without(Kinds::SAMPLES)
+    }
+
+    fn write(&mut self, run: &Run, process: ProcessId, batch: &Batch) -> io::Result<()> {
+        let (selection, owner) = (self.selection, &run.processes[process.0]);
+        let (selected, sized) = (selection.of(run, process, batch), |bytes| ([0; 3], [0; 3], bytes));
+        for own in &selected.kernels {
+            self.add(Name::Kernel(own.name, None), Clock::Device, (own.grid, own.block, None), Some(own.work.span));
+        }
+        for own in &selected.copies {
+            let is_staged = [own.source, own.destination].contains(&MemoryKind::Pageable);
+            let clock = if is_staged { Clock::Host } else { Clock::Link };
+            self.add(Name::Transfer(Some(own.kind)), clock, sized(own.bytes), Some(own.work.span));
+        }
+        for own in &selected.memsets {
+            self.add(Name::Transfer(None), Clock::Link, sized(own.bytes), Some(own.work.span));
+        }
+        let in_scope =
+            batch.ranges.iter().filter(|own| selection.has_process(process) && selection.spans(process, own.span));
+        for own in in_scope {
+            let span = Some(own.span).filter(|&span| !own.open && selection.is_undistorted(process, span));
+            self.add(Name::of_range(own), Clock::Host, sized(None), span);
+        }
+        for values in selected.measured_launches() {
+            let timings = self.add(Name::Kernel(values[0].kernel, None), Clock::Device, sized(None), None);
+            // Another profiler's measured launches are among its kernels too.
+            timings.count -= u64::from(owner.imported_from.is_some());
+            for (counter, value) in values.iter().filter_map(|own| Some((run.names.get(own.counter), own.value?))) {
+                let new = || (owner.unit_of(counter).to_owned(), Vec::new());
+                timings.counters.entry(counter.to_owned()).or_insert_with(new).1.push(value.get());
+            }
+        }
+        Ok(())
+    }
+}

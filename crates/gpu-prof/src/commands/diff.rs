@@ -1,0 +1,90 @@
+//! `gpu-prof diff`
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use gpu_prof_analysis::{Change, ChangeKind, Diff, Profile, Profiler, Verdict, write_csv};
+use gpu_prof_core::{Run, SIMULATED_NOTICE};
+use serde_json::json;
+
+use crate::Usage;
+use crate::cli::{DiffArguments, InputArguments, Judged, StatsFormat};
+use crate::input::Input;
+use crate::show::{self, DataOut, Screen, concerns};
+
+struct Side {
+    profile: Profile,
+    is_simulated: bool,
+    /// Before any filter.
+    has_gpu_work: bool,
+    warnings: Vec<String>,
+}
+
+pub fn run(arguments: &DiffArguments) -> Result<ExitCode> {
+    let (base, new) = (read(arguments, &arguments.base, "base")?, read(arguments, &arguments.new, "new")?);
+    let diff = Diff::between(&base.profile, &new.profile, arguments.per.as_deref()).map_err(Usage)?;
+    let regressions = arguments.fail_over.map_or(Vec::new(), |limit| regressions(&diff, limit, &arguments.fail_on));
+    let is_simulated = base.is_simulated || new.is_simulated;
+    let mut notes = Vec::from_iter(is_simulated.then(|| SIMULATED_NOTICE.to_owned()));
+    let written = match arguments.format {
+        StatsFormat::Table => {
+            let lines = show::diff::lines(&diff, Screen::of(io::stdout()).columns);
+            show::to_stdout(&Vec::from_iter(notes.drain(..).chain(lines)))
+        }
+        StatsFormat::Csv => {
+            let (mut out, mut names) = (DataOut::open(), Run::default());
+            write_csv(&Change::table(&Vec::from_iter(&diff.rows), &mut names, false), &mut out, &())
+                .and_then(|()| out.flush())
+        }
+        StatsFormat::Json => {
+            let mut object = json!(diff);
+            object["regressions"] = json!(regressions);
+            show::json_to_stdout(is_simulated, object)
+        }
+    };
+    notes.extend(diff.notes.iter().cloned().chain(base.warnings).chain(new.warnings));
+    notes.extend(regressions.iter().map(|regression| format!("gpu-prof: regression: {regression}")));
+    show::to_stderr(&notes);
+    // A reader that leaves early, as `head` does, must not turn a failure into a pass.
+    show::unless_reader_left(written)?;
+    let is_judged = |own: &Change| !matches!(own.verdict, Verdict::Unsure | Verdict::Gone);
+    let wanted = |own: &Change| is_judged(own) && (own.kind != ChangeKind::Range || !base.has_gpu_work);
+    if arguments.fail_over.is_some() && !diff.rows.iter().any(wanted) {
+        bail!(
+            "the new run has no times to compare, so --fail-over cannot pass it. `gpu-prof info` tells what it holds"
+        );
+    }
+    Ok(ExitCode::from(u8::from(!regressions.is_empty())))
+}
+
+fn read(arguments: &DiffArguments, path: &Path, which: &str) -> Result<Side> {
+    let mut input =
+        Input::whole(&InputArguments { inputs: vec![path.to_owned()], filters: arguments.filters.clone() })?;
+    input.selection.leave_out_distorted(&*input.source)?;
+    let (run, mut profiler) = (input.source.run(), Profiler::new(&input.selection));
+    let health = input.replay(&mut profiler)?;
+    let warnings = concerns::brief(run, &health).into_iter().map(|line| format!("{which}: {line}")).collect();
+    Ok(Side {
+        profile: profiler.profile(run),
+        is_simulated: run.is_simulated(),
+        has_gpu_work: health.total().gpu_work() > 0,
+        warnings,
+    })
+}
+
+/// Each in words.
+fn regressions(diff: &Diff, limit: f64, judged: &[Judged]) -> Vec<String> {
+    let is_judged = |own| judged.is_empty() || judged.contains(&own);
+    let counts = |kind| match kind {
+        ChangeKind::Kernel => is_judged(Judged::Kernels),
+        ChangeKind::Copy => is_judged(Judged::Copies),
+        ChangeKind::Range => is_judged(Judged::Ranges),
+        ChangeKind::Counter => false,
+    };
+    let mut all = Vec::from_iter(diff.slower_by(limit).filter(|own| counts(own.kind)).map(show::diff::slower));
+    let in_all = diff.gpu_change(|kind| kind != ChangeKind::Range && counts(kind)).filter(|&change| change > limit);
+    all.extend(in_all.map(|change| format!("the GPU's work takes {:.1}% longer in all", 100.0 * change)));
+    all
+}

@@ -1,0 +1,64 @@
+//! The difference between two runs, for a terminal.
+
+use gpu_prof_analysis::{Change, ChangeKind, Diff, terminal_lines};
+use gpu_prof_core::{Run, symbol, text, units};
+
+/// Of each table, every change is shown, and so many of the rows that did not change.
+const MOST_UNCHANGED: usize = 8;
+
+pub fn lines(diff: &Diff, columns: usize) -> Vec<String> {
+    let sections: [(&str, &[ChangeKind]); 3] = [
+        ("GPU work, for one launch", &[ChangeKind::Kernel, ChangeKind::Copy]),
+        ("Ranges, in CPU time for one instance", &[ChangeKind::Range]),
+        ("Counters, for one launch", &[ChangeKind::Counter]),
+    ];
+    let mut lines = Vec::new();
+    for (title, kinds) in sections {
+        let rows = diff.rows.iter().filter(|row| kinds.contains(&row.kind));
+        let (mut shown, unchanged): (Vec<_>, Vec<_>) = rows.partition(|row| row.verdict.is_change());
+        shown.extend(unchanged.iter().take(MOST_UNCHANGED));
+        if !shown.is_empty() {
+            lines.push(title.to_owned());
+            lines.extend(terminal_lines(&Change::table(&shown, &mut Run::default(), true), columns));
+            let rest = unchanged.len().saturating_sub(MOST_UNCHANGED);
+            lines.extend((rest > 0).then(|| format!("({rest} more with no change; --format csv has them all)")));
+            lines.push(String::new());
+        }
+    }
+    lines.extend(text::wrap(&conclusion(diff), columns));
+    lines
+}
+
+fn conclusion(diff: &Diff) -> String {
+    let (by, scale) = (diff.per.as_ref().map(|range| text::fit(range, 40)), units::figure(diff.scale));
+    let length = match by {
+        _ if diff.scale == 1.0 => String::new(),
+        Some(range) => {
+            format!(" The new run has {scale} times as many instances of \"{range}\", which is allowed for.")
+        }
+        None => format!(" The new run has {scale} times as many launches, which is allowed for."),
+    };
+    let outcome = match diff.gpu_change(|kind| kind != ChangeKind::Range) {
+        _ if diff.rows.is_empty() => "Neither run has GPU work or ranges.".to_owned(),
+        _ if !diff.rows.iter().any(|row| row.verdict.is_change()) => {
+            "Nothing changed by more than its noise.".to_owned()
+        }
+        None => "The base run has no timed GPU work.".to_owned(),
+        Some(change) => {
+            let (impact, way) =
+                (units::duration(change.abs() * diff.base_gpu_ns), if change < 0.0 { "less" } else { "more" });
+            format!("Beyond noise, the GPU's work takes {impact} {way}: {:+.1}%.", 100.0 * change)
+        }
+    };
+    outcome + &length
+}
+
+pub fn slower(row: &Change) -> String {
+    let name = match row.kind {
+        ChangeKind::Range => format!("the range \"{}\"", text::fit(&row.name, 60)),
+        ChangeKind::Kernel => symbol::shorten(&row.name, 60),
+        ChangeKind::Copy | ChangeKind::Counter => row.name.clone(),
+    };
+    let [change, noise] = [row.change, row.noise].map(|share| 100.0 * share.unwrap_or(0.0));
+    format!("{name} takes {change:.1}% longer, where noise is {noise:.1}%")
+}

@@ -1,0 +1,139 @@
+//! `explain` on made-up traces, whose answers can be worked out by hand.
+
+use serde_json::{Value, json};
+
+use crate::sandbox::{Go, RECORDING, Sandbox};
+use crate::traces::each;
+
+fn explained(scenario: &str, flags: &str) -> Value {
+    let sandbox = Sandbox::new();
+    sandbox.simulate(scenario, "").exits(0);
+    sandbox.explain(RECORDING, flags)
+}
+
+fn figures(device: &Value, keys: &str) -> Vec<i64> {
+    keys.split(' ').map(|key| device[format!("{key}_ns")].as_i64().unwrap() / 1000).collect()
+}
+
+#[test]
+fn overlaps_count_once_and_idle_time_goes_to_what_the_host_was_doing() {
+    // A call takes 4 us and a push 0.1 us, so the three start at 4, 8 and 12 us, and end at 104, 208 and 312 us.
+    let scenario = "kernel a 100us stream=1\nkernel ncclKernel_AllReduce 200us stream=2\ncopy h2d 1MB 300us stream=3\n\
+        sync\nrange load\ncpu 80us\nend\nkernel a 100us\nkernel a 50us device=1";
+    let all = explained(scenario, "");
+    let (device, idle) = (&all["devices"][0], &all["devices"][0]["idle"]);
+    assert_eq!(
+        figures(device, "compute exposed_communication exposed_copy busy idle span"),
+        [200, 104, 104, 408, 88, 496]
+    );
+    assert_eq!([each(idle, "cause"), each(idle, "ns")], ["elsewhere launching synchronizing", "80100 4000 4000"]);
+    assert_eq!(idle[0]["ranges"], json!([{"name": "load", "ns": 80_000}]));
+    assert_eq!((figures(&all["devices"][1], "busy span"), &all["simulated"]), (vec![50, 50], &json!(true)));
+}
+
+#[test]
+fn a_synchronize_is_blamed_only_for_the_time_that_the_host_could_have_got_ahead() {
+    let at_stake = |kernel| {
+        let all = explained(&format!("repeat 11\nkernel k {kernel}\nsync\ncpu 1ms\nend"), "");
+        [each(&all["findings"], "kind"), each(&all["findings"], "at_stake_ns")]
+    };
+    assert_eq!(at_stake("2ms"), ["synchronization", "10080000"]);
+    assert_eq!(at_stake("200us"), ["host_bound synchronization", "8000000 2040000"]);
+}
+
+#[test]
+fn waits_before_first_launches_are_start_up_wherever_they_come() {
+    let scenario =
+        "kernel fill 10us\ncpu 2s\nkernel a 10us\ncpu 1s\nrepeat 50\nkernel b 1ms\nend\nsync\ncpu 9s\nkernel late 1ms";
+    let all = explained(scenario, "");
+    assert_eq!(
+        (figures(&all["devices"][0], "startup")[0] / 1000, each(&all["findings"], "kind")),
+        (12_000, String::new())
+    );
+    // A first phase that is busy is no start-up, however few its launches.
+    let phases = explained("repeat 9\nkernel a 1ms\nsync\ncpu 1ms\nend\nrepeat 100\nkernel b 50us\nend", "");
+    assert_eq!(each(&phases["findings"], "kind"), "synchronization");
+}
+
+#[test]
+fn what_filters_and_windows_leave_out_is_not_taken_for_a_fault() {
+    let scenario =
+        "repeat 6\nprofile\nkernel a 1ms\nkernel b 1ms\nkernel a 1ms\nsync\nend\nkernel hidden 9ms\nsync\nend";
+    let filtered = explained(scenario, "--kernels ^a");
+    assert_eq!([each(&filtered["devices"][0]["idle"], "cause"), each(&filtered["findings"], "kind")], ["left_out", ""]);
+    let sandbox = Sandbox::new();
+    sandbox.simulate(scenario, "--start profiler-api").exits(0);
+    let windowed = sandbox.explain(RECORDING, "");
+    assert_eq!([each(&windowed["devices"][0]["idle"], "cause"), each(&windowed["findings"], "kind")], ["left_out", ""]);
+}
+
+#[test]
+fn what_could_not_be_looked_for_is_said() {
+    let sandbox = Sandbox::new();
+    sandbox.simulate("repeat 9\nkernel k 1us\ncpu 1ms\nend", "--trace gpu").exits(0);
+    let blind = sandbox.explain(RECORDING, "");
+    assert_eq!(each(&blind["devices"][0]["idle"], "cause"), "unknown");
+    assert!(blind["notes"][0].as_str().unwrap().contains("no API calls"));
+    sandbox.simulate("mark only", "-f").exits(0);
+    let text = sandbox.gpu_prof("explain out.gpuprof").go().exits(0).stdout;
+    assert!(text.starts_with("SIMULATED") && text.ends_with("There is no GPU work to explain.\n"), "{text}");
+    sandbox.gpu_prof("explain missing").go().exits(1).says("missing");
+}
+
+#[test]
+fn the_summary_ends_with_the_top_finding_and_names_stay_text() {
+    let sandbox = Sandbox::new();
+    let faulty = sandbox.simulate("repeat 9\nrange 'a\x1b[2Jb'\nkernel k 1us\ncpu 1ms\nend\nend", "").exits(0).stderr;
+    assert!(
+        faulty.lines().last().unwrap().starts_with("Top finding: Waiting for the host. At stake: 7.99 ms"),
+        "{faulty}"
+    );
+    let text = sandbox.gpu_prof("explain out.gpuprof").go().exits(0).stdout;
+    assert!(text.contains("a\\u{1b}[2Jb") && !text.contains('\x1b'), "{text}");
+    let healthy = sandbox.simulate("repeat 9\nkernel k 1ms\nend", "-f").exits(0).stderr;
+    assert!(healthy.lines().last().unwrap().starts_with("Recorded"), "{healthy}");
+    sandbox.simulate("repeat 210000\nkernel k 1us\nend", "-f").exits(0).says("Top finding of the first ");
+}
+
+/// One rank of a job on an A100, whose kernels are each a name, a start, a duration and their registers.
+fn kineto(rank: usize, kernels: impl Iterator<Item = (&'static str, u64, u64, u32)>) -> String {
+    let event = |(name, start, duration, registers)| {
+        let args = json!({"device": rank, "stream": 7, "correlation": start, "grid": [4096, 1, 1], "block": [256, 1, 1],
+            "registers per thread": registers, "shared memory": 0});
+        json!({"ph": "X", "cat": "kernel", "name": name, "pid": rank, "tid": 7, "ts": start, "dur": duration, "args": args})
+    };
+    let device = json!({"id": rank, "name": "A100", "computeMajor": 8, "computeMinor": 0, "numSms": 108, "warpSize": 32,
+        "maxThreadsPerMultiprocessor": 2048, "regsPerMultiprocessor": 65536, "sharedMemPerMultiprocessor": 167_936});
+    let events = Vec::from_iter(kernels.map(event));
+    json!({"schemaVersion": 1, "deviceProperties": [device], "distributedInfo": {"rank": rank}, "traceEvents": events})
+        .to_string()
+}
+
+#[test]
+fn registers_limit_occupancy_unless_the_kernel_is_a_tuned_one() {
+    let sandbox = Sandbox::new();
+    let kernels = [("greedy", 1000, 1000, 200), ("lean", 2000, 1000, 32), ("ampere_sgemm_128x64", 3000, 1000, 200)];
+    let found = &sandbox.explain(sandbox.write("t.json", kineto(0, kernels.into_iter())), "")["findings"];
+    assert_eq!([each(found, "kind"), each(found, "subject")], ["occupancy_registers", "greedy"]);
+    assert!(found[0]["evidence"].as_str().unwrap().contains("200 registers a thread, a multiprocessor holds 1 block"));
+}
+
+#[test]
+fn a_rank_that_is_always_late_is_named_and_ranks_that_take_turns_are_not() {
+    let found = |late: fn(u64) -> usize| {
+        let sandbox = Sandbox::new();
+        for rank in 0..3 {
+            let step = |step: u64| {
+                // The hosts' clocks are far apart, which must not matter.
+                let (start, work) =
+                    (1000 * (step + 1) + 50_000 * rank as u64, if late(step) == rank { 900 } else { 600 });
+                [("work", start, work, 32), ("ncclKernel_AllReduce", start + work, 1000 - work, 32)]
+            };
+            sandbox.write(&format!("job/{rank}.json"), kineto(rank, (0..12).flat_map(step)));
+        }
+        let found = &sandbox.explain("job", "")["findings"];
+        ["kind", "subject", "at_stake_ns"].map(|key| each(found, key))
+    };
+    assert_eq!(found(|_| 1), ["late_rank", "rank 1", "3600000"]);
+    assert_eq!(found(|step| step as usize % 3), ["", "", ""]);
+}
