@@ -32,6 +32,15 @@ impl<'a> Page<'a> {
         Page { out, description, is_simulated: false, looks: Looks::default(), tracks: Tracks::default() }
     }
 
+    fn document_within(&mut self, bytes: usize) -> io::Result<Document> {
+        loop {
+            let document = self.document()?;
+            if document.bytes() <= bytes || !self.tracks.shrink() {
+                return Ok(document);
+            }
+        }
+    }
+
     fn document(&mut self) -> io::Result<Document> {
         let (looks, mut blocks) = (self.looks.choose(self.tracks.slices()), Vec::new());
         self.description["tracks"] = self.tracks.encode(|look| looks.numbers[look as usize], &mut blocks).into();
@@ -84,10 +93,21 @@ impl Canvas for Page<'_> {
     fn close(&mut self, notes: &[String]) -> io::Result<()> {
         // The notice of a simulation comes first, and has a place of its own on the page.
         self.description["warnings"] = overview::warnings(&notes[usize::from(self.is_simulated)..]).into();
-        let mut document = self.document()?;
-        while document.bytes() > MOST_BYTES && self.tracks.shrink() {
-            document = self.document()?;
-        }
-        document.write(self.out)
+        self.document_within(MOST_BYTES)?.write(self.out)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn blocks_that_do_not_compress_are_merged_until_the_page_fits() {
+        let (description, looks, tracks) = (json!({}), Looks::default(), Tracks::with_counters(1, 1));
+        let mut page = Page { out: &mut io::sink(), description, is_simulated: false, looks, tracks };
+        let limit = page.document().unwrap().bytes() + 50_000;
+        (0..20_000).for_each(|time| page.sample(0, time, (time as f64).sin()).unwrap());
+        assert!(page.document().unwrap().bytes() > limit);
+        assert!((limit - 40_000..=limit).contains(&page.document_within(limit).unwrap().bytes()));
     }
 }

@@ -162,10 +162,8 @@ impl Tracks {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn with_counters(groups: usize, lanes_each: usize) -> Tracks {
+impl Tracks {
+    pub fn with_counters(groups: usize, lanes_each: usize) -> Tracks {
         let mut tracks = Tracks::default();
         for group in 0..groups {
             tracks.add_group(&Group { name: "python".to_owned(), id: 7, parent: None, order: 0 });
@@ -177,10 +175,15 @@ mod tests {
         }
         tracks
     }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
 
     #[test]
     fn a_full_row_is_summed_up_and_a_sparse_one_is_not() {
-        let mut tracks = with_counters(1, 2);
+        let mut tracks = Tracks::with_counters(1, 2);
         for time in 0..3 * MOST_BLOCKS as i64 {
             tracks.begin(usize::from(time % 100 == 0), Block::of_sample(time, 1.0));
             assert!(tracks.blocks <= MOST_BLOCKS);
@@ -193,7 +196,7 @@ mod tests {
     #[test]
     fn lanes_without_room_are_counted() {
         for (groups, lanes_each, shown) in [(2, 600, 1000), (5000, 1, 4000)] {
-            let mut tracks = with_counters(groups, lanes_each);
+            let mut tracks = Tracks::with_counters(groups, lanes_each);
             (0..groups * lanes_each).for_each(|lane| tracks.begin(lane, Block::of_sample(0, 1.0)));
             assert_eq!(tracks.encode(|look| look, &mut Vec::new()).len(), shown);
             let left_out = counted((groups * lanes_each - shown) as u64, "event");
