@@ -128,6 +128,13 @@ async function agreesWithTheCommands(visit) {
   const totals = lines.map((line) => line.trim().split(/ {2,}/)[1]);
   assert.deepEqual(await visit.column(2), totals);
   assert.deepEqual([await visit.text("#simulated"), await visit.text("#health p")], ["", "All in order."]);
+  assert.doesNotMatch(await visit.text("#facts"), /filters/);
+}
+
+/** @type {Check} */
+async function saysThatItIsFiltered(visit) {
+  assert.match(await visit.text("#facts"), /only what passed the filters/);
+  assert((await visit.window()).length < 50 * MS);
 }
 
 /** @type {Check} */
@@ -185,6 +192,7 @@ async function nothingAtAll(visit) {
 export const CHECKS = {
   small: [zoomAndPan, hoverAndLaunch, searchTheTimeline, sortAndSearchTables, namesStayText, noticesAndThemes],
   training: [agreesWithTheCommands],
+  step: [saysThatItIsFiltered],
   measured: [countersOfLaunches],
   sampled: [counterTracks],
   large: [summaries],

@@ -90,9 +90,10 @@ fn the_page_works_in_chromium() {
     let training = checkout().join("tests/expected/train_step/trace.sqlite");
     let printed = |arguments| sandbox.gpu_prof(arguments).arg(&training).env("COLUMNS", "200").go().exits(0).stdout;
     printed("export -o training.html");
+    printed("export -o step.html --range step/6");
     sandbox.write("training.json", printed("explain --format json"));
     sandbox.write("training.txt", printed("stats -r kernels"));
-    check_in_chromium(&sandbox, scripts, "small measured sampled markers empty training");
+    check_in_chromium(&sandbox, scripts, "small measured sampled markers empty training step");
 }
 
 #[test]

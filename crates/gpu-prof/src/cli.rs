@@ -81,8 +81,8 @@ pub struct RunFlags {
 
 #[derive(Args, Default)]
 pub struct SinkFlags {
-    /// Write the trace as perfetto, json, jsonl, text, csv, sqlite or parquet, or give it to a plugin; to PATH, beside
-    /// the trace, or with a PATH of - to stdout; repeats
+    /// Write the trace as perfetto, json, jsonl, text, csv, sqlite, parquet or html, or give it to a plugin; to PATH,
+    /// beside the trace, or with a PATH of - to stdout; repeats
     #[arg(long, value_name = "KIND[=PATH]", value_parser = OsStringValueParser::new().try_map(Sink::from_flag))]
     pub sink: Vec<Sink>,
     /// An option for the plugins among the sinks; repeats
@@ -345,7 +345,7 @@ pub enum Judged {
 
 #[derive(Args)]
 pub struct ViewArguments {
-    /// The page to write [default: beside the trace]
+    /// The page to write [default: beside the trace, under a name that is free]
     #[arg(short, long, value_name = "FILE.html")]
     pub output: Option<PathBuf>,
     /// Replace that file if it exists

@@ -55,7 +55,7 @@ export class Timeline {
     followGestures(this.viewport, {
       click: (event) => this.click(event),
       hover: (event) => this.hover(event),
-      keys: { f: frameChoice, escape: () => this.choose(undefined) },
+      keys: { f: frameChoice, escape: () => this.clear() },
     });
     this.plot.addEventListener("dblclick", frameChoice);
     this.plot.addEventListener("pointerleave", hideTooltip);
@@ -154,9 +154,10 @@ export class Timeline {
     this.choose(spots[0]);
     this.viewport.frame({ start, end }, room);
     this.layout.reveal(spots.map((spot) => spot.track));
-    const top = (this.layout.topOf(spots[0]) ?? 0) - this.scroller.scrollTop;
-    const isHidden = top < AXIS_HEIGHT || top + ROW_HEIGHT > this.scroller.clientHeight;
-    if (isHidden) this.scroller.scrollTop += top - this.scroller.clientHeight / 2;
+    const tops = spots.map((spot) => (this.layout.topOf(spot) ?? 0) - this.scroller.scrollTop);
+    const [top, bottom, height] = [Math.min(...tops), Math.max(...tops) + ROW_HEIGHT, this.scroller.clientHeight];
+    const middle = bottom - top + AXIS_HEIGHT < height ? (top + bottom) / 2 : tops[0];
+    if (top < AXIS_HEIGHT || bottom > height) this.scroller.scrollTop += middle - (height + AXIS_HEIGHT) / 2;
   }
 
   /** @param {((look: Look) => boolean) | null} isSought All else is dimmed. */
@@ -164,6 +165,12 @@ export class Timeline {
     this.isMatch = isSought && this.trace.looks.map(isSought);
     this.search.setAttribute("aria-invalid", String(this.isMatch?.includes(true) === false));
     this.repaint();
+  }
+
+  clear() {
+    this.search.value = "";
+    this.seek(null);
+    this.choose(undefined);
   }
 
   showNextMatch() {

@@ -2,6 +2,7 @@
 
 interface Description {
   title: string;
+  isPartial: boolean;
   facts: [label: string, text: string][];
   warnings: string[];
   explanation: Explanation;

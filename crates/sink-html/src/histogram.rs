@@ -3,6 +3,7 @@
 use gpu_prof_analysis::Distribution;
 use serde_json::{Value, json};
 
+const FEWEST_BINS: u64 = 12;
 const MOST_BINS: u64 = 40;
 /// From this ratio of the longest to the shortest, even bins would put nearly all into the first.
 const WIDE_SPREAD: u64 = 20;
@@ -14,7 +15,7 @@ pub fn of(durations: &Distribution) -> Option<Value> {
     let (least, most) = (durations.values().map(|own| own.0).min()?, durations.values().map(|own| own.0).max()?);
     let is_wide = most > WIDE_SPREAD.saturating_mul(least.max(1));
     let launches: u64 = durations.values().map(|own| own.1).sum();
-    let bins = (3 * launches.isqrt()).min(MOST_BINS);
+    let bins = (3 * launches.isqrt()).clamp(FEWEST_BINS, MOST_BINS);
     let later_edges: Vec<u64> = if is_wide {
         let (first, ratio) = (least.max(1) as f64, most as f64 / least.max(1) as f64);
         (1..bins).map(|bin| (first * ratio.powf(bin as f64 / bins as f64)) as u64).collect()

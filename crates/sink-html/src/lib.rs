@@ -26,6 +26,8 @@ pub use tables::requests;
 /// What the page shows beside the timeline.
 pub struct Contents<'a> {
     pub title: &'a str,
+    /// Filters have left a part of the trace out.
+    pub is_partial: bool,
     pub explanation: &'a Explanation,
     /// It was made for the [`requests`], and has seen the trace.
     pub analysis: &'a Analysis<'a>,

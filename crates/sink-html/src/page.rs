@@ -25,7 +25,8 @@ pub struct Page<'a> {
 
 impl<'a> Page<'a> {
     pub fn new(out: &'a mut dyn Write, contents: Contents<'_>) -> Self {
-        let mut description = json!({ "title": contents.title, "tableNotes": contents.table_notes });
+        let mut description =
+            json!({ "title": contents.title, "isPartial": contents.is_partial, "tableNotes": contents.table_notes });
         tame(&mut description);
         description["explanation"] = overview::explanation(contents.explanation);
         description["tables"] = tables::describe(contents.analysis, contents.requests).into();

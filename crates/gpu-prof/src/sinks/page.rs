@@ -22,7 +22,14 @@ pub fn write(input: &Input, trace: &Path, scratch: &Path, out: &mut dyn Write) -
 
     let title = trace.file_name().unwrap_or(trace.as_os_str()).to_string_lossy();
     let table_notes = concerns::left_out(measured).into_iter().chain(skipped).collect();
-    let contents = Contents { title: &title, explanation, analysis: &analysis, requests: &requests, table_notes };
+    let contents = Contents {
+        title: &title,
+        is_partial: undistorted.is_partial(),
+        explanation,
+        analysis: &analysis,
+        requests: &requests,
+        table_notes,
+    };
     let mut sink = gpu_prof_sink_html::sink(out, scratch, contents);
     drop(analysis);
     input.replay_selected(&mut sink)
