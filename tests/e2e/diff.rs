@@ -94,6 +94,14 @@ fn a_new_kernel_fails_by_what_it_adds_and_a_renamed_one_does_not() {
     diff([&base, &steps(20, "kernel b 1ms")], "", "--fail-over 5%").exits(0);
     let added = steps(20, "kernel a 1ms\nkernel b 250us");
     diff([&base, &added], "", "--fail-over 5% --fail-on kernels").exits(1).says("takes 20.0% longer in all");
+}
+
+#[test]
+fn a_slower_range_fails_only_where_it_costs_that_share_of_the_run() {
+    let base = steps(20, "kernel a 1ms");
+    assert!(
+        diff([&base, &steps(20, "kernel a 1ms\ncpu 20us")], "", "--fail-over 5%").exits(0).stdout.contains("slower")
+    );
     diff([&base, &steps(20, "kernel a 1ms\ncpu 1ms")], "", "--fail-over 5%").exits(1).says("the range \"step\" takes");
 }
 

@@ -27,7 +27,7 @@ fn overlaps_count_once_and_idle_time_goes_to_what_the_host_was_doing() {
         [200, 104, 104, 408, 88, 496]
     );
     assert_eq!([each(idle, "cause"), each(idle, "ns")], ["elsewhere launching synchronizing", "80100 4000 4000"]);
-    assert_eq!(idle[0]["ranges"], json!([{"name": "load", "ns": 80_000}]));
+    assert_eq!(idle[0]["ranges"], json!([{"name": "load", "ns": 80_100}]));
     assert_eq!((figures(&all["devices"][1], "busy span"), &all["simulated"]), (vec![50, 50], &json!(true)));
 }
 
@@ -56,6 +56,16 @@ fn waits_before_first_launches_are_start_up_wherever_they_come() {
 }
 
 #[test]
+fn one_slow_launch_is_no_habit() {
+    let found = |pauses| {
+        let scenario =
+            format!("repeat 9\nkernel k 1us\nend\nrepeat {pauses}\ncpu 240us\nkernel k 1us\nend\nkernel k 2ms");
+        each(&explained(&scenario, "")["findings"], "kind")
+    };
+    assert_eq!([found(1), found(3)], ["", "launch_bound"]);
+}
+
+#[test]
 fn what_filters_and_windows_leave_out_is_not_taken_for_a_fault() {
     let scenario =
         "repeat 6\nprofile\nkernel a 1ms\nkernel b 1ms\nkernel a 1ms\nsync\nend\nkernel hidden 9ms\nsync\nend";
@@ -74,6 +84,12 @@ fn what_could_not_be_looked_for_is_said() {
     let blind = sandbox.explain(RECORDING, "");
     assert_eq!(each(&blind["devices"][0]["idle"], "cause"), "unknown");
     assert!(blind["notes"][0].as_str().unwrap().contains("no API calls"));
+    sandbox
+        .simulate("kernel k 1ms dram__throughput.avg.pct_of_peak_sustained_elapsed=55", "-f --counters roofline")
+        .exits(0);
+    let unsure = sandbox.explain(RECORDING, "");
+    assert_eq!([each(&unsure["rooflines"], "bound"), each(&unsure["findings"], "kind")], ["memory", ""]);
+    assert!(unsure["notes"][0].as_str().unwrap().contains("Add sm_throughput"));
     sandbox.simulate("mark only", "-f").exits(0);
     let text = sandbox.gpu_prof("explain out.gpuprof").go().exits(0).stdout;
     assert!(text.starts_with("SIMULATED") && text.ends_with("There is no GPU work to explain.\n"), "{text}");

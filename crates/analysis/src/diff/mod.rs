@@ -22,6 +22,9 @@ pub struct Diff {
     pub per: Option<String>,
     /// What the base run's GPU work would take at the new run's length.
     pub base_gpu_ns: f64,
+    /// The same for the longest of the ranges that can be judged.
+    #[serde(skip)]
+    base_loop_ns: f64,
     /// Times, the largest impact first, and then counters.
     pub rows: Vec<Change>,
     pub notes: Vec<String>,
@@ -94,19 +97,25 @@ impl Diff {
 
         let on_gpu = all.iter().filter(|own| own.time.kind != ChangeKind::Range);
         let base_gpu_ns = on_gpu.fold(0.0, |sum, own| sum + own.base_total);
+        let judged = all.iter().filter(|own| own.time.kind == ChangeKind::Range && own.time.change.is_some());
+        let base_loop_ns = judged.map(|own| own.base_total).fold(0.0, f64::max);
         let (times, counters): (Vec<_>, Vec<_>) = all.into_iter().map(|own| (own.time, own.counters)).unzip();
         let rows = times.into_iter().chain(counters.into_iter().flatten()).collect();
         let devices = [base, new].map(|own| own.devices.join(", "));
         let differ = devices[0] != devices[1] && !devices.contains(&String::new());
         let notes = differ.then(|| format!("The runs had different GPUs: {}.", devices.join(", and then ")));
-        Ok(Diff { scale, per, base_gpu_ns, rows, notes: Vec::from_iter(notes) })
+        Ok(Diff { scale, per, base_gpu_ns, base_loop_ns, rows, notes: Vec::from_iter(notes) })
     }
 
     /// The rows that are really slower, by more than that share of their own time.
     pub fn slower_by(&self, share: f64) -> impl Iterator<Item = &Change> {
-        let counts =
-            |own: &&Change| own.impact_ns.is_some_and(|impact| impact >= LEAST_SHARE_TO_FAIL * self.base_gpu_ns);
-        self.rows.iter().filter(move |own| own.verdict == Verdict::Slower && own.change > Some(share)).filter(counts)
+        // A host that runs ahead of its GPU can lose time for nothing, so a range must cost that share of the whole.
+        let least = move |kind| match kind {
+            ChangeKind::Range => share * self.base_gpu_ns.max(self.base_loop_ns),
+            _ => LEAST_SHARE_TO_FAIL * self.base_gpu_ns,
+        };
+        let slower = self.rows.iter().filter(move |own| own.verdict == Verdict::Slower && own.change > Some(share));
+        slower.filter(move |own| own.impact_ns >= Some(least(own.kind)))
     }
 
     /// What the rows of those kinds add to the GPU's time, as a share of it. That takes in the ones that appeared and

@@ -6,6 +6,8 @@ use gpu_prof_core::Device;
 pub struct Architecture {
     /// Fused multiply-adds of one multiprocessor in a cycle, in half, single and double precision.
     lanes: Option<[u32; 3]>,
+    /// For a device that does not tell its own, as AMD's do not: that of the commonest model.
+    usual_bandwidth: Option<f64>,
     /// What pinned copies reach over its generation of PCIe.
     pub link_bytes_per_second: f64,
     /// The system's part of each block's shared memory.
@@ -19,7 +21,14 @@ const PCIE_5: f64 = 50e9;
 impl Architecture {
     pub fn of(device: &Device) -> Architecture {
         // AMD's have their features after a colon.
-        let (lanes, link_bytes_per_second, reserved_shared_bytes) = match device.architecture.split(':').next() {
+        let name = device.architecture.split(':').next();
+        let usual_bandwidth = match name {
+            Some("gfx90a") => Some(1.6e12),
+            Some("gfx942") => Some(5.3e12),
+            Some("gfx950") => Some(8e12),
+            _ => None,
+        };
+        let (lanes, link_bytes_per_second, reserved_shared_bytes) = match name {
             Some("sm_60" | "sm_70") => (Some([128, 64, 32]), PCIE_3, 0),
             Some("sm_61") => (Some([2, 128, 4]), PCIE_3, 0),
             Some("sm_75") => (Some([128, 64, 2]), PCIE_3, 0),
@@ -32,7 +41,11 @@ impl Architecture {
             Some("gfx942" | "gfx950") => (Some([128, 128, 64]), PCIE_5, 0),
             _ => (None, PCIE_4, 0),
         };
-        Architecture { lanes, link_bytes_per_second, reserved_shared_bytes }
+        Architecture { lanes, usual_bandwidth, link_bytes_per_second, reserved_shared_bytes }
+    }
+
+    pub fn memory_bytes_per_second(self, device: &Device) -> Option<f64> {
+        Some(device.memory_bytes_per_second as f64).filter(|&own| own > 0.0).or(self.usual_bandwidth)
     }
 
     /// In half, single and double precision, without tensor cores.

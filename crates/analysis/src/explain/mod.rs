@@ -35,22 +35,24 @@ impl Explainer<'_> {
         let trace = self.into_trace();
         let mut explanation = Explanation { until_ns: trace.horizon, ..Explanation::default() };
         let mut found = Vec::from_iter(findings::late_ranks(&trace));
+        let mut lacks_a_roof = false;
         for gpu in &trace.gpus {
             let startup = startup::Startup::of(&trace, gpu);
             let (idle, steady) = steady::sweep(&trace, gpu, &startup);
             let rooflines = roofline::of(&trace, gpu, &steady);
             found.extend(findings::of_device(&trace, gpu, &steady, &rooflines));
+            lacks_a_roof |= rooflines.iter().any(|placed| placed.lacks_a_roof);
             explanation.devices.extend(split::of(&trace, gpu, &idle, steady.startup));
             explanation.rooflines.extend(rooflines.into_iter().map(|placed| placed.roofline));
         }
         explanation.findings = findings::ranked(found);
-        explanation.notes = notes(&trace, &explanation);
+        explanation.notes = notes(&trace, &explanation, lacks_a_roof);
         explanation
     }
 }
 
-/// What could not be looked for, so that no finding is not taken for no fault.
-fn notes(trace: &gather::Trace<'_>, explanation: &Explanation) -> Vec<String> {
+/// What could not be looked for, lest a lack of findings be taken for a lack of faults.
+fn notes(trace: &gather::Trace<'_>, explanation: &Explanation, lacks_a_roof: bool) -> Vec<String> {
     let working = || trace.gpus.iter().filter(|gpu| !gpu.work.is_empty());
     let has_kernels = trace.subjects.iter().any(|subject| subject.kernel().is_some());
     let has_grids = trace.subjects.iter().filter_map(|subject| subject.kernel()).any(|kernel| kernel.grid[0] > 0);
@@ -67,6 +69,11 @@ fn notes(trace: &gather::Trace<'_>, explanation: &Explanation) -> Vec<String> {
         (
             explanation.rooflines.is_empty() && trace.gpus.iter().any(|gpu| !gpu.measurements.is_empty()),
             "These counters do not place a kernel on the roofline. `--counters roofline` does.",
+        ),
+        (
+            lacks_a_roof,
+            "The peak of this chip's plain arithmetic is not known, so a kernel may be nearer to a roof than is shown. \
+             Add sm_throughput, or on AMD valu_busy, to --counters.",
         ),
     ];
     notes.into_iter().filter(|&(applies, _)| applies).map(|(_, note)| note.to_owned()).collect()

@@ -16,6 +16,8 @@ pub struct Placed {
     pub duration: Nanos,
     /// That of its measured launches, which the timeline lacks.
     pub untimed: Nanos,
+    /// Nothing tells how busy the units of plain arithmetic were, so it may be nearer to a roof than it seems.
+    pub lacks_a_roof: bool,
 }
 
 /// Of some launches. The shares are weighted by time.
@@ -30,6 +32,7 @@ struct Totals {
     flop: f64,
     /// The part of `compute_seconds` that the operations explain, where the peaks are known.
     flop_seconds: f64,
+    lacks_a_roof: bool,
 }
 
 pub fn of(trace: &Trace<'_>, gpu: &Gpu, steady: &Steady) -> Vec<Placed> {
@@ -47,7 +50,8 @@ pub fn of(trace: &Trace<'_>, gpu: &Gpu, steady: &Steady) -> Vec<Placed> {
         kernels.extend(totals.add(trace, gpu, values, usual).map(|()| (kernel, totals)));
     }
     let place = |(kernel, totals): (NameId, Totals)| {
-        let Totals { launches, seconds, memory_seconds, compute_seconds, bytes, flop, flop_seconds } = totals;
+        let Totals { launches, seconds, memory_seconds, compute_seconds, bytes, flop, flop_seconds, lacks_a_roof } =
+            totals;
         let rate = |amount: f64, per: f64| (amount > 0.0 && per > 0.0).then(|| amount / per);
         let untimed = (seconds * 1e9) as Nanos;
         let roofline = Roofline {
@@ -61,7 +65,7 @@ pub fn of(trace: &Trace<'_>, gpu: &Gpu, steady: &Steady) -> Vec<Placed> {
             roof_flop_per_second: rate(flop, flop_seconds),
             roof_bytes_per_second: rate(bytes, memory_seconds),
         };
-        Placed { kernel, roofline, duration: (seconds * 1e9 / launches) as Nanos, untimed }
+        Placed { kernel, roofline, duration: (seconds * 1e9 / launches) as Nanos, untimed, lacks_a_roof }
     };
     let mut placed = Vec::from_iter(kernels.into_iter().map(place));
     placed.sort_by_key(|own| -own.roofline.total_ns);
@@ -76,19 +80,22 @@ impl Totals {
         let busy = |name| value(name).map(|percent| seconds * percent / 100.0);
 
         let bytes = value("dram_bytes").or_else(|| Some(value("dram_read_bytes")? + value("dram_write_bytes")?));
-        let bandwidth = Some(gpu.device.memory_bytes_per_second as f64).filter(|&peak| peak > 0.0);
+        let architecture = Architecture::of(&gpu.device);
+        let bandwidth = architecture.memory_bytes_per_second(&gpu.device);
         let memory_seconds = busy("dram_busy").or_else(|| Some(bytes? / bandwidth?))?;
 
         let flops = ["flop_count_hp", "flop_count_sp", "flop_count_dp"].map(value);
-        let peaks = Architecture::of(&gpu.device).flop_per_second(&gpu.device);
-        // Double precision has units of its own, as the tensor cores are.
+        let peaks = architecture.flop_per_second(&gpu.device);
+        // Double precision has units of its own, as the tensor cores have.
         let plain = peaks.filter(|_| flops.iter().any(Option::is_some)).map(|peaks| {
             let [half, single, double] = std::array::from_fn(|at| flops[at].unwrap_or(0.0) / peaks[at]);
             (half + single).max(double)
         });
         let flop_seconds = plain.map(|plain| plain.max(busy("tensor_active").unwrap_or(0.0)));
-        let compute_seconds = [flop_seconds, busy("sm_throughput")].into_iter().flatten().reduce(f64::max)?;
+        let overall = busy("sm_throughput").or(busy("valu_busy"));
+        let compute_seconds = [plain, overall, busy("tensor_active")].into_iter().flatten().reduce(f64::max)?;
 
+        self.lacks_a_roof |= plain.or(overall).is_none();
         self.launches += 1.0;
         self.seconds += seconds;
         self.memory_seconds += memory_seconds;

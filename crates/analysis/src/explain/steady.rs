@@ -61,6 +61,8 @@ pub struct Steady {
     /// Without the stretches that were not recorded.
     pub time: Nanos,
     pub startup: Nanos,
+    /// The longest single wait for a launch.
+    pub slowest_launch: Nanos,
     /// By subject.
     pub uses: FxHashMap<u32, Use>,
     blames: [Blame; 6],
@@ -81,6 +83,7 @@ pub fn sweep(trace: &Trace<'_>, gpu: &Gpu, startup: &Startup) -> (IdleByCause, S
         busy_until = busy_until.max(work.span.end);
         if gap.duration() > 0 {
             let (thread, is_startup) = (idle::cut(trace, gpu, gap, work, &mut pieces), startup.has_gap(gap));
+            let before = steady.blamed_on(Fault::Launches).idle.time;
             let elsewhere = pieces.iter().filter(|piece| piece.cause == Cause::Elsewhere);
             let is_away = elsewhere.map(|piece| piece.span.duration()).sum::<Nanos>() > LONGEST_DISPATCH;
             for piece in &pieces {
@@ -99,6 +102,7 @@ pub fn sweep(trace: &Trace<'_>, gpu: &Gpu, startup: &Startup) -> (IdleByCause, S
                     };
                 }
             }
+            steady.slowest_launch = steady.slowest_launch.max(steady.blamed_on(Fault::Launches).idle.time - before);
         }
         if work.span.start >= startup.end {
             steady.uses.entry(work.subject).or_default().add(work.span.duration(), alone, for_launch);

@@ -18,7 +18,7 @@ pub use kind::{Kind, is_gzipped};
 
 use crate::config::Sink;
 use crate::input::Input;
-use crate::show::DataOut;
+use crate::show::{self, DataOut};
 use crate::{Usage, whole_file, whole_folder};
 
 pub const STDOUT: &str = "-";
@@ -108,10 +108,7 @@ fn write_file(place: Option<PathBuf>, force: bool, fill: impl FnOnce(&mut dyn Wr
         Some(path) => whole_file::write(&path, force, fill),
         None => {
             let mut out = DataOut::open();
-            match fill(&mut out).and_then(|()| out.flush()) {
-                Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-                written => Ok(written?),
-            }
+            Ok(show::unless_reader_left(fill(&mut out).and_then(|()| out.flush()))?)
         }
     }
 }

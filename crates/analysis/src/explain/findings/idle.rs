@@ -31,7 +31,9 @@ impl Facts<'_> {
         );
         let remedy = "Launch less often: capture the loop as a graph (in PyTorch, torch.compile(mode=\"reduce-overhead\")), \
             fuse kernels, or use a larger batch.";
-        Some(self.in_range(blame, FindingKind::LaunchBound, "Bound by launches", evidence, remedy))
+        let draft = self.in_range(blame, FindingKind::LaunchBound, "Bound by launches", evidence, remedy);
+        // One slow launch, such as that which loads a kernel, makes no program bound by them.
+        (2 * self.steady.slowest_launch < draft.at_stake).then_some(draft)
     }
 
     pub fn host_bound(&self) -> Option<Draft> {

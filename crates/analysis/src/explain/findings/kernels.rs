@@ -132,7 +132,7 @@ impl Facts<'_> {
 
     pub fn below_roofs(&self) -> impl Iterator<Item = Draft> {
         let low = self.rooflines.iter().filter(|own| own.roofline.share < NEAR_ROOF && own.duration >= TINY_KERNEL);
-        low.map(|placed| {
+        low.filter(|own| !own.lacks_a_roof).map(|placed| {
             let own = &placed.roofline;
             let (kind, title, roof, remedy) = match own.bound {
                 Bound::Memory => (
