@@ -23,6 +23,11 @@ fn main() {
     let variable = |name| env::var_os(name).unwrap_or_else(|| panic!("cargo sets {name}"));
     let workspace = PathBuf::from(variable("CARGO_MANIFEST_DIR")).join("../..");
     let (out, target) = (PathBuf::from(variable("OUT_DIR")), variable("TARGET"));
+    // The fuzz targets run no program, and the agent would be half of their build.
+    if out.ancestors().nth(3).is_some_and(|profile| profile.ends_with("fuzz")) {
+        println!("cargo::rerun-if-changed=build.rs");
+        return std::fs::write(out.join("agent.so"), "").expect("OUT_DIR can be written");
+    }
     // OUT_DIR is TARGET/PROFILE/build/PACKAGE/out. One folder beside the profiles serves them all, and clippy too.
     let in_usual_place = out.ancestors().nth(2).is_some_and(|folder| folder.ends_with("build"));
     let build_folder = out.ancestors().nth(4).filter(|_| in_usual_place).unwrap_or(&out).join("embedded-agent");

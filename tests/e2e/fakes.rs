@@ -65,6 +65,7 @@ impl Fakes {
             ("puppet", "puppet.c", "driver/libcuda.so.1 -Wl,-z,now"),
             ("rival", "puppet.c", "-DRIVAL driver/libcuda.so.1 cupti/libcupti.so.13 -Wl,-rpath,$ORIGIN/cupti"),
             ("markers", "markers.cpp", "-Wno-missing-field-initializers"),
+            ("nccl", "nccl.c", "driver/libcuda.so.1"),
             ("preload.so", "preload.c", "-shared"),
         ] {
             compile(&folder, output, &format!("fakes/{source}"), &format!("-isystem include {flags}"));

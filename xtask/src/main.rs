@@ -5,6 +5,7 @@ mod bench;
 #[cfg(feature = "bindgen")]
 mod bindings;
 mod fixture;
+mod fuzz;
 mod gpu_test;
 mod rig;
 mod shell;
@@ -29,6 +30,8 @@ enum Task {
     },
     /// Run the agent and a plugin under valgrind
     MemTest,
+    /// Run the queries of examples/sql on Spark, beside `gpu-prof stats`
+    Spark,
     /// Run every test that needs no GPU, with what they need fetched by pip, npm and micromamba
     Test {
         #[command(flatten)]
@@ -39,6 +42,8 @@ enum Task {
         /// Only tests whose name holds this
         filter: Option<String>,
     },
+    /// Fuzz the recording reader and the text parsers
+    Fuzz(fuzz::Arguments),
     /// Run the checks that need an NVIDIA GPU, or with --amd an AMD one
     GpuTest(gpu_test::Arguments),
     /// Measure the cost of tracing and of reports, beside CUPTI's own and nsys's
@@ -93,6 +98,11 @@ fn main() -> Result<()> {
             shell::run(tests()?.envs(bless.then_some(("INSTA_UPDATE", "always"))).args(filter))
         }
         Task::MemTest => shell::run(tests()?.args(["memory::", "--", "--ignored"])),
+        Task::Spark => {
+            let spark = shell::wheels("spark", &["pyspark==4.3.0", "py4j==0.10.9.9"])?;
+            shell::run(tests()?.env("GPU_PROF_TEST_SPARK", spark).args(["sql::", "--", "--include-ignored"]))
+        }
+        Task::Fuzz(arguments) => fuzz::run(&arguments),
         Task::GpuTest(arguments) => gpu_test::run(&arguments),
         Task::Bench(arguments) => bench::run(&arguments),
         Task::Fixture { recording, file } => fixture::write(&recording, &file),

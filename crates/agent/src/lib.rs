@@ -8,6 +8,7 @@
 
 mod collector;
 mod ffi;
+mod nccl;
 mod outbox;
 mod requests;
 mod scribe;

@@ -10,14 +10,14 @@ use gpu_prof_core::{
     AgentSettings, Backend, Batch, Counting, Fact, Gate, Host, LaunchCounting, Marker, NameId, Nanos, Problem,
     ProblemKind, RangeStyle, RangeToken, What, WindowPlan,
 };
-use gpu_prof_recording::{Entry, Header, Journal, Meta, PartWriter, rank};
+use gpu_prof_recording::{Entry, Header, Journal, Meta, PartWriter, pack_figures, rank};
 
 use rustc_hash::FxHashMap;
 
 use crate::outbox::{Message, Outbox};
 use crate::requests::{Request, Requests};
 use crate::windows::Windows;
-use crate::{collector, ffi, lock, say, scribe};
+use crate::{collector, ffi, lock, nccl, say, scribe};
 
 /// A range's token holds, from the top: the number of forks before its process, a serial number, and two flags.
 const GENERATION_SHIFT: u32 = 56;
@@ -40,8 +40,10 @@ pub struct Session {
     pub requests: Requests,
     /// The open ranges to which a library of ROCTx has given the id.
     pub ranges_by_id: Mutex<FxHashMap<u64, RangeToken>>,
+    pub communicators: Mutex<nccl::Communicators>,
     /// The name of the backend that is attached.
     backend: Mutex<Option<&'static str>>,
+    rank: Option<u32>,
     what: What,
     counting: Option<Counting>,
     plan: WindowPlan,
@@ -73,7 +75,7 @@ impl Session {
             (header.started, settings.counting.clone().map(|counting| for_process(counting, &header)));
         // Another host's clock, or a simulation's, has nothing to do with that of the launch.
         let launched = settings.launched.as_ref().filter(|launch| !simulated && launch.boot_id == header.boot_id);
-        let part = PartWriter::create(recording, header)?;
+        let (rank, part) = (rank(&header.environment), PartWriter::create(recording, header)?);
         let (outbox, inbox) = Outbox::new(Journal::beside(part.path())?);
         let session = Arc::new(Session {
             pid: std::process::id(),
@@ -82,7 +84,9 @@ impl Session {
             windows: Windows::new(Gate::new(settings.window.clone(), launched.map_or(started, |launch| launch.time))),
             requests: Requests::default(),
             ranges_by_id: Mutex::default(),
+            communicators: Mutex::default(),
             backend: Mutex::default(),
+            rank,
             what: settings.what,
             counting,
             plan: settings.window.clone(),
@@ -173,6 +177,14 @@ impl Session {
         self.what.markers && self.windows.is_open()
     }
 
+    /// For those whose kernels `thread` launched from `start` to `end`.
+    pub fn add_collectives(&self, requests: &[nccl::Request], start: Nanos, end: Nanos, thread: u32) {
+        for nccl::Request { operation, arguments, sequence } in requests.iter().filter(|_| self.windows.is_open()) {
+            let figures = &pack_figures([arguments.communicator, *sequence, arguments.bytes, arguments.ranks]);
+            self.outbox.append(Entry::Collective { start, end, thread, operation, figures });
+        }
+    }
+
     fn add_problem(&self, problem: Problem) {
         let mut known = lock(&self.problems);
         // For each kind, so that many notes of one do not crowd out a failure.
@@ -204,6 +216,10 @@ fn for_process(mut counting: Counting, header: &Header) -> Counting {
 impl Host for Session {
     fn counting(&self) -> Option<&Counting> {
         self.counting.as_ref()
+    }
+
+    fn rank(&self) -> Option<u32> {
+        self.rank
     }
 
     fn stop_first_at_exit(&self) {

@@ -6,7 +6,12 @@ use std::mem::ManuallyDrop;
 use gpu_prof_core::RangeToken;
 use smallvec::SmallVec;
 
-pub struct Stack(SmallVec<[Frame; 16]>);
+use crate::nccl;
+
+pub struct Stack {
+    frames: SmallVec<[Frame; 16]>,
+    pub nccl: nccl::Calls,
+}
 
 struct Frame {
     domain: u64,
@@ -16,7 +21,7 @@ struct Frame {
 
 thread_local! {
     // With no destructor, because programs pop ranges from their own destructors, which may run after ours would.
-    static STACK: ManuallyDrop<RefCell<Stack>> = const { ManuallyDrop::new(RefCell::new(Stack(SmallVec::new_const()))) };
+    static STACK: ManuallyDrop<RefCell<Stack>> = const { ManuallyDrop::new(RefCell::new(Stack::EMPTY)) };
     static THREAD_ID: Cell<u32> = const { Cell::new(0) };
 }
 
@@ -41,18 +46,20 @@ pub fn forget_thread_id() {
 }
 
 impl Stack {
+    const EMPTY: Stack = Stack { frames: SmallVec::new_const(), nccl: nccl::Calls::NONE };
+
     /// Returns the range's level in its domain, from 0.
     pub fn push(&mut self, domain: u64, token: RangeToken) -> i32 {
         let level =
-            self.0.iter().rfind(|frame| frame.domain == domain).map_or(0, |frame| frame.level.saturating_add(1));
-        self.0.push(Frame { domain, token, level });
+            self.frames.iter().rfind(|frame| frame.domain == domain).map_or(0, |frame| frame.level.saturating_add(1));
+        self.frames.push(Frame { domain, token, level });
         level
     }
 
     pub fn pop(&mut self, domain: u64) -> Option<(RangeToken, i32)> {
-        let frame = self.0.remove(self.0.iter().rposition(|frame| frame.domain == domain)?);
-        if self.0.is_empty() {
-            self.0.shrink_to_fit();
+        let frame = self.frames.remove(self.frames.iter().rposition(|frame| frame.domain == domain)?);
+        if self.frames.is_empty() {
+            self.frames.shrink_to_fit();
         }
         Some((frame.token, frame.level))
     }

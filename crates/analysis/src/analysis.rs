@@ -1,18 +1,22 @@
 //! Gathers, as a trace streams by, what a set of reports needs.
 
 use std::io;
+use std::rc::Rc;
 
-use gpu_prof_core::{Batch, Health, Kinds, NameId, Process, ProcessId, Run, TraceSink};
+use gpu_prof_core::{Batch, Health, Kinds, NameId, Process, ProcessId, Run, Stretch, TraceSink};
 
+use crate::coverage::Coverage;
 use crate::launches::Launches;
 use crate::naming::Naming;
-use crate::{Distribution, Request, Selection, Summaries, Table, summaries};
+use crate::{Collectives, Distribution, Request, Selection, Summaries, Table, nesting, summaries};
 
 pub struct Analysis<'a> {
     run: &'a Run,
     selection: &'a Selection,
     needs: Needs,
     summaries: Summaries,
+    coverage: Coverage,
+    collectives: Rc<Collectives>,
     processes: Vec<Kept<'a>>,
 }
 
@@ -24,22 +28,29 @@ pub(crate) struct Needs {
     pub kept: Kinds,
     /// GPU work is joined to its calls.
     pub launches: bool,
+    pub coverage: bool,
+    pub collectives: bool,
 }
 
 impl Needs {
-    pub const NOTHING: Needs = Needs { summed: Kinds::NONE, kept: Kinds::NONE, launches: false };
-    pub const LAUNCHES_AND_RANGES: Needs = Needs { summed: Kinds::NONE, kept: Kinds::RANGES, launches: true };
+    pub const NOTHING: Needs =
+        Needs { summed: Kinds::NONE, kept: Kinds::NONE, launches: false, coverage: false, collectives: false };
+    pub const LAUNCHES_AND_RANGES: Needs = Needs { kept: Kinds::RANGES, launches: true, ..Needs::NOTHING };
+    pub const COLLECTIVES: Needs = Needs { collectives: true, ..Needs::NOTHING };
 
     pub fn and(self, other: Needs) -> Needs {
         Needs {
             summed: self.summed.and(other.summed),
             kept: self.kept.and(other.kept),
             launches: self.launches || other.launches,
+            coverage: self.coverage || other.coverage,
+            collectives: self.collectives || other.collectives,
         }
     }
 
     pub fn kinds(self) -> Kinds {
-        self.summed.and(self.kept).and(if self.launches { Kinds::GPU_WORK.and(Kinds::CALLS) } else { Kinds::NONE })
+        let joins = self.launches || self.coverage || self.collectives;
+        self.summed.and(self.kept).and(if joins { Kinds::GPU_WORK.and(Kinds::CALLS) } else { Kinds::NONE })
     }
 }
 
@@ -59,6 +70,8 @@ pub(crate) struct Material<'a> {
     pub names_ranges: bool,
     pub selection: &'a Selection,
     pub summaries: &'a Summaries,
+    pub coverage: &'a Coverage,
+    pub collectives: &'a Collectives,
     pub processes: &'a [Kept<'a>],
 }
 
@@ -71,7 +84,14 @@ impl<'a> Analysis<'a> {
             launches: Launches::default(),
         };
         let processes = run.processes.iter().enumerate().map(kept).collect();
-        Analysis { run, selection, needs: Request::needs_of(requests), summaries: Summaries::default(), processes }
+        let (summaries, coverage, collectives) =
+            (Summaries::default(), Coverage::default(), Rc::new(Collectives::none_of(run)));
+        Analysis { run, selection, needs: Request::needs_of(requests), summaries, coverage, collectives, processes }
+    }
+
+    /// Without them, the reports on ranks show no collective.
+    pub fn with_collectives(self, collectives: Rc<Collectives>) -> Self {
+        Analysis { collectives, ..self }
     }
 
     /// `request` is one of those that it was made for.
@@ -81,6 +101,8 @@ impl<'a> Analysis<'a> {
             names_ranges: request.names_ranges,
             selection: self.selection,
             summaries: &self.summaries,
+            coverage: &self.coverage,
+            collectives: &self.collectives,
             processes: &self.processes,
         })
     }
@@ -109,12 +131,23 @@ impl TraceSink for Analysis<'_> {
         if self.needs.launches { Kinds::CALLS } else { Kinds::NONE }
     }
 
+    /// What passes the filters may have its launch, or its children, outside them.
+    fn can_skip(&self, stretch: Stretch) -> bool {
+        let joined =
+            self.needs.kept.common(Kinds::RANGES).and(if self.needs.launches { Kinds::CALLS } else { Kinds::NONE });
+        !self.selection.has_process(stretch.process)
+            || !joined.includes(stretch.kind) && self.selection.rules_out(stretch)
+    }
+
     fn write(&mut self, run: &Run, process: ProcessId, batch: &Batch) -> io::Result<()> {
         if !self.selection.has_process(process) {
             return Ok(());
         }
         let (selected, kept) = (self.selection.of(run, process, batch), &mut self.processes[process.0]);
         self.summaries.add(&selected, self.needs.summed);
+        if self.needs.coverage {
+            self.coverage.add(&run.names, process, &selected);
+        }
         let on_host = Kinds::CALLS.and(Kinds::MARKERS);
         kept.events.extend_with(&selected, self.needs.kept.without(on_host));
         kept.events.extend_with(batch, self.needs.kept.common(on_host));
@@ -126,8 +159,10 @@ impl TraceSink for Analysis<'_> {
     }
 
     fn finish(&mut self, _: &Run, _: &Health) -> io::Result<()> {
+        self.coverage.finish();
         self.processes.iter_mut().for_each(|kept| kept.launches.finish());
-        Ok(())
+        let mut joined = self.processes.iter().filter(|kept| !kept.launches.all.is_empty());
+        joined.try_for_each(|kept| nesting::check_depth(&kept.events.ranges, &self.run.names))
     }
 }
 

@@ -3,6 +3,8 @@
 
 mod analysis;
 mod by_name;
+mod collectives;
+mod coverage;
 mod diff;
 mod distribution;
 mod explain;
@@ -19,6 +21,7 @@ mod table;
 mod write;
 
 pub use analysis::Analysis;
+pub use collectives::Collectives;
 pub use diff::{Change, ChangeKind, Diff, Profile, Profiler, Verdict};
 pub use distribution::{Distribution, Statistics};
 pub use explain::{

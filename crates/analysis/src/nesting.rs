@@ -1,8 +1,10 @@
 //! Which range lies in which.
 
 use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::io;
 
-use gpu_prof_core::{Range, Span};
+use gpu_prof_core::{Names, Range, Span, limits, text};
 
 #[derive(Clone, Copy)]
 pub struct Nested<'a> {
@@ -56,6 +58,32 @@ pub fn nest<'a>(ranges: impl Iterator<Item = &'a Range>) -> Vec<Nested<'a>> {
     nested
 }
 
+/// Past the limit, the reports that visit a launch once for each range around it would take hours.
+pub fn check_depth(ranges: &[Range], names: &Names) -> io::Result<()> {
+    if ranges.len() <= limits::RANGE_DEPTH {
+        return Ok(());
+    }
+    let mut sorted = Vec::from_iter(ranges);
+    sorted.sort_by_key(|range| range.span.start);
+    let mut open = rustc_hash::FxHashMap::<u32, BinaryHeap<Reverse<i64>>>::default();
+    for range in sorted {
+        let ends = open.entry(range.thread).or_default();
+        while ends.peek().is_some_and(|&Reverse(end)| end <= range.span.start) {
+            ends.pop();
+        }
+        ends.push(Reverse(range.span.end));
+        if ends.len() > limits::RANGE_DEPTH {
+            return Err(io::Error::other(format!(
+                "the range \"{}\" lies in {} on its thread, which is the limit for reports that join ranges to launches. \
+                 The program may push ranges and never pop them. `-r ranges` and the other summaries have no such limit",
+                text::fit(names.get(range.name), 60),
+                text::counted(limits::RANGE_DEPTH as u64, "other"),
+            )));
+        }
+    }
+    Ok(())
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -63,7 +91,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(9), failure_persistence: None, ..ProptestConfig::default() })]
 
         #[test]
         fn the_parent_is_the_shortest_that_contains(seeds in prop::collection::vec((0..2u32, 0..20i64, 0..12i64), 0..40)) {

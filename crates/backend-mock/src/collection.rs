@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use gpu_prof_core::{
-    ApiCall, Batch, CallRole, Calls, Collection, CopyKind, Counting, Device, Fact, GpuWork, Host, InFlight, Kernel,
-    LaunchCounting, Marker, Memcpy, MemoryKind, Memset, NameId, Nanos, RangeStyle, Span, Tracer, Unfinished, Urgency,
-    What, WorkKind,
+    ApiCall, Batch, CallRole, Calls, Collection, Collective, CopyKind, Counting, Device, Exchange, Fact, GpuWork, Host,
+    InFlight, Kernel, LaunchCounting, Marker, Memcpy, MemoryKind, Memset, NO_CORRELATION, NameId, Nanos, RangeStyle,
+    Span, Tracer, Unfinished, Urgency, What, WorkKind,
 };
 
 use crate::counters;
@@ -65,6 +65,7 @@ impl Collection for Simulation {
             noise: 1,
             busy_until: BTreeMap::new(),
             devices: BTreeSet::new(),
+            begun: BTreeMap::new(),
             in_flight: InFlight::default(),
             batch: Batch::default(),
             counters: Counters::for_host(host),
@@ -86,6 +87,8 @@ struct Player<'a> {
     /// By device and stream. `None` is for ever.
     busy_until: BTreeMap<(u32, u32), Option<Nanos>>,
     devices: BTreeSet<u32>,
+    /// The collectives of each communicator.
+    begun: BTreeMap<String, u64>,
     in_flight: InFlight,
     batch: Batch,
     counters: Counters,
@@ -99,11 +102,14 @@ impl Player<'_> {
                 Step::Work(work) if self.measure(work) => {}
                 Step::Work(work) => {
                     match work.operation {
-                        Operation::Kernel(..) => self.call("mockLaunchKernel", CallRole::Launch, self.now),
+                        Operation::Kernel(..) | Operation::Collective { .. } => {
+                            self.call("mockLaunchKernel", CallRole::Launch, self.now)
+                        }
                         Operation::Copy(..) => self.call("mockMemcpyAsync", CallRole::Copy, self.now),
                         Operation::Memset(_) => self.call("mockMemsetAsync", CallRole::Memset, self.now),
                     }
                     self.run(work, 0);
+                    self.announce(&work.operation);
                 }
                 Step::Graph(nodes) => {
                     self.call("mockGraphLaunch", CallRole::GraphLaunch, self.now);
@@ -114,7 +120,8 @@ impl Player<'_> {
                 }
                 Step::Sync => self.call("mockDeviceSynchronize", CallRole::Wait, self.idle_at()),
                 Step::Run(run, body) if *run == self.run_number() => self.play(body),
-                Step::Run(..) => {}
+                Step::Rank(ranks, body) if ranks.contains(&self.host.rank().unwrap_or(0)) => self.play(body),
+                Step::Run(..) | Step::Rank(..) => {}
                 Step::Cpu(time) => self.now = self.now.saturating_add(*time),
                 Step::Mark(name) => self.host.mark(self.marker(name)),
                 Step::Drop(count) => self.host.report(Fact::Dropped(*count)),
@@ -135,6 +142,25 @@ impl Player<'_> {
             if self.batch.len() >= BATCH_EVENTS {
                 self.host.submit(&mut self.batch);
             }
+        }
+    }
+
+    /// As NCCL does, it tells of a collective in the call that has just launched it, and not in a graph's.
+    fn announce(&mut self, operation: &Operation) {
+        let &Operation::Collective { ref name, bytes, ref communicator, ranks } = operation else { return };
+        let begun = self.begun.entry(communicator.clone()).or_default();
+        let sequence = (Exchange::of(name) != Exchange::PointToPoint).then(|| (*begun, *begun += 1).0);
+        if self.is_recording() {
+            self.batch.collectives.push(Collective {
+                span: Span::new(self.now - CALL_TIME, self.now),
+                thread: self.thread,
+                correlation: NO_CORRELATION,
+                operation: self.host.intern(name.as_bytes()),
+                communicator: self.host.intern(communicator.as_bytes()),
+                sequence,
+                bytes: Some(bytes),
+                ranks,
+            });
         }
     }
 
@@ -213,6 +239,9 @@ impl Player<'_> {
 
         let (kind, name) = match &step.operation {
             Operation::Kernel(name, _) => (WorkKind::Kernel, self.host.intern(name.as_bytes())),
+            Operation::Collective { name, .. } => {
+                (WorkKind::Kernel, self.host.intern(format!("mock_nccl_{name}").as_bytes()))
+            }
             Operation::Copy(..) => (WorkKind::Copy, NameId::default()),
             Operation::Memset(_) => (WorkKind::Memset, NameId::default()),
         };
@@ -237,6 +266,7 @@ impl Player<'_> {
         let memory = |on_host| if on_host { MemoryKind::Pinned } else { MemoryKind::Device };
         match *operation {
             Operation::Kernel(_, shape) => self.batch.kernels.push(Kernel { work, name, ..shape }),
+            Operation::Collective { .. } => self.batch.kernels.push(Kernel { work, name, ..Kernel::default() }),
             Operation::Copy(kind, bytes) => self.batch.copies.push(Memcpy {
                 work,
                 bytes: Some(bytes),

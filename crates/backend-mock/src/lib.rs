@@ -37,7 +37,8 @@ impl MockBackend {
     fn load(&self) -> Result<Vec<scenario::Step>, Problem> {
         let wrong = |cause: String| Problem::new(ProblemKind::GpuUnavailable, cause, "");
         let Some(path) = &self.scenario else { return scenario::parse(BUILT_IN).map_err(|error| wrong(error.message)) };
-        let bytes = std::fs::read(path)
+        let bytes = std::fs::File::open(path)
+            .and_then(gpu_prof_core::limits::read_settings)
             .map_err(|error| wrong(format!("cannot read the scenario {}: {error}", path.display())))?;
         let source = text::decode(&bytes).map_err(|error| wrong(format!("{}:{error}", path.display())))?;
         scenario::parse(&source).map_err(|error| wrong(format!("{}:{}: {}", path.display(), error.line, error.message)))

@@ -5,8 +5,23 @@ use std::str::FromStr;
 
 use gpu_prof_core::{CopyKind, Kernel, Nanos, Queue, text, units};
 
-const STEPS: [&str; 13] =
-    ["kernel", "copy", "memset", "sync", "cpu", "mark", "drop", "range", "repeat", "graph", "profile", "run", "end"];
+const STEPS: [&str; 15] = [
+    "kernel",
+    "copy",
+    "memset",
+    "collective",
+    "sync",
+    "cpu",
+    "mark",
+    "drop",
+    "range",
+    "repeat",
+    "graph",
+    "profile",
+    "run",
+    "rank",
+    "end",
+];
 const DEEPEST: usize = 64;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -22,6 +37,8 @@ pub enum Step {
     Profile(Vec<Step>),
     /// Played only in this run of the program, counted from 1.
     Run(usize, Vec<Step>),
+    /// Played only by these ranks.
+    Rank(Vec<u32>, Vec<Step>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -41,6 +58,7 @@ pub enum Operation {
     Kernel(String, Kernel),
     Copy(CopyKind, u64),
     Memset(u64),
+    Collective { name: String, bytes: u64, communicator: String, ranks: Option<u32> },
 }
 
 #[derive(Debug, PartialEq)]
@@ -74,11 +92,17 @@ fn block(
             "range" => Step::Range(words.next("a name").map_err(wrong)?, body()?),
             "repeat" => Step::Repeat(words.next("a count").and_then(|count| number(&count)).map_err(wrong)?, body()?),
             "run" => Step::Run(words.next("a number").and_then(|run| number(&run)).map_err(wrong)?, body()?),
+            "rank" => {
+                let ranks = words.next("a list of ranks").and_then(|list| list.split(',').map(number).collect());
+                Step::Rank(ranks.map_err(wrong)?, body()?)
+            }
             "profile" => Step::Profile(body()?),
             "graph" => {
                 let only_work = |step| if let Step::Work(work) = step { Some(work) } else { None };
                 let nodes: Option<_> = body()?.into_iter().map(only_work).collect();
-                Step::Graph(nodes.ok_or_else(|| wrong("a graph holds only kernel, copy and memset".into()))?)
+                Step::Graph(
+                    nodes.ok_or_else(|| wrong("a graph holds only kernel, copy, memset and collective".into()))?,
+                )
             }
             _ => simple_step(&keyword, &mut words).map_err(wrong)?,
         };
@@ -99,6 +123,12 @@ fn simple_step(keyword: &str, words: &mut Words) -> Result<Step, String> {
         }
         "copy" => Operation::Copy(direction(&words.next("a direction")?)?, units::parse_bytes(&words.next("a size")?)?),
         "memset" => Operation::Memset(units::parse_bytes(&words.next("a size")?)?),
+        "collective" => Operation::Collective {
+            name: words.next("a name")?,
+            bytes: units::parse_bytes(&words.next("a size")?)?,
+            communicator: "world".to_owned(),
+            ranks: None,
+        },
         _ => return Err(text::unknown("step", keyword, &STEPS)),
     };
     let duration = Some(words.next("a time, or `forever`")?).filter(|time| time != "forever");
@@ -126,6 +156,11 @@ fn set_option(work: &mut Work, option: &str) -> Result<(), String> {
         ("block", Operation::Kernel(_, kernel)) => kernel.block = shape(value)?,
         ("registers", Operation::Kernel(_, kernel)) => kernel.registers_per_thread = Some(number(value)?),
         ("shared", Operation::Kernel(_, kernel)) => kernel.dynamic_shared_bytes = Some(number(value)?),
+        ("communicator", Operation::Collective { communicator, .. }) => value.clone_into(communicator),
+        ("ranks", Operation::Collective { ranks, .. }) => *ranks = Some(number(value)?),
+        (_, Operation::Collective { .. }) => {
+            return Err(text::unknown("option", key, &[&OPTIONS[..3], &["communicator", "ranks"]].concat()));
+        }
         (_, Operation::Kernel(..)) if key.contains("__") => {
             work.counters.insert(key.to_owned(), value.parse().map_err(|_| format!("`{value}` is not a number"))?);
         }

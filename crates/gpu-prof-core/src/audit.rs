@@ -1,16 +1,30 @@
 //! Checks one process's events against each other, as they stream by.
 
+use std::cell::Cell;
+use std::io;
+
 use rustc_hash::FxHashMap;
 
-use crate::{Batch, CallRole, Counts, NO_CORRELATION, NameId, Process};
+use crate::{Batch, CallRole, Counts, Kinds, NO_CORRELATION, NameId, Nanos, Process, Span, Stretch, TraceSource};
 
-/// Grows by two bits for each correlation id.
+/// For all processes together. It is room for 450 million ids, and a chunk short of 128 MiB.
+pub(crate) const MOST_PAGES: usize = 900_000;
+/// How far from a launch its work is first sought.
+const FIRST_REACH: Nanos = 10_000_000;
+
+/// Grows by two bits for each correlation id, until [`Audit::compact`].
 #[derive(Default)]
 pub(crate) struct Audit {
     pub counts: Counts,
     pub impossible_times: u64,
     pub open_ranges: u64,
     pub first_open_range: Option<NameId>,
+    /// Some of its events were skipped.
+    pub is_partial: bool,
+    /// There were no pages left for its launches.
+    pub gave_up: bool,
+    /// From the first launch that was read to the last.
+    launching: Option<Span>,
     /// Its launches were checked before it was merged.
     is_settled: bool,
     launched: IdSet,
@@ -27,10 +41,9 @@ impl Audit {
     }
 
     /// Counts the events, and takes out those whose times cannot be true.
-    pub fn check(&mut self, batch: &mut Batch) {
-        if !self.is_settled {
-            self.note_launches(batch);
-        }
+    pub fn check(&mut self, batch: &mut Batch, pages: &mut usize) {
+        self.note_launches(batch, true, pages);
+        batch.collectives.retain(|collective| collective.span.is_possible());
         let before = batch.len();
         batch.kernels.retain(|kernel| kernel.work.span.is_possible());
         batch.copies.retain(|copy| copy.work.span.is_possible());
@@ -49,17 +62,45 @@ impl Audit {
         }
     }
 
-    fn note_launches(&mut self, batch: &Batch) {
+    /// Without `counts_launches`, only what can account for a launch is noted.
+    fn note_launches(&mut self, batch: &Batch, counts_launches: bool, pages: &mut usize) {
+        if self.is_settled || self.gave_up {
+            return;
+        }
+        let before = self.pages();
         batch.gpu_work().for_each(|work| self.ran.insert(work.correlation));
         batch.measurements.iter().for_each(|measurement| self.ran.insert(measurement.work.correlation));
         for call in batch.calls.iter().filter(|call| call.correlation != NO_CORRELATION) {
             match call.role {
-                CallRole::Launch | CallRole::GraphLaunch if !call.failed() => self.launched.insert(call.correlation),
+                CallRole::Launch | CallRole::GraphLaunch if counts_launches && !call.failed() => {
+                    self.launched.insert(call.correlation);
+                    self.launching = Some(self.launching.map_or(call.span, |span| span.union(call.span)));
+                }
                 CallRole::BeginCapture if !call.failed() => self.capture_edges.push((call.correlation, 1)),
                 CallRole::EndCapture => self.capture_edges.push((call.correlation, -1)),
                 _ => {}
             }
         }
+        match pages.checked_sub(self.pages() - before) {
+            Some(left) => *pages = left,
+            None => {
+                *pages += before;
+                (self.gave_up, self.ran, self.launched, self.capture_edges) =
+                    (true, IdSet::default(), IdSet::default(), Vec::new());
+            }
+        }
+    }
+
+    fn pages(&self) -> usize {
+        self.ran.pages.len() + self.launched.pages.len() + self.capture_edges.len() / 8
+    }
+
+    /// Once all its launches have been seen, only those without work need to be kept.
+    pub fn compact(&mut self, pages: &mut usize) {
+        let (before, mut lacking) = (self.pages(), IdSet::default());
+        self.launched.without(&self.ran).for_each(|id| lacking.insert(id));
+        (self.launched, self.ran) = (lacking, IdSet::default());
+        *pages += before - self.pages();
     }
 
     /// Launches that succeeded outside any graph capture, and of which the GPU shows no trace.
@@ -74,6 +115,7 @@ impl Audit {
     fn captures(&self) -> Vec<(u64, u64)> {
         let mut edges = self.capture_edges.clone();
         edges.sort_unstable();
+        edges.dedup();
         let (mut captures, mut depth, mut start) = (Vec::new(), 0, 0);
         for (id, step) in edges {
             if depth == 0 && step > 0 {
@@ -89,6 +131,37 @@ impl Audit {
             captures.push((start, u64::MAX));
         }
         captures
+    }
+}
+
+/// The work of a launch may lie in a stretch that was skipped. Those are read ever further from the launches, until none
+/// lacks its work or nothing is left.
+pub(crate) fn seek_skipped_work(source: &dyn TraceSource, audits: &mut [Audit], pages: &mut usize) -> io::Result<()> {
+    let (processes, mut reach) = (&source.run().processes, FIRST_REACH);
+    loop {
+        let near = |(audit, process): (&Audit, &Process)| {
+            let lacks_work = audit.is_partial && audit.launches_without_work() > process.losses.in_flight.behind;
+            let Span { start, end } = audit.launching.filter(|_| lacks_work)?;
+            Some(Span::new(start.saturating_sub(reach), end.saturating_add(reach)))
+        };
+        let (near, is_more_left) = (Vec::from_iter(audits.iter().zip(processes).map(near)), Cell::new(false));
+        if near.iter().all(Option::is_none) {
+            return Ok(());
+        }
+        let is_wanted = |stretch: Stretch| {
+            let is_near = near[stretch.process.0].map(|near| reach == Nanos::MAX || near.overlaps(stretch.span));
+            is_more_left.update(|is_left| is_left || is_near == Some(false));
+            is_near == Some(true)
+        };
+        let kinds = Kinds::GPU_WORK.and(Kinds::MEASUREMENTS).and(Kinds::CALLS);
+        source.read_where(kinds, &is_wanted, &mut |process, batch| {
+            audits[process.0].note_launches(batch, false, pages);
+            Ok(())
+        })?;
+        if !is_more_left.get() {
+            return Ok(());
+        }
+        reach = reach.saturating_mul(16);
     }
 }
 
@@ -143,9 +216,9 @@ mod tests {
             |&(correlation, role, result)| ApiCall { correlation, role, result: Some(result), ..Default::default() };
         let kernel =
             |&correlation| Kernel { work: GpuWork { correlation, ..Default::default() }, ..Default::default() };
-        let mut audit = Audit::default();
-        audit.check(&mut Batch { calls: calls.iter().map(call).collect(), ..Default::default() });
-        audit.check(&mut Batch { kernels: ran.iter().map(kernel).collect(), ..Default::default() });
+        let (mut audit, mut pages) = (Audit::default(), MOST_PAGES);
+        audit.check(&mut Batch { calls: calls.iter().map(call).collect(), ..Default::default() }, &mut pages);
+        audit.check(&mut Batch { kernels: ran.iter().map(kernel).collect(), ..Default::default() }, &mut pages);
         audit.launches_without_work()
     }
 

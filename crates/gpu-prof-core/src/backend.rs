@@ -130,6 +130,11 @@ pub trait Host: Send + Sync {
         None
     }
 
+    /// That of the process in its job.
+    fn rank(&self) -> Option<u32> {
+        None
+    }
+
     /// Has the backend stopped at exit before the libraries that were loaded up to now are torn down.
     fn stop_first_at_exit(&self) {}
 

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ApiCall, Figure, GpuWork, Kernel, Mark, Measurement, Memcpy, Memset, NameId, Nanos, Range, Sample, Span};
+use crate::{
+    ApiCall, Collective, Figure, GpuWork, Kernel, Mark, Measurement, Memcpy, Memset, NameId, Nanos, Range, Sample, Span,
+};
 
 /// Events of one process, by kind. They are in no particular order.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -15,6 +17,7 @@ pub struct Batch {
     pub marks: Vec<Mark>,
     pub measurements: Vec<Measurement>,
     pub samples: Vec<Sample>,
+    pub collectives: Vec<Collective>,
 }
 
 impl Batch {
@@ -32,7 +35,7 @@ impl Batch {
     }
 
     pub fn len(&self) -> usize {
-        self.counts().total() as usize
+        self.counts().total() as usize + self.collectives.len()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -49,6 +52,7 @@ impl Batch {
         self.marks.truncate(length(Kinds::MARKS));
         self.measurements.truncate(length(Kinds::MEASUREMENTS));
         self.samples.truncate(length(Kinds::SAMPLES));
+        self.collectives.truncate(length(Kinds::COLLECTIVES));
     }
 
     /// Empties the batch and keeps its memory.
@@ -69,6 +73,7 @@ impl Batch {
         self.marks.extend_from_slice(kinds.pick(Kinds::MARKS, &other.marks));
         self.measurements.extend_from_slice(kinds.pick(Kinds::MEASUREMENTS, &other.measurements));
         self.samples.extend_from_slice(kinds.pick(Kinds::SAMPLES, &other.samples));
+        self.collectives.extend_from_slice(kinds.pick(Kinds::COLLECTIVES, &other.collectives));
     }
 
     pub fn spans(&self) -> impl Iterator<Item = Span> {
@@ -113,6 +118,9 @@ impl Batch {
         for sample in &mut self.samples {
             (sample.span, sample.counter) = (moved(sample.span), rename(sample.counter));
         }
+        for Collective { span, operation, communicator, .. } in &mut self.collectives {
+            (*span, *operation, *communicator) = (moved(*span), rename(*operation), rename(*communicator));
+        }
     }
 
     pub fn gpu_work(&self) -> impl Iterator<Item = &GpuWork> {
@@ -123,7 +131,7 @@ impl Batch {
 
 /// A set of kinds of event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Kinds(u8);
+pub struct Kinds(u16);
 
 impl Kinds {
     pub const NONE: Kinds = Kinds(0);
@@ -135,11 +143,12 @@ impl Kinds {
     pub const MARKS: Kinds = Kinds(32);
     pub const MEASUREMENTS: Kinds = Kinds(64);
     pub const SAMPLES: Kinds = Kinds(128);
+    pub const COLLECTIVES: Kinds = Kinds(256);
     pub const TRANSFERS: Kinds = Kinds::COPIES.and(Kinds::MEMSETS);
     pub const GPU_WORK: Kinds = Kinds::KERNELS.and(Kinds::TRANSFERS);
     pub const MARKERS: Kinds = Kinds::RANGES.and(Kinds::MARKS);
-    pub const ALL: Kinds = Kinds(u8::MAX);
-    /// In the order of [`Batch`]'s fields. Recordings and plugins number the kinds by it.
+    pub const ALL: Kinds = Kinds(511);
+    /// The events, in the order of [`Batch`]'s fields. Recordings and plugins number the kinds by it.
     pub const EACH: [Kinds; 8] = [
         Kinds::KERNELS,
         Kinds::COPIES,
@@ -177,7 +186,7 @@ impl Kinds {
     }
 }
 
-/// How many events there are of each kind.
+/// How many events there are of each kind. Plugins take it apart field by field, so it can have no more.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Counts {

@@ -4,7 +4,7 @@ use std::io;
 
 use rustc_hash::FxHashSet;
 
-use crate::{Kinds, NameId, Nanos, Problem, ProblemKind, ProcessId, Run, TraceSource, Visit};
+use crate::{Kinds, NameId, Nanos, Problem, ProblemKind, ProcessId, Run, Stretch, TraceSource, Visit, Wanted};
 
 /// Each process stays one of its own, so equal ids in two traces never meet.
 pub struct Combined {
@@ -76,11 +76,17 @@ impl TraceSource for Combined {
     }
 
     fn read(&self, kinds: Kinds, visit: Visit<'_>) -> io::Result<Vec<Problem>> {
+        self.read_where(kinds, &|_| true, visit)
+    }
+
+    fn read_where(&self, kinds: Kinds, wanted: Wanted<'_>, visit: Visit<'_>) -> io::Result<Vec<Problem>> {
         let mut damage = Vec::new();
         for member in &self.members {
-            damage.extend(member.source.read(kinds, &mut |process, batch| {
+            let joined = |process: ProcessId| ProcessId(member.first_process + process.0);
+            let is_wanted = |own: Stretch| wanted(own.moved(joined(own.process), member.shift));
+            damage.extend(member.source.read_where(kinds, &is_wanted, &mut |process, batch| {
                 batch.rebase(member.shift, |id| member.names[id.0 as usize]);
-                visit(ProcessId(member.first_process + process.0), batch)
+                visit(joined(process), batch)
             })?);
         }
         Ok(damage)

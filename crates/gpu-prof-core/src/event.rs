@@ -203,6 +203,25 @@ pub struct Sample {
     pub value: Option<Figure>,
 }
 
+/// What a communication library was asked to do. It is no event of its own: it says what some kernels were for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Collective {
+    /// That of the library's call in which `thread` launched the kernels. The collectives of a group share it.
+    pub span: Span,
+    pub thread: u32,
+    /// That of the kernel, where the trace tells it outright. The span is then the kernel's.
+    pub correlation: u64,
+    /// As the library calls it, such as `AllReduce`.
+    pub operation: NameId,
+    /// The same text on every rank, or empty if the library does not tell.
+    pub communicator: NameId,
+    /// How many collectives this rank had begun on the communicator before, recorded or not.
+    pub sequence: Option<u64>,
+    pub bytes: Option<u64>,
+    /// How many the communicator has.
+    pub ranks: Option<u32>,
+}
+
 /// An enum whose numbers are stored in recordings, and so never change. The first variant stands for unknown numbers.
 macro_rules! stored_enum {
     ($(#[$doc:meta])* $name:ident {

@@ -68,6 +68,8 @@ pub enum ProblemKind {
     RepeatedProcess,
     /// Another profiler's trace holds something that gpu-prof has no place for, or holds it oddly.
     Import,
+    /// The same collective could not be found on every rank.
+    UnmatchedCollectives,
     OpenRanges,
     UnmatchedEnds,
     #[serde(other)]
@@ -99,11 +101,16 @@ pub struct Health {
 }
 
 impl Health {
-    pub(crate) fn assess(run: &Run, kinds: Kinds, audits: &[Audit], damage: Vec<Problem>) -> Health {
-        let mut health = Health { counts: audits.iter().map(|audit| audit.counts).collect(), concerns: Vec::new() };
+    /// Whether those kinds show a launch that has no work.
+    pub(crate) fn checks_launches(run: &Run, kinds: Kinds) -> bool {
         let has_counters = run.processes.iter().any(|process| !process.counters.is_empty());
         let launched = if has_counters { Kinds::GPU_WORK.and(Kinds::MEASUREMENTS) } else { Kinds::GPU_WORK };
-        let is_whole = kinds.includes(launched.and(Kinds::CALLS));
+        kinds.includes(launched.and(Kinds::CALLS))
+    }
+
+    pub(crate) fn assess(run: &Run, kinds: Kinds, audits: &[Audit], damage: Vec<Problem>) -> Health {
+        let mut health = Health { counts: audits.iter().map(|audit| audit.counts).collect(), concerns: Vec::new() };
+        let is_whole = Health::checks_launches(run, kinds);
         for problem in run.problems.iter().cloned().chain(damage) {
             health.concerns.push(Concern { process: None, count: None, problem });
         }
@@ -122,7 +129,9 @@ impl Health {
             }
             unpaired_ranges(run, process, audit, &mut add);
         }
-        if let Some(problem) = health.why_empty(run).filter(|_| is_whole) {
+        if let Some(problem) =
+            health.why_empty(run).filter(|_| is_whole && !audits.iter().any(|audit| audit.is_partial))
+        {
             health.concerns.push(Concern { process: None, count: None, problem });
         }
         health.concerns.sort_by_key(|concern| concern.problem.kind);
@@ -257,6 +266,10 @@ fn lost_events(process: &Process, audit: &Audit, add: Add<'_>) {
 }
 
 fn missing_work(process: &Process, audit: &Audit, add: Add<'_>) {
+    if audit.gave_up {
+        let cause = "Launches were not checked against the GPU's work: their ids are too many, or too far apart";
+        return add(None, Problem::new(ProblemKind::Other, cause, "Check a part at a time, with --rank or --to"));
+    }
     let missing = audit.launches_without_work().saturating_sub(process.losses.in_flight.behind);
     if missing > 0 && process.traces_gpu && process.ending != Ending::Running {
         let launches = counted(missing, "launch");

@@ -1,15 +1,34 @@
 //! The one way that events take from any input to any output.
 
+use std::cell::RefCell;
 use std::io;
 
-use crate::audit::Audit;
-use crate::{Batch, Health, Kinds, Problem, ProcessId, Run};
+use crate::audit::{self, Audit};
+use crate::{Batch, Health, Kinds, Nanos, Problem, ProcessId, Run, Span};
 
 /// These mark the exports that gpu-prof can read again: in an SQLite header, and as the first bytes of JSON.
 pub const EXPORT_APPLICATION_ID: u32 = u32::from_be_bytes(*b"GPUp");
 pub const EXPORT_JSON_START: &str = r#"{"exporter":"gpu-prof","#;
 
 pub type Visit<'a> = &'a mut dyn FnMut(ProcessId, &mut Batch) -> io::Result<()>;
+
+/// Events that are stored together, as far as is known without reading them.
+#[derive(Clone, Copy, Debug)]
+pub struct Stretch {
+    pub process: ProcessId,
+    pub kind: Kinds,
+    /// It covers them all.
+    pub span: Span,
+    pub events: u64,
+}
+
+impl Stretch {
+    pub(crate) fn moved(self, process: ProcessId, shift: Nanos) -> Stretch {
+        Stretch { process, span: self.span.shifted(shift), ..self }
+    }
+}
+
+pub type Wanted<'a> = &'a dyn Fn(Stretch) -> bool;
 
 /// A recording, or anything else that can pass for one.
 pub trait TraceSource {
@@ -22,8 +41,13 @@ pub trait TraceSource {
     fn count(&self, kinds: Kinds) -> u64;
 
     /// Hands the events of those kinds to `visit`, and returns the damage met on the way. It can be called again.
-    /// Only `visit` can make it fail.
+    /// Only `visit` can make it fail. All the batches of one process come before any of the next.
     fn read(&self, kinds: Kinds, visit: Visit<'_>) -> io::Result<Vec<Problem>>;
+
+    /// The same, but it may pass over the stretches that are not wanted.
+    fn read_where(&self, kinds: Kinds, _wanted: Wanted<'_>, visit: Visit<'_>) -> io::Result<Vec<Problem>> {
+        self.read(kinds, visit)
+    }
 }
 
 /// Is given the run's description, then batches of events, then the health of the whole.
@@ -36,6 +60,11 @@ pub trait TraceSink {
     /// These come only after all the rest, so that a sink can join them as they pass and need not keep them.
     fn wants_last(&self) -> Kinds {
         Kinds::NONE
+    }
+
+    /// Whether it has no use for any of those events. They may then go unread, and the health says nothing of them.
+    fn can_skip(&self, _stretch: Stretch) -> bool {
+        false
     }
 
     fn begin(&mut self, _run: &Run) -> io::Result<()> {
@@ -87,6 +116,10 @@ impl TraceSink for Both<'_> {
         self.0.wants_last().and(self.1.wants_last())
     }
 
+    fn can_skip(&self, stretch: Stretch) -> bool {
+        self.0.can_skip(stretch) && self.1.can_skip(stretch)
+    }
+
     fn begin(&mut self, run: &Run) -> io::Result<()> {
         self.0.begin(run).and_then(|()| self.1.begin(run))
     }
@@ -105,12 +138,27 @@ pub fn replay(source: &dyn TraceSource, sink: &mut dyn TraceSink) -> io::Result<
     let (run, kinds) = (source.run(), sink.wants());
     let mut audits: Vec<Audit> = run.processes.iter().map(Audit::new).collect();
     sink.begin(run)?;
-    let (last, mut damage) = (kinds.common(sink.wants_last()), Vec::new());
+    let (last, mut damage, mut pages) = (kinds.common(sink.wants_last()), Vec::new(), audit::MOST_PAGES);
+    let (shared, skipped) = (RefCell::new(&mut *sink), RefCell::new(vec![false; audits.len()]));
+    let is_wanted = |stretch: Stretch| {
+        let skips = shared.borrow().can_skip(stretch);
+        skipped.borrow_mut()[stretch.process.0] |= skips;
+        !skips
+    };
     for kinds in [kinds.without(last), last].into_iter().filter(|&kinds| kinds != Kinds::NONE) {
-        damage.extend(source.read(kinds, &mut |process, batch| {
-            audits[process.0].check(batch);
-            sink.write(run, process, batch)
+        let mut current = None;
+        damage.extend(source.read_where(kinds, &is_wanted, &mut |process, batch| {
+            if let Some(done) = current.replace(process).filter(|&done| done != process && kinds.includes(Kinds::CALLS))
+            {
+                audits[done.0].compact(&mut pages);
+            }
+            audits[process.0].check(batch, &mut pages);
+            shared.borrow_mut().write(run, process, batch)
         })?);
+    }
+    audits.iter_mut().zip(skipped.take()).for_each(|(audit, skipped)| audit.is_partial = skipped);
+    if Health::checks_launches(run, kinds) {
+        audit::seek_skipped_work(source, &mut audits, &mut pages)?;
     }
     let health = Health::assess(run, kinds, &audits, damage);
     sink.finish(run, &health)?;

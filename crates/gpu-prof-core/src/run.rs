@@ -30,6 +30,19 @@ impl Run {
     pub fn is_simulated(&self) -> bool {
         self.processes.iter().any(|process| process.simulated)
     }
+
+    /// A number for the process that no other of its job has, even if that is read on another host.
+    pub fn key_of(&self, process: &Process) -> u64 {
+        let shift = process.clock.unwrap_or_default().shift_ns;
+        let began = self.wall_origin.wrapping_add(process.span.start).wrapping_sub(shift);
+        let made_up = || process_key(&format!("{}/{:?}", process.host, process.rank), process.pid, began);
+        if process.key == 0 { made_up() } else { process.key }
+    }
+}
+
+/// It has 53 bits, so that a reader of JSON keeps it exact.
+pub fn process_key(place: &str, pid: u32, began: Nanos) -> u64 {
+    crate::text::stable_hash(&format!("{place}/{pid}/{began}")) & ((1 << 53) - 1)
 }
 
 /// An index into [`Run::processes`]. Pids will not do: hosts share them, and `exec` keeps them.
@@ -78,6 +91,12 @@ pub struct Process {
     pub window_rule: Option<String>,
     /// The stretches of time that were recorded.
     pub windows: Vec<Span>,
+    /// Stands for it whatever it is read with, or 0 if the trace has none. See [`Run::key_of`].
+    #[serde(skip_serializing_if = "is_zero")]
+    pub key: u64,
+    /// Only in a run with several clocks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub clock: Option<Clock>,
     #[serde(skip)]
     pub losses: Losses,
     #[serde(skip)]
@@ -85,6 +104,22 @@ pub struct Process {
     /// Its warnings and their counts as `merge` found them, before a filter or a check took any event out.
     #[serde(skip)]
     pub settled_health: Option<Vec<(Option<u64>, Problem)>>,
+}
+
+fn is_zero(number: &u64) -> bool {
+    *number == 0
+}
+
+/// How a process's clock was lined up with that of the first rank.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Clock {
+    /// Added to the times that its wall clock gave.
+    pub shift_ns: Nanos,
+    /// How far off it can still be. `None` where no collective links the two, and only the wall clocks place it.
+    pub uncertainty_ns: Option<Nanos>,
+    /// How many gave the shift.
+    pub collectives: u64,
 }
 
 /// What the operating system knew of a thread.

@@ -129,6 +129,12 @@ pub fn unknown(noun: &str, wrong: &str, choices: &[&str]) -> String {
     format!("unknown {noun} `{}`; {guess}{lead} from {}", printable(wrong), choices.join(", "))
 }
 
+/// FNV-1a. Names of files are made from it, so it never changes.
+pub fn stable_hash(text: &str) -> u64 {
+    let step = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
+    text.bytes().fold(0xcbf2_9ce4_8422_2325, step)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::builder::{OsStringValueParser, TypedValueParser};
+use clap::builder::{OsStringValueParser, PathBufValueParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use gpu_prof_analysis::{Report, Request};
 use gpu_prof_core::units;
@@ -12,6 +12,7 @@ use regex::Regex;
 use crate::config::{
     BackendName, CounterName, Interval, Launches, Pattern, ReplayMode, SampleInterval, Sink, StartRule, Time, Traced,
 };
+use crate::{Usage, template};
 
 const AFTER_HELP: &str = "In place of retired tools, with their own flags: gpu-prof nvprof | rocprofv2 | merge-traces\n\n\
     To begin: gpu-prof run -- python train.py";
@@ -261,6 +262,17 @@ pub struct FilterArguments {
     /// Only the processes of these ranks
     #[arg(long, value_name = "LIST", value_delimiter = ',', help_heading = FILTERS)]
     pub rank: Vec<u32>,
+    /// Only the processes of these hosts, as if there were no others; %h is this one
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = host, help_heading = FILTERS)]
+    pub host: Vec<String>,
+}
+
+fn host(name: &str) -> Result<String, Usage> {
+    template::for_this_process(name.as_ref()).map(|name| name.to_string_lossy().into_owned())
+}
+
+fn own_path() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().try_map(|path| template::for_this_process(&path))
 }
 
 const FILTERS: &str = "Filters";
@@ -275,7 +287,7 @@ pub struct StatsArguments {
     #[arg(long, value_enum)]
     pub format: Option<StatsFormat>,
     /// Write one file for each report in this folder
-    #[arg(short, long, value_name = "DIR")]
+    #[arg(short, long, value_name = "DIR", value_parser = own_path())]
     pub output: Option<PathBuf>,
     /// Replace files that are in that folder
     #[arg(short, long)]
@@ -287,9 +299,9 @@ pub struct StatsArguments {
 fn report_list() -> String {
     let line = |report: &Report| {
         let options = report.options.iter().map(|option| format!(" :{option}")).collect::<String>();
-        let options = if options.is_empty() { options } else { format!("\n{:39}takes{options}", "") };
+        let options = if options.is_empty() { options } else { format!("\n{:43}takes{options}", "") };
         let name = if report.name == report.short_name { "" } else { report.name };
-        format!("\n  {:<15}{name:<22}{}{options}", report.short_name, report.title)
+        format!("\n  {:<19}{name:<22}{}{options}", report.short_name, report.title)
     };
     format!(
         "Reports, under either name:{}\n\n\
@@ -302,12 +314,16 @@ fn report_list() -> String {
 pub struct ExportArguments {
     #[command(flatten)]
     pub sinks: SinkFlags,
-    /// Where the sink writes. Without --sink, its extension chooses one; after any of them, .gz compresses
+    /// Where the sink writes. Without --sink, its extension chooses one; after any of them, .gz compresses.
+    /// With %r, %h or %p in it, there is one for each rank, host or process
     #[arg(short, long, value_name = "PATH")]
     pub output: Option<PathBuf>,
     /// Replace what an earlier export wrote there
     #[arg(short, long)]
     pub force: bool,
+    /// Add these processes to a Parquet folder that other hosts add theirs to
+    #[arg(long)]
+    pub append: bool,
     /// A run file, whose sinks are used where no flag names one
     #[arg(short, long, value_name = "FILE")]
     pub config: Option<PathBuf>,
@@ -346,7 +362,7 @@ pub enum Judged {
 #[derive(Args)]
 pub struct ViewArguments {
     /// The page to write [default: beside the trace, under a name that is free]
-    #[arg(short, long, value_name = "FILE.html")]
+    #[arg(short, long, value_name = "FILE.html", value_parser = own_path())]
     pub output: Option<PathBuf>,
     /// Replace that file if it exists
     #[arg(short, long)]
@@ -361,7 +377,7 @@ pub struct ViewArguments {
 #[derive(Args)]
 pub struct MergeArguments {
     /// The file to write
-    #[arg(short, long, value_name = "FILE.gpuprof")]
+    #[arg(short, long, value_name = "FILE.gpuprof", value_parser = own_path())]
     pub output: PathBuf,
     /// Replace that file if it exists
     #[arg(short, long)]

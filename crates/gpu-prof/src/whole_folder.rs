@@ -13,13 +13,11 @@ use tempfile::TempDir;
 use crate::whole_file::{self, Draft};
 
 /// Files wait with no name, so that a kill leaves nothing. Each takes a descriptor, so any more wait in a hidden folder.
-const MOST_NAMELESS: usize = 256;
+const MOST_NAMELESS: usize = 64;
 
 /// Fails now if [`write`] would fail for the path's sake.
 pub fn check(path: &Path, entries: &[String], force: bool) -> Result<()> {
-    if path.symlink_metadata().is_ok() && !path.is_dir() {
-        bail!("{} is a file, and this sink writes a folder. Name a folder", path.display());
-    }
+    refuse_file(path)?;
     for entry in entries.iter().map(|entry| path.join(entry)).filter(|entry| entry.symlink_metadata().is_ok()) {
         if let Some(foreign) = foreign_file_in(&entry) {
             bail!("{} is in the way, and gpu-prof did not write it. Name another folder", foreign.display());
@@ -29,6 +27,25 @@ pub fn check(path: &Path, entries: &[String], force: bool) -> Result<()> {
         }
     }
     Draft::beside(&place_of_drafts(path)).map(drop)
+}
+
+/// The same for [`append`].
+pub fn check_appending(path: &Path, sign_of_whole: &str) -> Result<()> {
+    refuse_file(path)?;
+    if path.join(sign_of_whole).exists() {
+        bail!(
+            "{} was written without --append, and numbers its processes otherwise. Name another folder",
+            path.display()
+        );
+    }
+    Draft::beside(&path.join("draft")).map(drop)
+}
+
+fn refuse_file(path: &Path) -> Result<()> {
+    if path.symlink_metadata().is_ok() && !path.is_dir() {
+        bail!("{} is a file, and this sink writes a folder. Name a folder", path.display());
+    }
+    Ok(())
 }
 
 /// Even --force removes no folder that holds anything but the parts of a table.
@@ -53,7 +70,7 @@ pub fn write(
     fill: impl FnOnce(&mut dyn Folder) -> io::Result<()>,
 ) -> Result<()> {
     let failed = || format!("cannot write {}", path.display());
-    let mut drafts = Drafts { beside: place_of_drafts(path), nameless: Vec::new(), hidden: None };
+    let mut drafts = Drafts::beside(place_of_drafts(path));
     fill(&mut drafts).with_context(failed)?;
     check(path, entries, force)?;
     let hidden = drafts.name_all().with_context(failed)?;
@@ -70,16 +87,37 @@ pub fn write(
     entries.iter().try_for_each(replace).with_context(failed)
 }
 
+/// Adds files to a folder that others may be adding to. Each is whole, and none appears before all are written.
+pub fn append(path: &Path, force: bool, fill: impl FnOnce(&mut dyn Folder) -> io::Result<()>) -> Result<()> {
+    let failed = || format!("cannot write {}", path.display());
+    let mut drafts = Drafts::beside(path.join("draft"));
+    fill(&mut drafts).with_context(failed)?;
+    let (new, names) = (drafts.name_all().with_context(failed)?.join(NEW), std::mem::take(&mut drafts.names));
+    if let Some(taken) = names.iter().map(|name| path.join(name)).find(|file| !force && file.exists()) {
+        bail!("{} exists, so that process was added before. Add --force to replace it", taken.display());
+    }
+    let put = |name: &String| {
+        path.join(name).parent().map(fs::create_dir_all).transpose()?;
+        fs::rename(new.join(name), path.join(name))
+    };
+    names.iter().try_for_each(put).with_context(failed)
+}
+
 /// Within the hidden folder, which only its owner may read.
 const NEW: &str = "new";
 
 struct Drafts {
     beside: PathBuf,
+    names: Vec<String>,
     nameless: Vec<(String, Draft)>,
     hidden: Option<TempDir>,
 }
 
 impl Drafts {
+    fn beside(beside: PathBuf) -> Drafts {
+        Drafts { beside, names: Vec::new(), nameless: Vec::new(), hidden: None }
+    }
+
     fn name_all(&mut self) -> io::Result<&Path> {
         let make = || whole_file::hidden_name().tempdir_in(whole_file::scratch_for(&self.beside));
         let hidden = self.hidden.take().map_or_else(make, Ok)?;
@@ -100,6 +138,7 @@ impl Folder for Drafts {
         }
         let draft = Draft::beside(&self.beside).map_err(io::Error::other)?;
         let file = draft.file().try_clone()?;
+        self.names.push(name.to_owned());
         self.nameless.push((name.to_owned(), draft));
         Ok(Box::new(file))
     }

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use gpu_prof_core::{
     ApiCall, ApiLayer, Batch, CallRole, Ending, NameId, Nanos, Problem, ProblemKind, Process, ProcessId, Run,
-    SIMULATED_NOTICE, Span,
+    SIMULATED_NOTICE, Span, limits, text,
 };
-use gpu_prof_recording::{Packed, Spool};
+use gpu_prof_recording::{OpenError, Packed, Spool};
 use rustc_hash::FxHashMap;
 
 use crate::ImportError;
@@ -121,7 +121,20 @@ impl Builder {
         batch.clear();
     }
 
+    fn check_limits(&self) -> Result<(), ImportError> {
+        let what = if let Some((_, name)) = self.run.names.iter().find(|(_, name)| name.len() > limits::NAME_BYTES) {
+            let start = text::fit(&String::from_iter(name.chars().take(40)), 40);
+            format!("the name that begins \"{start}\" is longer than the limit of {} MiB", limits::NAME_BYTES >> 20)
+        } else if self.run.processes.iter().any(|process| process.devices.len() > limits::DEVICES) {
+            format!("it describes more than the limit of {}", text::counted(limits::DEVICES as u64, "device"))
+        } else {
+            return Ok(());
+        };
+        Err(OpenError::PastLimit { path: self.path.clone(), what }.into())
+    }
+
     pub fn finish(mut self, bytes: u64) -> Result<Packed, ImportError> {
+        self.check_limits()?;
         self.span();
         for (process, span) in self.run.processes.iter_mut().zip(self.spans) {
             process.span = span.map(|span| span.shifted(self.shift)).unwrap_or_default();

@@ -7,8 +7,8 @@ use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
-use gpu_prof_core::{EXPORT_APPLICATION_ID, EXPORT_JSON_START, Progress, TraceSource};
-use gpu_prof_recording::{MAGIC, PACKED_MAGIC, Packed};
+use gpu_prof_core::{EXPORT_APPLICATION_ID, EXPORT_JSON_START, Progress, limits};
+use gpu_prof_recording::{MAGIC, OpenError, PACKED_MAGIC, Packed};
 use tempfile::NamedTempFile;
 
 use crate::builder::Builder;
@@ -38,15 +38,16 @@ pub enum Opened {
     Part,
     /// One of rocprof's files, which become one trace once all are read.
     Gathered,
-    Trace(Box<dyn TraceSource>),
+    Trace(Box<Packed>),
 }
 
-/// With `unless_exported`, one of gpu-prof's own exports is taken for no trace.
+/// With `unless_exported`, one of gpu-prof's own exports is taken for no trace. Without `gathered`, a file of
+/// rocprof's is only recognised.
 pub fn open(
     path: &Path,
     unless_exported: bool,
     reading: Reading<'_>,
-    gathered: &mut Gathered,
+    mut gathered: Option<&mut Gathered>,
 ) -> Result<Opened, ImportError> {
     let unreadable = ImportError::unreadable(path);
     let file = File::open(path).map_err(unreadable)?;
@@ -54,12 +55,18 @@ pub fn open(
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     reading.progress.begin(&format!("Reading {name}"), metadata.len());
 
-    let read_bytes = Cell::new(0);
+    let (read_bytes, is_past_limit) = (Cell::new(0), Cell::new(false));
     let (mut head, mut stream) =
         peek(Counted { file, read_bytes: &read_bytes, progress: reading.progress }).map_err(unreadable)?;
     let is_gzipped = head.starts_with(GZIP);
     if is_gzipped {
-        (head, stream) = peek(MultiGzDecoder::new(stream)).map_err(|error| ImportError::ruined(path, error))?;
+        let unpacked = Unpacked {
+            stream: MultiGzDecoder::new(stream),
+            bytes: 0,
+            packed_bytes: &read_bytes,
+            is_past_limit: &is_past_limit,
+        };
+        (head, stream) = peek(unpacked).map_err(|error| ImportError::ruined(path, error))?;
     }
     let is_plain_file = metadata.is_file() && !is_gzipped;
     if head.starts_with(MAGIC) || head.starts_with(PACKED_MAGIC) {
@@ -80,24 +87,38 @@ pub fn open(
 
     let mut builder = Builder::new(path);
     builder.is_exported = is_exported;
+    let check_limit = || {
+        let what = "it unpacks to more than the limit of 64 MiB and 200 times its size".to_owned();
+        if is_past_limit.get() { Err(OpenError::PastLimit { path: path.to_owned(), what }) } else { Ok(()) }
+    };
     let is_gathered = if head.starts_with(SQLITE) || head.starts_with(NSYS_REPORT) {
         let copy = (!is_plain_file).then(|| copy_out(stream, &mut builder)).transpose()?;
+        check_limit()?;
         let whole = copy.as_ref().map_or(path, NamedTempFile::path);
         let export = head.starts_with(NSYS_REPORT).then(|| nsys::export(whole, path, reading.progress)).transpose()?;
-        read_database(export.as_ref().map_or(whole, |export| &export.path), &mut builder, reading, gathered)?
+        read_database(
+            export.as_ref().map_or(whole, |export| &export.path),
+            &mut builder,
+            reading,
+            gathered.as_deref_mut(),
+        )?
     } else {
-        read_text(stream, &mut builder, gathered)?
+        let read = read_text(stream, &mut builder, gathered.as_deref_mut());
+        check_limit()?;
+        read?
     };
     let bytes = metadata.len().max(read_bytes.get());
     if is_gathered {
-        gathered.keep(builder, bytes);
+        if let Some(gathered) = gathered {
+            gathered.keep(builder, bytes);
+        }
         return Ok(Opened::Gathered);
     }
     Ok(Opened::Trace(Box::new(builder.finish(bytes)?)))
 }
 
 /// Returns whether it was one of rocprof's.
-fn read_text(stream: impl Read, builder: &mut Builder, gathered: &mut Gathered) -> Result<bool, ImportError> {
+fn read_text(stream: impl Read, builder: &mut Builder, gathered: Option<&mut Gathered>) -> Result<bool, ImportError> {
     // Bytes that are not UTF-8 pass through, to be replaced only in the names that are kept.
     let mut stream = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(stream);
     let mut head = Vec::new();
@@ -105,7 +126,7 @@ fn read_text(stream: impl Read, builder: &mut Builder, gathered: &mut Gathered) 
     let format = rocprof::Format::of_text(builder.path(), &head);
     let stream = Cursor::new(head).chain(failure).chain(stream);
     match format {
-        Some(format) => gathered.read_text(format, stream, builder).map(|()| true),
+        Some(format) => gathered.map(|all| all.read_text(format, stream, builder)).transpose().map(|_| true),
         None => kineto::read(stream, builder).map(|()| false),
     }
 }
@@ -115,7 +136,7 @@ fn read_database(
     file: &Path,
     builder: &mut Builder,
     reading: Reading<'_>,
-    gathered: &mut Gathered,
+    gathered: Option<&mut Gathered>,
 ) -> Result<bool, ImportError> {
     let database = Database::open(file, builder.path(), reading.progress)?;
     if nvprof::recognises(&database) {
@@ -123,7 +144,7 @@ fn read_database(
     } else if nsys::recognises(&database) {
         nsys::read(&database, builder, reading);
     } else if rocprof::recognises(&database) {
-        return gathered.read_database(&database, builder).map(|()| true);
+        return gathered.map(|all| all.read_database(&database, builder)).transpose().map(|_| true);
     } else if let Some(damage) = database.damage() {
         return Err(ImportError::ruined(builder.path(), damage));
     } else {
@@ -163,6 +184,23 @@ struct Failure(Option<io::Error>);
 impl Read for Failure {
     fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
         self.0.take().map_or(Ok(0), Err)
+    }
+}
+
+/// Ends early where a small file would take minutes to unpack.
+struct Unpacked<'a, Stream> {
+    stream: Stream,
+    bytes: u64,
+    packed_bytes: &'a Cell<u64>,
+    is_past_limit: &'a Cell<bool>,
+}
+
+impl<Stream: Read> Read for Unpacked<'_, Stream> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.is_past_limit.set(self.bytes > limits::unpacked_bytes(self.packed_bytes.get()));
+        let length = if self.is_past_limit.get() { 0 } else { self.stream.read(buffer)? };
+        self.bytes += length as u64;
+        Ok(length)
     }
 }
 

@@ -9,7 +9,7 @@ use gpu_prof_core::text::counted;
 
 const BUFFER_BYTES: usize = 1 << 16;
 /// The rest of a longer value is passed over.
-const LONGEST_VALUE: usize = 1 << 20;
+const LONGEST_VALUE: usize = gpu_prof_core::limits::NAME_BYTES + 1;
 
 #[derive(Debug)]
 pub enum Stop {
@@ -30,11 +30,8 @@ pub struct Scanner<R> {
     /// Of the buffer's first byte.
     offset: u64,
     value: Vec<u8>,
-}
-
-/// In words, for the offsets at which something was passed over.
-pub fn garbling(offsets: &[u64]) -> Option<String> {
-    Some(format!("it is not JSON in {}, from byte {}", counted(offsets.len() as u64, "place"), offsets.first()?))
+    /// The offset of the first place that was passed over, and how many were.
+    garbled: Option<(u64, u64)>,
 }
 
 impl<'a> Scanner<&'a [u8]> {
@@ -49,7 +46,7 @@ impl<R: Read> Scanner<R> {
     }
 
     fn with_buffer(stream: R, bytes: usize) -> Self {
-        Scanner { stream, buffer: vec![0; bytes], at: 0, filled: 0, offset: 0, value: Vec::new() }
+        Scanner { stream, buffer: vec![0; bytes], at: 0, filled: 0, offset: 0, value: Vec::new(), garbled: None }
     }
 
     /// What is wrong with a text whose reading `ended` so. It reads to the very end, which has gzip check its sum.
@@ -64,6 +61,11 @@ impl<R: Read> Scanner<R> {
             Err(Stop::Malformed(offset)) => Some(format!("it is not JSON from byte {offset} on")),
             Err(Stop::Unreadable(error)) => Some(format!("it cannot be read to its end ({error})")),
         }
+    }
+
+    /// In words, for what [`Self::find_next_object`] has passed over.
+    pub fn garbling(&self) -> Option<String> {
+        self.garbled.map(|(first, places)| format!("it is not JSON in {}, from byte {first}", counted(places, "place")))
     }
 
     /// Never empty.
@@ -210,7 +212,8 @@ impl<R: Read> Scanner<R> {
     }
 
     /// After something malformed in an array of objects: goes on to where the next of them seems to begin.
-    pub fn find_next_object(&mut self) -> Scanned {
+    pub fn find_next_object(&mut self, malformed_at: u64) -> Scanned {
+        self.garbled.get_or_insert((malformed_at, 0)).1 += 1;
         while !(self.next_byte()? == b'}' && self.takes(b',')? && self.peek()? == b'{') {}
         Ok(())
     }
@@ -315,7 +318,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(9), failure_persistence: None, ..ProptestConfig::default() })]
 
         #[test]
         fn sound_json_is_read_exactly(texts in prop::collection::vec("[\\PC\"\\\\,:\\]} \n]{0,12}", 0..6)) {

@@ -19,11 +19,11 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 pub use error::ImportError;
-use gpu_prof_core::{Combined, Kinds, Problem, ProblemKind, Progress, TraceSource};
+use gpu_prof_core::{Combined, Kinds, Problem, ProblemKind, Progress, TraceSource, parallel};
 use gpu_prof_recording::{Recording, folder};
 pub use nvprof::cupti_call_names;
 pub use rocprof::raw_files as rocprof_raw;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::file::Opened;
 use crate::rocprof::Gathered;
@@ -50,8 +50,19 @@ pub fn open_and_list(
     inputs: &[impl AsRef<Path>],
     reading: Reading<'_>,
 ) -> Result<(Box<dyn TraceSource>, Vec<PathBuf>), ImportError> {
+    open_for_hosts(inputs, reading, &[])
+}
+
+/// The same. Where a recording has parts of those hosts, the parts of others may be left unopened.
+pub fn open_for_hosts(
+    inputs: &[impl AsRef<Path>],
+    reading: Reading<'_>,
+    hosts: &[String],
+) -> Result<(Box<dyn TraceSource>, Vec<PathBuf>), ImportError> {
     let mut found = Found {
         reading,
+        hosts,
+        read_ahead: FxHashMap::default(),
         seen: FxHashSet::default(),
         recordings: Vec::new(),
         traces: Vec::new(),
@@ -61,6 +72,7 @@ pub fn open_and_list(
         passed_by: Vec::new(),
         files: Vec::new(),
     };
+    found.read_side_by_side(&Vec::from_iter(inputs.iter().map(|input| input.as_ref().to_owned())), 0);
     inputs.iter().try_for_each(|input| found.add(input.as_ref(), 0))?;
     if let Some(companion) = found.companion.take().filter(|_| found.sources() == 0) {
         return Err(companion);
@@ -78,6 +90,8 @@ pub fn open_and_list(
 
 struct Found<'a> {
     reading: Reading<'a>,
+    hosts: &'a [String],
+    read_ahead: FxHashMap<PathBuf, Result<Opened, ImportError>>,
     seen: FxHashSet<PathBuf>,
     recordings: Vec<PathBuf>,
     traces: Vec<Box<dyn TraceSource>>,
@@ -95,12 +109,31 @@ impl Found<'_> {
         self.recordings.len() + self.traces.len() + self.rocprof_files
     }
 
+    /// A job leaves a file for each rank. rocprof's files are not read here, since they have to be read in turn.
+    fn read_side_by_side(&mut self, paths: &[PathBuf], depth: usize) {
+        let (files, Reading { kinds, details, progress }) =
+            (Vec::from_iter(paths.iter().filter(|path| path.is_file())), self.reading);
+        if files.len() < 2 {
+            return;
+        }
+        progress.begin(&format!("Reading {} files", files.len()), files.len() as u64);
+        let open = |path: &&PathBuf, (): &mut ()| {
+            file::open(path, depth > 0 && has_source_beside(path), Reading { kinds, details, progress: &() }, None)
+        };
+        let Ok(()) = parallel::in_order(&files, files.len(), open, |&path, opened| {
+            progress.advance(1);
+            self.read_ahead.extend((!matches!(opened, Ok(Opened::Gathered))).then(|| (path.clone(), opened)));
+            Ok::<(), std::convert::Infallible>(())
+        });
+    }
+
     fn add(&mut self, path: &Path, depth: usize) -> Result<(), ImportError> {
         if !self.seen.insert(path.canonicalize().unwrap_or_else(|_| path.to_owned())) {
             return Ok(());
         }
         if !path.is_dir() {
-            let opened = file::open(path, depth > 0 && has_source_beside(path), self.reading, &mut self.rocprof);
+            let open = || file::open(path, depth > 0 && has_source_beside(path), self.reading, Some(&mut self.rocprof));
+            let opened = self.read_ahead.remove(path).unwrap_or_else(open);
             self.files.extend((!matches!(opened, Err(ImportError::NoTrace { .. }))).then(|| path.to_owned()));
             match opened {
                 Ok(Opened::Part) => self.recordings.push(path.to_owned()),
@@ -115,8 +148,10 @@ impl Found<'_> {
         if parts.is_empty() {
             return self.search(path, depth);
         }
+        let is_wanted = |part: &&PathBuf| self.hosts.iter().any(|host| folder::may_be_of_host(part, host));
+        let wanted = Vec::from_iter(parts.iter().filter(is_wanted).cloned());
+        self.recordings.extend(if wanted.is_empty() { vec![path.to_owned()] } else { wanted });
         self.files.extend(parts);
-        self.recordings.push(path.to_owned());
         Ok(())
     }
 
@@ -129,6 +164,7 @@ impl Found<'_> {
         let was_named = paths.iter().any(|path| path.canonicalize().is_ok_and(|path| self.seen.contains(&path)));
         let sources = self.sources();
         let mut first_error = None;
+        self.read_side_by_side(&paths, depth + 1);
         for path in paths {
             match self.add(&path, depth + 1) {
                 Ok(()) | Err(ImportError::NoTrace { .. } | ImportError::Companion { .. }) => {}

@@ -5,8 +5,9 @@ use std::io::{self, Read};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use gpu_prof_core::Span;
+use gpu_prof_core::{Span, limits, units};
 use serde::Serialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
 
 use crate::OpenError;
 
@@ -36,6 +37,7 @@ pub mod kind {
     pub const MARKS: u32 = 21;
     pub const MEASUREMENTS: u32 = 22;
     pub const SAMPLES: u32 = 23;
+    pub const COLLECTIVES: u32 = 24;
 }
 
 pub fn kind_of_process(kind: u32, process: usize) -> u32 {
@@ -105,7 +107,7 @@ pub struct Chunk {
     pub rows: usize,
     pub span: Span,
     stored_bytes: u32,
-    raw_bytes: u32,
+    pub raw_bytes: u32,
     checksum: u32,
 }
 
@@ -124,13 +126,22 @@ impl Chunk {
             span: Span::new(time(20), time(28)),
             checksum: word(36),
         };
-        let in_limits =
-            chunk.rows <= MAX_ROWS && chunk.raw_bytes <= MAX_RAW_BYTES && chunk.stored_bytes <= 2 * MAX_RAW_BYTES;
+        // LZ4 packs no more than 255 bytes into one.
+        let in_limits = chunk.rows <= MAX_ROWS
+            && chunk.raw_bytes <= MAX_RAW_BYTES.min(chunk.stored_bytes.saturating_mul(255))
+            && chunk.stored_bytes <= 2 * MAX_RAW_BYTES;
         (in_limits && crc32fast::hash(&bytes[..40]) == word(40)).then_some(chunk)
     }
 
     fn end(&self) -> u64 {
         self.offset + HEADER_BYTES as u64 + u64::from(self.stored_bytes)
+    }
+
+    /// Those of a chunk of JSON. They are counted first, since each takes far more memory than its text.
+    pub fn records<Record: DeserializeOwned>(&self, store: &dyn Store) -> Option<Vec<Record>> {
+        let json = self.payload(store)?;
+        serde_json::from_slice::<Vec<IgnoredAny>>(&json).ok().filter(|all| all.len() <= self.rows)?;
+        serde_json::from_slice(&json).ok()
     }
 
     /// `None` if it is damaged, or cannot be read.
@@ -165,6 +176,21 @@ impl Index {
         }
         index.cut_bytes = length.saturating_sub(offset);
         Ok(index)
+    }
+
+    /// Refuses a file that would fill the memory, before any of it is unpacked.
+    pub fn check_limits(&self, path: &Path, file_bytes: u64) -> Result<(), OpenError> {
+        let described =
+            self.chunks.iter().filter(|chunk| [kind::META, kind::NAMES, kind::DESCRIPTION].contains(&chunk.kind));
+        let (bytes, most) =
+            (described.map(|own| u64::from(own.raw_bytes)).sum::<u64>(), limits::described_bytes(file_bytes));
+        if bytes <= most {
+            return Ok(());
+        }
+        let [bytes, most] = [bytes, most].map(|bytes| units::bytes(bytes as f64));
+        let what =
+            format!("its names and descriptions unpack to {bytes}, and the limit for a file of its size is {most}");
+        Err(OpenError::PastLimit { path: path.to_owned(), what })
     }
 }
 

@@ -16,12 +16,21 @@ const LAUNCHER: &str = "launcher";
 
 /// Sixteen hex digits that stand for a job: its FNV-1a hash.
 pub fn job_tag(job: &str) -> String {
-    let step = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
-    format!("{:016x}", job.bytes().fold(0xcbf2_9ce4_8422_2325, step))
+    format!("{:016x}", gpu_prof_core::text::stable_hash(job))
+}
+
+fn host_tag(host: &str) -> String {
+    host.chars().filter(char::is_ascii_alphanumeric).take(32).collect()
+}
+
+/// As far as its name tells. Hosts whose names differ only in their signs share a tag.
+pub fn may_be_of_host(part: &Path, host: &str) -> bool {
+    let named = || tag_of(part).and(part.file_name())?.to_str()?.split('-').nth(2);
+    named().is_none_or(|own| own == host_tag(host))
 }
 
 pub(crate) fn create_part(recording: &Path, header: &Header) -> io::Result<(PathBuf, File)> {
-    let host: String = header.host.chars().filter(char::is_ascii_alphanumeric).take(32).collect();
+    let host = host_tag(&header.host);
     let role = if header.role == Role::Launcher { LAUNCHER } else { "process" };
     // The time keeps apart a pid used twice; exclusive creation settles whatever is left.
     let mut unique = header.started_wall;
@@ -89,8 +98,10 @@ pub fn is_being_written(part: &File) -> bool {
 }
 
 fn files(recording: &Path) -> io::Result<Vec<PathBuf>> {
-    let paths = fs::read_dir(recording)?.map(|entry| entry.map(|entry| entry.path()));
-    Ok(paths.collect::<io::Result<Vec<_>>>()?.into_iter().filter(|path| path.is_file()).collect())
+    // Every rank lists the folder, so a file is not asked for what the listing tells.
+    let is_file = |entry: &fs::DirEntry| entry.file_type().is_ok_and(|own| own.is_file()) || entry.path().is_file();
+    let entries = fs::read_dir(recording)?.collect::<io::Result<Vec<_>>>()?;
+    Ok(entries.into_iter().filter(is_file).map(|entry| entry.path()).collect())
 }
 
 fn has_extension(path: &Path, extension: &str) -> bool {

@@ -21,7 +21,7 @@ mod writer;
 
 pub use chunk::{FORMAT_VERSION, MAGIC, PACKED_MAGIC};
 pub use identity::{rank, stored_variables};
-pub use journal::{Entry, Journal, Room};
+pub use journal::{Entry, Journal, Room, pack_figures};
 pub use meta::{Checkpoint, Header, Meta, Role, WindowEdge};
 pub use names::NameTable;
 pub use packed::{PackWriter, Packed, Spool};

@@ -62,13 +62,14 @@ impl NewNames {
 /// Interns a chunk's names, and notes in `ids` what each id of the file has become. `None` if the chunk is damaged.
 pub(crate) fn read(mut payload: &[u8], file_bytes: u64, ids: &mut Vec<NameId>, names: &mut Names) -> Option<()> {
     let first_id = columns::take_varint(&mut payload)?;
-    // Ids are skipped only where a chunk was lost, and a name takes up some of the file.
-    if first_id < ids.len() as u64 || first_id > ids.len() as u64 + file_bytes {
+    // Ids are skipped only where a chunk was lost, and each name takes up some of the file.
+    if first_id < ids.len() as u64 || first_id > file_bytes {
         return None;
     }
     ids.resize(first_id as usize, lost_name(names));
     while !payload.is_empty() {
-        ids.push(names.intern_bytes(columns::take_bytes(&mut payload)?));
+        let name = columns::take_bytes(&mut payload).filter(|_| ids.len() as u64 <= file_bytes)?;
+        ids.push(names.intern_bytes(name));
     }
     Some(())
 }

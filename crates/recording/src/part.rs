@@ -14,7 +14,7 @@ use crate::names::{self, lost_name};
 use crate::rows::{self, Axis, Rebase};
 use crate::{Checkpoint, Entry, Header, Meta, OpenError, RangeTracker, folder};
 
-/// Times are still on the part's own clock; names are already those of the run.
+/// Times are still on the part's own clock; names are those of the table that it is opened with.
 #[derive(Default)]
 pub(crate) struct Part {
     pub path: PathBuf,
@@ -51,6 +51,7 @@ impl Part {
             part.damaged_at.push(0);
         }
         let index = Index::of(&file, bytes).map_err(unreadable)?;
+        index.check_limits(path, bytes)?;
         part.damaged_at.extend(&index.gaps);
         for chunk in &index.chunks {
             if part.follow(chunk, &file, names).is_none() {
@@ -61,6 +62,15 @@ impl Part {
         part.drop_superseded(&file, names);
         part.report_damage(index.cut_bytes);
         Ok(part)
+    }
+
+    /// `ids` has what each id of the table that it was opened with has become.
+    pub fn renamed(mut self, ids: &[NameId]) -> Part {
+        let rename = |id: NameId| ids[id.0 as usize];
+        let in_flight = self.checkpoint.in_flight.oldest.iter_mut().map(|work| &mut work.name);
+        self.names.iter_mut().chain(in_flight).for_each(|id| *id = rename(*id));
+        self.loose.rebase(0, rename);
+        self
     }
 
     pub fn rebase(&self, shift: Nanos, lost_name: NameId) -> Rebase<'_> {
@@ -85,10 +95,11 @@ impl Part {
         match chunk.kind {
             kind::NAMES => names::read(&chunk.payload(file)?, self.bytes, &mut self.names, names)?,
             kind::META => {
-                for record in serde_json::from_slice::<Vec<Meta>>(&chunk.payload(file)?).ok()? {
+                for record in chunk.records(file)? {
                     match record {
                         Meta::Header(header) => self.header = Some(header),
                         Meta::Checkpoint(checkpoint) => self.add_checkpoint(checkpoint, chunk.offset, names),
+                        Meta::Unknown => {}
                         fact => self.facts.push(fact),
                     }
                 }
@@ -140,15 +151,19 @@ impl Part {
         let rebase = Rebase { shift: 0, axis: Axis::Boot, names: &self.names, lost_name: lost_name(names) };
         let mut ranges: FxHashSet<_> = self.loose.ranges.iter().map(|range| (range.span.start, range.thread)).collect();
         let mut marks: FxHashSet<_> = self.loose.marks.iter().map(|mark| (mark.time, mark.thread)).collect();
+        let mut in_flight: FxHashSet<_> = self.checkpoint.in_flight.oldest.iter().map(|own| own.correlation).collect();
+        let mut collectives: FxHashSet<_> = self.loose.collectives.iter().map(|own| (own.span, own.thread)).collect();
         let mut batch = Batch::default();
         for chunk in self.event_chunks.iter().filter(|chunk| chunk.offset > vouched) {
             batch.clear();
             chunk.payload(file).and_then(|payload| rows::decode_chunk(chunk, &payload, &rebase, &mut batch));
             batch.ranges.iter().for_each(|range| _ = ranges.remove(&(range.span.start, range.thread)));
             batch.marks.iter().for_each(|mark| _ = marks.remove(&(mark.time, mark.thread)));
-            let finished = |correlation| batch.gpu_work().any(|work| work.correlation == correlation);
-            self.checkpoint.in_flight.oldest.retain(|work| !finished(work.correlation));
+            batch.collectives.iter().for_each(|own| _ = collectives.remove(&(own.span, own.thread)));
+            batch.gpu_work().for_each(|work| _ = in_flight.remove(&work.correlation));
         }
+        self.checkpoint.in_flight.oldest.retain(|work| in_flight.contains(&work.correlation));
+        self.loose.collectives.retain(|own| collectives.contains(&(own.span, own.thread)));
         self.loose.ranges.retain(|range| ranges.contains(&(range.span.start, range.thread)));
         self.loose.marks.retain(|mark| marks.contains(&(mark.time, mark.thread)));
     }

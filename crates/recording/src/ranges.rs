@@ -1,9 +1,10 @@
 //! Pairs the journal's begins and ends into ranges: in the agent as it runs, and in the reader after a kill.
 
-use gpu_prof_core::{Batch, Mark, NameId, Nanos, Range, Span};
+use gpu_prof_core::{Batch, Collective, Mark, NO_CORRELATION, NameId, Nanos, Range, Span};
 use rustc_hash::FxHashMap;
 
 use crate::Entry;
+use crate::journal::unpack_figures;
 use crate::meta::OpenRange;
 
 /// Grows with the number of ranges that are open at once.
@@ -32,6 +33,19 @@ impl RangeTracker {
             Entry::Mark(marker) => {
                 let (domain, name) = (intern(marker.domain), intern(marker.name));
                 batch.marks.push(Mark { time: marker.time, thread: marker.thread, domain, name });
+            }
+            Entry::Collective { start, end, thread, operation, figures } => {
+                let [communicator, sequence, bytes, ranks] = unpack_figures(figures);
+                batch.collectives.push(Collective {
+                    span: Span::new(start, end),
+                    thread,
+                    correlation: NO_CORRELATION,
+                    operation: intern(operation),
+                    communicator: communicator.map(|id| intern(format!("{id:#018x}").as_bytes())).unwrap_or_default(),
+                    sequence,
+                    bytes,
+                    ranks: ranks.and_then(|ranks| ranks.try_into().ok()),
+                });
             }
         }
     }

@@ -1,63 +1,83 @@
-//! Decodes chunks on other cores, and hands their events over in the order of the file.
+//! Decodes chunks on other cores, and hands their events over in the order of the files.
 
+use std::fs::File;
 use std::io;
-use std::num::NonZero;
-use std::sync::mpsc::{channel, sync_channel};
+use std::path::Path;
+use std::sync::Mutex;
 
-use gpu_prof_core::{Batch, Kinds};
+use gpu_prof_core::guest::lock;
+use gpu_prof_core::{Batch, Kinds, ProcessId, Span, Stretch, Visit, Wanted, parallel};
 
 use crate::chunk::{Chunk, Store};
 use crate::rows::{self, Rebase};
 
-/// More would only wait for the one thread that takes the events.
-const MOST_THREADS: usize = 4;
 /// With fewer, a thread costs more to start than it saves.
 const LEAST_EVENTS_FOR_A_THREAD: usize = 1 << 17;
 
-/// Visits the chunks of those kinds. Returns how many events were in damaged ones.
-pub fn read(
-    store: Option<&dyn Store>,
-    chunks: &[Chunk],
-    kinds: Kinds,
-    rebase: &Rebase<'_>,
-    mut visit: impl FnMut(&mut Batch) -> io::Result<()>,
-) -> io::Result<u64> {
-    let chunks: Vec<_> = rows::of_kinds(chunks, kinds).collect();
-    let decode = |chunk: &Chunk, mut batch: Batch| {
-        batch.clear();
-        rows::decode_chunk(chunk, &chunk.payload(store?)?, rebase, &mut batch).map(|()| batch)
-    };
-    let worth = (chunks.iter().map(|chunk| chunk.rows).sum::<usize>() / LEAST_EVENTS_FOR_A_THREAD).min(MOST_THREADS);
-    let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
-    let threads = if worth > 1 { worth.min(cores()) } else { 1 };
+#[derive(Clone, Copy)]
+pub enum Place<'a> {
+    /// It is open only while a thread reads it, so any number of parts take a few descriptors.
+    File(&'a Path),
+    Memory(&'a Vec<u8>),
+}
 
-    std::thread::scope(|scope| {
-        let start = |turn: usize| {
-            let ((to_visit, decoded), (spent, to_reuse)) = (sync_channel(1), channel());
-            let mut own = chunks.iter().skip(turn).step_by(threads);
-            let work = move || {
-                own.try_for_each(|chunk| to_visit.send(decode(chunk, to_reuse.try_recv().unwrap_or_default())).ok())
-            };
-            std::thread::Builder::new().spawn_scoped(scope, work).ok().map(|_| (decoded, spent))
+/// Where the events of one process are.
+pub struct Stored<'a> {
+    pub place: Place<'a>,
+    pub chunks: &'a [Chunk],
+    pub rebase: Rebase<'a>,
+    /// Events that are in no chunk.
+    pub loose: Option<&'a Batch>,
+}
+
+/// Returns for each process how many events were in damaged chunks.
+pub fn read(processes: &[Stored<'_>], kinds: Kinds, wanted: Wanted<'_>, visit: Visit<'_>) -> io::Result<Vec<u64>> {
+    // Each is a process with one of its chunks, or with none for its loose events.
+    let mut tasks = Vec::new();
+    for (index, own) in processes.iter().enumerate() {
+        let chunks = rows::of_kinds(own.chunks, kinds).filter(|chunk| wanted(stretch(index, chunk, &own.rebase)));
+        tasks.extend(chunks.map(Some).chain(own.loose.map(|_| None)).map(|chunk| (index, chunk)));
+    }
+    let spare = Mutex::new(Vec::<Batch>::new());
+    let decode = |&(index, chunk): &(usize, Option<&Chunk>), open: &mut Option<(usize, File)>| {
+        let (own, mut batch) = (&processes[index], lock(&spare).pop().unwrap_or_default());
+        batch.clear();
+        let Some(chunk) = chunk else {
+            batch.extend_with(own.loose?, kinds);
+            return Some(batch);
         };
-        // This thread takes the turn of any that the system would not start.
-        let helpers: Vec<_> = (0..threads).map(|turn| if threads > 1 { start(turn) } else { None }).collect();
-        let (mut own_batch, mut lost) = (Batch::default(), 0);
-        for (chunk, helper) in chunks.iter().zip(helpers.iter().cycle()) {
-            let decoded = match helper {
-                Some((decoded, _)) => decoded.recv().ok().flatten(),
-                None => decode(chunk, std::mem::take(&mut own_batch)),
-            };
-            let Some(mut batch) = decoded else {
-                lost += chunk.rows as u64;
-                continue;
-            };
-            visit(&mut batch)?;
-            match helper {
-                Some((_, spent)) => drop(spent.send(batch)),
-                None => own_batch = batch,
+        let store: &dyn Store = match own.place {
+            Place::Memory(memory) => memory,
+            Place::File(path) => {
+                let known = open.take().filter(|&(of, _)| of == index);
+                &open.insert(known.or_else(|| Some((index, File::open(path).ok()?)))?).1
             }
-        }
-        Ok(lost)
-    })
+        };
+        rows::decode_chunk(chunk, &chunk.payload(store)?, &own.rebase, &mut batch).map(|()| batch)
+    };
+
+    let rows = |chunk: Option<&Chunk>| chunk.map_or(0, |chunk| chunk.rows);
+    let worth = tasks.iter().map(|&(_, chunk)| rows(chunk)).sum::<usize>() / LEAST_EVENTS_FOR_A_THREAD;
+    let mut lost = vec![0; processes.len()];
+    parallel::in_order(&tasks, worth, decode, |&(index, chunk), decoded| {
+        let Some(mut batch) = decoded else {
+            lost[index] += rows(chunk) as u64;
+            return Ok(());
+        };
+        let visited = if batch.is_empty() { Ok(()) } else { visit(ProcessId(index), &mut batch) };
+        lock(&spare).push(batch);
+        visited
+    })?;
+    Ok(lost)
+}
+
+fn stretch(process: usize, chunk: &Chunk, rebase: &Rebase<'_>) -> Stretch {
+    // Events with no times may be of any time.
+    let span = Some(rebase.span(chunk.span)).filter(|span| span.is_possible() && chunk.span != Span::default());
+    Stretch {
+        process: ProcessId(process),
+        kind: rows::kind_in(chunk).unwrap_or(Kinds::ALL),
+        span: span.unwrap_or(Span::new(i64::MIN, i64::MAX)),
+        events: chunk.rows as u64,
+    }
 }

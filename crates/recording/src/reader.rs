@@ -6,14 +6,17 @@ use std::path::{Path, PathBuf};
 
 use gpu_prof_core::text::counted;
 use gpu_prof_core::{
-    Ending, Kinds, Losses, NameId, Nanos, Problem, ProblemKind, Process, ProcessId, Program, Run, Span, TraceSource,
-    Visit,
+    Ending, Kinds, Losses, NameId, Names, Nanos, Problem, ProblemKind, Process, Program, Run, Span, TraceSource, Visit,
+    Wanted, parallel, process_key,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::chunk::{FORMAT_VERSION, MAGIC, Store};
+use crate::chunk::{FORMAT_VERSION, MAGIC};
 use crate::part::Part;
+use crate::read_ahead::{Place, Stored};
 use crate::{Header, Meta, Role, folder, names, rank, read_ahead, rows};
+
+const PARTS_FOR_A_THREAD: usize = 2;
 
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
@@ -26,6 +29,8 @@ pub enum OpenError {
         path.display()
     )]
     TooNew { path: PathBuf, version: u32 },
+    #[error("{} is refused: {what}. No real trace comes near that, so copy or record it again", path.display())]
+    PastLimit { path: PathBuf, what: String },
 }
 
 impl OpenError {
@@ -48,14 +53,16 @@ impl Recording {
     pub fn open(inputs: &[impl AsRef<Path>]) -> Result<Recording, OpenError> {
         let mut run = Run::default();
         let lost_name = names::lost_name(&mut run.names);
-        let (mut parts, mut seen) = (Vec::new(), FxHashSet::default());
-        for input in inputs {
-            for path in part_paths(input.as_ref())? {
-                if seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())) {
-                    parts.push(Part::open(&path, &mut run.names)?);
-                }
-            }
-        }
+        let (mut paths, mut parts, mut seen) = (Vec::new(), Vec::new(), FxHashSet::default());
+        inputs.iter().try_for_each(|input| part_paths(input.as_ref()).map(|own| paths.extend(own)))?;
+        paths.retain(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
+        let open = |path: &PathBuf, (): &mut ()| {
+            let mut names = Names::default();
+            Part::open(path, &mut names).map(|part| (part, names))
+        };
+        parallel::in_order(&paths, paths.len() / PARTS_FOR_A_THREAD, open, |_, opened| {
+            opened.map(|(part, names)| parts.push(part.renamed(&run.names.absorb(&names))))
+        })?;
         let bytes = parts.iter().map(|part| part.bytes).sum();
         let clock = Clock::of(&parts);
         run.wall_origin = clock.wall_origin;
@@ -63,7 +70,7 @@ impl Recording {
             part.header.as_ref().map_or(Nanos::MAX, |header| clock.on_axis(header, header.started))
         });
 
-        let (mut reaped, mut traced) = (Vec::new(), Vec::new());
+        let (mut reaped, mut traced) = (Reaped::default(), Vec::new());
         for mut part in parts {
             match part.header.take() {
                 Some(header) if header.role == Role::Launcher => {
@@ -96,6 +103,7 @@ impl Recording {
                 }
             }
             loose.marks.iter_mut().for_each(|mark| mark.time = rebase.span(mark.span()).start);
+            loose.collectives.iter_mut().for_each(|own| own.span = rebase.span(own.span));
             part.loose = loose;
             run.processes.push(process);
             parts.push((part, shift));
@@ -120,24 +128,20 @@ impl TraceSource for Recording {
     }
 
     fn read(&self, kinds: Kinds, visit: Visit<'_>) -> io::Result<Vec<Problem>> {
-        let mut damage = Vec::new();
-        for (index, (part, shift)) in self.parts.iter().enumerate() {
-            let (file, rebase) = (File::open(&part.path).ok(), part.rebase(*shift, self.lost_name));
-            let store = file.as_ref().map(|file| file as &dyn Store);
-            let lost =
-                read_ahead::read(store, &part.event_chunks, kinds, &rebase, |batch| visit(ProcessId(index), batch))?;
-            if lost > 0 {
-                damage.push(
-                    part.damage(&format!("is damaged, at the cost of {}; the rest was read", counted(lost, "event"))),
-                );
-            }
-            let mut loose = part.loose.clone();
-            loose.keep(kinds);
-            if !loose.is_empty() {
-                visit(ProcessId(index), &mut loose)?;
-            }
-        }
-        Ok(damage)
+        self.read_where(kinds, &|_| true, visit)
+    }
+
+    fn read_where(&self, kinds: Kinds, wanted: Wanted<'_>, visit: Visit<'_>) -> io::Result<Vec<Problem>> {
+        let stored = self.parts.iter().map(|(part, shift)| Stored {
+            place: Place::File(&part.path),
+            chunks: &part.event_chunks,
+            rebase: part.rebase(*shift, self.lost_name),
+            loose: Some(&part.loose).filter(|loose| !loose.is_empty()),
+        });
+        let lost = read_ahead::read(&Vec::from_iter(stored), kinds, wanted, visit)?;
+        let what = |lost| format!("is damaged, at the cost of {}; the rest was read", counted(lost, "event"));
+        let damaged = self.parts.iter().zip(lost).filter(|&(_, lost)| lost > 0);
+        Ok(damaged.map(|((part, _), lost)| part.damage(&what(lost))).collect())
     }
 }
 
@@ -185,16 +189,10 @@ impl Clock {
     }
 }
 
-/// An end that a launcher saw.
-struct Reaped {
-    job: String,
-    host: String,
-    pid: u32,
-    time: Nanos,
-    ending: Ending,
-}
+/// The ends that launchers saw, by job, host and pid.
+type Reaped = FxHashMap<(String, String, u32), Vec<(Nanos, Ending)>>;
 
-fn add_launcher(run: &mut Run, header: Header, part: Part, clock: &Clock, reaped: &mut Vec<Reaped>) {
+fn add_launcher(run: &mut Run, header: Header, part: Part, clock: &Clock, reaped: &mut Reaped) {
     let mut program = None;
     for fact in part.facts {
         match fact {
@@ -216,7 +214,7 @@ fn add_launcher(run: &mut Run, header: Header, part: Part, clock: &Clock, reaped
                 if let Some(program) = program.as_mut().filter(|program| program.pid == pid) {
                     (program.span.end, program.ending) = (time, ending);
                 }
-                reaped.push(Reaped { job: header.job.clone(), host: header.host.clone(), pid, time, ending });
+                reaped.entry((header.job.clone(), header.host.clone(), pid)).or_default().push((time, ending));
             }
             // Every rank of a job would say the same.
             Meta::Problem(problem) if !run.problems.contains(&problem) => run.problems.push(problem),
@@ -231,18 +229,18 @@ fn add_launcher(run: &mut Run, header: Header, part: Part, clock: &Clock, reaped
     run.problems.extend(part.problems);
 }
 
-fn describe(header: Header, part: &mut Part, shift: Nanos, reaped: &[Reaped]) -> Process {
+fn describe(header: Header, part: &mut Part, shift: Nanos, reaped: &Reaped) -> Process {
     let on_axis = |time: Nanos| time.saturating_add(shift);
     let start = on_axis(header.started);
     let mut ending = part.ending();
     let flushed_at_end = !matches!(ending, Ending::Running | Ending::Vanished);
     let mut last_seen = on_axis(part.checkpoint.time);
-    let is_own = |end: &&Reaped| (&end.job, &end.host, end.pid) == (&header.job, &header.host, header.pid);
-    if let Some(end) = reaped.iter().filter(is_own).find(|end| end.time >= start).filter(|_| ending != Ending::Exec) {
+    let mut ends = reaped.get(&(header.job, header.host.clone(), header.pid)).into_iter().flatten();
+    if let Some(&(time, how)) = ends.find(|&&(time, _)| time >= start).filter(|_| ending != Ending::Exec) {
         if ending == Ending::Vanished {
-            last_seen = end.time;
+            last_seen = time;
         }
-        ending = end.ending;
+        ending = how;
     }
     let last_event = part.last_event().map_or(start, on_axis);
     // A simulation keeps a time of its own, and must read the same on every run.
@@ -250,6 +248,7 @@ fn describe(header: Header, part: &mut Part, shift: Nanos, reaped: &[Reaped]) ->
 
     let checkpoint = std::mem::take(&mut part.checkpoint);
     let mut process = Process {
+        key: process_key(&format!("{}/{}", header.host, header.boot_id), header.pid, header.started),
         pid: header.pid,
         parent_pid: header.parent_pid,
         rank: rank(&header.environment),

@@ -1,8 +1,8 @@
 //! Each kind of event as a row of integers. The order of the columns is the format: new ones go at the end.
 
 use gpu_prof_core::{
-    ApiCall, ApiLayer, Batch, CallRole, CopyKind, Figure, GpuWork, Kernel, Kinds, Mark, Measurement, Memcpy,
-    MemoryKind, Memset, NameId, Nanos, Queue, Range, RangeStyle, Sample, Span,
+    ApiCall, ApiLayer, Batch, CallRole, Collective, CopyKind, Figure, GpuWork, Kernel, Kinds, Mark, Measurement,
+    Memcpy, MemoryKind, Memset, NameId, Nanos, Queue, Range, RangeStyle, Sample, Span,
 };
 
 use crate::chunk::{self, Chunk, MAX_ROWS, kind};
@@ -283,6 +283,34 @@ impl Stored for Sample {
     }
 }
 
+impl Stored for Collective {
+    const KIND: u32 = kind::COLLECTIVES;
+
+    fn span(&self) -> Span {
+        self.span
+    }
+
+    fn cells(&self) -> impl IntoIterator<Item = i64> {
+        let Collective { span, thread, correlation, operation, communicator, sequence, bytes, ranks } = *self;
+        let [thread, operation, communicator] = [thread, operation.0, communicator.0].map(i64::from);
+        let [sequence, bytes, ranks] = [sequence, bytes, ranks.map(u64::from)].map(optional_cell);
+        [span.start, span.duration(), thread, correlation as i64, operation, communicator, sequence, bytes, ranks]
+    }
+
+    fn from_row(row: &Row, rebase: &Rebase<'_>) -> Self {
+        Collective {
+            span: rebase.lasting(row[0], row[1]),
+            thread: row[2] as u32,
+            correlation: row[3] as u64,
+            operation: rebase.name(row[4]),
+            communicator: rebase.name(row[5]),
+            sequence: optional(row[6]),
+            bytes: optional(row[7]),
+            ranks: optional(row[8]),
+        }
+    }
+}
+
 /// Keeps its columns between batches: to give them back to the system each time would stall the program's threads.
 pub struct Encoder {
     axis: Axis,
@@ -304,6 +332,7 @@ impl Encoder {
         self.append_kind(&batch.marks, process, out);
         self.append_kind(&batch.measurements, process, out);
         self.append_kind(&batch.samples, process, out);
+        self.append_kind(&batch.collectives, process, out);
     }
 
     fn append_kind<Event: Stored>(&mut self, events: &[Event], process: usize, out: &mut Vec<u8>) {
@@ -322,7 +351,8 @@ impl Encoder {
 
 /// `None` for a chunk that holds no events.
 pub fn kind_in(chunk: &Chunk) -> Option<Kinds> {
-    Kinds::EACH.get(chunk.kind.checked_sub(kind::KERNELS)? as usize).copied()
+    let of_events = || Kinds::EACH.get(chunk.kind.checked_sub(kind::KERNELS)? as usize).copied();
+    if chunk.kind == kind::COLLECTIVES { Some(Kinds::COLLECTIVES) } else { of_events() }
 }
 
 pub fn of_kinds(chunks: &[Chunk], kinds: Kinds) -> impl Iterator<Item = &Chunk> {
@@ -349,6 +379,7 @@ pub fn decode_chunk(chunk: &Chunk, payload: &[u8], rebase: &Rebase<'_>, batch: &
         kind::MARKS => decode(chunk, payload, rebase, &mut batch.marks),
         kind::MEASUREMENTS => decode(chunk, payload, rebase, &mut batch.measurements),
         kind::SAMPLES => decode(chunk, payload, rebase, &mut batch.samples),
+        kind::COLLECTIVES => decode(chunk, payload, rebase, &mut batch.collectives),
         _ => None,
     }
 }

@@ -209,12 +209,25 @@ fn events(seeds: &[(GpuWork, [u32; 10])], offset: Nanos) -> Batch {
         let style = RangeStyle::from_code(code(2, 2));
         batch.ranges.push(Range { span, thread, end_thread: n[1], domain: name, name, style, open: n[3] % 2 == 0 });
         batch.marks.push(Mark { time: span.start, thread, domain: name, name });
+        let (correlation, sequence, ranks) = (work.correlation, optional(4).map(u64::from), optional(5));
+        batch.collectives.push(Collective {
+            span,
+            thread,
+            correlation,
+            sequence,
+            bytes,
+            ranks,
+            ..Collective::default()
+        });
+        let (value, grid) = (Figure::new(f64::from_bits(correlation)), [n[0], n[1], n[2]]);
+        batch.measurements.push(Measurement { work, kernel: name, grid, block: [n[3]; 3], counter: name, value });
+        batch.samples.push(Sample { span, device: n[0], counter: name, value });
     }
     batch
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 64, failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 64, rng_seed: proptest::test_runner::RngSeed::Fixed(9), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
     fn every_field_comes_back(seeds in prop::collection::vec((work(), any::<[u32; 10]>()), 0..40)) {

@@ -2,14 +2,23 @@
 
 mod file;
 
+use std::collections::BTreeMap;
 use std::io;
 
 use file::TableFile;
 use gpu_prof_core::{Folder, Run};
 use gpu_prof_tables::{Rows, Table, Tabulated, Value};
 
+/// Only a dataset that was written at once has it.
+pub const SIGN_OF_WHOLE: &str = "processes/part-0.parquet";
+
 pub fn sink(folder: &mut dyn Folder) -> Tabulated<impl Rows> {
-    Tabulated::new(Files { folder, open: Default::default(), made: Default::default(), is_simulated: false })
+    Tabulated::new(Files::new(folder, None))
+}
+
+/// For a dataset that several exports add to. Processes go by their keys, and no file has the rows of two.
+pub fn appending_sink(folder: &mut dyn Folder) -> Tabulated<impl Rows> {
+    Tabulated::new(Files::new(folder, Some(Vec::new())))
 }
 
 /// What it puts in the folder.
@@ -19,46 +28,66 @@ pub fn entries() -> Vec<String> {
 
 struct Files<'a> {
     folder: &'a mut dyn Folder,
-    /// One for each table, so that thousands of processes take no more memory than one. With it, its partition.
+    /// Of each process, when appending.
+    keys: Option<Vec<i64>>,
+    /// One for each table, so that thousands of processes take no more memory than one. With it, its process.
     open: [Option<(Option<i64>, TableFile)>; Table::ALL.len()],
-    made: [usize; Table::ALL.len()],
+    /// How many files each table has, or when appending each process of it.
+    made: BTreeMap<(usize, Option<i64>), usize>,
     is_simulated: bool,
 }
 
-impl Files<'_> {
-    fn file(&mut self, table: Table, partition: Option<i64>) -> io::Result<&mut TableFile> {
-        let (slot, made) = (&mut self.open[table as usize], &mut self.made[table as usize]);
-        slot.take_if(|(own, _)| *own != partition).map(|(_, file)| file.close()).transpose()?;
+impl<'a> Files<'a> {
+    fn new(folder: &'a mut dyn Folder, keys: Option<Vec<i64>>) -> Self {
+        Files { folder, keys, open: Default::default(), made: BTreeMap::new(), is_simulated: false }
+    }
+
+    fn file(&mut self, table: Table, process: Option<i64>) -> io::Result<&mut TableFile> {
+        let slot = &mut self.open[table as usize];
+        slot.take_if(|(own, _)| *own != process).map(|(_, file)| file.close()).transpose()?;
         if let Some((_, file)) = slot {
             return Ok(file);
         }
-        let within = partition.map(|process| format!("process={process}/")).unwrap_or_default();
-        let out = self.folder.create(&format!("{}/{within}part-{made}.parquet", table.name()))?;
+        let made = self.made.entry((table as usize, process.filter(|_| self.keys.is_some()))).or_default();
+        let name = match process {
+            Some(process) if table.holds_events() => format!("process={process}/part-{made}"),
+            Some(process) => format!("part-{process}-{made}"),
+            None => format!("part-{made}"),
+        };
+        let out = self.folder.create(&format!("{}/{name}.parquet", table.name()))?;
         *made += 1;
         // Readers take the partition's column from the path, and some refuse a file that has it too.
-        let columns = table.columns().skip(partition.iter().len());
-        Ok(&mut slot.insert((partition, TableFile::new(out, table.name(), columns, self.is_simulated)?)).1)
+        let columns = table.columns().skip(table.holds_events().into());
+        Ok(&mut slot.insert((process, TableFile::new(out, table.name(), columns, self.is_simulated)?)).1)
     }
 }
 
 impl Rows for Files<'_> {
     fn open(&mut self, run: &Run) -> io::Result<()> {
         self.is_simulated = run.is_simulated();
+        self.keys.iter_mut().for_each(|keys| keys.extend(run.processes.iter().map(|own| run.key_of(own) as i64)));
         Ok(())
     }
 
     fn add(&mut self, table: Table, values: &[Value<'_>]) -> io::Result<()> {
-        match values {
-            [Value::Integer(process), rest @ ..] if table.holds_events() => self.file(table, Some(*process))?.add(rest),
-            _ => self.file(table, None)?.add(values),
+        let index = if let Value::Integer(index) = values[0] { Some(index) } else { None };
+        // What is about the whole run goes with its first process.
+        let key = self.keys.as_ref().and_then(|keys| keys.get(index.unwrap_or(0) as usize)).copied();
+        match key {
+            _ if table.holds_events() => self.file(table, key.or(index))?.add(&values[1..]),
+            Some(own) if index.is_some() => {
+                self.file(table, key)?.add(&[&[Value::Integer(own)], &values[1..]].concat())
+            }
+            _ => self.file(table, key)?.add(values),
         }
     }
 
     fn close(&mut self) -> io::Result<()> {
         // A query on a table with no file would fail, where it should give no rows.
+        let first = self.keys.as_ref().and_then(|keys| keys.first()).copied();
         for table in Table::ALL {
-            if self.made[table as usize] == 0 {
-                self.file(table, table.holds_events().then_some(0))?;
+            if self.open[table as usize].is_none() {
+                self.file(table, first.or(table.holds_events().then_some(0)))?;
             }
         }
         self.open.iter_mut().filter_map(Option::take).try_for_each(|(_, file)| file.close())

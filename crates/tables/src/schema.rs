@@ -14,6 +14,7 @@ pub enum Table {
     Devices,
     Labels,
     Warnings,
+    Collectives,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,9 +33,23 @@ const VALUE: &str = "counter:text unit:text value:real";
 
 impl Table {
     /// In the order of their numbers.
-    pub const ALL: [Table; 12] = {
+    pub const ALL: [Table; 13] = {
         use Table::*;
-        [Kernels, Copies, Memsets, Calls, Ranges, Marks, Measurements, Samples, Processes, Devices, Labels, Warnings]
+        [
+            Kernels,
+            Copies,
+            Memsets,
+            Calls,
+            Ranges,
+            Marks,
+            Measurements,
+            Samples,
+            Processes,
+            Devices,
+            Labels,
+            Warnings,
+            Collectives,
+        ]
     };
 
     /// Its name, what one of its rows is called, and its columns.
@@ -42,6 +57,7 @@ impl Table {
         const RESOURCES: &str = "registers_per_thread static_shared_bytes dynamic_shared_bytes local_bytes_per_thread";
         const COPY: &str = "direction:text bytes source:text destination:text source_device destination_device";
         const PROCESS: &str = "rank host:text program:text ending:text simulated:flag wall_origin_ns";
+        const COLLECTIVE: &str = "thread correlation operation:text communicator:text sequence bytes ranks";
         const DEVICE: &str = "process device name:text architecture:text multiprocessors memory_bytes";
         match self {
             Table::Kernels => ("kernels", "kernel", &[EVENT, WORK, LAUNCH, RESOURCES]),
@@ -54,10 +70,11 @@ impl Table {
             Table::Marks => ("marks", "mark", &[EVENT, "thread domain:text name:text"]),
             Table::Measurements => ("measurements", "measurement", &[EVENT, WORK, LAUNCH, VALUE]),
             Table::Samples => ("samples", "sample", &[EVENT, "device", VALUE]),
-            Table::Processes => ("processes", "process", &[EVENT, PROCESS]),
+            Table::Processes => ("processes", "process", &[EVENT, PROCESS, "clock_shift_ns clock_uncertainty_ns"]),
             Table::Devices => ("devices", "device", &[DEVICE]),
             Table::Labels => ("labels", "label", &["process target:text id name:text"]),
             Table::Warnings => ("warnings", "warning", &["process count text:text"]),
+            Table::Collectives => ("collectives", "collective", &[EVENT, COLLECTIVE]),
         }
     }
 
@@ -80,6 +97,6 @@ impl Table {
     }
 
     pub fn holds_events(self) -> bool {
-        (self as usize) < Table::Processes as usize
+        !matches!(self, Table::Processes | Table::Devices | Table::Labels | Table::Warnings)
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use gpu_prof_core::{Batch, CopyKind, Kinds, MemoryKind, NameId, ProcessId, Run, Span, TraceSink, symbol};
+use gpu_prof_core::{Batch, CopyKind, Kinds, MemoryKind, NameId, ProcessId, Run, Span, Stretch, TraceSink, symbol};
 use rustc_hash::FxHashMap;
 
 use super::noise::Clock;
@@ -103,7 +103,11 @@ impl Timings {
 
 impl TraceSink for Profiler<'_> {
     fn wants(&self) -> Kinds {
-        Kinds::ALL.without(Kinds::MARKS).without(Kinds::SAMPLES)
+        Kinds::ALL.without(Kinds::MARKS).without(Kinds::SAMPLES).without(Kinds::COLLECTIVES)
+    }
+
+    fn can_skip(&self, stretch: Stretch) -> bool {
+        self.selection.rules_out(stretch)
     }
 
     fn write(&mut self, run: &Run, process: ProcessId, batch: &Batch) -> io::Result<()> {

@@ -1,15 +1,16 @@
 //! Keeps what an explanation needs of each event, by the device that it ran on.
 
 use std::io;
+use std::rc::Rc;
 
 use gpu_prof_core::{
     Batch, CopyKind, Device, GpuWork, Kernel, Kinds, Measurement, Memcpy, MemoryKind, NameId, Nanos, ProcessId, Run,
-    Span, TraceSink, symbol,
+    Span, Stretch, TraceSink, symbol,
 };
 use rustc_hash::FxHashMap;
 
 use super::host::{Host, HostEvents};
-use crate::Selection;
+use crate::{Collectives, Selection};
 
 #[derive(Clone, Copy)]
 pub struct Work {
@@ -74,6 +75,7 @@ pub struct Trace<'a> {
     /// One for each process.
     pub hosts: Vec<Host>,
     pub horizon: Option<Nanos>,
+    pub collectives: Option<Rc<Collectives>>,
 }
 
 impl Trace<'_> {
@@ -94,7 +96,7 @@ pub struct Explainer<'a> {
 impl<'a> Explainer<'a> {
     pub fn new(run: &'a Run, selection: &'a Selection) -> Self {
         let (subjects, gpus, hosts, subject_numbers, gpu_numbers) = Default::default();
-        let trace = Trace { run, selection, subjects, gpus, hosts, horizon: None };
+        let trace = Trace { run, selection, subjects, gpus, hosts, horizon: None, collectives: None };
         let on_host = run.processes.iter().map(|_| HostEvents::default()).collect();
         Explainer { trace, on_host, subject_numbers, gpu_numbers, most_events: usize::MAX }
     }
@@ -102,6 +104,12 @@ impl<'a> Explainer<'a> {
     /// Of a trace with more events than that, it keeps only the beginning.
     pub fn holding_at_most(self, most_events: usize) -> Self {
         Explainer { most_events, ..self }
+    }
+
+    /// Without them, no rank is found late.
+    pub fn with_collectives(mut self, collectives: Rc<Collectives>) -> Self {
+        self.trace.collectives = Some(collectives);
+        self
     }
 
     pub(super) fn into_trace(mut self) -> Trace<'a> {
@@ -173,7 +181,11 @@ impl<'a> Explainer<'a> {
 
 impl TraceSink for Explainer<'_> {
     fn wants(&self) -> Kinds {
-        Kinds::ALL.without(Kinds::MARKS).without(Kinds::SAMPLES)
+        Kinds::ALL.without(Kinds::MARKS).without(Kinds::SAMPLES).without(Kinds::COLLECTIVES)
+    }
+
+    fn can_skip(&self, stretch: Stretch) -> bool {
+        !self.trace.selection.has_process(stretch.process)
     }
 
     fn write(&mut self, run: &Run, process: ProcessId, batch: &Batch) -> io::Result<()> {

@@ -20,11 +20,11 @@ pub use explanation::*;
 pub use gather::Explainer;
 use gpu_prof_core::{TraceSource, replay};
 
-use crate::Selection;
+use crate::{Collectives, Selection};
 
 /// Counters are told apart from the rest only if [`Selection::leave_out_distorted`] has been called.
 pub fn explain(source: &dyn TraceSource, selection: &Selection) -> io::Result<Explanation> {
-    let mut explainer = Explainer::new(source.run(), selection);
+    let mut explainer = Explainer::new(source.run(), selection).with_collectives(Collectives::of(source)?.into());
     replay(source, &mut explainer)?;
     Ok(explainer.explanation())
 }
@@ -76,5 +76,7 @@ fn notes(trace: &gather::Trace<'_>, explanation: &Explanation, lacks_a_roof: boo
              Add sm_throughput, or on AMD valu_busy, to --counters.",
         ),
     ];
-    notes.into_iter().filter(|&(applies, _)| applies).map(|(_, note)| note.to_owned()).collect()
+    let of_job = trace.collectives.as_ref().filter(|all| all.parties.all.len() > 1);
+    let unmatched = of_job.and_then(|all| all.warning(trace.run, trace.selection)).map(|problem| problem.to_string());
+    notes.into_iter().filter(|&(applies, _)| applies).map(|(_, note)| note.to_owned()).chain(unmatched).collect()
 }

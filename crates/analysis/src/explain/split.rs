@@ -5,6 +5,7 @@ use gpu_prof_core::{Nanos, Span};
 use super::gather::{Gpu, Subject, Trace};
 use super::idle::IdleByCause;
 use super::{Cause, DeviceTime, IdleTime, RangeTime};
+use crate::coverage;
 
 const RANGES_FOR_A_CAUSE: usize = 3;
 
@@ -12,8 +13,7 @@ const RANGES_FOR_A_CAUSE: usize = 3;
 pub fn of(trace: &Trace<'_>, gpu: &Gpu, idle: &IdleByCause, startup_ns: Nanos) -> Option<DeviceTime> {
     let span = gpu.work.iter().map(|work| work.span).reduce(Span::union)?;
     let covered = |counts: fn(&Subject) -> bool| {
-        let spans = gpu.work.iter().filter(|work| counts(trace.subject(work))).map(|work| work.span);
-        spans.fold((0, span.start), |(sum, end), own| (sum + (own.end - own.start.max(end)).max(0), end.max(own.end))).0
+        coverage::covered(gpu.work.iter().filter(|work| counts(trace.subject(work))).map(|work| work.span))
     };
     let compute_ns = covered(|subject| matches!(subject, Subject::Kernel(_) | Subject::Memset));
     let (but_copies, busy_ns) = (covered(|subject| !matches!(subject, Subject::Copy(_))), covered(|_| true));

@@ -9,7 +9,7 @@ use std::io;
 
 use gpu_prof_core::{
     Batch, Counts, GpuWork, Health, Kinds, NameForm, NameId, Nanos, Problem, ProblemKind, ProcessId, Run, Span,
-    TraceSink, TraceSource,
+    Stretch, TraceSink, TraceSource,
 };
 use instances::Instances;
 use regex::Regex;
@@ -34,6 +34,8 @@ pub struct Selection {
     filter: Filter,
     window: Span,
     has_process: Vec<bool>,
+    /// Before any filter.
+    has_gpu_work: bool,
     /// For each process, if a range was named.
     instances: Option<Vec<Instances>>,
     /// For each process, the times at which launches were measured, if what they slowed is to be left out.
@@ -69,6 +71,7 @@ impl Filter {
         Ok(Selection {
             window: Span::new(self.from.unwrap_or(Nanos::MIN), self.to.unwrap_or(Nanos::MAX)),
             has_process: processes.iter().map(|process| has_rank(process.rank)).collect(),
+            has_gpu_work: source.count(Kinds::GPU_WORK) > 0,
             measuring: None,
             has_kernel: RefCell::default(),
             filter: self,
@@ -118,8 +121,34 @@ impl Selection {
         self.measuring.as_ref().is_none_or(|all| !all[process.0].overlap(span))
     }
 
-    pub(crate) fn has_process(&self, process: ProcessId) -> bool {
+    pub fn has_process(&self, process: ProcessId) -> bool {
         self.has_process[process.0]
+    }
+
+    /// For the same trace with only some of its processes.
+    pub fn of_processes(&self, keeps: impl Fn(ProcessId) -> bool) -> Selection {
+        let kept = || (0..self.has_process.len()).filter(|&index| keeps(ProcessId(index)));
+        let pick =
+            |all: &Option<Vec<Instances>>| all.as_ref().map(|all| kept().map(|index| all[index].clone()).collect());
+        Selection {
+            filter: self.filter.clone(),
+            window: self.window,
+            has_process: kept().map(|index| self.has_process[index]).collect(),
+            has_gpu_work: self.has_gpu_work,
+            instances: pick(&self.instances),
+            measuring: pick(&self.measuring),
+            has_kernel: self.has_kernel.clone(),
+            problems: self.problems.clone(),
+        }
+    }
+
+    /// Whether none of those events can pass.
+    pub(crate) fn rules_out(&self, Stretch { process, kind, span, .. }: Stretch) -> bool {
+        // A moment at its very edge counts.
+        let span = Span::new(span.start.saturating_sub(1), span.end.saturating_add(1));
+        let is_on_host = Kinds::CALLS.and(Kinds::MARKERS).includes(kind);
+        let is_outside = if is_on_host { !self.spans(process, span) } else { !self.window.overlaps(span) };
+        !self.has_process(process) || is_outside
     }
 
     /// For a call, a range or a mark.
@@ -172,21 +201,28 @@ impl Selection {
         batch.marks.retain(|mark| self.has_host_event(process, mark.span()));
         batch.measurements.retain(|own| self.has_launch(run, process, &own.work, own.kernel));
         batch.samples.retain(|sample| self.window.overlaps(sample.span) && self.has_device(sample.device));
+        batch.collectives.retain(|own| self.spans(process, own.span));
         Cow::Owned(batch)
     }
 }
 
-/// Passes a selection on to any sink. Health stays that of the whole trace, but for its counts.
+/// Passes a selection on to any sink. Health stays that of all that was read, but for its counts.
 pub struct Filtered<'a> {
     selection: &'a Selection,
     sink: &'a mut dyn TraceSink,
+    skips: bool,
     /// As the sink was given it, once that has finished.
     pub health: Health,
 }
 
 impl<'a> Filtered<'a> {
     pub fn new(selection: &'a Selection, sink: &'a mut dyn TraceSink) -> Self {
-        Filtered { selection, sink, health: Health::default() }
+        Filtered { selection, sink, skips: true, health: Health::default() }
+    }
+
+    /// Has what the filters rule out read too, for its health.
+    pub fn checking_all(self) -> Self {
+        Filtered { skips: false, ..self }
     }
 }
 
@@ -197,6 +233,10 @@ impl TraceSink for Filtered<'_> {
 
     fn wants_last(&self) -> Kinds {
         self.sink.wants_last()
+    }
+
+    fn can_skip(&self, stretch: Stretch) -> bool {
+        self.skips && self.selection.rules_out(stretch)
     }
 
     fn begin(&mut self, run: &Run) -> io::Result<()> {
@@ -213,7 +253,10 @@ impl TraceSink for Filtered<'_> {
     fn finish(&mut self, run: &Run, whole: &Health) -> io::Result<()> {
         self.health.concerns.clone_from(&whole.concerns);
         self.selection.problems.iter().for_each(|problem| self.health.add(problem.clone()));
-        if self.selection.problems.is_empty() && self.health.total().gpu_work() == 0 && whole.total().gpu_work() > 0 {
+        let was_skipped =
+            self.selection.is_partial() && self.selection.has_gpu_work && self.wants().includes(Kinds::GPU_WORK);
+        let had_work = whole.total().gpu_work() > 0 || was_skipped;
+        if self.selection.problems.is_empty() && self.health.total().gpu_work() == 0 && had_work {
             self.health.add(Problem::new(ProblemKind::NoMatch, "No GPU work passed the filters", ""));
         }
         self.sink.finish(run, &self.health)

@@ -1,6 +1,7 @@
 //! The reports of `gpu-prof stats`. Those up to `range_tree` have nsys's names, columns and order.
 
 mod api_trace;
+mod collectives;
 mod counters;
 mod gpu_trace;
 mod launch_times;
@@ -8,6 +9,7 @@ mod projection;
 mod range_kernels;
 mod range_trace;
 mod range_tree;
+mod ranks;
 mod samples;
 mod summary;
 
@@ -150,7 +152,7 @@ impl Report {
             title: "Counters of each kernel",
             subject: "counters, which `run --counters` measures",
             options: FORMS,
-            needs: Needs { summed: Kinds::KERNELS, kept: Kinds::MEASUREMENTS, launches: false },
+            needs: Needs { summed: Kinds::KERNELS, kept: Kinds::MEASUREMENTS, ..Needs::NOTHING },
             build: counters::summary,
         },
         Report {
@@ -171,6 +173,33 @@ impl Report {
             needs: Needs { kept: Kinds::SAMPLES.and(Kinds::RANGES), ..Needs::LAUNCHES_AND_RANGES },
             build: samples::table,
         },
+        Report {
+            name: "ranks",
+            short_name: "ranks",
+            title: "Compute, communication and waiting of each rank",
+            subject: "GPU work",
+            options: &[],
+            needs: Needs { coverage: true, ..Needs::COLLECTIVES },
+            build: ranks::table,
+        },
+        Report {
+            name: "collectives",
+            short_name: "collectives",
+            title: "Collectives, by communicator",
+            subject: "communication kernels",
+            options: &[],
+            needs: Needs::COLLECTIVES,
+            build: collectives::summary,
+        },
+        Report {
+            name: "collectives_trace",
+            short_name: "collectives_trace",
+            title: "Each collective, and who was late to it",
+            subject: "communication kernels",
+            options: &[],
+            needs: Needs::COLLECTIVES,
+            build: collectives::trace,
+        },
     ];
 
     /// One of the five that are printed when none is named.
@@ -188,6 +217,16 @@ impl Report {
     /// Whether it has durations, which measuring a launch distorts.
     pub fn is_about_time(&self) -> bool {
         !self.needs.kept.includes(Kinds::MEASUREMENTS)
+    }
+
+    /// Whether [`crate::Analysis::with_collectives`] is needed for it.
+    pub fn is_about_ranks(&self) -> bool {
+        self.needs.collectives
+    }
+
+    /// Whether it tells when things happened, so that the clocks of a job matter.
+    pub fn has_moments(&self) -> bool {
+        self.name.ends_with("_trace") || self.is_about_ranks()
     }
 
     /// Whether nsys has it too.

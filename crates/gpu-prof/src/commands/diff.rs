@@ -61,7 +61,7 @@ pub fn run(arguments: &DiffArguments) -> Result<ExitCode> {
 
 fn read(arguments: &DiffArguments, path: &Path, which: &str) -> Result<Side> {
     let mut input =
-        Input::whole(&InputArguments { inputs: vec![path.to_owned()], filters: arguments.filters.clone() })?;
+        Input::for_durations(&InputArguments { inputs: vec![path.to_owned()], filters: arguments.filters.clone() })?;
     input.selection.leave_out_distorted(&*input.source)?;
     let (run, mut profiler) = (input.source.run(), Profiler::new(&input.selection));
     let health = input.replay(&mut profiler)?;
@@ -69,7 +69,7 @@ fn read(arguments: &DiffArguments, path: &Path, which: &str) -> Result<Side> {
     Ok(Side {
         profile: profiler.profile(run),
         is_simulated: run.is_simulated(),
-        has_gpu_work: health.total().gpu_work() > 0,
+        has_gpu_work: input.source.count(gpu_prof_core::Kinds::GPU_WORK) > 0,
         warnings,
     })
 }

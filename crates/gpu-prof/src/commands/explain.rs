@@ -14,7 +14,7 @@ pub fn run(arguments: &InfoArguments) -> Result<ExitCode> {
     let mut input = Input::whole(&arguments.input)?;
     input.selection.leave_out_distorted(&*input.source)?;
     let run = input.source.run();
-    let mut explainer = Explainer::new(run, &input.selection);
+    let mut explainer = Explainer::new(run, &input.selection).with_collectives(input.collectives()?);
     let health = input.replay(&mut explainer)?;
     let (explanation, mut notes) = (explainer.explanation(), concerns::brief(run, &health));
     let written = match arguments.format {

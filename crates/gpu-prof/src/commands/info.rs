@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use gpu_prof_core::text::{counted, fit};
-use gpu_prof_core::{Counts, Device, Discard, Ending, Health, Process, Run, SIMULATED_NOTICE, units};
+use gpu_prof_core::{Clock, Counts, Device, Discard, Ending, Health, Process, Run, SIMULATED_NOTICE, units};
 use serde_json::{Value, json};
 
 use crate::cli::{InfoArguments, InfoFormat};
@@ -66,6 +66,7 @@ fn lines(run: &Run, health: &Health, bytes: u64) -> Vec<String> {
         lines.extend(describe(process, counts).into_iter().map(|line| format!("  {line}")));
     }
     lines.push(String::new());
+    lines.extend(show::concerns::clocks(run));
     lines.extend(health.concerns.iter().map(|concern| show::concerns::line(run, concern)));
     lines.extend(health.concerns.is_empty().then(|| field("Health", "all in order".to_owned())));
     lines
@@ -83,6 +84,7 @@ fn describe(process: &Process, counts: Counts) -> Vec<String> {
     lines.extend(process.devices.iter().map(|device| field(&format!("Device {}", device.id), describe_device(device))));
     let windows = counted(process.windows.len() as u64, "window");
     lines.extend(process.window_rule.iter().map(|rule| field("Recorded", format!("{windows}, set to start {rule}"))));
+    lines.extend(process.clock.map(|clock| field("Clock", describe_clock(clock))));
     lines.push(field("Events", events(counts)));
     lines.extend(
         process
@@ -96,6 +98,20 @@ fn describe(process: &Process, counts: Counts) -> Vec<String> {
             .then(|| field("Name", format!("and {} more", process.labels.len() - MOST_LABELS))),
     );
     lines
+}
+
+fn describe_clock(Clock { shift_ns, uncertainty_ns, collectives }: Clock) -> String {
+    let [shift, uncertainty] = [shift_ns, uncertainty_ns.unwrap_or(0)].map(|time| units::duration((time as f64).abs()));
+    let moved = match shift_ns {
+        0 => "not moved".to_owned(),
+        ..0 => format!("moved back by {shift}"),
+        _ => format!("moved on by {shift}"),
+    };
+    match uncertainty_ns {
+        None => "placed by its wall clock alone".to_owned(),
+        Some(_) if collectives == 0 => "that of the first rank".to_owned(),
+        Some(_) => format!("{moved}, and right to within {uncertainty}, by {}", counted(collectives, "collective")),
+    }
 }
 
 fn describe_device(device: &Device) -> String {

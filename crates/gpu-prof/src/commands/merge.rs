@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
+use gpu_prof_analysis::Filtered;
 use gpu_prof_core::Health;
 use gpu_prof_core::text::counted;
 use gpu_prof_recording::PackWriter;
@@ -19,7 +20,9 @@ pub fn run(arguments: &MergeArguments) -> Result<ExitCode> {
     let (input, mut health) = (Input::whole(&arguments.input)?, Health::default());
     input::refuse_to_replace(&input.files, output)?;
     whole_file::write(output, arguments.force, |out| {
-        input.replay_selected(&mut PackWriter::new(out)).map(|found| health = found)
+        input
+            .replay_through(Filtered::new(&input.selection, &mut PackWriter::new(out)).checking_all())
+            .map(|found| health = found)
     })?;
 
     let run = input.source.run();

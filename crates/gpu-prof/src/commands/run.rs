@@ -16,6 +16,7 @@ use crate::launch::job::Job;
 use crate::launch::{self, Launcher, Prepared};
 use crate::show::summary::Summary;
 use crate::show::{self, Screen};
+use crate::sinks;
 
 /// How long a run that has ended waits for the rest of its job to begin.
 const LATE_START: Duration = Duration::from_secs(2);
@@ -59,7 +60,8 @@ pub fn exit_code(ending: Ending, failures: &[anyhow::Error]) -> ExitCode {
 
 /// Prints the summary and runs the sinks, if that falls to this run. Returns what has failed of counters and sinks.
 fn report(plan: &Plan, folder: &Path, job: &Job) -> Result<Vec<anyhow::Error>> {
-    if job.is_shared && !is_last_of_job(folder, job)? {
+    let is_alone = plan.output_for_each.as_ref().is_some_and(|output| output.is_for_one_rank());
+    if job.is_shared && !is_alone && !is_last_of_job(folder, job)? {
         return Ok(Vec::new());
     }
     // Several may find themselves last, and one may begin after the rest have ended.
@@ -71,20 +73,31 @@ fn report(plan: &Plan, folder: &Path, job: &Job) -> Result<Vec<anyhow::Error>> {
     let recording = Recording::open(&[folder])?;
     let summary = Summary::of(&recording)?;
     let (run, health) = (recording.run(), &summary.health);
-    if plan.quiet {
+    // Of a job with several recordings, that of its first rank speaks for it.
+    let is_further =
+        plan.output_for_each.is_some() && run.programs.iter().all(|own| own.rank.is_some_and(|rank| rank > 0));
+    if plan.quiet || job.is_shared && is_further {
         show::concerns::announce(run, health);
     } else {
         show::to_stderr(&summary.lines(folder, Screen::of(std::io::stderr()))?);
     }
     let counters = counters_failure(plan, &summary);
-    let input = Input::of(Box::new(recording))?;
-    let export = |sink: &Sink| {
-        sink.export(&input, folder, plan.force)?;
+    let mut failures = Vec::from_iter(counters);
+    if plan.sinks.is_empty() {
+        return Ok(failures);
+    }
+    let export = |sink: &Sink, input: &Input| {
+        sinks::check(std::slice::from_ref(sink), folder, plan.force)?;
+        sink.export(input, folder, plan.force)?;
         let written = sink.place(folder).filter(|_| !plan.quiet).map(|path| format!("Wrote {}", path.display()));
         show::to_stderr(written.as_slice());
-        Ok(())
+        anyhow::Ok(())
     };
-    Ok(counters.into_iter().chain(plan.sinks.iter().filter_map(|sink| export(sink).err())).collect())
+    let input = Input::of(Box::new(recording))?;
+    plan.sinks
+        .iter()
+        .for_each(|sink| sink.for_each_place(&input, |sink, input| failures.extend(export(sink, input).err())));
+    Ok(failures)
 }
 
 pub fn counters_failure(plan: &Plan, summary: &Summary<'_>) -> Option<anyhow::Error> {

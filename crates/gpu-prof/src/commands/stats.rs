@@ -32,7 +32,13 @@ pub fn run(arguments: &StatsArguments) -> Result<ExitCode> {
     let measured = if has_times { input.selection.leave_out_distorted(&*input.source)? } else { 0 };
     let run = input.source.run();
     let mut analysis = Analysis::new(run, &requests, &input.selection);
-    let health = input.replay(&mut analysis)?;
+    let mut unmatched = None;
+    if requests.iter().any(|request| request.report.is_about_ranks()) {
+        let collectives = input.collectives()?;
+        (unmatched, analysis) = (collectives.warning(run, &input.selection), analysis.with_collectives(collectives));
+    }
+    let mut health = input.replay(&mut analysis)?;
+    unmatched.into_iter().for_each(|problem| health.add(problem));
 
     let width = Screen::of(io::stdout()).columns;
     let mut printer = Printer { analysis: &analysis, format, simulated: run.is_simulated(), width, empty: Vec::new() };

@@ -41,7 +41,8 @@ impl Filters {
 
 /// The lines that say something, without their comments, each with its number.
 pub fn read_lines(path: &Path) -> Result<Vec<(usize, String)>, Usage> {
-    let bytes = std::fs::read(path)
+    let bytes = std::fs::File::open(path)
+        .and_then(gpu_prof_core::limits::read_settings)
         .map_err(|error| Usage(format!("cannot read the input file {}: {error}", path.display())))?;
     let source = text::decode(&bytes).map_err(|error| Usage(format!("{}:{error}", path.display())))?;
     let said = |line: &str| {

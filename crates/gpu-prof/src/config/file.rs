@@ -17,7 +17,8 @@ pub struct ConfigFile {
 
 impl ConfigFile {
     pub fn read(path: &Path) -> Result<(ConfigFile, Config), Usage> {
-        let bytes = std::fs::read(path)
+        let bytes = std::fs::File::open(path)
+            .and_then(gpu_prof_core::limits::read_settings)
             .map_err(|error| Usage(format!("cannot read the config {}: {error}", path.display())))?;
         let source = text::decode(&bytes).map_err(|error| Usage(format!("{}:{error}", path.display())))?;
         let file = ConfigFile { path: path.to_owned(), source };

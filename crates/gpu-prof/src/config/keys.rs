@@ -12,6 +12,7 @@ use super::values::{
     Argument, BackendName, CounterName, Interval, SinkKind, StartRule, Time, Traced, VariableName, VariableValue,
 };
 use crate::sinks::{Kind, STDOUT};
+use crate::template::{self, Template};
 
 /// A run file or machine config of gpu-prof. Paths are relative to the file.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -108,6 +109,12 @@ pub struct Sink {
     #[serde(default, deserialize_with = "super::values::plugin_options")]
     #[schemars(with = "BTreeMap<String, serde_json::Value>")]
     pub options: BTreeMap<String, String>,
+    /// Takes the place of `path`, where that differs between processes.
+    #[serde(skip)]
+    pub for_each: Option<Template>,
+    /// It adds to what other exports have written.
+    #[serde(skip)]
+    pub appends: bool,
 }
 
 impl Config {
@@ -151,17 +158,22 @@ impl Config {
 
     /// Makes its paths relative to `folder`. A leading `~` is the user's home, as no shell has seen these.
     pub fn anchor(&mut self, folder: &Path) {
-        let sinks = self.sink.iter_mut().flatten().flat_map(|sink| {
-            let library = if let Kind::Plugin(library) = &mut sink.kind.0 { Some(library) } else { None };
-            sink.path.as_mut().filter(|path| *path != Path::new(STDOUT)).into_iter().chain(library)
-        });
-        let Backends { cupti, mock, rocm } = &mut self.backends;
-        let own = [&mut self.workdir, &mut self.output, &mut cupti.library, &mut rocm.library, &mut mock.scenario];
-        let anchored = |path: &Path| {
+        let within = |path: &Path, spelled: fn(&Path) -> PathBuf| {
             let in_home = path.strip_prefix("~").ok().zip(std::env::home_dir());
-            in_home.map_or_else(|| folder.join(path), |(rest, home)| home.join(rest))
+            in_home.map_or_else(|| spelled(folder).join(path), |(rest, home)| spelled(&home).join(rest))
         };
-        own.into_iter().flatten().chain(sinks).for_each(|path| *path = anchored(path));
+        let anchored = |path: &Path| within(path, Path::to_owned);
+        let Backends { cupti, mock, rocm } = &mut self.backends;
+        let own = [&mut self.workdir, &mut cupti.library, &mut rocm.library, &mut mock.scenario];
+        own.into_iter().flatten().for_each(|path| *path = anchored(path));
+        self.output.iter_mut().for_each(|path| *path = within(path, template::escaped));
+        for sink in self.sink.iter_mut().flatten() {
+            if let Kind::Plugin(library) = &mut sink.kind.0 {
+                *library = anchored(library);
+            }
+            let path = sink.path.iter_mut().filter(|path| *path != Path::new(STDOUT));
+            path.for_each(|path| *path = within(path, template::escaped));
+        }
         let lists = [&mut self.counters.names, &mut rocm.counters].into_iter().flatten().flatten();
         for (name, _) in lists.flat_map(|list| &mut list.0) {
             if let Some(file) = name.strip_prefix('@') {

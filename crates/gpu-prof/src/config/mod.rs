@@ -14,7 +14,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 pub use counters::{Replay, read_counter_names};
-use file::ConfigFile;
+pub use file::ConfigFile;
 use gpu_prof_core::{Calls, CounterUsage, Counting, Nanos, What, WindowPlan};
 use keys::Config;
 pub use keys::{Backends, Sink};
@@ -26,6 +26,7 @@ pub use values::{
 use crate::Usage;
 use crate::cli::{CounterFlags, MachineFlags, RecordFlags, RunFlags, SinkFlags};
 use crate::sinks::Kind;
+use crate::template::{self, Template};
 
 const DEFAULT_FLUSH_INTERVAL: Nanos = 100_000_000;
 
@@ -36,6 +37,8 @@ pub struct Plan {
     pub workdir: Option<PathBuf>,
     pub environment: Vec<(String, String)>,
     pub output: Option<PathBuf>,
+    /// As it was written, if it can differ between the runs of a job.
+    pub output_for_each: Option<Template>,
     pub force: bool,
     pub quiet: bool,
     pub backend: &'static str,
@@ -116,7 +119,13 @@ pub fn load(mut flags: RunFlags, command: Vec<OsString>) -> Result<Plan, Usage> 
         command: config.command.into_iter().flatten().map(|argument| argument.0).collect(),
         workdir: config.workdir,
         environment: config.env.into_iter().map(|(name, value)| (name.0, value.0)).collect(),
-        output: config.output,
+        output: config.output.as_deref().map(template::for_this_process).transpose()?,
+        output_for_each: config
+            .output
+            .as_deref()
+            .map(Template::of_path)
+            .transpose()?
+            .filter(|own| !own.is_same_for_all()),
         force: config.force.unwrap_or(false),
         quiet: config.quiet.unwrap_or(false),
         backend: config.backend.map_or(crate::backends::AUTO, |backend| backend.0),
@@ -165,6 +174,7 @@ fn with_options(mut sinks: Vec<Sink>, options: Vec<(String, String)>) -> Result<
         return Err(Usage("--sink-option is for plugins, and none of the sinks is one".to_owned()));
     }
     plugins.for_each(|plugin| plugin.options.extend(options.iter().cloned()));
+    sinks.iter_mut().try_for_each(|sink| sink.path.take().map_or(Ok(()), |path| sink.write_to(&path)))?;
     Ok(sinks)
 }
 

@@ -196,7 +196,7 @@ impl Sink {
     }
 
     pub fn of_kind(kind: sinks::Kind) -> Sink {
-        Sink { kind: SinkKind(kind), path: None, options: BTreeMap::new() }
+        Sink { kind: SinkKind(kind), path: None, options: BTreeMap::new(), for_each: None, appends: false }
     }
 }
 

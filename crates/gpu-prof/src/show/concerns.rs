@@ -1,7 +1,7 @@
 //! A trace's health, as warnings.
 
 use gpu_prof_core::text::counted;
-use gpu_prof_core::{Concern, Health, Run, SIMULATED_NOTICE};
+use gpu_prof_core::{Concern, Health, Run, SIMULATED_NOTICE, units};
 
 /// A job's hundred workers may all have the same to say.
 const MOST_OF_A_KIND: usize = 3;
@@ -32,7 +32,34 @@ pub fn announce(run: &Run, health: &Health) {
     super::to_stderr(&Vec::from_iter(lines.map(|line| format!("gpu-prof: {line}"))));
 }
 
-/// The first few of each kind.
+/// How far the times of a job's ranks can be compared.
+pub fn clocks(run: &Run) -> Option<String> {
+    let clocks =
+        Some(Vec::from_iter(run.processes.iter().filter_map(|process| process.clock))).filter(|all| !all.is_empty())?;
+    let linked = Vec::from_iter(
+        clocks.iter().filter(|own| own.collectives > 0).filter_map(|own| Some((own.shift_ns, own.uncertainty_ns?))),
+    );
+    let most =
+        |times: &mut dyn Iterator<Item = i64>| units::duration(times.map(i64::unsigned_abs).max().unwrap_or(0) as f64);
+    let mut sentences = vec!["Clocks:".to_owned()];
+    if !linked.is_empty() {
+        let (shift, uncertainty) =
+            (most(&mut linked.iter().map(|own| own.0)), most(&mut linked.iter().map(|own| own.1)));
+        let moved = if linked.iter().any(|own| own.0 != 0) {
+            format!("moved by up to {shift}")
+        } else {
+            "not moved".to_owned()
+        };
+        sentences.push(format!("{moved}, and by their collectives within {uncertainty} of the first rank's."));
+    }
+    let unlinked = clocks.iter().filter(|own| own.uncertainty_ns.is_none()).count() as u64;
+    sentences.extend((unlinked > 0).then(|| {
+        format!("{} placed by wall clocks alone, whose error the trace does not tell.", counted(unlinked, "process"))
+    }));
+    Some(sentences.join(" "))
+}
+
+/// The first few of each kind, and a word on the clocks.
 pub fn brief(run: &Run, health: &Health) -> Vec<String> {
     let mut lines = Vec::new();
     for alike in health.concerns.chunk_by(|a, b| a.problem.kind == b.problem.kind) {
@@ -42,5 +69,6 @@ pub fn brief(run: &Run, health: &Health) -> Vec<String> {
             lines.push(format!("warning: {} more like that; `gpu-prof info` lists them.", alike.len() - shown));
         }
     }
+    lines.extend(clocks(run));
     lines
 }

@@ -5,7 +5,8 @@ use std::io;
 use std::path::Path;
 
 use gpu_prof_analysis::{
-    Analysis, Explainer, Explanation, Filter, Filtered, Overview, Report, Request, Selection, Summaries, terminal_lines,
+    Analysis, Collectives, Explainer, Explanation, Filter, Filtered, Overview, Report, Request, Selection, Summaries,
+    terminal_lines,
 };
 use gpu_prof_core::text::{self, counted};
 use gpu_prof_core::{Both, Ending, Health, Kinds, Run, TraceSource, replay, units};
@@ -34,6 +35,9 @@ impl<'a> Summary<'a> {
         let (mut selection, mut summaries) = (Filter::default().select(recording)?, Summaries::default());
         let measured = selection.leave_out_distorted(recording)?;
         let mut explainer = Explainer::new(recording.run(), &selection).holding_at_most(MOST_EXPLAINED);
+        if recording.run().processes.len() > 1 {
+            explainer = explainer.with_collectives(Collectives::of(recording)?.into());
+        }
         let health = replay(recording, &mut Both(&mut Filtered::new(&selection, &mut summaries), &mut explainer))?;
         let explanation = explainer.explanation();
         let mut has_values = health.total().samples > 0;

@@ -11,6 +11,15 @@ use super::plugin;
 
 type Boxed<'a> = Box<dyn TraceSink + 'a>;
 
+type OpenFolder = for<'a> fn(&'a mut dyn Folder) -> Boxed<'a>;
+
+/// For a sink that can add to what other exports have written.
+pub struct Appending {
+    pub open: OpenFolder,
+    /// A file that only an export without `--append` makes.
+    pub sign_of_whole: &'static str,
+}
+
 pub struct BuiltIn {
     pub name: &'static str,
     /// The first is the one that it is given by default.
@@ -22,7 +31,7 @@ pub enum Output {
     /// `open` is also given a folder for temporary files.
     File { is_text: bool, open: for<'a> fn(&'a mut dyn Write, &Path) -> io::Result<Boxed<'a>> },
     /// `entries` are the names that it makes in the folder.
-    Folder { entries: fn() -> Vec<String>, open: for<'a> fn(&'a mut dyn Folder) -> Boxed<'a> },
+    Folder { entries: fn() -> Vec<String>, open: OpenFolder, appending: Option<Appending> },
     /// A file with findings and reports in it, which read the trace for themselves.
     Page,
 }
@@ -60,6 +69,7 @@ pub static BUILT_IN: [BuiltIn; 8] = [
         output: Output::Folder {
             entries: gpu_prof_sink_csv::entries,
             open: |folder| Box::new(gpu_prof_sink_csv::sink(folder)),
+            appending: None,
         },
     },
     BuiltIn {
@@ -76,6 +86,10 @@ pub static BUILT_IN: [BuiltIn; 8] = [
         output: Output::Folder {
             entries: gpu_prof_sink_parquet::entries,
             open: |folder| Box::new(gpu_prof_sink_parquet::sink(folder)),
+            appending: Some(Appending {
+                open: |folder| Box::new(gpu_prof_sink_parquet::appending_sink(folder)),
+                sign_of_whole: gpu_prof_sink_parquet::SIGN_OF_WHOLE,
+            }),
         },
     },
     BuiltIn { name: "html", extensions: &["html", "htm"], output: Output::Page },
@@ -115,6 +129,10 @@ impl Kind {
 
     pub fn writes_folder(&self) -> bool {
         matches!(*self, Kind::BuiltIn(index) if matches!(BUILT_IN[index].output, Output::Folder { .. }))
+    }
+
+    pub fn can_append(&self) -> bool {
+        matches!(*self, Kind::BuiltIn(index) if matches!(BUILT_IN[index].output, Output::Folder { appending: Some(_), .. }))
     }
 
     /// The built-in that a file's name asks for.

@@ -12,13 +12,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use gpu_prof_core::{Health, panic_message};
-use kind::{BUILT_IN, Output};
+use gpu_prof_core::{Health, Process, ProcessId, panic_message};
+use kind::{Appending, BUILT_IN, Output};
 pub use kind::{Kind, is_gzipped};
 
 use crate::config::Sink;
 use crate::input::Input;
 use crate::show::{self, DataOut};
+use crate::template::Template;
 use crate::{Usage, whole_file, whole_folder};
 
 pub const STDOUT: &str = "-";
@@ -41,6 +42,36 @@ pub fn check(sinks: &[Sink], trace: &Path, force: bool) -> Result<()> {
 }
 
 impl Sink {
+    /// `path` may have placeholders.
+    pub fn write_to(&mut self, path: &Path) -> Result<(), Usage> {
+        let template = Template::of_path(path)?;
+        self.path =
+            Some(if template.is_same_for_all() { template.for_traced(&Process::default()) } else { path.to_owned() });
+        self.for_each = Some(template).filter(|template| !template.is_same_for_all());
+        Ok(())
+    }
+
+    /// Calls `write` with this sink and all of `input`, or once for each path that its processes give, with only those.
+    pub fn for_each_place(&self, input: &Input, mut write: impl FnMut(&Sink, &Input)) {
+        let Some(template) = &self.for_each else { return write(self, input) };
+        let mut places = BTreeMap::<PathBuf, Vec<ProcessId>>::new();
+        for (id, process) in (0..).map(ProcessId).zip(&input.source.run().processes) {
+            if input.selection.has_process(id) {
+                places.entry(template.for_traced(process)).or_default().push(id);
+            }
+        }
+        if places.is_empty() {
+            show::warning(&format_args!(
+                "{} wrote nothing: its path is for each process, and there is none.",
+                self.kind.0
+            ));
+        }
+        for (path, processes) in places {
+            let own = Sink { path: Some(path), for_each: None, ..self.clone() };
+            write(&own, &input.with_only(|id| processes.binary_search(&id).is_ok()));
+        }
+    }
+
     /// `None` is stdout, where a plugin writes by default.
     pub fn place(&self, trace: &Path) -> Option<PathBuf> {
         let beside = || {
@@ -56,13 +87,18 @@ impl Sink {
         let (kind, place) = (&self.kind.0, self.place(trace));
         let wrong = |what: &str| Err(Usage(format!("{kind} {what}")).into());
         match (kind, &place) {
+            _ if self.appends && !kind.can_append() => return wrong("cannot --append. Only the parquet sink can"),
             (Kind::Plugin(library), _) => {
                 plugin::check(library, &self.options).or_else(|error| wrong(&error.to_string()))?
             }
             _ if !self.options.is_empty() => return wrong("takes no options. Remove them, or name a plugin"),
             (Kind::BuiltIn(index), _) => match (&BUILT_IN[*index].output, &place) {
-                (Output::Folder { entries, .. }, Some(path)) if !is_gzipped(path) => {
-                    return whole_folder::check(path, &entries(), force);
+                (Output::Folder { entries, appending, .. }, Some(path)) if !is_gzipped(path) => {
+                    return match appending.as_ref().filter(|_| self.appends) {
+                        _ if self.for_each.is_some() => Ok(()),
+                        Some(appending) => whole_folder::check_appending(path, appending.sign_of_whole),
+                        None => whole_folder::check(path, &entries(), force),
+                    };
                 }
                 (Output::Folder { .. }, _) => return wrong("writes one file for each kind of event. Name a folder"),
                 (Output::File { is_text: false, .. }, None) if io::stdout().is_terminal() => {
@@ -71,7 +107,7 @@ impl Sink {
                 _ => {}
             },
         }
-        place.map_or(Ok(()), |path| whole_file::check(&path, force))
+        place.filter(|_| self.for_each.is_none()).map_or(Ok(()), |path| whole_file::check(&path, force))
     }
 
     /// Returns the health that the sink was given, unless its reader left early, as `head` does.
@@ -90,7 +126,12 @@ impl Sink {
                 Output::Page => write_file(place, force, |out| {
                     contained(|| page::write(input, trace, &scratch, out)).map(&mut note)
                 }),
-                Output::Folder { entries, open } => {
+                Output::Folder { appending: Some(Appending { open, .. }), .. } if self.appends => {
+                    whole_folder::append(&place.context("it needs a folder")?, force, |folder| {
+                        contained(|| input.replay_selected(&mut *open(folder))).map(&mut note)
+                    })
+                }
+                Output::Folder { entries, open, .. } => {
                     whole_folder::write(&place.context("it needs a folder")?, &entries(), force, |folder| {
                         contained(|| input.replay_selected(&mut *open(folder))).map(&mut note)
                     })

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use gpu_prof_analysis::{Analysis, explain};
+use gpu_prof_analysis::{Analysis, Explainer};
 use gpu_prof_core::Health;
 use gpu_prof_sink_html::Contents;
 
@@ -15,13 +15,16 @@ pub fn write(input: &Input, trace: &Path, scratch: &Path, out: &mut dyn Write) -
     // The figures are those of `stats` and `explain`, while the timeline also shows what measuring held up.
     let (source, mut undistorted) = (&*input.source, input.selection.clone());
     let measured = undistorted.leave_out_distorted(source)?;
-    let explanation = &explain(source, &undistorted)?;
+    let mut explainer = Explainer::new(source.run(), &undistorted).with_collectives(input.collectives()?);
+    input.replay(&mut explainer)?;
+    let explanation = &explainer.explanation();
     let (requests, skipped) = gpu_prof_sink_html::requests(source);
-    let mut analysis = Analysis::new(source.run(), &requests, &undistorted);
+    let mut analysis = Analysis::new(source.run(), &requests, &undistorted).with_collectives(input.collectives()?);
     input.replay(&mut analysis)?;
 
     let title = trace.file_name().unwrap_or(trace.as_os_str()).to_string_lossy();
-    let table_notes = concerns::left_out(measured).into_iter().chain(skipped).collect();
+    let table_notes =
+        concerns::left_out(measured).into_iter().chain(skipped).chain(concerns::clocks(source.run())).collect();
     let contents = Contents {
         title: &title,
         is_partial: undistorted.is_partial(),

@@ -1,9 +1,9 @@
 //! The command lines of retired tools. Each is translated to the same run description and reports as our own.
 
 mod merge_traces;
-mod nvprof;
+pub mod nvprof;
 mod recording;
-mod rocprofv2;
+pub mod rocprofv2;
 
 use std::ffi::OsString;
 use std::path::Path;

@@ -48,6 +48,16 @@ pub struct Event {
     /// The name that a metadata event gives.
     pub given_name: Vec<u8>,
     pub figures: Figures,
+    pub collective: CollectiveTexts,
+}
+
+/// PyTorch puts these on NCCL's kernels from 2024 on.
+#[derive(Default)]
+pub struct CollectiveTexts {
+    pub operation: Vec<u8>,
+    pub group: Vec<u8>,
+    pub members: Vec<u8>,
+    pub element_type: Vec<u8>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -64,6 +74,10 @@ pub struct Figures {
     pub bytes: Option<u64>,
     pub registers: Option<u32>,
     pub shared_bytes: Option<u32>,
+    /// Those that go into a collective, and those that come out.
+    pub elements: [Option<u64>; 2],
+    pub group_size: Option<u32>,
+    pub sequence: Option<u64>,
     pub grid: [u32; 3],
     pub block: [u32; 3],
 }
@@ -78,12 +92,23 @@ impl Figures {
 impl Event {
     /// Replaces this with the next event, and keeps its memory.
     pub fn read(&mut self, scanner: &mut Scanner<impl Read>) -> Scanned {
-        let Event { name, pid, tid, given_name, figures } = self;
-        [&mut *name, pid, tid, given_name].into_iter().for_each(Vec::clear);
+        let Event { name, pid, tid, given_name, figures, collective } = self;
+        let CollectiveTexts { operation, group, members, element_type } = collective;
+        [&mut *name, pid, tid, given_name, operation, group, members, element_type].into_iter().for_each(Vec::clear);
         *figures = Figures::default();
         scanner.element(|scanner, key| {
             if key == b"args" {
-                return scanner.object(|scanner, key| read_argument(scanner, key, figures, given_name));
+                return scanner.object(|scanner, key| {
+                    let text = match key {
+                        b"name" => &mut *given_name,
+                        b"Collective name" => &mut *operation,
+                        b"Process Group Name" => &mut *group,
+                        b"Process Group Ranks" => &mut *members,
+                        b"dtype" => &mut *element_type,
+                        _ => return read_figure(scanner, key, figures),
+                    };
+                    scanner.scalar().map(|own| own.clone_into(text))
+                });
             }
             let text = scanner.scalar()?;
             match key {
@@ -102,9 +127,8 @@ impl Event {
     }
 }
 
-fn read_argument(scanner: &mut Scanner<impl Read>, key: &[u8], figures: &mut Figures, name: &mut Vec<u8>) -> Scanned {
+fn read_figure(scanner: &mut Scanner<impl Read>, key: &[u8], figures: &mut Figures) -> Scanned {
     match key {
-        b"name" => scanner.scalar()?.clone_into(name),
         b"device" => figures.device = number(scanner)?,
         b"context" => figures.context = number(scanner)?,
         b"stream" => figures.stream = number(scanner)?,
@@ -113,6 +137,10 @@ fn read_argument(scanner: &mut Scanner<impl Read>, key: &[u8], figures: &mut Fig
         b"bytes" => figures.bytes = number(scanner)?,
         b"registers per thread" => figures.registers = number(scanner)?,
         b"shared memory" => figures.shared_bytes = number(scanner)?,
+        b"In msg nelems" => figures.elements[0] = number(scanner)?,
+        b"Out msg nelems" => figures.elements[1] = number(scanner)?,
+        b"Group size" => figures.group_size = number(scanner)?,
+        b"Seq" => figures.sequence = number(scanner)?,
         b"grid" => figures.grid = shape(scanner)?,
         b"block" => figures.block = shape(scanner)?,
         _ => scanner.skip()?,

@@ -1,23 +1,24 @@
 //! The Chrome JSON of PyTorch's profiler, from NVIDIA or AMD GPUs. A file is one process.
 
+mod collective;
 mod event;
 mod translate;
 
 use std::io::Read;
 
 use event::Event;
-use gpu_prof_core::{Device, Nanos};
+use gpu_prof_core::{Device, Nanos, limits};
 use translate::Translator;
 
 use crate::ImportError;
 use crate::builder::Builder;
 use crate::decimal::decimal;
-use crate::json::{Scanned, Scanner, Stop, garbling};
+use crate::json::{Scanned, Scanner, Stop};
 
 pub fn read(stream: impl Read, builder: &mut Builder) -> Result<(), ImportError> {
     let mut scanner = Scanner::new(stream);
     let path = builder.path().to_owned();
-    let mut trace = Trace { translator: Translator::new(builder), is_kineto: false, base: 0, malformed: Vec::new() };
+    let mut trace = Trace { translator: Translator::new(builder), is_kineto: false, base: 0 };
     let ended = match scanner.peek() {
         Ok(b'{') => scanner.object(|scanner, key| trace.read_field(scanner, key)),
         Ok(b'[') => trace.read_events(&mut scanner),
@@ -27,7 +28,7 @@ pub fn read(stream: impl Read, builder: &mut Builder) -> Result<(), ImportError>
     };
     let fault = scanner.fault(ended);
 
-    let Trace { translator, is_kineto, base, malformed } = trace;
+    let Trace { translator, is_kineto, base } = trace;
     match fault {
         _ if translator.has_events() => {}
         Some(fault) if is_kineto => return Err(ImportError::ruined(&path, fault)),
@@ -38,7 +39,7 @@ pub fn read(stream: impl Read, builder: &mut Builder) -> Result<(), ImportError>
         None => return Err(ImportError::no_trace(&path, "it is JSON with none of the events of PyTorch's profiler")),
     }
     translator.finish(base);
-    garbling(&malformed).iter().chain(&fault).for_each(|fault| builder.damaged(fault));
+    scanner.garbling().iter().chain(&fault).for_each(|fault| builder.damaged(fault));
     Ok(())
 }
 
@@ -48,8 +49,6 @@ struct Trace<'a> {
     is_kineto: bool,
     /// What the events' times count from. It often comes after them.
     base: Nanos,
-    /// The offsets at which events were passed over.
-    malformed: Vec<u64>,
 }
 
 impl Trace<'_> {
@@ -60,7 +59,11 @@ impl Trace<'_> {
             b"traceEvents" => self.read_events(scanner),
             b"baseTimeNanoseconds" => scanner.scalar().map(|text| self.base = decimal(text, 0).unwrap_or(0)),
             b"deviceProperties" => {
-                scanner.array(|scanner| device(scanner).map(|device| self.translator.process().devices.push(device)))
+                let devices = &mut self.translator.process().devices;
+                // One past the limit is enough to have the trace refused.
+                scanner.array(|scanner| {
+                    device(scanner).map(|own| devices.extend((devices.len() <= limits::DEVICES).then_some(own)))
+                })
             }
             b"distributedInfo" => scanner.object(|scanner, key| {
                 let number = decimal(scanner.scalar()?, 0);
@@ -81,10 +84,7 @@ impl Trace<'_> {
         while scanner.has_more(b']')? {
             match event.read(scanner) {
                 Ok(()) => self.translator.add(&event),
-                Err(Stop::Malformed(offset)) => {
-                    self.malformed.push(offset);
-                    scanner.find_next_object()?;
-                }
+                Err(Stop::Malformed(offset)) => scanner.find_next_object(offset)?,
                 Err(stop) => return Err(stop),
             }
         }

@@ -128,6 +128,8 @@ impl<'a> Translator<'a> {
                 static_shared_bytes: figures.shared_bytes,
                 ..Kernel::default()
             };
+            let collective = super::collective::of(event, &work, &mut self.builder.run.names);
+            self.events(span).collectives.extend(collective);
             return self.events(span).kernels.push(kernel);
         }
         let (name, bytes) = (String::from_utf8_lossy(&event.name), figures.bytes);

@@ -11,24 +11,23 @@ use super::operation::{Operation, Shape, What};
 use super::roctx::range_style;
 use super::row::Category;
 use crate::decimal::decimal;
-use crate::json::{Scanned, Scanner, Stop, garbling};
+use crate::json::{Scanned, Scanner, Stop};
 
 /// Records wait until these have been read. rocprofv3 writes them first, but a tool that sorts keys does not.
 const TABLES: [&[u8]; 5] = [b"metadata", b"agents", b"counters", b"strings", b"kernel_symbols"];
 
 pub fn read(stream: impl Read, listing: &mut Listing<'_>) {
-    let (mut scanner, mut malformed) = (Scanner::new(stream), Vec::new());
+    let mut scanner = Scanner::new(stream);
     let ended = scanner.object(|scanner, key| match key {
         b"rocprofiler-sdk-tool" => scanner.array(|scanner| {
             let mut process = Traced::default();
             let ended = scanner.object(|scanner, key| process.read_field(scanner, key, listing));
             process.finish(listing);
-            malformed.append(&mut process.malformed);
             ended
         }),
         _ => scanner.skip(),
     });
-    let faults = garbling(&malformed).into_iter().chain(scanner.fault(ended));
+    let faults = scanner.garbling().into_iter().chain(scanner.fault(ended));
     listing.fault = faults.reduce(|one, other| format!("{one}, and {other}"));
 }
 
@@ -141,8 +140,6 @@ struct Traced {
     /// The place of each dispatch, which the lists of counters and of dispatches both have.
     dispatches: FxHashMap<u64, usize>,
     waiting: Vec<Record>,
-    /// The offsets at which records were passed over.
-    malformed: Vec<u64>,
 }
 
 impl Traced {
@@ -213,10 +210,7 @@ impl Traced {
             match scanner.element(|scanner, key| record.read_field(scanner, key, 0)) {
                 Ok(()) if self.tables_read >= TABLES.len() => self.add(record, listing),
                 Ok(()) => self.waiting.push(record),
-                Err(Stop::Malformed(offset)) => {
-                    self.malformed.push(offset);
-                    scanner.find_next_object()?;
-                }
+                Err(Stop::Malformed(offset)) => scanner.find_next_object(offset)?,
                 Err(stop) => return Err(stop),
             }
             Ok(())

@@ -10,12 +10,27 @@ const MAX_DOMAIN_BYTES: usize = 4 << 10;
 const BEGIN: u8 = 1;
 const END: u8 = 2;
 const MARK: u8 = 3;
+const COLLECTIVE: u8 = 4;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Entry<'a> {
     Begin { id: u64, style: RangeStyle, marker: Marker<'a> },
     End { id: u64, time: Nanos, thread: u32 },
     Mark(Marker<'a>),
+    Collective { start: Nanos, end: Nanos, thread: u32, operation: &'a [u8], figures: &'a Figures },
+}
+
+/// A collective's communicator, sequence, bytes and ranks.
+pub type Figures = [u8; 32];
+
+/// Each is stored as one more than its value, so that 0 is one that the library did not tell.
+pub fn pack_figures(figures: [Option<u64>; 4]) -> Figures {
+    let words = figures.map(|figure| figure.map_or(0, |figure| figure.wrapping_add(1)).to_le_bytes());
+    std::array::from_fn(|at| words[at / 8][at % 8])
+}
+
+pub(crate) fn unpack_figures(figures: &Figures) -> [Option<u64>; 4] {
+    std::array::from_fn(|at| u64::from_le_bytes(figures.as_chunks().0[at]).checked_sub(1))
 }
 
 impl<'a> Entry<'a> {
@@ -26,6 +41,9 @@ impl<'a> Entry<'a> {
             Entry::Begin { id, style, marker } => (BEGIN, style as u8, id, marker),
             Entry::End { id, time, thread } => (END, 0, id, Marker { time, thread, domain: b"", name: b"" }),
             Entry::Mark(marker) => (MARK, 0, 0, marker),
+            Entry::Collective { start, end, thread, operation, figures } => {
+                (COLLECTIVE, 0, end as u64, Marker { time: start, thread, domain: figures, name: operation })
+            }
         };
         let domain = &marker.domain[..marker.domain.len().min(MAX_DOMAIN_BYTES)];
         let name = &marker.name[..marker.name.len().min(MAX_NAME_BYTES)];
@@ -52,6 +70,10 @@ impl<'a> Entry<'a> {
             BEGIN => Entry::Begin { id, style: RangeStyle::from_code(fixed[1].into()), marker },
             END => Entry::End { id, time, thread },
             MARK => Entry::Mark(marker),
+            COLLECTIVE => {
+                let figures = domain.try_into().ok()?;
+                Entry::Collective { start: time, end: id as Nanos, thread, operation: name, figures }
+            }
             _ => return None,
         };
         *bytes = rest;

@@ -12,7 +12,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-pub use entry::Entry;
+pub(crate) use entry::unpack_figures;
+pub use entry::{Entry, pack_figures};
 use gpu_prof_core::Problem;
 use mapping::Mapping;
 use rustix::fs::FallocateFlags;

@@ -8,10 +8,12 @@ use std::path::{Path, PathBuf};
 use gpu_prof_core::text::counted;
 use gpu_prof_core::{
     Batch, Ending, Kinds, NameId, Nanos, Problem, ProblemKind, Process, ProcessId, Run, Spelling, TraceSource, Visit,
+    Wanted,
 };
 
 use super::Description;
-use crate::chunk::{self, Chunk, Index, PACKED_MAGIC, Store, kind};
+use crate::chunk::{self, Chunk, Index, PACKED_MAGIC, kind};
+use crate::read_ahead::{Place, Stored};
 use crate::rows::{self, Axis, Encoder, Rebase};
 use crate::{OpenError, names, read_ahead};
 
@@ -35,6 +37,7 @@ impl Packed {
         let bytes = file.metadata().map_err(unreadable)?.len();
         let has_header = chunk::check_file_header(&file, PACKED_MAGIC, path)?;
         let index = Index::of(&file, bytes).map_err(unreadable)?;
+        index.check_limits(path, bytes)?;
 
         let mut contents = Contents { ids: vec![NameId::default()], ..Contents::default() };
         let lost_name = names::lost_name(&mut contents.run.names);
@@ -84,7 +87,7 @@ impl Contents {
         match chunk.kind {
             kind::NAMES => names::read(&chunk.payload(file)?, bytes, &mut self.ids, &mut self.run.names)?,
             kind::DESCRIPTION => {
-                let records: Vec<serde_json::Value> = serde_json::from_slice(&chunk.payload(file)?).ok()?;
+                let records: Vec<serde_json::Value> = chunk.records(file)?;
                 let known = records.into_iter().filter_map(|record| serde_json::from_value(record).ok());
                 known.for_each(|description| self.add(description, lost_name));
             }
@@ -132,13 +135,14 @@ impl TraceSource for Packed {
     }
 
     fn read(&self, kinds: Kinds, visit: Visit<'_>) -> io::Result<Vec<Problem>> {
-        let file = self.memory.is_none().then(|| File::open(&self.path).ok()).flatten();
-        let store = self.memory.as_ref().map(|memory| memory as &dyn Store).or(file.as_ref().map(|file| file as _));
+        self.read_where(kinds, &|_| true, visit)
+    }
+
+    fn read_where(&self, kinds: Kinds, wanted: Wanted<'_>, visit: Visit<'_>) -> io::Result<Vec<Problem>> {
+        let place = self.memory.as_ref().map_or(Place::File(&self.path), Place::Memory);
         let rebase = Rebase { shift: self.shift, axis: Axis::Run, names: &self.ids, lost_name: self.lost_name };
-        let mut lost = 0;
-        for (index, chunks) in self.event_chunks.iter().enumerate() {
-            lost += read_ahead::read(store, chunks, kinds, &rebase, |batch| visit(ProcessId(index), batch))?;
-        }
+        let stored = self.event_chunks.iter().map(|chunks| Stored { place, chunks, rebase, loose: None });
+        let lost = read_ahead::read(&Vec::from_iter(stored), kinds, wanted, visit)?.into_iter().sum();
         let what = (lost > 0).then(|| format!("is damaged, at the cost of {}", counted(lost, "event")));
         Ok(Vec::from_iter(what.map(|what| damage(&self.path, &what))))
     }

@@ -4,13 +4,15 @@ use std::ffi::{c_int, c_void};
 
 use gpu_prof_core::{Fact, Host, Label, LabelTarget, Marker, RangeStyle, RangeToken, monotonic_now};
 
+use super::payloads::Payloads;
 use super::text::{Handle, Message, Resource, Text};
 use crate::ffi::{guarded, in_session};
+use crate::lock;
 use crate::session::Session;
 use crate::stack::Stack;
 
 /// Null is the default domain.
-type Domain = Option<&'static Handle>;
+pub type Domain = Option<&'static Handle>;
 
 /// What NVTX's push and pop return where there is no level to tell.
 const NO_LEVEL: c_int = -2;
@@ -32,7 +34,7 @@ unsafe fn with_marker<T: Text, R>(
     })
 }
 
-fn key(domain: Domain) -> u64 {
+pub fn key(domain: Domain) -> u64 {
     domain.map_or(0, |domain| domain.key)
 }
 
@@ -53,16 +55,35 @@ pub extern "C" fn domain_end(_: Domain, id: u64) {
 
 pub unsafe extern "C" fn domain_push<T: Text>(domain: Domain, text: *const T) -> c_int {
     let push = |session: &Session, stack: &mut Stack, marker: Marker<'_>| {
-        stack.push(key(domain), session.begin_range(marker, RangeStyle::PushPop))
+        let level = stack.push(key(domain), session.begin_range(marker, RangeStyle::PushPop));
+        if domain.is_some_and(|domain| domain.is_nccl) {
+            // SAFETY: see the top of this file.
+            let arguments = unsafe { T::payloads(text).arguments(domain) };
+            stack.nccl.pushed(marker, level, arguments, &mut lock(&session.communicators));
+        }
+        level
     };
     // SAFETY: see the top of this file.
     unsafe { with_marker(domain, text, push) }.unwrap_or(NO_LEVEL)
 }
 
 pub extern "C" fn domain_pop(domain: Domain) -> c_int {
+    // SAFETY: there is no payload to read.
+    unsafe { pop_with(domain, Payloads::NONE) }
+}
+
+#[inline]
+pub unsafe fn pop_with(domain: Domain, payloads: Payloads) -> c_int {
     let pop = |session: &Session, stack: &mut Stack, thread| {
         let (token, level) = stack.pop(key(domain)).unwrap_or((RangeToken::UNMATCHED, -1));
-        session.end_range(token, monotonic_now(), thread);
+        let now = monotonic_now();
+        if domain.is_some_and(|domain| domain.is_nccl) {
+            // SAFETY: see the top of this file.
+            let arguments = unsafe { payloads.arguments(domain) };
+            let launched = stack.nccl.popped(level, arguments, &mut lock(&session.communicators));
+            launched.inspect(|(start, requests)| session.add_collectives(requests, *start, now, thread));
+        }
+        session.end_range(token, now, thread);
         level
     };
     in_session(pop).unwrap_or(NO_LEVEL)

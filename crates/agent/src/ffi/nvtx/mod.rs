@@ -2,9 +2,11 @@
 //! It needs no GPU, and works before CUDA starts.
 
 mod calls;
+mod payloads;
+mod schemas;
 mod text;
 
-use std::ffi::{c_char, c_int, c_uint, c_void};
+use std::ffi::{c_char, c_int, c_uint};
 
 use libc::wchar_t;
 use text::Attributes;
@@ -83,8 +85,50 @@ unsafe extern "C" fn InitializeInjectionNvtx2(export_table: unsafe extern "C" fn
     filled.is_some().into()
 }
 
-/// We take up no extension. Saying no here, though, would make PyPI's `nvtx` drop every range.
+/// `nvtxExtModuleInfo_t`, as far as it is read.
+#[repr(C)]
+struct Extension {
+    _version_and_size: [u16; 2],
+    module: u16,
+    layout: u16,
+    segment_count: usize,
+    segments: *const Segment,
+}
+
+#[repr(C)]
+struct Segment {
+    _id: usize,
+    slot_count: usize,
+    slots: *mut *const (),
+}
+
+const PAYLOADS: u16 = 2;
+/// Those in which the structures that we read are as we know them.
+const PAYLOAD_LAYOUTS: [u16; 2] = [0x103, 0x104];
+
+/// By callback id.
+const PAYLOAD_FUNCTIONS: &[(usize, *const ())] = &[
+    (0, schemas::register as _),
+    (2, payloads::mark as _),
+    (3, payloads::push as _),
+    (4, payloads::pop as _),
+    (5, payloads::start as _),
+    (6, payloads::end as _),
+];
+
+/// It says yes to the extensions that we pass by too, since a no would make PyPI's `nvtx` drop every range.
 #[unsafe(no_mangle)]
-extern "C" fn InitializeInjectionNvtxExtension(_module: *mut c_void) -> c_int {
+unsafe extern "C" fn InitializeInjectionNvtxExtension(extension: Option<&Extension>) -> c_int {
+    guarded(|| {
+        current::settings()?;
+        let is_known = |own: &&Extension| own.module == PAYLOADS && PAYLOAD_LAYOUTS.contains(&own.layout);
+        // SAFETY: NVTX gives that many segments, each with that many slots.
+        unsafe {
+            let segment = extension.filter(is_known).filter(|own| own.segment_count > 0)?.segments.as_ref()?;
+            let fitting = PAYLOAD_FUNCTIONS.iter().filter(|&&(id, _)| id < segment.slot_count);
+            fitting.for_each(|&(id, function)| *segment.slots.add(id) = function);
+        }
+        Some(())
+    });
     1
 }

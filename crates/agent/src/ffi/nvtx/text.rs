@@ -6,18 +6,21 @@ use std::hash::BuildHasher;
 
 use libc::wchar_t;
 
+use super::payloads::Payloads;
+
 /// What we hand out for a domain or a registered string. It never changes and is never freed, so it needs no lock
 /// and still means the same in a forked child.
 pub struct Handle {
     pub text: Box<[u8]>,
     /// The same for two domains of one name, and 0 for the default domain.
     pub key: u64,
+    pub is_nccl: bool,
 }
 
 impl Handle {
     pub fn leak(text: &[u8]) -> &'static Handle {
         let key = if text.is_empty() { 0 } else { rustc_hash::FxBuildHasher.hash_one(text) | 1 };
-        Box::leak(Box::new(Handle { text: text.into(), key }))
+        Box::leak(Box::new(Handle { text: text.into(), key, is_nccl: text == crate::nccl::DOMAIN }))
     }
 }
 
@@ -25,6 +28,12 @@ pub trait Text {
     /// # Safety
     /// `pointer` must be null, or valid as NVTX's headers describe it for as long as the result is used.
     unsafe fn read<'a>(pointer: *const Self) -> Cow<'a, [u8]>;
+
+    /// # Safety
+    /// As for [`Text::read`].
+    unsafe fn payloads(_pointer: *const Self) -> Payloads {
+        Payloads::NONE
+    }
 }
 
 impl Text for c_char {
@@ -72,7 +81,10 @@ impl Text for Message {
 /// `nvtxEventAttributes_t`
 #[repr(C)]
 pub struct Attributes {
-    _version_to_payload: [u64; 4],
+    _version_to_colour: [u32; 4],
+    payload_kind: u32,
+    payload_count: u32,
+    payload: *const c_void,
     message: Message,
 }
 
@@ -81,6 +93,13 @@ impl Text for Attributes {
     unsafe fn read<'a>(pointer: *const Self) -> Cow<'a, [u8]> {
         // SAFETY: as the caller says.
         unsafe { pointer.as_ref().map_or(Cow::Borrowed(b""), |attributes| Message::read(&attributes.message)) }
+    }
+
+    unsafe fn payloads(pointer: *const Self) -> Payloads {
+        const OF_THE_EXTENSION: u32 = 0xdfbd_0009;
+        // SAFETY: as the caller says.
+        let own = unsafe { pointer.as_ref() }.filter(|own| own.payload_kind == OF_THE_EXTENSION);
+        own.map_or(Payloads::NONE, |own| Payloads { first: own.payload.cast(), count: own.payload_count as usize })
     }
 }
 

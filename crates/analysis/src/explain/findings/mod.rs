@@ -31,11 +31,11 @@ struct Draft {
 }
 
 impl Draft {
-    fn weighed(self, gpu: &Gpu, whole: Nanos) -> Option<Finding> {
+    fn weighed(self, device: &str, whole: Nanos) -> Option<Finding> {
         let Draft { kind, at_stake, title, subject, evidence, remedy } = self;
         let share = (at_stake as f64 / whole as f64).min(1.0);
         let finding =
-            Finding { kind, at_stake_ns: at_stake, share, title, subject, device: gpu.name.clone(), evidence, remedy };
+            Finding { kind, at_stake_ns: at_stake, share, title, subject, device: device.to_owned(), evidence, remedy };
         (share >= LEAST_SHARE && at_stake >= LEAST_AT_STAKE).then_some(finding)
     }
 }
@@ -55,7 +55,11 @@ pub fn of_device(trace: &Trace<'_>, gpu: &Gpu, steady: &Steady, rooflines: &[Pla
     let launches = launches.filter(|own| tiny.as_ref().is_none_or(|tiny| tiny.at_stake < own.at_stake));
     let of_host = [launches, tiny, facts.host_bound(), facts.synchronization(), facts.allocation()];
     let drafts = of_host.into_iter().chain([facts.pageable_copies(), facts.small_copies()]).flatten();
-    drafts.chain(facts.shapes()).chain(facts.below_roofs()).filter_map(|draft| draft.weighed(gpu, whole)).collect()
+    drafts
+        .chain(facts.shapes())
+        .chain(facts.below_roofs())
+        .filter_map(|draft| draft.weighed(&gpu.name, whole))
+        .collect()
 }
 
 /// The ranks of a job mostly have the same faults, so the worst device speaks for the rest.

@@ -1,66 +1,79 @@
-//! A rank that the others wait for. A collective ends on all ranks together, so it is shortest on the rank that came
-//! last, and no two clocks have to agree.
+//! A rank that the others of its communicator wait for.
 
 use std::collections::BTreeMap;
 
-use gpu_prof_core::text::counted;
+use gpu_prof_core::text::{counted, fit};
 use gpu_prof_core::{NameId, Nanos, Span};
 
-use super::{Draft, LEAST_OCCASIONS, time};
-use crate::explain::gather::{Gpu, Subject, Trace};
+use super::{Draft, LEAST_OCCASIONS, NAME_COLUMNS, time};
+use crate::explain::gather::Trace;
 use crate::explain::{Finding, FindingKind};
 
-struct Rank<'a> {
-    gpu: &'a Gpu,
-    span: Span,
-    /// For each kernel, in the order of their starts.
-    durations: BTreeMap<NameId, Vec<Nanos>>,
+#[derive(Clone, Copy, Default)]
+struct Late {
+    times: u64,
+    by: Nanos,
+}
+
+#[derive(Default)]
+struct Communicator {
+    matched: u64,
+    /// Every member has one.
+    parties: BTreeMap<usize, Late>,
 }
 
 pub fn late_ranks(trace: &Trace<'_>) -> Vec<Finding> {
-    let mut ranks = BTreeMap::new();
-    for (gpu, work) in trace.gpus.iter().flat_map(|gpu| gpu.work.iter().map(move |work| (gpu, work))) {
-        if let (Subject::Communication(name), Some(rank)) =
-            (*trace.subject(work), trace.run.processes[work.process as usize].rank)
-        {
-            let own = ranks.entry(rank).or_insert(Rank { gpu, span: work.span, durations: BTreeMap::new() });
-            own.span = own.span.union(work.span);
-            own.durations.entry(name).or_default().push(work.span.duration());
+    let Some(collectives) = &trace.collectives else { return Vec::new() };
+    let (mut communicators, mut places) = (BTreeMap::<NameId, Communicator>::new(), BTreeMap::new());
+    let is_held = |start| trace.horizon.is_none_or(|horizon| start < horizon);
+    for joint in collectives.selected(trace.run, trace.selection).filter(|joint| is_held(joint.start())) {
+        let Some(lateness) = joint.lateness() else { continue };
+        let own = communicators.entry(lateness.last.communicator).or_default();
+        own.matched += 1;
+        for part in joint.parts {
+            let (_, span): &mut (_, Span) = places.entry(part.party).or_insert((part, part.work.span));
+            *span = span.union(part.work.span);
+            let late = own.parties.entry(part.party).or_default();
+            if part.party == lateness.last.party && lateness.by > 0 {
+                *late = Late { times: late.times + 1, by: late.by.saturating_add(lateness.by) };
+            }
         }
     }
-    let ranks = Vec::from_iter(ranks);
-    // For each rank: how often it was last, and by how much in all.
-    let (mut lateness, mut matched) = (vec![(0, 0); ranks.len()], 0);
-    for (name, first) in ranks.iter().take(1).flat_map(|(_, rank)| &rank.durations).filter(|_| ranks.len() > 1) {
-        let all = ranks.iter().map(|(_, rank)| rank.durations.get(name).filter(|own| own.len() == first.len()));
-        let Some(all) = all.collect::<Option<Vec<_>>>() else { continue };
-        for at in 0..first.len() {
-            let mut durations = Vec::from_iter(all.iter().map(|own| own[at]).zip(0..));
-            durations.sort_unstable();
-            let (times, by): &mut (u64, Nanos) = &mut lateness[durations[0].1];
-            (*times, *by, matched) = (*times + 1, *by + durations[1].0 - durations[0].0, matched + 1);
-        }
+
+    let mut blamed = BTreeMap::<usize, Vec<(NameId, Late)>>::new();
+    for (&name, own) in &communicators {
+        // Where the ranks take turns at being last, none is to blame.
+        let mut sums = Vec::from_iter(own.parties.values().map(|late| late.by));
+        sums.sort_unstable();
+        let usual = sums[(sums.len() - 1) / 2];
+        let late =
+            own.parties.iter().filter(|(_, late)| late.times >= LEAST_OCCASIONS && late.by > usual.saturating_mul(3));
+        late.for_each(|(&party, &late)| blamed.entry(party).or_default().push((name, late)));
     }
-    // Where the ranks take turns at being last, none is to blame.
-    let mut sums = Vec::from_iter(lateness.iter().map(|&(_, by)| by));
-    sums.sort_unstable();
-    let usual = sums.get(sums.len().saturating_sub(1) / 2).copied().unwrap_or(0);
-    let late = ranks.iter().zip(lateness).filter(|&(_, (times, by))| times >= LEAST_OCCASIONS && by > 3 * usual);
-    let finding = |((number, rank), (times, by)): (&(u32, Rank<'_>), (u64, Nanos))| {
+    let finding = |(party, all): (usize, Vec<(NameId, Late)>)| {
+        let (who, (part, span)) = (collectives.parties.name(trace.run, party, places.keys().copied()), places[&party]);
+        let &(name, worst) = all.iter().max_by_key(|(_, late)| late.by)?;
+        let on = Some(trace.run.names.get(name)).filter(|name| !name.is_empty());
+        let more = (all.len() > 1)
+            .then(|| format!(" It is also late on {}.", counted(all.len() as u64 - 1, "other communicator")));
+        let device = format!("{} ({who})", trace.run.processes[part.process.0].device_title(part.work.queue.device));
         let draft = Draft {
             kind: FindingKind::LateRank,
-            at_stake: by,
-            title: format!("The other ranks wait for rank {number}"),
-            subject: Some(format!("rank {number}")),
+            at_stake: all.iter().fold(0, |sum: Nanos, (_, late)| sum.saturating_add(late.by)),
+            title: format!("The other ranks wait for {who}"),
+            subject: Some(who),
             evidence: format!(
-                "It was the last to reach {times} of {}, and behind the next-to-last rank by {} in all.",
-                counted(matched, "collective"),
-                time(by),
+                "It was the last to reach {} of {}{}, and behind the next-to-last rank by {} in all.{}",
+                worst.times,
+                counted(communicators[&name].matched, "collective"),
+                on.map(|name| format!(" of the communicator {}", fit(name, NAME_COLUMNS))).unwrap_or_default(),
+                time(worst.by),
+                more.unwrap_or_default(),
             ),
-            remedy: "Compare its time split with another rank's. Look for a larger share of the data, work that only it \
-                does, such as logging, or a slower GPU or host.",
+            remedy: "Compare it with the others in `gpu-prof stats -r ranks`. Look for a larger share of the data, work \
+                that only it does, such as logging, or a slower GPU or host.",
         };
-        draft.weighed(rank.gpu, rank.span.duration())
+        draft.weighed(&device, span.duration())
     };
-    late.filter_map(finding).collect()
+    blamed.into_iter().filter_map(finding).collect()
 }

@@ -1,11 +1,10 @@
 //! `gpu-prof nvprof`
 
 mod counters;
-mod options;
+pub mod options;
 mod outputs;
 mod refusals;
 mod scope;
-mod template;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -41,7 +40,8 @@ pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
 fn import(trace: &Path, options: &Options) -> Result<()> {
     let (source, files) =
         gpu_prof_import::open_and_list(&[trace], Reading { kinds: Kinds::ALL, details: true, progress: &Bar::new() })?;
-    let input = Input { files, ..Input::of(source)? };
+    let mut input = Input::of(source)?;
+    input.files = files;
     show::concerns::announce(input.source.run(), &outputs::write(options, &input)?);
     Ok(())
 }

@@ -10,10 +10,10 @@ use gpu_prof_nvprof::{CounterKind, Sections, TimeUnit};
 
 use super::counters::CounterList;
 use super::scope::Scope;
-use super::template::Template;
 use super::{HELP, refusals};
 use crate::Usage;
 use crate::config::Replay;
+use crate::template::Template;
 
 #[derive(Default)]
 pub enum Log {

@@ -11,8 +11,8 @@ use gpu_prof_nvprof::{Gathering, Profile, Report};
 
 use super::counters;
 use super::options::{Log, Options};
-use super::template::Template;
 use crate::input::{Input, refuse_to_replace};
+use crate::template::Template;
 use crate::{Usage, show, whole_file};
 
 /// Refuses what can be known to fail. A name with `%p` in it is known only when the program has started.

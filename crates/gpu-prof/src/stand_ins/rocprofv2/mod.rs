@@ -1,9 +1,9 @@
 //! `gpu-prof rocprofv2`
 
-mod att_file;
-mod flags;
+pub mod att_file;
+pub mod flags;
 mod output;
-mod thread_trace;
+pub mod thread_trace;
 
 use std::ffi::OsString;
 use std::path::Path;

@@ -78,7 +78,7 @@ fn kernel_of(argument: &str) -> &str {
 }
 
 /// By address, from lines such as llvm-objdump's `s_endpgm // 000000001620: BF810000`.
-fn read_assembly(path: &Path) -> Result<BTreeMap<u64, String>, Usage> {
+pub fn read_assembly(path: &Path) -> Result<BTreeMap<u64, String>, Usage> {
     let bytes = std::fs::read(path).map_err(|error| {
         Usage(format!("cannot read the assembly file {}: {error}. Name one after `att`, or `auto`", path.display()))
     })?;

@@ -1,0 +1,128 @@
+//! `collectives` and `collectives_trace`
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use gpu_prof_core::NameId;
+
+use crate::analysis::Material;
+use crate::collectives::{Joint, Part};
+use crate::naming::Name;
+use crate::number::Number;
+use crate::table::{Cell, Column, Table};
+
+#[derive(Default)]
+struct Sum {
+    parties: BTreeSet<usize>,
+    matched: u64,
+    unmatched: u64,
+    bytes: Option<u128>,
+    time: u128,
+    waiting: u128,
+    /// By party: by how much in all, and how often.
+    late: BTreeMap<usize, (u128, u64)>,
+}
+
+fn names(operation: NameId, communicator: NameId) -> [Cell; 2] {
+    let known = Some(communicator).filter(|&own| own != NameId::default());
+    [
+        known.map_or(Cell::Absent("unknown"), |own| Cell::Name(Name::Plain(own))),
+        Cell::Name(Name::Kernel(operation, None)),
+    ]
+}
+
+fn name_columns() -> [Column; 2] {
+    [Column::name("Communicator", "Communicator"), Column::name("Operation", "Operation")]
+}
+
+fn party_columns() -> [Column; 2] {
+    [Column::figure("Late Rank", "Late rank"), Column::hidden("Late PID")]
+}
+
+fn party_cells(material: Material<'_>, party: Option<usize>) -> [Cell; 2] {
+    let process = party.map(|party| &material.naming.run.processes[material.collectives.parties.all[party].first.0]);
+    [process.and_then(|own| own.rank), process.map(|own| own.pid)].map(|id| Cell::of(id, Cell::id))
+}
+
+fn duration(part: &Part) -> u128 {
+    part.work.span.duration() as u128
+}
+
+pub fn summary(material: Material<'_>) -> Table<'_> {
+    let (run, mut sums) = (material.naming.run, BTreeMap::<(NameId, NameId), Sum>::new());
+    for joint in material.collectives.selected(run, material.selection) {
+        let first = &joint.parts[0];
+        let sum = sums.entry((first.operation, first.communicator)).or_default();
+        sum.parties.extend(joint.parts.iter().map(|part| part.party));
+        sum.bytes = first.bytes.map(|bytes| sum.bytes.unwrap_or(0) + u128::from(bytes)).or(sum.bytes);
+        let selected = || joint.parts.iter().filter(|part| part.is_selected(run, material.selection));
+        sum.time += selected().map(duration).sum::<u128>();
+        let Some(lateness) = joint.lateness() else {
+            sum.unmatched += 1;
+            continue;
+        };
+        sum.matched += 1;
+        sum.waiting += selected().map(|part| lateness.wait_of(part) as u128).sum::<u128>();
+        if lateness.by > 0 {
+            let (by, times) = sum.late.entry(lateness.last.party).or_default();
+            (*by, *times) = (*by + lateness.by as u128, *times + 1);
+        }
+    }
+    let mut rows = Vec::from_iter(sums);
+    rows.sort_by_key(|&((operation, communicator), ref sum)| {
+        (Reverse(sum.time), [communicator, operation].map(|id| run.names.get(id)))
+    });
+
+    let mut columns = vec![
+        Column::figure("Total Time (ns)", "Total"),
+        Column::figure("Waiting (ns)", "Waiting"),
+        Column::figure("Ranks", "Ranks").spare(2),
+        Column::figure("Matched", "Matched"),
+        Column::figure("Unmatched", "Unmatched").spare(1),
+        Column::figure("Total (MB)", "Size").spare(3),
+    ];
+    columns.extend(party_columns().into_iter().chain([Column::figure("Times Last", "Last").spare(3)]));
+    columns.extend([Column::figure("Late By (ns)", "Late by").spare(1)].into_iter().chain(name_columns()));
+    Table::new(columns, material.naming, rows, move |&((operation, communicator), ref sum), cells| {
+        let latest = sum.late.iter().rev().max_by_key(|&(_, late)| late);
+        cells.extend([sum.time, sum.waiting].map(Cell::total_time));
+        cells.extend([sum.parties.len() as u64, sum.matched, sum.unmatched].map(Cell::Count));
+        cells.push(Cell::of(sum.bytes.map(Number::whole), Cell::Bytes));
+        cells.extend(party_cells(material, latest.map(|(&party, _)| party)));
+        cells.extend(
+            latest.map_or([Cell::Empty, Cell::Empty], |(_, &(by, times))| [Cell::Count(times), Cell::total_time(by)]),
+        );
+        cells.extend(names(operation, communicator));
+    })
+}
+
+pub fn trace(material: Material<'_>) -> Table<'_> {
+    let mut rows = Vec::from_iter(material.collectives.selected(material.naming.run, material.selection));
+    rows.sort_by_cached_key(|joint| (joint.start(), joint.parts[0].party));
+    let mut columns = vec![
+        Column::figure("Start (ns)", "Start"),
+        Column::figure("Sequence", "No.").spare(2),
+        Column::figure("Ranks", "Ranks").spare(3),
+        Column::figure("First Rank", "First rank").spare(4),
+        Column::figure("Size (MB)", "Size").spare(3),
+        Column::figure("Shortest (ns)", "Shortest").spare(1),
+        Column::figure("Longest (ns)", "Longest"),
+    ];
+    columns.extend(party_columns().into_iter().chain([Column::figure("Late By (ns)", "Late by")]));
+    columns.extend(name_columns().into_iter().chain([Column::name("Unmatched", "Unmatched")]));
+    Table::new(columns, material.naming, rows, move |joint: &Joint<'_>, cells| {
+        let (first, lateness, durations) = (&joint.parts[0], joint.lateness(), || joint.parts.iter().map(duration));
+        cells.extend([Cell::Moment(joint.start()), Cell::of(first.sequence, |own| Cell::Id(own as i64))]);
+        let [rank, _] = party_cells(material, Some(first.party));
+        cells.extend([
+            Cell::Count(joint.parts.len() as u64),
+            rank,
+            Cell::of(first.bytes.map(Number::whole), Cell::Bytes),
+        ]);
+        cells.extend([durations().min(), durations().max()].map(|time| Cell::of(time, Cell::total_time)));
+        cells.extend(party_cells(material, lateness.filter(|own| own.by > 0).map(|own| own.last.party)));
+        cells.push(Cell::of(lateness, |own| Cell::Duration(own.by)));
+        cells.extend(names(first.operation, first.communicator));
+        cells.push(Cell::of(joint.gap, |gap| Cell::Word(gap.label())));
+    })
+}

@@ -1,0 +1,67 @@
+//! `ranks`
+
+use std::collections::BTreeMap;
+
+use crate::analysis::Material;
+use crate::coverage::Covered;
+use crate::table::{Cell, Column, Table};
+
+#[derive(Default)]
+struct Row {
+    covered: Covered,
+    waiting: u128,
+    matched: u64,
+    unmatched: u64,
+    times_last: u64,
+    late_by: u128,
+}
+
+pub fn table(material: Material<'_>) -> Table<'_> {
+    let (run, parties, mut rows) = (material.naming.run, &material.collectives.parties, BTreeMap::<usize, Row>::new());
+    for (&process, &covered) in &material.coverage.processes {
+        rows.entry(parties.of_process(process)).or_default().covered += covered;
+    }
+    for joint in material.collectives.selected(run, material.selection) {
+        let lateness = joint.lateness();
+        for part in joint.parts.iter().filter(|part| part.is_selected(run, material.selection)) {
+            let row = rows.entry(part.party).or_default();
+            let Some(lateness) = lateness else {
+                row.unmatched += 1;
+                continue;
+            };
+            (row.matched, row.waiting) = (row.matched + 1, row.waiting + lateness.wait_of(part) as u128);
+            if lateness.last.party == part.party && lateness.by > 0 {
+                (row.times_last, row.late_by) = (row.times_last + 1, row.late_by + lateness.by as u128);
+            }
+        }
+    }
+
+    let columns = vec![
+        Column::figure("Rank", "Rank"),
+        Column::figure("PID", "PID").spare(3),
+        Column::figure("Span (ns)", "Span").spare(1),
+        Column::figure("Compute (ns)", "Compute"),
+        Column::figure("Communication (ns)", "Communication"),
+        Column::figure("Overlap (ns)", "Overlap"),
+        Column::figure("Waiting (ns)", "Waiting"),
+        Column::figure("Matched", "Matched").spare(2),
+        Column::figure("Unmatched", "Unmatched").spare(2),
+        Column::figure("Times Last", "Last"),
+        Column::figure("Late By (ns)", "Late by"),
+        Column::hidden("Clock Shift (ns)"),
+        Column::hidden("Clock Uncertainty (ns)"),
+        Column::name("Host", "Host").spare(1),
+    ];
+    Table::new(columns, material.naming, Vec::from_iter(rows), move |(party, row), cells| {
+        let (process, Covered { span, compute, communication, both }) =
+            (&run.processes[parties.all[*party].first.0], row.covered);
+        cells.extend([Cell::of(process.rank, Cell::id), Cell::id(process.pid)]);
+        cells.extend([span, compute, communication, both, row.waiting].map(Cell::total_time));
+        cells.extend([row.matched, row.unmatched, row.times_last].map(Cell::Count));
+        let clock = [process.clock.map(|own| own.shift_ns), process.clock.and_then(|own| own.uncertainty_ns)];
+        cells.extend(
+            [Cell::total_time(row.late_by)].into_iter().chain(clock.map(|time| Cell::of(time, Cell::Duration))),
+        );
+        cells.push(Cell::Text(process.host.clone()));
+    })
+}

@@ -1,0 +1,26 @@
+//! What a collective's name tells of how its ranks wait for each other.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Exchange {
+    /// Each rank needs something of every other, so none ends before the last has begun.
+    AllWithAll,
+    /// All take part, and some may end before others begin, as in a broadcast.
+    Rooted,
+    /// The other ranks know nothing of it, so it has no place in the communicator's sequence.
+    PointToPoint,
+}
+
+impl Exchange {
+    /// From NCCL's name for the operation, or PyTorch's.
+    pub fn of(operation: &str) -> Exchange {
+        let name = operation.to_lowercase().replace('_', "");
+        let has = |words: &[&str]| words.iter().any(|word| name.contains(word));
+        if has(&["allreduce", "allgather", "reducescatter", "alltoall", "barrier"]) {
+            Exchange::AllWithAll
+        } else if has(&["broadcast", "bcast", "reduce", "gather", "scatter"]) {
+            Exchange::Rooted
+        } else {
+            Exchange::PointToPoint
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! The command line. It is the only crate that knows all the others, and `main` alone turns errors into a status.
+
+mod backends;
+mod cli;
+mod commands;
+mod config;
+mod counting;
+mod input;
+mod launch;
+#[doc(hidden)]
+pub mod parsers;
+mod show;
+mod sinks;
+mod stand_ins;
+mod template;
+mod whole_file;
+mod whole_folder;
+
+use std::process::ExitCode;
+use std::{fmt, io};
+
+use clap::Parser;
+
+use crate::cli::{Cli, Command};
+
+/// A wrong command line or config: status 2, before anything has started.
+#[derive(Debug)]
+pub struct Usage(pub String);
+
+impl fmt::Display for Usage {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Usage {}
+
+fn run(command: Command) -> anyhow::Result<ExitCode> {
+    match command {
+        Command::Run(arguments) => commands::run::run(arguments),
+        Command::Stats(arguments) => commands::stats::run(&arguments),
+        Command::Explain(arguments) => commands::explain::run(&arguments),
+        Command::Diff(arguments) => commands::diff::run(&arguments),
+        Command::View(arguments) => commands::view::run(arguments),
+        Command::Export(arguments) => commands::export::run(arguments),
+        Command::Merge(arguments) => commands::merge::run(&arguments),
+        Command::Info(arguments) => commands::info::run(&arguments),
+        Command::Counters(command) => commands::counters::run(command),
+        Command::Doctor(arguments) => commands::doctor::run(arguments),
+        Command::Demo(arguments) => commands::demo::run(arguments),
+        Command::Env(arguments) => commands::env::run(arguments),
+        Command::DemoProgram { backend } => commands::demo::be_the_program(&backend),
+        Command::PluginHost { library } => sinks::plugin::be_the_host(&library),
+        Command::ConfigSchema => config::print_schema(),
+    }
+}
+
+pub fn main() -> ExitCode {
+    launch::signals::survive_file_size_limit();
+    let outcome = stand_ins::run().unwrap_or_else(|| run(Cli::parse().command));
+    outcome.unwrap_or_else(|error| {
+        // The reader has what it wanted, as with `| head`.
+        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+            return ExitCode::SUCCESS;
+        }
+        show::error(&error);
+        ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+    })
+}

@@ -1,0 +1,17 @@
+-- As `gpu-prof stats -r memory_time`.
+SELECT
+  name,
+  count(*) AS instances,
+  sum(duration_ns) AS total_ns,
+  avg(duration_ns) AS mean_ns,
+  median(duration_ns) AS median_ns,
+  min(duration_ns) AS min_ns,
+  max(duration_ns) AS max_ns,
+  coalesce(stddev_samp(duration_ns), 0) AS deviation_ns
+FROM (
+  SELECT concat('[CUDA memcpy ', direction, ']') AS name, duration_ns FROM copies
+  UNION ALL
+  SELECT '[CUDA memset]' AS name, duration_ns FROM memsets
+) AS transfers
+GROUP BY name
+ORDER BY total_ns DESC

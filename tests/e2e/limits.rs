@@ -1,0 +1,82 @@
+//! Input past the limits is refused in words, with little memory.
+
+use gpu_prof_recording::{Header, NameTable, PartWriter};
+
+use crate::made_up::Rank;
+use crate::sandbox::{GPU_PROF, Go, Ran, Sandbox};
+use crate::traces::{gzipped, kineto};
+
+/// With 256 MiB to write in.
+fn capped(sandbox: &Sandbox, arguments: &str) -> Ran {
+    sandbox.command("sh").args(["-c", &format!("ulimit -d 262144 && exec \"$0\" {arguments}"), GPU_PROF]).go()
+}
+
+#[test]
+fn a_name_or_a_list_of_devices_past_its_limit_is_refused_and_one_at_it_is_whole() {
+    let sandbox = Sandbox::new();
+    let named = |length| sandbox.write("t.json", kineto(0).replace("naïve", &"n".repeat(length)));
+    named(1 << 20);
+    assert!(capped(&sandbox, "stats t.json -r kernels --format csv").exits(0).stdout.contains(&"n".repeat(1 << 20)));
+    named((1 << 20) + 1);
+    capped(&sandbox, "stats t.json").exits(1).says("is longer than the limit of 1 MiB");
+    sandbox.write("t.json", kineto(0).replace("[{\"id\"", &format!("[{}{{\"id\"", "{},".repeat(3_000_000))));
+    capped(&sandbox, "stats t.json").exits(1).says("the limit of 4,096 devices");
+}
+
+#[test]
+fn json_may_nest_without_end_and_gzip_may_not_unpack_without_end() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("deep.json", kineto(0).replace("[[2, 2], []]", &["[", "]"].map(|sign| sign.repeat(1_000_000)).concat()));
+    capped(&sandbox, "stats deep.json").exits(0);
+    let mut best = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::best());
+    std::io::Write::write_all(&mut best, &vec![b'x'; 1 << 20]).unwrap();
+    sandbox.write("t.json.gz", [gzipped(b"{\"traceName\": \""), best.finish().unwrap().repeat(4096)].concat());
+    capped(&sandbox, "stats t.json.gz").exits(1).says("unpacks to more than the limit");
+}
+
+#[test]
+fn a_part_whose_names_unpack_to_gigabytes_is_refused() {
+    let sandbox = Sandbox::new();
+    let (mut part, mut names) =
+        (PartWriter::create(&sandbox.path(""), Header::default()).unwrap(), NameTable::default());
+    let before = part.path().metadata().unwrap().len() as usize;
+    names.intern(&vec![b'x'; 8 << 20]);
+    part.add_names(names.take_new());
+    part.flush().unwrap();
+    let bytes = std::fs::read(part.path()).unwrap();
+    sandbox.write("job/x.part", [&bytes[..before], &bytes[before..].repeat(256)].concat());
+    capped(&sandbox, "info job").exits(1).says("its names and descriptions unpack to 2.15 GB");
+}
+
+#[test]
+fn launches_whose_ids_lie_far_apart_go_unchecked_and_say_so() {
+    let sandbox = Sandbox::new();
+    let mut own = Rank::new(&sandbox, "job", "a", 0, 0);
+    let call = own.kernel("work", 5, [10, 20]).events.calls[0];
+    own.events.calls.extend((1..1_200_000).map(|id| gpu_prof_core::ApiCall { correlation: id << 20, ..call }));
+    own.end();
+    capped(&sandbox, "stats job -r kernels").exits(0).says("Launches were not checked");
+}
+
+#[test]
+fn ranges_that_are_never_popped_stop_only_the_reports_that_would_take_hours() {
+    let sandbox = Sandbox::new();
+    let mut own = Rank::new(&sandbox, "job", "a", 0, 0);
+    for step in 1..=10_001 {
+        own.range("leaked", [10 * step, 200_000]).kernel("work", 10 * step + 1, [10 * step + 2, 10 * step + 3]);
+    }
+    own.end();
+    capped(&sandbox, "stats job -r tree").exits(1).says("the range \"leaked\" lies in 10,000 others");
+    ["stats job", "explain job", "export job -o t.pftrace"]
+        .into_iter()
+        .for_each(|own| drop(capped(&sandbox, own).exits(0)));
+}
+
+#[test]
+fn settings_have_an_end() {
+    let sandbox = Sandbox::new();
+    for flags in ["-c /dev/zero", "--backend mock --counters @/dev/zero", "--backend mock --scenario /dev/zero"] {
+        capped(&sandbox, &format!("run {flags} -- true")).exits(2).says("more than the limit of 16 MiB");
+    }
+}

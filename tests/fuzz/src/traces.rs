@@ -1,0 +1,86 @@
+//! Traces, from their files to every report.
+
+use std::io;
+use std::path::Path;
+use std::rc::Rc;
+
+use gpu_prof_analysis::{Analysis, Collectives, Filter, Report, Request, explain, terminal_lines, write_csv};
+use gpu_prof_core::{Folder, Kinds, Rearranged, TraceSource, replay};
+use gpu_prof_import::Reading;
+use gpu_prof_merge_traces::{Merged, Sources};
+use gpu_prof_recording::PackWriter;
+
+use crate::{in_folder, written};
+
+/// An input is several files, each begun by a line `#file NAME`.
+fn write_files(input: &[u8], folder: &Path) {
+    let mut files = vec![("input".to_owned(), Vec::new())];
+    for line in input.split_inclusive(|&byte| byte == b'\n') {
+        match (line.strip_prefix(b"#file "), files.last_mut()) {
+            (Some(name), _) => {
+                let plain = name
+                    .iter()
+                    .map(|&byte| char::from(byte))
+                    .filter(|&c| c.is_ascii_alphanumeric() || "._".contains(c));
+                files.push((String::from_iter(plain.skip_while(|&c| c == '.').take(60)), Vec::new()));
+            }
+            (None, last) => last.into_iter().for_each(|(_, bytes)| bytes.extend(line)),
+        }
+    }
+    // Those two would go to SQLite and to nsys.
+    let is_ours = |bytes: &[u8]| {
+        !bytes.is_empty() && ![&b"SQLite"[..], b"NVIDIA", b"\x1f\x8b"].iter().any(|own| bytes.starts_with(own))
+    };
+    for (name, bytes) in files.iter().filter(|(name, bytes)| !name.is_empty() && is_ours(bytes)).take(8) {
+        written(folder, name, bytes);
+    }
+}
+
+pub fn import(input: &[u8]) -> bool {
+    in_folder(|folder| {
+        write_files(input, folder);
+        is_read(folder)
+    })
+}
+
+pub fn is_read(path: &Path) -> bool {
+    let Ok(source) = gpu_prof_import::open(&[path], Reading { kinds: Kinds::ALL, details: true, progress: &() }) else {
+        return false;
+    };
+    report(source.into()).is_ok()
+}
+
+fn report(mut source: Rc<dyn TraceSource>) -> io::Result<()> {
+    let collectives = Rc::new(Collectives::of(&*source)?);
+    if let Some(clocks) = collectives.clocks() {
+        source = Rc::new(Rearranged::lined_up(source, clocks));
+    }
+    let (requests, mut selection) =
+        (Vec::from_iter(Report::ALL.iter().map(Request::plain)), Filter::default().select(&*source)?);
+    selection.leave_out_distorted(&*source)?;
+    let mut analysis = Analysis::new(source.run(), &requests, &selection).with_collectives(collectives);
+    replay(&*source, &mut analysis)?.notes(source.run());
+    for table in requests.iter().map(|request| analysis.table(request)) {
+        write_csv(&table, &mut io::sink(), &())?;
+        terminal_lines(&table, 80).take(4).for_each(drop);
+    }
+    explain(&*source, &selection)?;
+    replay(&*source, &mut PackWriter::new(io::sink())).map(drop)
+}
+
+struct Nowhere;
+
+impl Folder for Nowhere {
+    fn create(&mut self, _: &str) -> io::Result<Box<dyn io::Write + Send>> {
+        Ok(Box::new(io::sink()))
+    }
+}
+
+pub fn merge(input: &[u8]) -> bool {
+    in_folder(|folder| {
+        write_files(input, folder);
+        let merged =
+            Sources::find(&[folder.into()], &folder.join("out")).and_then(|all| Merged::read(&all, folder, &()));
+        merged.is_ok_and(|merged| merged.write(&mut Nowhere, &()).is_ok())
+    })
+}
