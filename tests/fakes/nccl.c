@@ -67,7 +67,7 @@ int main(int, char** words) {
   const nvtxPayloadSchemaEntry_t communicator = FIELD(UINT64, "NCCL communicator ID", 0);
   const uint64_t of_init = SCHEMA(NULL, 1, communicator, FIELD(INT, "No. of ranks", offsetof(struct Arguments, ranks)));
   const uint64_t of_call = SCHEMA(NULL, 2, communicator, FIELD(SIZE, "Message size [bytes]", 8));
-  const uint64_t of_old_call = SCHEMA(NULL, 3, FIELD(SIZE, "Message size [bytes]", 0));
+  const uint64_t of_old_call = SCHEMA(NULL, 3, FIELD(SIZE, "Bytes", 0));
   int groups = 0, launches = 1;
   for (const char* word; (word = *++words);) {
 #define ON(name) if (strcmp(word, name) == 0)

@@ -1,15 +1,13 @@
 //! The speed, the memory and the size of exports.
 
 use std::fs::File;
-use std::io::{self, BufWriter};
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::Path;
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
-use gpu_prof_core::{Batch, Health, ProcessId, TraceSink, TraceSource, replay};
-use gpu_prof_recording::{PackWriter, Packed};
+use anyhow::Result;
 
+use super::training::repeated_training;
 use super::{Targets, median, spread};
 use crate::rig::{Rig, figure};
 use crate::shell;
@@ -82,54 +80,13 @@ fn export(rig: &Rig, trace: &Path, sink: &str) -> Result<Exported> {
 
 /// The output is the only entry of `folder`, with the name `export.SINK`.
 pub fn export_into(folder: &Path, rig: &Rig, trace: &Path, sink: &str) -> Result<Exported> {
-    let (mut command, began) = (rig.gpu_prof(), Instant::now());
+    let mut command = rig.gpu_prof();
     command
         .arg("export")
         .arg(trace)
         .args(["--sink", sink, "-o"])
         .arg(folder.join(format!("export.{sink}")))
         .stderr(Stdio::null());
-    let (mut child, mut peak_kb) = (command.spawn()?, 0.0);
-    while child.try_wait()?.is_none() {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id()))?;
-        peak_kb = figure(&status, "VmHWM:").unwrap_or(peak_kb);
-        std::thread::sleep(Duration::from_millis(2));
-    }
-    ensure!(child.wait()?.success(), "{command:?} failed");
-    Ok(Exported {
-        seconds: began.elapsed().as_secs_f64(),
-        peak_mb: peak_kb * 1024.0 / 1e6,
-        bytes: super::size_of_folder(folder)?,
-    })
-}
-
-/// A file with the trace of `train_step.py` that many times over, and the number of its events.
-pub fn repeated_training(rig: &Rig, times: u64) -> Result<(PathBuf, u64)> {
-    let (folder, trace) = (rig.folder()?, rig.root.join("tests/expected/train_step/trace.sqlite"));
-    let [once, repeated] = ["once.gpuprof", "repeated.gpuprof"].map(|name| folder.join(name));
-    shell::run(rig.gpu_prof().arg("merge").arg(trace).arg("-o").arg(&once))?;
-    repeat(&once, times, &repeated).map(|events| (repeated, events))
-}
-
-/// Writes a trace's events again and again, each time later and with new correlation ids. Returns how many that makes.
-fn repeat(source: &Path, times: u64, copy: &Path) -> Result<u64> {
-    let (source, mut batch) = (Packed::open(source)?, Batch::default());
-    replay(&source, &mut batch)?;
-    let period = batch.spans().map(|span| span.end).max().context("the trace is empty")?;
-    let ids = batch.calls.iter().map(|call| call.correlation).max().context("the trace has no calls")?;
-    let (run, mut writer) = (source.run(), PackWriter::new(BufWriter::new(File::create(copy)?)));
-    writer.begin(run)?;
-    for _ in 0..times {
-        writer.write(run, ProcessId(0), &batch)?;
-        batch.rebase(period, |name| name);
-        let work = batch.kernels.iter_mut().map(|own| &mut own.work);
-        let work = work
-            .chain(batch.copies.iter_mut().map(|own| &mut own.work))
-            .chain(batch.memsets.iter_mut().map(|own| &mut own.work));
-        work.map(|work| &mut work.correlation)
-            .chain(batch.calls.iter_mut().map(|call| &mut call.correlation))
-            .for_each(|id| *id += ids);
-    }
-    writer.finish(run, &Health::default())?;
-    Ok(times * batch.len() as u64)
+    let (seconds, peak_mb) = super::seconds_and_peak_mb(&mut command)?;
+    Ok(Exported { seconds, peak_mb, bytes: super::size_of_folder(folder)? })
 }

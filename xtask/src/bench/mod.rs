@@ -4,21 +4,23 @@ mod contenders;
 mod counters;
 mod export;
 mod growth;
+mod job;
 mod overhead;
 mod reports;
 mod scale;
+mod training;
 mod view;
 
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use contenders::Contenders;
 
-use crate::rig::Rig;
+use crate::rig::{Rig, figure};
 use crate::shell;
 
 #[derive(clap::Args)]
@@ -48,6 +50,8 @@ enum Part {
     Export,
     /// The size of the page of ten million events, and the time until it can be used, with no GPU
     View,
+    /// Summaries and exports of a job of a hundred million events, and of 2,048 parts, with no GPU
+    Job,
     /// The Perfetto export beside Kineto's JSON
     Kineto,
     /// Counters of known_counts beside ncu
@@ -60,7 +64,7 @@ enum Part {
 
 impl Part {
     fn needs_gpu(self) -> bool {
-        !matches!(self, Part::Reports | Part::Growth | Part::Export | Part::View)
+        !matches!(self, Part::Reports | Part::Growth | Part::Export | Part::View | Part::Job)
     }
 }
 
@@ -92,6 +96,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             Part::Reports => reports::compare(&rig, rounds, &mut targets)?,
             Part::Export => export::measure(&rig, rounds, &mut targets)?,
             Part::View => view::measure(&rig, rounds, &mut targets)?,
+            Part::Job => job::measure(&rig, rounds, &mut targets)?,
             Part::Kineto => export::beside_kineto(&rig, &mut targets)?,
             Part::Counters => counters::known_counts(&rig, rounds, &mut targets)?,
             Part::TrainCounters => counters::training(&rig, rounds)?,
@@ -133,6 +138,18 @@ fn seconds_and_lines(command: &mut Command) -> Result<(f64, usize)> {
     }
     ensure!(child.wait()?.success(), "{command:?} failed");
     Ok((began.elapsed().as_secs_f64(), lines))
+}
+
+fn seconds_and_peak_mb(command: &mut Command) -> Result<(f64, f64)> {
+    let (began, mut peak_kb) = (Instant::now(), 0.0);
+    let mut child = command.spawn()?;
+    while child.try_wait()?.is_none() {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id()))?;
+        peak_kb = figure(&status, "VmHWM:").unwrap_or(peak_kb);
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    ensure!(child.wait()?.success(), "{command:?} failed");
+    Ok((began.elapsed().as_secs_f64(), peak_kb * 1024.0 / 1e6))
 }
 
 fn size_of_folder(folder: &Path) -> Result<u64> {

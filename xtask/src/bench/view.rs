@@ -4,7 +4,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use super::export::{export_into, repeated_training};
+use super::export::export_into;
+use super::training::repeated_training;
 use super::{Targets, median, spread};
 use crate::rig::{Rig, figure};
 use crate::shell;

@@ -5,6 +5,7 @@ mod answers;
 mod counters;
 mod counts;
 mod endings;
+mod jobs;
 mod library;
 mod nvprof;
 mod processes;
@@ -30,8 +31,18 @@ pub struct Arguments {
 /// Returns what it saw.
 type Check = fn(&Rig) -> Result<String>;
 
-const WORKLOADS: [&str; 9] =
-    ["timeline_zoo", "known_counts", "dies", "in_flight", "launches", "launch_storm", "family", "contention", "faults"];
+const WORKLOADS: [&str; 10] = [
+    "timeline_zoo",
+    "known_counts",
+    "dies",
+    "in_flight",
+    "launches",
+    "launch_storm",
+    "family",
+    "contention",
+    "faults",
+    "graph_storm",
+];
 const AT_ONCE: usize = 8;
 
 pub fn run(arguments: &Arguments) -> Result<()> {
@@ -42,10 +53,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     } else {
         (
             Rig::new(&WORKLOADS)?,
-            [counts::CHECKS, processes::CHECKS, windows::CHECKS, endings::CHECKS, rocprofv2::CHECKS].concat(),
+            [counts::CHECKS, processes::CHECKS, windows::CHECKS, endings::CHECKS, rocprofv2::CHECKS, jobs::CHECKS]
+                .concat(),
             [
                 windows::TIMED_CHECKS,
                 endings::TIMED_CHECKS,
+                jobs::TIMED_CHECKS,
                 counters::CHECKS,
                 library::CHECKS,
                 nvprof::CHECKS,

@@ -1,6 +1,4 @@
-//! Children, ranks, and other clients of CUPTI.
-
-use std::process::Command;
+//! Children, and other clients of CUPTI.
 
 use anyhow::Result;
 use gpu_prof_core::ProblemKind::{Conflict, GpuUnavailable, Incomplete};
@@ -15,7 +13,6 @@ pub const CHECKS: &[(&str, Check)] = &[
     ("a client that takes the buffers (B7)", rival),
     ("forks during flushes (B2)", forks),
     ("workers that _exit and exec (B6)", workers),
-    ("four ranks under mpirun", ranks),
     ("a CUPTI that is missing", missing_cupti),
 ];
 
@@ -59,26 +56,6 @@ fn forks(rig: &Rig) -> Result<String> {
 fn workers(rig: &Rig) -> Result<String> {
     let counts = kernels_by_process(&trace(rig, &[], &[&rig.program("family"), "workers"])?.ended(0, &[])?);
     same("kernels by part", &counts, &[10, 20, 30, 40, 50]).map(|()| format!("{counts:?}"))
-}
-
-fn ranks(rig: &Rig) -> Result<String> {
-    let (folder, mut mpirun) = (rig.folder()?, Command::new("mpirun"));
-    mpirun.envs([("OMPI_ALLOW_RUN_AS_ROOT", "1"), ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1")]).args([
-        "--oversubscribe",
-        "-n",
-        "4",
-    ]);
-    mpirun.arg(rig.pack.join("gpu-prof")).arg("run").arg("-o").arg(&folder).args([
-        "--",
-        &rig.program("family"),
-        "launch",
-        "25",
-    ]);
-    let traced = Traced::by(&mut mpirun, &folder)?.ended(0, &[])?;
-    same("kernels by rank", kernels_by_process(&traced), [25; 4])?;
-    traced.says("100 kernels, from 4 processes")?;
-    same("summaries", traced.stderr.matches("For every row").count(), 1)
-        .map(|()| "one recording and one summary".to_owned())
 }
 
 fn missing_cupti(rig: &Rig) -> Result<String> {

@@ -55,7 +55,8 @@ fn clear_other_jobs(path: &Path, job: &Job, force: bool) -> Result<()> {
     let others = folder::files_of_other_jobs(path, &job.id)?;
     if !force && !others.is_empty() {
         bail!(
-            "{} holds the recording of another run. Add --force to replace it, or name another with --output",
+            "{} holds the recording of another run. Add --force to replace it, or name another with --output. \
+             If both runs are of one job, as on the nodes of a torchrun, give them the same GPU_PROF_JOB",
             path.display()
         );
     }

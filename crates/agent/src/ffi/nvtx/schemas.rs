@@ -138,7 +138,8 @@ impl Schema {
             match (&*unsafe { c_char::read(field.name) }, layout) {
                 _ if field.flags & EVENT_ROLE == IS_MESSAGE => self.message = offset.zip(field.message()),
                 (b"NCCL communicator ID", Some((8, _))) => self.communicator = offset,
-                (b"Message size [bytes]", Some((8, _))) => self.message_size = offset,
+                // Before 2.25, some of NCCL's calls use the shorter name.
+                (b"Message size [bytes]" | b"Bytes", Some((8, _))) => self.message_size = offset,
                 (b"No. of ranks", Some((4, _))) => self.ranks = offset,
                 _ => {}
             }

@@ -1,0 +1,63 @@
+//! A real trace, to be repeated to any length.
+
+use std::fs::File;
+use std::io::BufWriter;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use gpu_prof_core::{Batch, Health, Nanos, ProcessId, Run, TraceSink, TraceSource, replay};
+use gpu_prof_recording::{PackWriter, Packed};
+
+use crate::rig::Rig;
+use crate::shell;
+
+/// The trace of `train_step.py`, which has 12,500 events.
+pub struct Training {
+    pub run: Run,
+    pub events: Batch,
+    pub period: Nanos,
+    ids: u64,
+}
+
+impl Training {
+    pub fn read(rig: &Rig) -> Result<Training> {
+        let (merged, mut events) = (rig.folder()?.join("once.gpuprof"), Batch::default());
+        shell::output(
+            rig.gpu_prof()
+                .arg("merge")
+                .arg(rig.root.join("tests/expected/train_step/trace.sqlite"))
+                .arg("-o")
+                .arg(&merged),
+        )?;
+        let source = Packed::open(&merged)?;
+        replay(&source, &mut events)?;
+        let period = events.spans().map(|span| span.end).max().context("the trace is empty")?;
+        let ids = events.calls.iter().map(|call| call.correlation).max().context("the trace has no calls")?;
+        Ok(Training { run: source.run().clone(), events, period, ids })
+    }
+
+    /// Makes `batch`, which was a copy of its events, their next repeat: later, and with new correlation ids.
+    pub fn advance(&self, batch: &mut Batch) {
+        batch.rebase(self.period, |name| name);
+        let work = batch.kernels.iter_mut().map(|own| &mut own.work);
+        let work = work
+            .chain(batch.copies.iter_mut().map(|own| &mut own.work))
+            .chain(batch.memsets.iter_mut().map(|own| &mut own.work));
+        work.map(|work| &mut work.correlation)
+            .chain(batch.calls.iter_mut().map(|call| &mut call.correlation))
+            .for_each(|id| *id += self.ids);
+    }
+}
+
+/// A file with the trace of `train_step.py` that many times over, and the number of its events.
+pub fn repeated_training(rig: &Rig, times: u64) -> Result<(PathBuf, u64)> {
+    let (training, repeated) = (Training::read(rig)?, rig.folder()?.join("repeated.gpuprof"));
+    let (mut writer, mut batch) = (PackWriter::new(BufWriter::new(File::create(&repeated)?)), training.events.clone());
+    writer.begin(&training.run)?;
+    for _ in 0..times {
+        writer.write(&training.run, ProcessId(0), &batch)?;
+        training.advance(&mut batch);
+    }
+    writer.finish(&training.run, &Health::default())?;
+    Ok((repeated, times * batch.len() as u64))
+}
