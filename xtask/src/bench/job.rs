@@ -50,7 +50,8 @@ pub fn measure(rig: &Rig, rounds: usize, targets: &mut Targets) -> Result<()> {
         let summary = ours("stats", rounds)?;
         ours("stats --to 1s", rounds)?;
         ours("stats -r ranks,collectives", rounds)?;
-        let exports = [ours("export -o job.parquet", 1)?, ours("export --sink perfetto=/dev/null", 1)?];
+        let rounds = if repeats == 1 { 1 } else { rounds };
+        let exports = [ours("export -fo job.parquet", rounds)?, ours("export --sink perfetto=/dev/null", rounds)?];
         let duckdb = time("DuckDB on the Parquet export", &mut duckdb(rig, &out.join("job.parquet"))?, rounds)?;
         println!("  Parquet has {:.2} bytes an event", bytes_each(&out)?);
         println!("  DuckDB's time over that of stats: {:.1}", median(&duckdb.0) / median(&summary.0));

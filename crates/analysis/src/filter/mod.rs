@@ -8,8 +8,8 @@ use std::collections::BTreeSet;
 use std::io;
 
 use gpu_prof_core::{
-    Batch, Counts, GpuWork, Health, Kinds, NameForm, NameId, Nanos, Problem, ProblemKind, ProcessId, Run, Span,
-    Stretch, TraceSink, TraceSource,
+    Batch, Collective, Counts, GpuWork, Health, Kinds, NO_CORRELATION, NameForm, NameId, Nanos, Problem, ProblemKind,
+    ProcessId, Run, Span, Stretch, TraceSink, TraceSource,
 };
 use instances::Instances;
 use regex::Regex;
@@ -201,7 +201,13 @@ impl Selection {
         batch.marks.retain(|mark| self.has_host_event(process, mark.span()));
         batch.measurements.retain(|own| self.has_launch(run, process, &own.work, own.kernel));
         batch.samples.retain(|sample| self.window.overlaps(sample.span) && self.has_device(sample.device));
-        batch.collectives.retain(|own| self.spans(process, own.span));
+        batch.collectives.retain(|&Collective { span, correlation, .. }| match &self.instances {
+            Some(all) if correlation != NO_CORRELATION => {
+                self.window.overlaps(span)
+                    && all[process.0].launched(&GpuWork { span, correlation, ..GpuWork::default() })
+            }
+            _ => self.spans(process, span),
+        });
         Cow::Owned(batch)
     }
 }
