@@ -80,3 +80,14 @@ fn settings_have_an_end() {
         capped(&sandbox, &format!("run {flags} -- true")).exits(2).says("more than the limit of 16 MiB");
     }
 }
+
+#[test]
+fn a_name_that_would_take_too_long_to_demangle_or_spell_out_to_terabytes_stays_mangled() {
+    let sandbox = Sandbox::new();
+    // Each argument is a pair of the one before.
+    let pairs = ('0'..='9').chain('A'..='Z').map(|id| format!("S_IS{id}_S{id}_E"));
+    for name in [format!("_Z1f1pIiiE{}", String::from_iter(pairs)), format!("_Z1f{}", "IL1a".repeat(12))] {
+        sandbox.write("t.json", kineto(0).replace("naïve", &name));
+        assert!(capped(&sandbox, "stats t.json -r kernels --format csv").exits(0).stdout.contains(&name));
+    }
+}

@@ -1,7 +1,7 @@
 //! Parts as the processes of several hosts would have written them.
 
 use gpu_prof_core::{
-    ApiCall, Batch, CallRole, Collective, Ending, GpuWork, Kernel, NO_CORRELATION, Nanos, Range, Span,
+    ApiCall, Batch, CallRole, Collective, Ending, GpuWork, Kernel, NO_CORRELATION, Nanos, Operator, Range, Span,
 };
 use gpu_prof_recording::{Checkpoint, Header, Meta, NameTable, PartWriter};
 
@@ -46,6 +46,12 @@ impl Rank {
     pub fn range(&mut self, name: &str, times: [Nanos; 2]) -> &mut Rank {
         let (span, name) = (self.span(times), self.names.intern(name.as_bytes()));
         self.events.ranges.push(Range { span, thread: 77, end_thread: 77, name, ..Range::default() });
+        self
+    }
+
+    pub fn operator(&mut self, name: &str, shapes: &str, times: [Nanos; 2]) -> &mut Rank {
+        let ([name, shapes], span) = ([name, shapes].map(|text| self.names.intern(text.as_bytes())), self.span(times));
+        self.events.operators.push(Operator { span, thread: 77, name, shapes });
         self
     }
 

@@ -77,6 +77,9 @@ int main(int, char** words) {
     ON("say") puts(*++words);
     ON("peak") printf("%ld\n", peak_megabytes());
     ON("sleep") usleep(1000 * NUMBER);
+    // For each line that comes, it launches a kernel of that name and answers.
+    ON("serve")
+    for (char line[64]; fgets(line, sizeof line, stdin); puts("served")) launch(strdup(strtok(line, "\n")), 1);
     ON("signal") raise(NUMBER);
     ON("kill-group") kill(0, SIGKILL);
     ON("abort") abort();

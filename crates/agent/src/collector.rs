@@ -11,6 +11,9 @@ use crate::session::Session;
 /// A process that is still here this long after an `exec` has seen it fail.
 const EXEC_TIME: Nanos = 1_000_000_000;
 
+/// Under `--start manual`, the switch is looked at once for each flush, and at least this often.
+const LONGEST_UNHEEDING: Nanos = 1_000_000_000;
+
 pub fn run(session: &Session) {
     let interval = session.flush_interval;
     let mut next_flush = monotonic_now().saturating_add(interval);
@@ -18,11 +21,14 @@ pub fn run(session: &Session) {
     let mut ticket = 0;
     loop {
         let now = monotonic_now();
-        let deadline = session.follow_clock(now);
+        let (was_open, deadline) = (session.windows.is_open(), session.follow_clock(now));
+        // `gpu-prof start` and `stop` wait to read of it.
+        let has_switched = session.switch.is_some() && session.windows.is_open() != was_open;
+        let next_look = session.switch.as_ref().map(|_| now.saturating_add(LONGEST_UNHEEDING));
         let wanted = session.requests.take(ticket);
         ticket = wanted.ticket;
-        if !wanted.flush && now < next_flush {
-            let wake = deadline.map_or(next_flush, |deadline| deadline.min(next_flush));
+        if !wanted.flush && !has_switched && now < next_flush {
+            let wake = [deadline, next_look].into_iter().flatten().fold(next_flush, Nanos::min);
             std::thread::park_timeout(Duration::from_nanos(wake.saturating_sub(now).max(0) as u64));
             continue;
         }
@@ -38,7 +44,7 @@ pub fn run(session: &Session) {
                 session.windows.detach();
                 collection.stop();
             } else {
-                collection.flush(if wanted.flush { Urgency::Now } else { Urgency::Routine });
+                collection.flush(if wanted.flush || has_switched { Urgency::Now } else { Urgency::Routine });
             }
         }
 

@@ -15,6 +15,7 @@ mod scribe;
 mod session;
 mod stack;
 mod threads;
+mod torch;
 mod windows;
 
 use gpu_prof_core::guest::lock;

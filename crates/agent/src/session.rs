@@ -1,23 +1,23 @@
 //! The recording of one process. A forked child gets one of its own, and shares no lock with its parent's.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex};
 
 use gpu_prof_core::{
-    AgentSettings, Backend, Batch, Counting, Fact, Gate, Host, LaunchCounting, Marker, NameId, Nanos, Problem,
-    ProblemKind, RangeStyle, RangeToken, What, WindowPlan,
+    AgentSettings, Backend, Batch, Counting, Fact, Gate, Host, LaunchCounting, Marker, NameId, Nanos, Operators,
+    Problem, ProblemKind, RangeStyle, RangeToken, Start, What, WindowPlan, wall_now,
 };
-use gpu_prof_recording::{Entry, Header, Journal, Meta, PartWriter, pack_figures, rank};
+use gpu_prof_recording::{Entry, Header, Journal, Meta, PartWriter, Switch, pack_figures, rank};
 
 use rustc_hash::FxHashMap;
 
 use crate::outbox::{Message, Outbox};
 use crate::requests::{Request, Requests};
 use crate::windows::Windows;
-use crate::{collector, ffi, lock, nccl, say, scribe};
+use crate::{collector, ffi, lock, nccl, say, scribe, torch};
 
 /// A range's token holds, from the top: the number of forks before its process, a serial number, and two flags.
 const GENERATION_SHIFT: u32 = 56;
@@ -47,6 +47,8 @@ pub struct Session {
     what: What,
     counting: Option<Counting>,
     plan: WindowPlan,
+    /// Under `--start manual`.
+    pub switch: Option<PathBuf>,
     started: Nanos,
     generation: u8,
     last_serial: AtomicU64,
@@ -90,12 +92,14 @@ impl Session {
             what: settings.what,
             counting,
             plan: settings.window.clone(),
+            switch: (settings.window.start == Start::Manual).then(|| Switch::path(recording, &settings.job)),
             started,
             generation,
             last_serial: AtomicU64::new(0),
             ignores_clock: AtomicBool::new(simulated),
             problems: Mutex::default(),
         });
+        session.follow_switch(started);
         session.advance(started);
 
         let (for_scribe, for_collector) = (session.clone(), session.clone());
@@ -158,8 +162,29 @@ impl Session {
         if self.ignores_clock.load(Relaxed) {
             return None;
         }
+        self.follow_switch(now);
         self.advance(now);
         self.windows.next_deadline()
+    }
+
+    fn follow_switch(&self, now: Nanos) {
+        let Some(path) = &self.switch else { return };
+        // It is opened anew each time, which makes a network file system look for changes.
+        let until = match Switch::to_read(path).map(|switch| switch.open_until()) {
+            Ok(Some(Switch::OPEN)) => Nanos::MAX,
+            Ok(Some(until)) => now.saturating_add(until.saturating_sub(wall_now())),
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+                let cause = format!("`gpu-prof start` is not heeded, because of {}: {error}", path.display());
+                self.add_problem(Problem::new(
+                    ProblemKind::NoWindow,
+                    cause,
+                    "Record in a folder of the job's own user",
+                ));
+                Nanos::MIN
+            }
+            Ok(None) | Err(_) => return,
+        };
+        self.tell_gate(now, |gate| gate.ask_until(until));
     }
 
     fn tell_gate<T: Default>(&self, time: Nanos, tell: impl FnOnce(&mut Gate) -> T) -> T {
@@ -263,14 +288,17 @@ impl Host for Session {
     /// A range is recorded, with its true end, if it begins inside a window.
     #[inline]
     fn begin_range(&self, marker: Marker<'_>, style: RangeStyle) -> RangeToken {
-        let id = self.last_serial.fetch_add(1, Relaxed) + 1;
+        let operator = if self.what.operators == Operators::None { None } else { torch::operator(marker) };
+        let (id, marker) = (self.last_serial.fetch_add(1, Relaxed) + 1, operator.unwrap_or(marker));
         let mut token = u64::from(self.generation) << GENERATION_SHIFT | id << SERIAL_SHIFT;
         if self.plan.is_trigger(marker.domain, marker.name)
             && self.tell_gate(marker.time, |gate| gate.trigger_began(marker.time))
         {
             token |= OPENED_A_WINDOW;
         }
-        if self.records_markers() && self.outbox.append(Entry::Begin { id, style, marker }) {
+        let entry =
+            if operator.is_some() { Entry::Operator { id, marker } } else { Entry::Begin { id, style, marker } };
+        if self.records_markers() && self.outbox.append(entry) {
             token |= RECORDED;
         }
         RangeToken(token)

@@ -8,7 +8,7 @@ use gpu_prof_core::{Batch, Health, Kinds, NameId, Process, ProcessId, Run, Stret
 use crate::coverage::Coverage;
 use crate::launches::Launches;
 use crate::naming::Naming;
-use crate::{Collectives, Distribution, Request, Selection, Summaries, Table, nesting, summaries};
+use crate::{Collectives, Distribution, OperatorTimes, Request, Selection, Summaries, Table, nesting, summaries};
 
 pub struct Analysis<'a> {
     run: &'a Run,
@@ -17,6 +17,7 @@ pub struct Analysis<'a> {
     summaries: Summaries,
     coverage: Coverage,
     collectives: Rc<Collectives>,
+    operators: Rc<OperatorTimes>,
     processes: Vec<Kept<'a>>,
 }
 
@@ -30,11 +31,18 @@ pub(crate) struct Needs {
     pub launches: bool,
     pub coverage: bool,
     pub collectives: bool,
+    pub operators: bool,
 }
 
 impl Needs {
-    pub const NOTHING: Needs =
-        Needs { summed: Kinds::NONE, kept: Kinds::NONE, launches: false, coverage: false, collectives: false };
+    pub const NOTHING: Needs = Needs {
+        summed: Kinds::NONE,
+        kept: Kinds::NONE,
+        launches: false,
+        coverage: false,
+        collectives: false,
+        operators: false,
+    };
     pub const LAUNCHES_AND_RANGES: Needs = Needs { kept: Kinds::RANGES, launches: true, ..Needs::NOTHING };
     pub const COLLECTIVES: Needs = Needs { collectives: true, ..Needs::NOTHING };
 
@@ -45,11 +53,12 @@ impl Needs {
             launches: self.launches || other.launches,
             coverage: self.coverage || other.coverage,
             collectives: self.collectives || other.collectives,
+            operators: self.operators || other.operators,
         }
     }
 
     pub fn kinds(self) -> Kinds {
-        let joins = self.launches || self.coverage || self.collectives;
+        let joins = self.launches || self.coverage || self.collectives || self.operators;
         self.summed.and(self.kept).and(if joins { Kinds::GPU_WORK.and(Kinds::CALLS) } else { Kinds::NONE })
     }
 }
@@ -72,6 +81,8 @@ pub(crate) struct Material<'a> {
     pub summaries: &'a Summaries,
     pub coverage: &'a Coverage,
     pub collectives: &'a Collectives,
+    pub operators: &'a OperatorTimes,
+    pub by_shape: bool,
     pub processes: &'a [Kept<'a>],
 }
 
@@ -86,12 +97,26 @@ impl<'a> Analysis<'a> {
         let processes = run.processes.iter().enumerate().map(kept).collect();
         let (summaries, coverage, collectives) =
             (Summaries::default(), Coverage::default(), Rc::new(Collectives::none_of(run)));
-        Analysis { run, selection, needs: Request::needs_of(requests), summaries, coverage, collectives, processes }
+        Analysis {
+            run,
+            selection,
+            needs: Request::needs_of(requests),
+            summaries,
+            coverage,
+            collectives,
+            operators: Rc::default(),
+            processes,
+        }
     }
 
     /// Without them, the reports on ranks show no collective.
     pub fn with_collectives(self, collectives: Rc<Collectives>) -> Self {
         Analysis { collectives, ..self }
+    }
+
+    /// Without them, the report on operators is empty.
+    pub fn with_operators(self, operators: Rc<OperatorTimes>) -> Self {
+        Analysis { operators, ..self }
     }
 
     /// `request` is one of those that it was made for.
@@ -103,6 +128,8 @@ impl<'a> Analysis<'a> {
             summaries: &self.summaries,
             coverage: &self.coverage,
             collectives: &self.collectives,
+            operators: &self.operators,
+            by_shape: request.by_shape,
             processes: &self.processes,
         })
     }

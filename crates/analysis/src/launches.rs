@@ -12,7 +12,7 @@ pub struct Work {
     pub device: u32,
     /// Its index among the process's kernels, and its name. `None` for a copy or a memset.
     pub kernel: Option<(u32, NameId)>,
-    correlation: u64,
+    pub correlation: u64,
 }
 
 /// A call that gave the GPU some work: one piece, or a graph's many.

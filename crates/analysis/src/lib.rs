@@ -13,6 +13,7 @@ mod launches;
 mod naming;
 mod nesting;
 mod number;
+mod operators;
 mod overview;
 mod reports;
 mod request;
@@ -29,6 +30,7 @@ pub use explain::{
 };
 pub use filter::{Filter, Filtered, Selection};
 pub use number::Number;
+pub use operators::OperatorTimes;
 pub use overview::Overview;
 pub use reports::Report;
 pub use request::Request;

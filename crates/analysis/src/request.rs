@@ -12,11 +12,12 @@ pub struct Request {
     pub report: &'static Report,
     pub(crate) form: NameForm,
     pub(crate) names_ranges: bool,
+    pub(crate) by_shape: bool,
 }
 
 impl Request {
     pub fn plain(report: &'static Report) -> Request {
-        Request { report, form: NameForm::default(), names_ranges: false }
+        Request { report, form: NameForm::default(), names_ranges: false, by_shape: false }
     }
 
     /// With nsys's name for the report, and its options.
@@ -26,12 +27,15 @@ impl Request {
             NameForm::Base => ":base",
             NameForm::Mangled => ":mangled",
         };
-        format!("{}{form}{}", self.report.name, if self.names_ranges { ":nvtx-name" } else { "" })
+        let [range, shapes] = [(self.names_ranges, ":nvtx-name"), (self.by_shape, ":shapes")]
+            .map(|(has, own)| if has { own } else { "" });
+        format!("{}{form}{range}{shapes}", self.report.name)
     }
 
     /// The kinds of event that those reports are made from.
     pub fn kinds_for(requests: &[Request]) -> Kinds {
-        Request::needs_of(requests).kinds()
+        let needs = Request::needs_of(requests);
+        needs.kinds().and(if needs.operators { Kinds::OPERATORS } else { Kinds::NONE })
     }
 
     /// Whether one of them lists each operation of the GPU, with all that is known of it.
@@ -65,6 +69,7 @@ impl FromStr for Request {
                     return Err(text::unknown(&format!("option of {name}"), option, report.options));
                 }
                 "nvtx-name" => request.names_ranges = true,
+                "shapes" => request.by_shape = true,
                 // Given both, nsys takes the base name.
                 "mangled" if request.form != NameForm::Base => request.form = NameForm::Mangled,
                 _ => request.form = NameForm::Base,

@@ -31,6 +31,10 @@ pub(crate) struct Group {
 }
 
 impl TraceSink for Summaries {
+    fn wants(&self) -> Kinds {
+        Kinds::ALL.without(Kinds::OPERATORS)
+    }
+
     fn write(&mut self, _: &Run, _: ProcessId, batch: &Batch) -> io::Result<()> {
         self.add(batch, Kinds::ALL);
         Ok(())

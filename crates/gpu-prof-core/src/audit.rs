@@ -53,6 +53,7 @@ impl Audit {
         batch.marks.retain(|mark| mark.span().is_possible());
         batch.measurements.retain(|measurement| measurement.work.span.is_possible());
         batch.samples.retain(|sample| sample.span.is_possible());
+        batch.operators.retain(|operator| operator.span.is_possible());
         self.impossible_times += (before - batch.len()) as u64;
         self.counts += batch.counts();
 

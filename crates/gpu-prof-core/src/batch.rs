@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ApiCall, Collective, Figure, GpuWork, Kernel, Mark, Measurement, Memcpy, Memset, NameId, Nanos, Range, Sample, Span,
+    ApiCall, Collective, Figure, GpuWork, Kernel, Mark, Measurement, Memcpy, Memset, NameId, Nanos, Operator, Range,
+    Sample, Span,
 };
 
 /// Events of one process, by kind. They are in no particular order.
@@ -18,6 +19,7 @@ pub struct Batch {
     pub measurements: Vec<Measurement>,
     pub samples: Vec<Sample>,
     pub collectives: Vec<Collective>,
+    pub operators: Vec<Operator>,
 }
 
 impl Batch {
@@ -35,7 +37,7 @@ impl Batch {
     }
 
     pub fn len(&self) -> usize {
-        self.counts().total() as usize + self.collectives.len()
+        self.counts().total() as usize + self.collectives.len() + self.operators.len()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -53,6 +55,7 @@ impl Batch {
         self.measurements.truncate(length(Kinds::MEASUREMENTS));
         self.samples.truncate(length(Kinds::SAMPLES));
         self.collectives.truncate(length(Kinds::COLLECTIVES));
+        self.operators.truncate(length(Kinds::OPERATORS));
     }
 
     /// Empties the batch and keeps its memory.
@@ -74,6 +77,7 @@ impl Batch {
         self.measurements.extend_from_slice(kinds.pick(Kinds::MEASUREMENTS, &other.measurements));
         self.samples.extend_from_slice(kinds.pick(Kinds::SAMPLES, &other.samples));
         self.collectives.extend_from_slice(kinds.pick(Kinds::COLLECTIVES, &other.collectives));
+        self.operators.extend_from_slice(kinds.pick(Kinds::OPERATORS, &other.operators));
     }
 
     pub fn spans(&self) -> impl Iterator<Item = Span> {
@@ -118,6 +122,9 @@ impl Batch {
         for sample in &mut self.samples {
             (sample.span, sample.counter) = (moved(sample.span), rename(sample.counter));
         }
+        for Operator { span, name, shapes, .. } in &mut self.operators {
+            (*span, *name, *shapes) = (moved(*span), rename(*name), rename(*shapes));
+        }
         for Collective { span, operation, communicator, .. } in &mut self.collectives {
             (*span, *operation, *communicator) = (moved(*span), rename(*operation), rename(*communicator));
         }
@@ -144,10 +151,11 @@ impl Kinds {
     pub const MEASUREMENTS: Kinds = Kinds(64);
     pub const SAMPLES: Kinds = Kinds(128);
     pub const COLLECTIVES: Kinds = Kinds(256);
+    pub const OPERATORS: Kinds = Kinds(512);
     pub const TRANSFERS: Kinds = Kinds::COPIES.and(Kinds::MEMSETS);
     pub const GPU_WORK: Kinds = Kinds::KERNELS.and(Kinds::TRANSFERS);
     pub const MARKERS: Kinds = Kinds::RANGES.and(Kinds::MARKS);
-    pub const ALL: Kinds = Kinds(511);
+    pub const ALL: Kinds = Kinds(1023);
     /// The events, in the order of [`Batch`]'s fields. Recordings and plugins number the kinds by it.
     pub const EACH: [Kinds; 8] = [
         Kinds::KERNELS,

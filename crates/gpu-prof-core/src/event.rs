@@ -203,6 +203,16 @@ pub struct Sample {
     pub value: Option<Figure>,
 }
 
+/// A framework's operator, such as `aten::mm`, while it ran on the host. Those of a thread nest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Operator {
+    pub span: Span,
+    pub thread: u32,
+    pub name: NameId,
+    /// Of its inputs, as in `[[8, 64], []]`, or empty where they were not asked for.
+    pub shapes: NameId,
+}
+
 /// What a communication library was asked to do. It is no event of its own: it says what some kernels were for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Collective {

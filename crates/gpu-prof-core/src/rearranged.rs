@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::io;
 use std::rc::Rc;
 
-use crate::{Clock, Kinds, Nanos, Problem, Process, ProcessId, Run, Stretch, TraceSource, Visit, Wanted};
+use crate::{Batch, Clock, Kinds, Nanos, Problem, Process, ProcessId, Run, Stretch, TraceSource, Visit, Wanted};
 
 pub struct Rearranged {
     source: Rc<dyn TraceSource>,
@@ -74,7 +74,11 @@ impl TraceSource for Rearranged {
             count.update(|count| count + stretch.events);
             false
         };
-        self.read_where(kinds, &note, &mut |_, _| Ok(())).map_or(0, |_| count.get())
+        let mut unskipped = |_, batch: &mut Batch| {
+            count.update(|count| count + batch.len() as u64);
+            Ok(())
+        };
+        self.read_where(kinds, &note, &mut unskipped).map_or(0, |_| count.get())
     }
 
     fn read(&self, kinds: Kinds, visit: Visit<'_>) -> io::Result<Vec<Problem>> {

@@ -91,6 +91,9 @@ pub struct Process {
     pub window_rule: Option<String>,
     /// The stretches of time that were recorded.
     pub windows: Vec<Span>,
+    /// It is running, and its last window is open.
+    #[serde(skip)]
+    pub is_recording: bool,
     /// Stands for it whatever it is read with, or 0 if the trace has none. See [`Run::key_of`].
     #[serde(skip_serializing_if = "is_zero")]
     pub key: u64,

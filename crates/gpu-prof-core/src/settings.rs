@@ -39,11 +39,23 @@ pub struct What {
     /// Every call of AMD's HSA runtime.
     #[serde(default)]
     pub hsa: bool,
+    #[serde(default)]
+    pub operators: Operators,
+}
+
+/// What is recorded of PyTorch's operators.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Operators {
+    #[default]
+    None,
+    Names,
+    WithShapes,
 }
 
 impl Default for What {
     fn default() -> Self {
-        What { gpu: true, calls: Calls::Working, markers: true, hsa: false }
+        What { gpu: true, calls: Calls::Working, markers: true, hsa: false, operators: Operators::None }
     }
 }
 

@@ -1,8 +1,8 @@
 //! Kernel names in their three lengths: whole, as short as a column needs, and bare. Also the names of calls.
 
-use cpp_demangle::{DemangleOptions, Symbol};
+use cpp_demangle::DemangleOptions;
 
-use crate::text;
+use crate::{demangler, text};
 
 /// The whole C++ signature. A name that is not mangled stays as it is.
 pub fn demangle(name: &str) -> String {
@@ -80,8 +80,7 @@ fn within_signature(text: &str) -> Option<&str> {
 
 fn demangle_with(name: &str, options: &DemangleOptions) -> String {
     // Without this, a kernel named `f` would be read as the type `float`.
-    let symbol = name.starts_with("_Z").then(|| Symbol::new(name).ok()).flatten();
-    symbol.and_then(|symbol| symbol.demangle_with_options(options).ok()).unwrap_or_else(|| name.to_owned())
+    name.starts_with("_Z").then(|| demangler::demangled(name, options)).flatten().unwrap_or_else(|| name.to_owned())
 }
 
 /// Replaces what lies more than `depth` angle brackets deep with an ellipsis.

@@ -12,6 +12,8 @@ pub enum Start {
     #[default]
     Launch,
     ProfilerApi,
+    /// By `gpu-prof start` and `stop`.
+    Manual,
     /// `NAME` in any domain, or `NAME@DOMAIN`.
     Range(String),
 }
@@ -23,10 +25,11 @@ impl FromStr for Start {
         match value.trim() {
             "launch" => Ok(Start::Launch),
             "profiler-api" => Ok(Start::ProfilerApi),
+            "manual" => Ok(Start::Manual),
             _ => match value.strip_prefix("range:") {
                 Some("") => Err("`range:` needs the range's name, as in `range:step`".to_owned()),
                 Some(name) => Ok(Start::Range(name.to_owned())),
-                None => Err(text::unknown("way to start", value, &["launch", "profiler-api", "range:NAME"])),
+                None => Err(text::unknown("way to start", value, &["launch", "profiler-api", "manual", "range:NAME"])),
             },
         }
     }
@@ -63,6 +66,7 @@ impl WindowPlan {
         let mut words = match &self.start {
             Start::Launch => "with the program".to_owned(),
             Start::ProfilerApi => "when the program calls the profiler API's start".to_owned(),
+            Start::Manual => "with `gpu-prof start`".to_owned(),
             Start::Range(name) => format!("at instance {} of the range \"{name}\"", self.skip.saturating_add(1)),
         };
         if self.delay > 0 {
@@ -83,6 +87,8 @@ pub struct Gate {
     first_opened: Option<Nanos>,
     profiler_on: bool,
     is_paused: bool,
+    /// What `gpu-prof start` has asked for is open before this.
+    asked_until: Nanos,
     triggers_seen: u64,
     triggers_open: u64,
 }
@@ -99,6 +105,7 @@ impl Gate {
             first_opened,
             profiler_on: false,
             is_paused: false,
+            asked_until: Nanos::MIN,
             triggers_seen: 0,
             triggers_open: 0,
         }
@@ -110,6 +117,7 @@ impl Gate {
         let wanted = match self.plan.start {
             Start::Launch => true,
             Start::ProfilerApi => self.profiler_on,
+            Start::Manual => self.now < self.asked_until,
             Start::Range(_) => self.triggers_open > 0,
         };
         if !wanted || self.is_paused || self.now < self.armed_at {
@@ -121,7 +129,16 @@ impl Gate {
 
     /// The next time at which the gate may change with nothing else happening.
     pub fn next_deadline(&self) -> Option<Nanos> {
-        [Some(self.armed_at), self.closes_at()].into_iter().flatten().find(|&deadline| deadline > self.now)
+        let asked = Some(self.asked_until).filter(|&until| until < Nanos::MAX);
+        [Some(self.armed_at), self.closes_at(), asked]
+            .into_iter()
+            .flatten()
+            .filter(|&deadline| deadline > self.now)
+            .min()
+    }
+
+    pub fn ask_until(&mut self, time: Nanos) {
+        self.asked_until = time;
     }
 
     pub fn profiler_api(&mut self, on: bool) {

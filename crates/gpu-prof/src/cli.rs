@@ -43,6 +43,10 @@ pub enum Command {
     Merge(MergeArguments),
     /// List a trace's processes, devices, counts and health
     Info(InfoArguments),
+    /// Open a window in a running job that was started with --start manual
+    Start(StartArguments),
+    /// Close that window
+    Stop { recording: PathBuf },
     /// List hardware counters, or plan their passes
     #[command(subcommand)]
     Counters(CountersCommand),
@@ -58,6 +62,15 @@ pub enum Command {
     PluginHost { library: PathBuf },
     #[command(hide = true)]
     ConfigSchema,
+}
+
+#[derive(Args)]
+pub struct StartArguments {
+    /// The job's folder
+    pub recording: PathBuf,
+    /// Close the window after this long, such as 5s, and return then
+    #[arg(long, value_name = "TIME")]
+    pub duration: Option<Interval>,
 }
 
 #[derive(Args)]
@@ -124,10 +137,11 @@ pub struct RecordFlags {
     pub force: bool,
     #[command(flatten)]
     pub machine: MachineFlags,
-    /// Any of gpu, api, api-all, markers, hsa; api is the calls that launch, copy, allocate or wait [default: gpu,api,markers]
+    /// Any of gpu, api, api-all, markers, hsa, torch, torch-shapes; api is the calls that launch, copy, allocate or
+    /// wait, and torch adds PyTorch's operators to the default [default: gpu,api,markers]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     pub trace: Option<Vec<Traced>>,
-    /// When to record: launch, profiler-api (cudaProfilerStart or roctxProfilerResume), or range:NAME [default: launch]
+    /// When to record: launch, profiler-api (cudaProfilerStart or roctxProfilerResume), manual (`gpu-prof start`), or range:NAME [default: launch]
     #[arg(long, value_name = "WHEN")]
     pub start: Option<StartRule>,
     /// With range:NAME, pass over the first N instances

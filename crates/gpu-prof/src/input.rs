@@ -43,6 +43,7 @@ impl Input {
 
     /// To line up the clocks takes a reading of its own, which a sum of durations has no use for.
     fn new(mut source: Rc<dyn TraceSource>, filter: Filter, lines_up: bool) -> io::Result<Input> {
+        gpu_prof_core::distrust_names();
         let collectives = OnceCell::new();
         if (lines_up || filter.from.or(filter.to).is_some()) && Collectives::may_move(source.run()) {
             let matched = Collectives::of(&*source)?;

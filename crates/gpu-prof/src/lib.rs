@@ -45,6 +45,8 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Export(arguments) => commands::export::run(arguments),
         Command::Merge(arguments) => commands::merge::run(&arguments),
         Command::Info(arguments) => commands::info::run(&arguments),
+        Command::Start(arguments) => commands::window::start(&arguments),
+        Command::Stop { recording } => commands::window::stop(&recording),
         Command::Counters(command) => commands::counters::run(command),
         Command::Doctor(arguments) => commands::doctor::run(arguments),
         Command::Demo(arguments) => commands::demo::run(arguments),

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use gpu_prof_core::{
-    ApiCall, ApiLayer, Batch, CallRole, Ending, NameId, Nanos, Problem, ProblemKind, Process, ProcessId, Run,
+    ApiCall, ApiLayer, Batch, CallRole, Ending, Kinds, NameId, Nanos, Problem, ProblemKind, Process, ProcessId, Run,
     SIMULATED_NOTICE, Span, limits, text,
 };
 use gpu_prof_recording::{OpenError, Packed, Spool};
@@ -17,6 +17,8 @@ pub struct Builder {
     pub run: Run,
     /// gpu-prof itself wrote the file.
     pub is_exported: bool,
+    /// Others may be left out.
+    pub kinds: Kinds,
     is_simulated: bool,
     path: PathBuf,
     spool: Spool,
@@ -33,6 +35,7 @@ impl Builder {
         Builder {
             run,
             is_exported: false,
+            kinds: Kinds::ALL,
             is_simulated: false,
             path: path.to_owned(),
             spool,

@@ -86,7 +86,7 @@ pub fn open(
     }
 
     let mut builder = Builder::new(path);
-    builder.is_exported = is_exported;
+    (builder.is_exported, builder.kinds) = (is_exported, reading.kinds);
     let check_limit = || {
         let what = "it unpacks to more than the limit of 64 MiB and 200 times its size".to_owned();
         if is_past_limit.get() { Err(OpenError::PastLimit { path: path.to_owned(), what }) } else { Ok(()) }

@@ -38,6 +38,7 @@ pub mod kind {
     pub const MEASUREMENTS: u32 = 22;
     pub const SAMPLES: u32 = 23;
     pub const COLLECTIVES: u32 = 24;
+    pub const OPERATORS: u32 = 25;
 }
 
 pub fn kind_of_process(kind: u32, process: usize) -> u32 {

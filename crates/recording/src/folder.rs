@@ -7,10 +7,11 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use crate::{Header, Role, chunk, journal};
+use crate::{Header, Role, chunk, journal, switch};
 
 const PART: &str = "part";
 pub(crate) const JOURNAL: &str = "journal";
+pub(crate) const SWITCH: &str = "switch";
 const SUMMARY: &str = "summary";
 const LAUNCHER: &str = "launcher";
 
@@ -58,6 +59,11 @@ pub fn launcher_parts(recording: &Path, job: &str) -> io::Result<Vec<PathBuf>> {
     Ok(parts)
 }
 
+/// That of a job which was started with `--start manual`.
+pub fn switch(recording: &Path) -> io::Result<Option<PathBuf>> {
+    Ok(files(recording)?.into_iter().find(|path| has_extension(path, SWITCH) && tag_of(path).is_some()))
+}
+
 pub fn files_of_job(recording: &Path, job: &str) -> io::Result<Vec<PathBuf>> {
     let (own_tag, mut own) = (job_tag(job), files(recording)?);
     own.retain(|path| tag_of(path) == Some(&own_tag));
@@ -79,6 +85,7 @@ pub fn files_of_other_jobs(recording: &Path, job: &str) -> io::Result<Vec<PathBu
         tag != Some(&own_tag)
             && (has_extension(path, PART) && (begins_like(path, chunk::MAGIC) || empty())
                 || has_extension(path, JOURNAL) && (begins_like(path, journal::MAGIC) || empty())
+                || has_extension(path, SWITCH) && (begins_like(path, switch::MAGIC) || empty())
                 || has_extension(path, SUMMARY) && empty())
     });
     Ok(others)

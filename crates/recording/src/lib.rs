@@ -17,6 +17,7 @@ mod ranges;
 mod read_ahead;
 mod reader;
 mod rows;
+mod switch;
 mod writer;
 
 pub use chunk::{FORMAT_VERSION, MAGIC, PACKED_MAGIC};
@@ -27,4 +28,5 @@ pub use names::NameTable;
 pub use packed::{PackWriter, Packed, Spool};
 pub use ranges::RangeTracker;
 pub use reader::{OpenError, Recording};
+pub use switch::Switch;
 pub use writer::PartWriter;

@@ -112,4 +112,7 @@ pub struct OpenRange {
     pub domain: NameId,
     pub name: NameId,
     pub style: RangeStyle,
+    /// Its domain is then its shapes.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_operator: bool,
 }

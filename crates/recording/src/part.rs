@@ -138,7 +138,7 @@ impl Part {
             }
         }
         self.checkpoint.unmatched_ends = self.checkpoint.unmatched_ends.saturating_add(self.ranges.unmatched_ends);
-        self.loose.ranges.extend(std::mem::take(&mut self.ranges).into_open());
+        std::mem::take(&mut self.ranges).add_open(&mut self.loose);
     }
 
     /// A checkpoint vouches for the chunks before it. Where none does, a chunk may hold the final record of something
@@ -153,6 +153,7 @@ impl Part {
         let mut marks: FxHashSet<_> = self.loose.marks.iter().map(|mark| (mark.time, mark.thread)).collect();
         let mut in_flight: FxHashSet<_> = self.checkpoint.in_flight.oldest.iter().map(|own| own.correlation).collect();
         let mut collectives: FxHashSet<_> = self.loose.collectives.iter().map(|own| (own.span, own.thread)).collect();
+        let mut operators: FxHashSet<_> = self.loose.operators.iter().map(|own| (own.span.start, own.thread)).collect();
         let mut batch = Batch::default();
         for chunk in self.event_chunks.iter().filter(|chunk| chunk.offset > vouched) {
             batch.clear();
@@ -160,9 +161,11 @@ impl Part {
             batch.ranges.iter().for_each(|range| _ = ranges.remove(&(range.span.start, range.thread)));
             batch.marks.iter().for_each(|mark| _ = marks.remove(&(mark.time, mark.thread)));
             batch.collectives.iter().for_each(|own| _ = collectives.remove(&(own.span, own.thread)));
+            batch.operators.iter().for_each(|own| _ = operators.remove(&(own.span.start, own.thread)));
             batch.gpu_work().for_each(|work| _ = in_flight.remove(&work.correlation));
         }
         self.checkpoint.in_flight.oldest.retain(|work| in_flight.contains(&work.correlation));
+        self.loose.operators.retain(|own| operators.contains(&(own.span.start, own.thread)));
         self.loose.collectives.retain(|own| collectives.contains(&(own.span, own.thread)));
         self.loose.ranges.retain(|range| ranges.contains(&(range.span.start, range.thread)));
         self.loose.marks.retain(|mark| marks.contains(&(mark.time, mark.thread)));

@@ -1,6 +1,6 @@
 //! Pairs the journal's begins and ends into ranges: in the agent as it runs, and in the reader after a kill.
 
-use gpu_prof_core::{Batch, Collective, Mark, NO_CORRELATION, NameId, Nanos, Range, Span};
+use gpu_prof_core::{Batch, Collective, Mark, NO_CORRELATION, NameId, Nanos, Operator, Range, Span};
 use rustc_hash::FxHashMap;
 
 use crate::Entry;
@@ -20,13 +20,18 @@ pub struct RangeTracker {
 impl RangeTracker {
     pub fn apply(&mut self, entry: Entry<'_>, mut intern: impl FnMut(&[u8]) -> NameId, batch: &mut Batch) {
         match entry {
-            Entry::Begin { id, style, marker } => {
+            Entry::Begin { id, marker, .. } | Entry::Operator { id, marker } => {
                 let (domain, name) = (intern(marker.domain), intern(marker.name));
-                self.fresh.insert(id, OpenRange { id, start: marker.time, thread: marker.thread, domain, name, style });
+                let style = if let Entry::Begin { style, .. } = entry { Some(style) } else { None };
+                let (start, thread, is_operator) = (marker.time, marker.thread, style.is_none());
+                self.fresh.insert(
+                    id,
+                    OpenRange { id, start, thread, domain, name, style: style.unwrap_or_default(), is_operator },
+                );
             }
             Entry::End { id, time, thread } => {
                 match self.fresh.remove(&id).or_else(|| self.announced.remove(&id).inspect(|_| self.closed.push(id))) {
-                    Some(range) => batch.ranges.push(range.until(time, thread)),
+                    Some(range) => range.add_to(batch, Some((time, thread))),
                     None => self.unmatched_ends += 1,
                 }
             }
@@ -69,17 +74,24 @@ impl RangeTracker {
         }
     }
 
-    /// The ranges that never ended, oldest first, as yet without a length.
-    pub(crate) fn into_open(self) -> Vec<Range> {
+    /// Adds those that never ended, oldest first, as yet without a length.
+    pub(crate) fn add_open(self, batch: &mut Batch) {
         let mut open: Vec<_> = self.announced.into_values().chain(self.fresh.into_values()).collect();
         open.sort_unstable_by_key(|range| (range.start, range.id));
-        open.iter().map(|range| Range { open: true, ..range.until(range.start, range.thread) }).collect()
+        open.iter().for_each(|range| range.add_to(batch, None));
     }
 }
 
 impl OpenRange {
-    fn until(&self, end: Nanos, end_thread: u32) -> Range {
-        let &OpenRange { start, thread, domain, name, style, .. } = self;
-        Range { span: Span::new(start, end), thread, end_thread, domain, name, style, open: false }
+    /// With the time and the thread of its end, if it has one.
+    fn add_to(&self, batch: &mut Batch, end: Option<(Nanos, u32)>) {
+        let &OpenRange { start, thread, domain, name, style, is_operator, .. } = self;
+        let (span, end_thread) =
+            end.map_or((Span::new(start, start), thread), |(end, own)| (Span::new(start, end), own));
+        if is_operator {
+            batch.operators.push(Operator { span, thread, name, shapes: domain });
+        } else {
+            batch.ranges.push(Range { span, thread, end_thread, domain, name, style, open: end.is_none() });
+        }
     }
 }

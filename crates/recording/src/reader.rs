@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use gpu_prof_core::text::counted;
 use gpu_prof_core::{
-    Ending, Kinds, Losses, NameId, Names, Nanos, Problem, ProblemKind, Process, Program, Run, Span, TraceSource, Visit,
-    Wanted, parallel, process_key,
+    Batch, Ending, Kinds, Losses, NameId, Names, Nanos, Problem, ProblemKind, Process, Program, Run, Span, TraceSource,
+    Visit, Wanted, parallel, process_key,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -104,6 +104,12 @@ impl Recording {
             }
             loose.marks.iter_mut().for_each(|mark| mark.time = rebase.span(mark.span()).start);
             loose.collectives.iter_mut().for_each(|own| own.span = rebase.span(own.span));
+            for operator in &mut loose.operators {
+                // One with no length never ended.
+                let span = rebase.span(operator.span);
+                let is_open = span.duration() == 0 && span.is_possible();
+                operator.span = if is_open { Span::new(span.start, process.span.end.max(span.start)) } else { span };
+            }
             part.loose = loose;
             run.processes.push(process);
             parts.push((part, shift));
@@ -124,7 +130,12 @@ impl TraceSource for Recording {
 
     fn count(&self, kinds: Kinds) -> u64 {
         let chunks = self.parts.iter().flat_map(|(part, _)| rows::of_kinds(&part.event_chunks, kinds));
-        chunks.map(|chunk| chunk.rows as u64).sum()
+        let loose = |(part, _): &(Part, _)| {
+            let mut own = Batch::default();
+            own.extend_with(&part.loose, kinds);
+            own.len()
+        };
+        chunks.map(|chunk| chunk.rows).chain(self.parts.iter().map(loose)).sum::<usize>() as u64
     }
 
     fn read(&self, kinds: Kinds, visit: Visit<'_>) -> io::Result<Vec<Problem>> {
@@ -288,8 +299,13 @@ fn describe(header: Header, part: &mut Part, shift: Nanos, reaped: &Reaped) -> P
                 counters.retain(|counter| process.counter(&counter.name).is_none());
                 process.counters.append(&mut counters);
             }
-            Meta::Window(edge) if edge.open => process.windows.push(Span::new(on_axis(edge.time), process.span.end)),
-            Meta::Window(edge) => process.windows.last_mut().into_iter().for_each(|last| last.end = on_axis(edge.time)),
+            Meta::Window(edge) => {
+                process.is_recording = edge.open && ending == Ending::Running;
+                match (edge.open, process.windows.last_mut()) {
+                    (true, _) => process.windows.push(Span::new(on_axis(edge.time), process.span.end)),
+                    (false, last) => last.into_iter().for_each(|last| last.end = on_axis(edge.time)),
+                }
+            }
             _ => {}
         }
     }

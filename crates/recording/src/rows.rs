@@ -2,7 +2,7 @@
 
 use gpu_prof_core::{
     ApiCall, ApiLayer, Batch, CallRole, Collective, CopyKind, Figure, GpuWork, Kernel, Kinds, Mark, Measurement,
-    Memcpy, MemoryKind, Memset, NameId, Nanos, Queue, Range, RangeStyle, Sample, Span,
+    Memcpy, MemoryKind, Memset, NameId, Nanos, Operator, Queue, Range, RangeStyle, Sample, Span,
 };
 
 use crate::chunk::{self, Chunk, MAX_ROWS, kind};
@@ -311,6 +311,24 @@ impl Stored for Collective {
     }
 }
 
+impl Stored for Operator {
+    const KIND: u32 = kind::OPERATORS;
+
+    fn span(&self) -> Span {
+        self.span
+    }
+
+    fn cells(&self) -> impl IntoIterator<Item = i64> {
+        [self.span.start, self.span.duration(), self.thread.into(), self.name.0.into(), self.shapes.0.into()]
+    }
+
+    #[inline]
+    fn from_row(row: &Row, rebase: &Rebase<'_>) -> Self {
+        let span = rebase.lasting(row[0], row[1]);
+        Operator { span, thread: row[2] as u32, name: rebase.name(row[3]), shapes: rebase.name(row[4]) }
+    }
+}
+
 /// Keeps its columns between batches: to give them back to the system each time would stall the program's threads.
 pub struct Encoder {
     axis: Axis,
@@ -333,6 +351,7 @@ impl Encoder {
         self.append_kind(&batch.measurements, process, out);
         self.append_kind(&batch.samples, process, out);
         self.append_kind(&batch.collectives, process, out);
+        self.append_kind(&batch.operators, process, out);
     }
 
     fn append_kind<Event: Stored>(&mut self, events: &[Event], process: usize, out: &mut Vec<u8>) {
@@ -351,8 +370,11 @@ impl Encoder {
 
 /// `None` for a chunk that holds no events.
 pub fn kind_in(chunk: &Chunk) -> Option<Kinds> {
-    let of_events = || Kinds::EACH.get(chunk.kind.checked_sub(kind::KERNELS)? as usize).copied();
-    if chunk.kind == kind::COLLECTIVES { Some(Kinds::COLLECTIVES) } else { of_events() }
+    match chunk.kind {
+        kind::COLLECTIVES => Some(Kinds::COLLECTIVES),
+        kind::OPERATORS => Some(Kinds::OPERATORS),
+        kind => Kinds::EACH.get(kind.checked_sub(kind::KERNELS)? as usize).copied(),
+    }
 }
 
 pub fn of_kinds(chunks: &[Chunk], kinds: Kinds) -> impl Iterator<Item = &Chunk> {
@@ -380,6 +402,7 @@ pub fn decode_chunk(chunk: &Chunk, payload: &[u8], rebase: &Rebase<'_>, batch: &
         kind::MEASUREMENTS => decode(chunk, payload, rebase, &mut batch.measurements),
         kind::SAMPLES => decode(chunk, payload, rebase, &mut batch.samples),
         kind::COLLECTIVES => decode(chunk, payload, rebase, &mut batch.collectives),
+        kind::OPERATORS => decode(chunk, payload, rebase, &mut batch.operators),
         _ => None,
     }
 }

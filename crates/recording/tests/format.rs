@@ -221,6 +221,7 @@ fn events(seeds: &[(GpuWork, [u32; 10])], offset: Nanos) -> Batch {
         });
         let (value, grid) = (Figure::new(f64::from_bits(correlation)), [n[0], n[1], n[2]]);
         batch.measurements.push(Measurement { work, kernel: name, grid, block: [n[3]; 3], counter: name, value });
+        batch.operators.push(Operator { span, thread, name, shapes: name });
         batch.samples.push(Sample { span, device: n[0], counter: name, value });
     }
     batch

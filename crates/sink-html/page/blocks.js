@@ -4,6 +4,7 @@
 export const CATEGORIES = [
   "range",
   "range",
+  "operator",
   "runtime call",
   "driver call",
   "mark",

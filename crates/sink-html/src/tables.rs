@@ -13,8 +13,9 @@ const MOST_BYTES_OF_EACH: usize = 1_000_000;
 const MOST_EVENTS_FOR_SAMPLES: u64 = 2_000_000;
 
 /// The short name of each report, and its tab.
-const TABS: [(&str, &str); 9] = [
+const TABS: [(&str, &str); 10] = [
     ("kernels", "Kernels"),
+    ("operators", "Operators"),
     ("memory_time", "Copies"),
     ("memory_size", "Copy sizes"),
     ("api", "Calls"),
@@ -30,7 +31,11 @@ pub fn requests(source: &dyn TraceSource) -> (Vec<Request>, Option<String>) {
     let skips_samples = source.count(Kinds::SAMPLES) > 0 && source.count(Kinds::ALL) > MOST_EVENTS_FOR_SAMPLES;
     let is_job = source.run().processes.iter().filter(|process| process.rank.is_some()).count() > 1;
     let is_shown = |report: &&Report| report.is_summary() || is_job && ["ranks", "collectives"].contains(&report.name);
-    let reports = Report::ALL.iter().filter(is_shown).chain(Report::on_counters_of(source, false));
+    let reports = Report::ALL
+        .iter()
+        .filter(is_shown)
+        .chain(Report::on_operators_of(source))
+        .chain(Report::on_counters_of(source, false));
     let reports = reports.filter(|report| !(skips_samples && report.short_name == "samples"));
     let note = "The trace is too long for a table of its samples here. `gpu-prof stats -r samples` prints it.";
     (reports.map(Request::plain).collect(), skips_samples.then(|| note.to_owned()))

@@ -55,7 +55,7 @@ impl PluginSink {
 
 impl TraceSink for PluginSink {
     fn wants(&self) -> Kinds {
-        Kinds::ALL.without(kinds_in(self.instance.unwanted_kinds()))
+        Kinds::ALL.without(Kinds::OPERATORS).without(kinds_in(self.instance.unwanted_kinds()))
     }
 
     fn wants_last(&self) -> Kinds {

@@ -82,6 +82,15 @@ impl<Out: Write> TraceSink for TextSink<Out> {
             let details = format_args!("thread={} {end} style={}", range.thread, range.style.label());
             line(range.span, "range", &run.names.marker(range.domain, range.name), details)?;
         }
+        for own in &batch.operators {
+            let shapes = Some(printable(run.names.get(own.shapes)).replace(' ', "")).filter(|own| !own.is_empty());
+            line(
+                own.span,
+                "operator",
+                run.names.get(own.name),
+                format_args!("thread={}{}", own.thread, Detail("shapes", shapes)),
+            )?;
+        }
         for mark in &batch.marks {
             line(
                 mark.span(),

@@ -59,6 +59,9 @@ pub fn add(run: &Run, id: ProcessId, batch: &Batch, demangled: &mut Demangled, r
     for own in &batch.samples {
         add(Table::Samples, own.span, &[&[own.device.into()], &value(own.counter, own.value)])?;
     }
+    for own in &batch.operators {
+        add(Table::Operators, own.span, &[&[own.thread.into(), text(own.name), word(names.get(own.shapes))]])?;
+    }
     for own in &batch.collectives {
         let what =
             [unless_default(own.thread), link(own.correlation), text(own.operation), word(names.get(own.communicator))];

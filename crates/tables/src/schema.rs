@@ -15,6 +15,7 @@ pub enum Table {
     Labels,
     Warnings,
     Collectives,
+    Operators,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,7 +34,7 @@ const VALUE: &str = "counter:text unit:text value:real";
 
 impl Table {
     /// In the order of their numbers.
-    pub const ALL: [Table; 13] = {
+    pub const ALL: [Table; 14] = {
         use Table::*;
         [
             Kernels,
@@ -49,6 +50,7 @@ impl Table {
             Labels,
             Warnings,
             Collectives,
+            Operators,
         ]
     };
 
@@ -75,6 +77,7 @@ impl Table {
             Table::Labels => ("labels", "label", &["process target:text id name:text"]),
             Table::Warnings => ("warnings", "warning", &["process count text:text"]),
             Table::Collectives => ("collectives", "collective", &[EVENT, COLLECTIVE]),
+            Table::Operators => ("operators", "operator", &[EVENT, "thread name:text shapes:text"]),
         }
     }
 

@@ -94,6 +94,7 @@ pub enum Category {
     Range,
     /// It ends on another thread, so no GPU work is its own.
     HandedRange,
+    Operator,
     RuntimeCall,
     DriverCall,
     Mark,
@@ -107,15 +108,29 @@ pub enum Category {
 
 impl Category {
     /// In the order of their numbers.
-    pub const ALL: [Category; 11] = {
+    pub const ALL: [Category; 12] = {
         use Category::*;
-        [Range, HandedRange, RuntimeCall, DriverCall, Mark, Projection, Kernel, Copy, Memset, Measured, Sample]
+        [
+            Range,
+            HandedRange,
+            Operator,
+            RuntimeCall,
+            DriverCall,
+            Mark,
+            Projection,
+            Kernel,
+            Copy,
+            Memset,
+            Measured,
+            Sample,
+        ]
     };
 
     /// PyTorch's, where it has one, so that queries written for its traces work.
     pub fn name(self) -> &'static str {
         match self {
             Category::Range | Category::HandedRange => "user_annotation",
+            Category::Operator => "cpu_op",
             Category::RuntimeCall => "cuda_runtime",
             Category::DriverCall => "cuda_driver",
             Category::Mark => "mark",

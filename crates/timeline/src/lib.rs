@@ -112,6 +112,9 @@ impl<C: Canvas> Intake<'_, C> {
             let category = if range.thread == range.end_thread { Category::Range } else { Category::HandedRange };
             self.add(place, category, Subject::Range(*range))?;
         }
+        for operator in &batch.operators {
+            self.add(Place::Thread(operator.thread), Category::Operator, Subject::Operator(*operator))?;
+        }
         batch
             .marks
             .iter()

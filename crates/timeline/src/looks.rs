@@ -3,8 +3,8 @@
 use std::io;
 
 use gpu_prof_core::{
-    ApiCall, Demangled, GpuWork, Kernel, Mark, Measurement, Memcpy, MemoryKind, Memset, NO_CORRELATION, Range, Run,
-    Span, symbol,
+    ApiCall, Demangled, GpuWork, Kernel, Mark, Measurement, Memcpy, MemoryKind, Memset, NO_CORRELATION, Operator,
+    Range, Run, Span, symbol,
 };
 use rustc_hash::FxHashMap;
 
@@ -18,6 +18,7 @@ pub enum Subject {
     Call(ApiCall),
     Range(Range),
     Mark(Mark),
+    Operator(Operator),
 }
 
 impl Subject {
@@ -31,6 +32,7 @@ impl Subject {
             Subject::Call(call) => (call.span, call.correlation),
             Subject::Range(range) => (range.span, NO_CORRELATION),
             Subject::Mark(mark) => (mark.span(), NO_CORRELATION),
+            Subject::Operator(operator) => (operator.span, NO_CORRELATION),
         }
     }
 
@@ -47,6 +49,7 @@ impl Subject {
             }
             Subject::Range(range) => range.span = Span::default(),
             Subject::Mark(mark) => (mark.time, mark.thread) = Default::default(),
+            Subject::Operator(operator) => (operator.span, operator.thread) = Default::default(),
         }
         self
     }
@@ -119,6 +122,11 @@ impl Looks {
                 names.marker(range.domain, range.name).into_owned()
             }
             Subject::Mark(mark) => names.marker(mark.domain, mark.name).into_owned(),
+            Subject::Operator(operator) => {
+                let shapes = Some(names.get(operator.shapes)).filter(|own| !own.is_empty());
+                shapes.inspect(|&own| look.with("Input Dims", Argument::Text(own.to_owned())));
+                names.get(operator.name).to_owned()
+            }
         };
         look
     }

@@ -11,13 +11,14 @@ static TARGET: LazyLock<&Target> = LazyLock::new(|| {
     TARGETS.iter().find(|target| target.name == name).expect("each folder of seeds has a target")
 });
 
-fn sow() {
+fn prepare() {
+    gpu_prof_core::distrust_names();
     let Some(folder) = std::env::var_os("GPU_PROF_FUZZ_INPUTS").map(PathBuf::from) else { return };
     for (number, seed) in TARGET.seeds().iter().enumerate() {
         std::fs::write(folder.join(format!("seed-{number}")), seed).expect("the folder can be written");
     }
 }
 
-libfuzzer_sys::fuzz_target!(init: sow(), |input: &[u8]| {
+libfuzzer_sys::fuzz_target!(init: prepare(), |input: &[u8]| {
     (TARGET.run)(input);
 });

@@ -4,7 +4,9 @@ use std::io;
 use std::path::Path;
 use std::rc::Rc;
 
-use gpu_prof_analysis::{Analysis, Collectives, Filter, Report, Request, explain, terminal_lines, write_csv};
+use gpu_prof_analysis::{
+    Analysis, Collectives, Filter, OperatorTimes, Report, Request, explain, terminal_lines, write_csv,
+};
 use gpu_prof_core::{Folder, Kinds, Rearranged, TraceSource, replay};
 use gpu_prof_import::Reading;
 use gpu_prof_merge_traces::{Merged, Sources};
@@ -58,7 +60,9 @@ fn report(mut source: Rc<dyn TraceSource>) -> io::Result<()> {
     let (requests, mut selection) =
         (Vec::from_iter(Report::ALL.iter().map(Request::plain)), Filter::default().select(&*source)?);
     selection.leave_out_distorted(&*source)?;
-    let mut analysis = Analysis::new(source.run(), &requests, &selection).with_collectives(collectives);
+    let operators = OperatorTimes::of(&*source, &selection)?.into();
+    let mut analysis =
+        Analysis::new(source.run(), &requests, &selection).with_collectives(collectives).with_operators(operators);
     replay(&*source, &mut analysis)?.notes(source.run());
     for table in requests.iter().map(|request| analysis.table(request)) {
         write_csv(&table, &mut io::sink(), &())?;

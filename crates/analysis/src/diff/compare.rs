@@ -17,6 +17,7 @@ pub fn of(key: &Key, base: Option<&Timings>, new: Option<&Timings>, scale: f64) 
     let (kind, name) = match *key {
         Key::Kernel(_) => (ChangeKind::Kernel, named),
         Key::Range(_) => (ChangeKind::Range, named),
+        Key::Operator(_) => (ChangeKind::Operator, named),
         Key::Transfer(kind) => (ChangeKind::Copy, naming::transfer(kind)),
     };
     let [base_count, new_count] = [base, new].map(|own| own.map_or(0, |own| own.count));

@@ -58,6 +58,14 @@ pub enum ChangeKind {
     Copy,
     Range,
     Counter,
+    /// It has the time of its kernels again, so it adds nothing to the GPU's.
+    Operator,
+}
+
+impl ChangeKind {
+    pub fn is_gpu_work(self) -> bool {
+        matches!(self, ChangeKind::Kernel | ChangeKind::Copy)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -88,6 +96,10 @@ impl Diff {
             None => chief_loop(base, new).unwrap_or_else(|| (None, ratio_of_launches(base, new))),
         };
         let mut keys = Vec::from_iter(base.timings.keys().chain(new.timings.keys()));
+        // Where only one run has them, none has appeared or gone.
+        let is_operator = |key: &Key| matches!(key, Key::Operator(_));
+        let both_have_operators = [base, new].iter().all(|own| own.timings.keys().any(is_operator));
+        keys.retain(|key| both_have_operators || !is_operator(key));
         keys.sort();
         keys.dedup();
         let compared = |key| compare::of(key, base.timings.get(key), new.timings.get(key), scale);
@@ -95,7 +107,7 @@ impl Diff {
         let weight = |own: &Change| (own.verdict.is_change(), own.impact_ns.unwrap_or(0.0).abs() as u128);
         all.sort_by_key(|own| std::cmp::Reverse(weight(&own.time)));
 
-        let on_gpu = all.iter().filter(|own| own.time.kind != ChangeKind::Range);
+        let on_gpu = all.iter().filter(|own| own.time.kind.is_gpu_work());
         let base_gpu_ns = on_gpu.fold(0.0, |sum, own| sum + own.base_total);
         let judged = all.iter().filter(|own| own.time.kind == ChangeKind::Range && own.time.change.is_some());
         let base_loop_ns = judged.map(|own| own.base_total).fold(0.0, f64::max);
@@ -154,7 +166,8 @@ fn chief_loop(base: &Profile, new: &Profile) -> Option<(Option<String>, f64)> {
 
 /// The median ratio of the kernels that both have, each counting as often as it is launched.
 fn ratio_of_launches(base: &Profile, new: &Profile) -> f64 {
-    let both = base.timings.iter().filter_map(|(key, before)| Some((before.count, new.timings.get(key)?.count)));
+    let both = base.timings.iter().filter(|(key, _)| !matches!(key, Key::Operator(_)));
+    let both = both.filter_map(|(key, before)| Some((before.count, new.timings.get(key)?.count)));
     let both = both.filter(|&(before, after)| before.min(after) > 0);
     let mut ratios = Vec::from_iter(both.map(|(before, after)| (after as f64 / before as f64, before.min(after))));
     ratios.sort_by(|a, b| a.0.total_cmp(&b.0));

@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use gpu_prof_core::{Batch, CopyKind, Kinds, MemoryKind, NameId, ProcessId, Run, Span, Stretch, TraceSink, symbol};
+use gpu_prof_core::{
+    Batch, CopyKind, Kinds, MemoryKind, NameId, ProcessId, Run, Span, Stretch, TraceSink, symbol, text,
+};
 use rustc_hash::FxHashMap;
 
 use super::noise::Clock;
-use crate::Selection;
 use crate::distribution::Distribution;
 use crate::naming::Name;
+use crate::{OperatorTimes, Selection};
 
 /// What tells launches of one name apart that are not expected to take the same time: grid and block, or size.
 pub type Shape = ([u32; 3], [u32; 3], Option<u64>);
@@ -20,6 +22,7 @@ pub enum Key {
     Kernel(String),
     Transfer(Option<CopyKind>),
     Range(String),
+    Operator(String),
 }
 
 #[derive(Default)]
@@ -78,6 +81,25 @@ impl<'a> Profiler<'a> {
     }
 }
 
+impl Profile {
+    /// Each with the GPU time of the calls that launch work themselves.
+    pub fn with_operators(mut self, run: &Run, operators: &OperatorTimes) -> Profile {
+        for (&(name, shapes), sum) in operators.sums.iter().filter(|((name, _), _)| *name != NameId::default()) {
+            let (name, count) =
+                (run.names.get(name).to_owned(), sum.own_gpu_times.values().map(|(_, count)| count).sum());
+            let is_copy = sum.work.keys().any(|own| matches!(own, Name::Transfer(Some(_))));
+            let by_shape =
+                [(([0; 3], [0; 3], Some(text::stable_hash(run.names.get(shapes)))), sum.own_gpu_times.clone())];
+            let clock = if is_copy { Clock::Host } else { Clock::Device };
+            let own = Timings { name: name.clone(), count, clock, by_shape: by_shape.into(), ..Timings::default() };
+            if count > 0 {
+                self.timings.entry(Key::Operator(name)).or_default().absorb(own);
+            }
+        }
+        self
+    }
+}
+
 /// Demanglers differ in spaces, and in whether they give the return type.
 fn kernel_key(run: &Run, kernel: NameId) -> (Key, String) {
     let name = symbol::demangle(run.names.get(kernel));
@@ -103,7 +125,7 @@ impl Timings {
 
 impl TraceSink for Profiler<'_> {
     fn wants(&self) -> Kinds {
-        Kinds::ALL.without(Kinds::MARKS).without(Kinds::SAMPLES).without(Kinds::COLLECTIVES)
+        Kinds::GPU_WORK.and(Kinds::CALLS).and(Kinds::RANGES).and(Kinds::MEASUREMENTS)
     }
 
     fn can_skip(&self, stretch: Stretch) -> bool {

@@ -98,6 +98,8 @@ pub struct Finding {
     pub title: String,
     /// The full name of the kernel, the range or the rank.
     pub subject: Option<String>,
+    /// The framework's operator that has most to do with it.
+    pub operator: Option<String>,
     pub device: String,
     pub evidence: String,
     pub remedy: &'static str,

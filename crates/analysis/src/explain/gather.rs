@@ -181,7 +181,7 @@ impl<'a> Explainer<'a> {
 
 impl TraceSink for Explainer<'_> {
     fn wants(&self) -> Kinds {
-        Kinds::ALL.without(Kinds::MARKS).without(Kinds::SAMPLES).without(Kinds::COLLECTIVES)
+        Kinds::GPU_WORK.and(Kinds::CALLS).and(Kinds::RANGES).and(Kinds::MEASUREMENTS)
     }
 
     fn can_skip(&self, stretch: Stretch) -> bool {

@@ -9,6 +9,7 @@ mod gather;
 mod host;
 mod idle;
 mod occupancy;
+mod operators;
 mod roofline;
 mod split;
 mod startup;
@@ -20,13 +21,15 @@ pub use explanation::*;
 pub use gather::Explainer;
 use gpu_prof_core::{TraceSource, replay};
 
-use crate::{Collectives, Selection};
+use crate::{Collectives, OperatorTimes, Selection};
 
 /// Counters are told apart from the rest only if [`Selection::leave_out_distorted`] has been called.
 pub fn explain(source: &dyn TraceSource, selection: &Selection) -> io::Result<Explanation> {
     let mut explainer = Explainer::new(source.run(), selection).with_collectives(Collectives::of(source)?.into());
     replay(source, &mut explainer)?;
-    Ok(explainer.explanation())
+    let mut explanation = explainer.explanation();
+    explanation.name_operators(source.run(), &OperatorTimes::of(source, selection)?);
+    Ok(explanation)
 }
 
 impl Explainer<'_> {

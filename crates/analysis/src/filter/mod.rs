@@ -146,7 +146,7 @@ impl Selection {
     pub(crate) fn rules_out(&self, Stretch { process, kind, span, .. }: Stretch) -> bool {
         // A moment at its very edge counts.
         let span = Span::new(span.start.saturating_sub(1), span.end.saturating_add(1));
-        let is_on_host = Kinds::CALLS.and(Kinds::MARKERS).includes(kind);
+        let is_on_host = Kinds::CALLS.and(Kinds::MARKERS).and(Kinds::OPERATORS).includes(kind);
         let is_outside = if is_on_host { !self.spans(process, span) } else { !self.window.overlaps(span) };
         !self.has_process(process) || is_outside
     }
@@ -198,6 +198,7 @@ impl Selection {
         batch.memsets.retain(|memset| self.has_transfer(process, &memset.work));
         batch.calls.retain(|call| self.has_host_event(process, call.span));
         batch.ranges.retain(|range| self.has_host_event(process, range.span));
+        batch.operators.retain(|operator| self.has_host_event(process, operator.span));
         batch.marks.retain(|mark| self.has_host_event(process, mark.span()));
         batch.measurements.retain(|own| self.has_launch(run, process, &own.work, own.kernel));
         batch.samples.retain(|sample| self.window.overlaps(sample.span) && self.has_device(sample.device));

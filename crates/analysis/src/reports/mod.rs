@@ -5,6 +5,7 @@ mod collectives;
 mod counters;
 mod gpu_trace;
 mod launch_times;
+mod operators;
 mod projection;
 mod range_kernels;
 mod range_trace;
@@ -174,6 +175,15 @@ impl Report {
             build: samples::table,
         },
         Report {
+            name: "operators",
+            short_name: "operators",
+            title: "Operators, by the GPU work that they launched",
+            subject: "operators, which `run --trace torch` records",
+            options: &["base", "mangled", "shapes"],
+            needs: Needs { operators: true, ..Needs::NOTHING },
+            build: operators::table,
+        },
+        Report {
             name: "ranks",
             short_name: "ranks",
             title: "Compute, communication and waiting of each rank",
@@ -212,6 +222,16 @@ impl Report {
         let counters = Kinds::MEASUREMENTS.and(Kinds::SAMPLES);
         let has_rows = move |report: &&Report| source.count(report.needs.kept.common(counters)) > 0;
         Report::ALL.iter().filter(has_rows).filter(move |report| lists || !report.name.ends_with("_trace"))
+    }
+
+    /// That on operators, if the trace has some.
+    pub fn on_operators_of(source: &dyn TraceSource) -> Option<&'static Report> {
+        Report::ALL.iter().find(|report| report.is_about_operators() && source.count(Kinds::OPERATORS) > 0)
+    }
+
+    /// Whether [`crate::Analysis::with_operators`] is needed for it.
+    pub fn is_about_operators(&self) -> bool {
+        self.needs.operators
     }
 
     /// Whether it has durations, which measuring a launch distorts.

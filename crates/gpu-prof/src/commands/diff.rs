@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
-use gpu_prof_analysis::{Change, ChangeKind, Diff, Profile, Profiler, Verdict, write_csv};
+use gpu_prof_analysis::{Change, ChangeKind, Diff, OperatorTimes, Profile, Profiler, Verdict, write_csv};
 use gpu_prof_core::{Run, SIMULATED_NOTICE};
 use serde_json::json;
 
@@ -67,7 +67,7 @@ fn read(arguments: &DiffArguments, path: &Path, which: &str) -> Result<Side> {
     let health = input.replay(&mut profiler)?;
     let warnings = concerns::brief(run, &health).into_iter().map(|line| format!("{which}: {line}")).collect();
     Ok(Side {
-        profile: profiler.profile(run),
+        profile: profiler.profile(run).with_operators(run, &OperatorTimes::of(&*input.source, &input.selection)?),
         is_simulated: run.is_simulated(),
         has_gpu_work: input.source.count(gpu_prof_core::Kinds::GPU_WORK) > 0,
         warnings,
@@ -81,7 +81,7 @@ fn regressions(diff: &Diff, limit: f64, judged: &[Judged]) -> Vec<String> {
         ChangeKind::Kernel => is_judged(Judged::Kernels),
         ChangeKind::Copy => is_judged(Judged::Copies),
         ChangeKind::Range => is_judged(Judged::Ranges),
-        ChangeKind::Counter => false,
+        ChangeKind::Counter | ChangeKind::Operator => false,
     };
     let mut all = Vec::from_iter(diff.slower_by(limit).filter(|own| counts(own.kind)).map(show::diff::slower));
     let in_all = diff.gpu_change(|kind| kind != ChangeKind::Range && counts(kind)).filter(|&change| change > limit);

@@ -4,7 +4,7 @@ use std::io;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use gpu_prof_analysis::Explainer;
+use gpu_prof_analysis::{Explainer, OperatorTimes};
 
 use crate::cli::{InfoArguments, InfoFormat};
 use crate::input::Input;
@@ -16,7 +16,8 @@ pub fn run(arguments: &InfoArguments) -> Result<ExitCode> {
     let run = input.source.run();
     let mut explainer = Explainer::new(run, &input.selection).with_collectives(input.collectives()?);
     let health = input.replay(&mut explainer)?;
-    let (explanation, mut notes) = (explainer.explanation(), concerns::brief(run, &health));
+    let (mut explanation, mut notes) = (explainer.explanation(), concerns::brief(run, &health));
+    explanation.name_operators(run, &OperatorTimes::of(&*input.source, &input.selection)?);
     let written = match arguments.format {
         InfoFormat::Table => {
             let lines = show::explanation::lines(&explanation, Screen::of(io::stdout()).columns);

@@ -4,7 +4,9 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use gpu_prof_core::text::{counted, fit};
-use gpu_prof_core::{Clock, Counts, Device, Discard, Ending, Health, Process, Run, SIMULATED_NOTICE, units};
+use gpu_prof_core::{
+    Batch, Clock, Counts, Device, Ending, Health, Process, ProcessId, Run, SIMULATED_NOTICE, TraceSink, units,
+};
 use serde_json::{Value, json};
 
 use crate::cli::{InfoArguments, InfoFormat};
@@ -17,16 +19,32 @@ const COMMAND_WIDTH: usize = 200;
 
 pub fn run(arguments: &InfoArguments) -> Result<ExitCode> {
     let input = Input::whole(&arguments.input)?;
-    let health = input.replay_selected(&mut Discard)?;
+    let mut others = Others::default();
+    let health = input.replay_selected(&mut others)?;
     let (run, bytes) = (input.source.run(), input.source.bytes());
     match arguments.format {
-        InfoFormat::Table => show::to_stdout(&lines(run, &health, bytes))?,
-        InfoFormat::Json => show::data_to_stdout(format!("{:#}\n", to_json(run, &health, bytes)).as_bytes())?,
+        InfoFormat::Table => show::to_stdout(&lines(run, &health, others, bytes))?,
+        InfoFormat::Json => show::data_to_stdout(format!("{:#}\n", to_json(run, &health, others, bytes)).as_bytes())?,
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn to_json(run: &Run, health: &Health, bytes: u64) -> Value {
+/// Counts what [`Counts`] has no place for.
+#[derive(Clone, Copy, Default)]
+struct Others {
+    operators: u64,
+    collectives: u64,
+}
+
+impl TraceSink for Others {
+    fn write(&mut self, _: &Run, _: ProcessId, batch: &Batch) -> std::io::Result<()> {
+        self.operators += batch.operators.len() as u64;
+        self.collectives += batch.collectives.len() as u64;
+        Ok(())
+    }
+}
+
+fn to_json(run: &Run, health: &Health, others: Others, bytes: u64) -> Value {
     let processes = run.processes.iter().zip(&health.counts).map(|(process, counts)| {
         let mut described = json!(process);
         described["counts"] = json!(counts);
@@ -45,11 +63,13 @@ fn to_json(run: &Run, health: &Health, bytes: u64) -> Value {
         "programs": run.programs,
         "processes": processes.collect::<Vec<_>>(),
         "counts": health.total(),
+        "operators": others.operators,
+        "collectives": others.collectives,
         "health": concerns.collect::<Vec<_>>(),
     })
 }
 
-fn lines(run: &Run, health: &Health, bytes: u64) -> Vec<String> {
+fn lines(run: &Run, health: &Health, others: Others, bytes: u64) -> Vec<String> {
     let mut lines = Vec::from_iter(run.is_simulated().then(|| SIMULATED_NOTICE.to_owned()));
     for program in &run.programs {
         lines.push(field("Program", format!("{} {}", fit(&quoted(&program.command), COMMAND_WIDTH), program.ending)));
@@ -58,7 +78,11 @@ fn lines(run: &Run, health: &Health, bytes: u64) -> Vec<String> {
         "Size",
         format!("{}, of {}", units::bytes(bytes as f64), counted(run.processes.len() as u64, "process")),
     ));
-    lines.push(field("Events", events(health.total())));
+    let others = [(others.operators, "operator"), (others.collectives, "collective")]
+        .into_iter()
+        .filter(|&(count, _)| count > 0);
+    let others = String::from_iter(others.map(|(count, noun)| format!(", {}", counted(count, noun))));
+    lines.push(field("Events", events(health.total()) + &others));
     for (process, &counts) in run.processes.iter().zip(&health.counts) {
         let rank = process.rank.map(|rank| format!(", rank {rank}")).unwrap_or_default();
         let host = if process.host.is_empty() { String::new() } else { format!(" on {}", process.host) };

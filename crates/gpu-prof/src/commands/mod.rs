@@ -12,3 +12,4 @@ pub mod merge;
 pub mod run;
 pub mod stats;
 pub mod view;
+pub mod window;

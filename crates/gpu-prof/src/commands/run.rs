@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
-use gpu_prof_core::{Counting, Ending, ProblemKind, TraceSource};
+use gpu_prof_core::{Counting, Ending, Kinds, Operators, ProblemKind, TraceSource};
 use gpu_prof_recording::{Recording, folder};
 
 use crate::cli::RunArguments;
@@ -80,6 +80,12 @@ fn report(plan: &Plan, folder: &Path, job: &Job) -> Result<Vec<anyhow::Error>> {
         show::concerns::announce(run, health);
     } else {
         show::to_stderr(&summary.lines(folder, Screen::of(std::io::stderr()))?);
+    }
+    if plan.what.operators != Operators::None && recording.count(Kinds::OPERATORS) == 0 && health.total().gpu_work() > 0
+    {
+        show::warning(
+            &"No operator was recorded. --trace torch needs PyTorch, in a Python that heeds PYTHONPATH: without -I, -E or -S.",
+        );
     }
     let counters = counters_failure(plan, &summary);
     let mut failures = Vec::from_iter(counters);

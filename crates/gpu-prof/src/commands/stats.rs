@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use gpu_prof_analysis::{Analysis, Report, Request, Table, terminal_lines, write_csv, write_json};
+use gpu_prof_analysis::{Analysis, OperatorTimes, Report, Request, Table, terminal_lines, write_csv, write_json};
 use gpu_prof_core::{Progress, SIMULATED_NOTICE};
 
 use crate::cli::{StatsArguments, StatsFormat};
@@ -32,6 +32,9 @@ pub fn run(arguments: &StatsArguments) -> Result<ExitCode> {
     let measured = if has_times { input.selection.leave_out_distorted(&*input.source)? } else { 0 };
     let run = input.source.run();
     let mut analysis = Analysis::new(run, &requests, &input.selection);
+    if requests.iter().any(|request| request.report.is_about_operators()) {
+        analysis = analysis.with_operators(OperatorTimes::of(&*input.source, &input.selection)?.into());
+    }
     let mut unmatched = None;
     if requests.iter().any(|request| request.report.is_about_ranks()) {
         let collectives = input.collectives()?;

@@ -15,7 +15,7 @@ use std::process::ExitCode;
 
 pub use counters::{Replay, read_counter_names};
 pub use file::ConfigFile;
-use gpu_prof_core::{Calls, CounterUsage, Counting, Nanos, What, WindowPlan};
+use gpu_prof_core::{Calls, CounterUsage, Counting, Nanos, Operators, What, WindowPlan};
 use keys::Config;
 pub use keys::{Backends, Sink};
 use overrides::path_variable;
@@ -192,12 +192,19 @@ fn machine_files() -> impl Iterator<Item = PathBuf> {
 
 fn what(traced: &[Traced]) -> What {
     let has = |word| traced.contains(&Traced(word));
-    let calls = match (has("api-all"), has("api")) {
+    let operators = match (has("torch-shapes"), has("torch")) {
+        (true, _) => Operators::WithShapes,
+        (false, true) => Operators::Names,
+        (false, false) => Operators::None,
+    };
+    // An operator comes as a marker, and finds its kernels by their launches.
+    let needs = |word| has(word) || operators != Operators::None;
+    let calls = match (has("api-all"), needs("api")) {
         (true, _) => Calls::All,
         (false, true) => Calls::Working,
         (false, false) => Calls::None,
     };
-    What { gpu: has("gpu"), calls, markers: has("markers"), hsa: has("hsa") }
+    What { gpu: needs("gpu"), calls, markers: needs("markers"), hsa: has("hsa"), operators }
 }
 
 fn schema() -> serde_json::Value {

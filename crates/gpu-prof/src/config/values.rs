@@ -52,7 +52,7 @@ macro_rules! text_value {
 /// One of a fixed list. Under its own name, serde would try to borrow it from the file.
 type Word = &'static str;
 
-const TRACED: [&str; 5] = ["gpu", "api", "api-all", "markers", "hsa"];
+const TRACED: [&str; 7] = ["gpu", "api", "api-all", "markers", "hsa", "torch", "torch-shapes"];
 const REPLAYS: [&str; 2] = ["kernel", "application"];
 const TIME_PATTERN: &str = "^ *(0|[0-9.]+ *(ns|us|µs|ms|s|sec|m|min|h)) *$";
 
@@ -65,7 +65,7 @@ text_value!(SinkKind(sinks::Kind), "examples" = sinks::Kind::built_in_names(), |
     name.as_ref()
 ));
 text_value!(Traced(Word), "enum" = TRACED, |value| one_of("kind of event", value, &TRACED));
-text_value!(StartRule(Start), "pattern" = "^(launch|profiler-api|range:.+)$", str::parse);
+text_value!(StartRule(Start), "pattern" = "^(launch|profiler-api|manual|range:.+)$", str::parse);
 text_value!(Time(Nanos), "pattern" = TIME_PATTERN, units::parse_duration);
 text_value!(Interval(Nanos), "pattern" = TIME_PATTERN, |value| match units::parse_duration(value)? {
     ..1_000_000 => Err(format!("`{value}` is too short; the least is 1ms")),

@@ -12,9 +12,11 @@ const NAME: &str = "libgpu_prof_agent.so";
 const BYTES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/agent.so"));
 
 pub fn locate() -> Result<PathBuf> {
-    if let Some(installed) = beside_the_binary() {
-        return Ok(installed);
-    }
+    beside_the_binary().map_or_else(|| unpacked("agent", NAME, BYTES), Ok)
+}
+
+/// Alone in a folder that is named for `what` it is.
+pub fn unpacked(what: &str, name: &str, bytes: &[u8]) -> Result<PathBuf> {
     let user = rustix::process::geteuid().as_raw();
     let variable = |name| std::env::var_os(name).map(PathBuf::from);
     let cache = variable("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
@@ -23,7 +25,9 @@ pub fn locate() -> Result<PathBuf> {
         [std::env::temp_dir(), "/var/tmp".into(), "/dev/shm".into()].map(|base| base.join(format!("gpu-prof-{user}")));
     let mut refusals = Vec::new();
     for folder in own.chain(shared).filter(|folder| folder.is_absolute()) {
-        match unpack(&folder, user) {
+        // One folder for each build, so that an upgrade does not change the agent under a job that is running.
+        let own = format!("{what}-{}-{:08x}", env!("CARGO_PKG_VERSION"), crc32fast::hash(bytes));
+        match unpack(&folder, &own, name, bytes, user) {
             Ok(path) => return Ok(path),
             Err(error) => refusals.push(format!("{}: {error}", folder.display())),
         }
@@ -35,12 +39,12 @@ pub fn locate() -> Result<PathBuf> {
 fn beside_the_binary() -> Option<PathBuf> {
     let folder = std::env::current_exe().ok()?.parent()?.to_owned();
     let places = [folder.join(NAME), folder.parent()?.join("lib/gpu-prof").join(NAME)];
-    places.into_iter().find(|path| can_be_preloaded(path) && is_the_agent(path))
+    places.into_iter().find(|path| can_be_preloaded(path) && holds(path, BYTES))
 }
 
-fn is_the_agent(path: &Path) -> bool {
-    path.metadata().is_ok_and(|metadata| metadata.len() == BYTES.len() as u64)
-        && fs::read(path).is_ok_and(|bytes| bytes == BYTES)
+fn holds(path: &Path, bytes: &[u8]) -> bool {
+    path.metadata().is_ok_and(|metadata| metadata.len() == bytes.len() as u64)
+        && fs::read(path).is_ok_and(|own| own == bytes)
 }
 
 /// `LD_PRELOAD` has no way to quote.
@@ -48,21 +52,20 @@ fn can_be_preloaded(path: &Path) -> bool {
     !path.as_os_str().as_encoded_bytes().iter().any(|byte| b" :".contains(byte))
 }
 
-fn unpack(base: &Path, user: u32) -> io::Result<PathBuf> {
+fn unpack(base: &Path, folder: &str, name: &str, bytes: &[u8], user: u32) -> io::Result<PathBuf> {
     if !can_be_preloaded(base) {
         return Err(io::Error::other("its path has a space or a colon"));
     }
-    // One folder for each build, so that an upgrade does not change the agent under a job that is running.
-    let folder = base.join(format!("agent-{}-{:08x}", env!("CARGO_PKG_VERSION"), crc32fast::hash(BYTES)));
+    let folder = base.join(folder);
     private_folder(base, user)?;
     private_folder(&folder, user)?;
     if rustix::fs::statvfs(&folder)?.f_flag.contains(StatVfsMountFlags::NOEXEC) {
         return Err(io::Error::other("it is mounted noexec"));
     }
-    let path = folder.join(NAME);
-    if !is_the_agent(&path) {
+    let path = folder.join(name);
+    if !holds(&path, bytes) {
         let mut draft = tempfile::NamedTempFile::new_in(&folder)?;
-        draft.as_file_mut().write_all(BYTES)?;
+        draft.as_file_mut().write_all(bytes)?;
         draft.persist(&path)?;
     }
     Ok(path)

@@ -7,16 +7,17 @@ pub mod job;
 pub mod program;
 pub mod runs;
 pub mod signals;
+mod torch;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use gpu_prof_core::{
-    AgentSettings, Injection, Launch, Notice, Problem, ProblemKind, RECORDING_VARIABLE, SETTINGS_VARIABLE,
+    AgentSettings, Injection, Launch, Notice, Problem, ProblemKind, RECORDING_VARIABLE, SETTINGS_VARIABLE, Start,
 };
-use gpu_prof_recording::{Header, Meta, PartWriter, Role};
+use gpu_prof_recording::{Header, Meta, PartWriter, Role, Switch};
 
 use crate::backends;
 use crate::config::Plan;
@@ -82,7 +83,12 @@ pub fn prepare(plan: &Plan, launcher: Launcher) -> Result<Prepared> {
         Injection::Set(NVTX_VARIABLE, agent.clone().into()),
         Injection::Set(RECORDING_VARIABLE, std::path::absolute(&folder)?.into()),
     ]);
-    let (variables, displaced) = variables(plan, injections, &agent);
+    let (mut variables, displaced) = variables(plan, injections, &agent);
+    torch::add_hook(plan.what.operators, &mut variables)?;
+    if plan.window.start == Start::Manual {
+        let path = Switch::path(&folder, &job.id);
+        Switch::create(&path).with_context(|| format!("cannot use {}", path.display()))?;
+    }
 
     let notice = choice.warning.clone().map(Notice::Warning).or_else(|| backend.as_ref()?.notice());
     let (remark, warning) = match notice.filter(|_| plan.what.gpu) {
@@ -93,8 +99,14 @@ pub fn prepare(plan: &Plan, launcher: Launcher) -> Result<Prepared> {
     if !plan.quiet && gpu_prof_recording::rank(&header.environment).is_none_or(|rank| rank == 0) {
         // The user of a machine that has a GPU may want to mend this before a long run. `env` tells every warning itself.
         let early = warning.as_ref().filter(|_| backend.is_some() && launcher == Launcher::GpuProf);
-        let lines =
-            remark.into_iter().chain(early.map(Problem::to_string)).chain(counters.announcement.iter().cloned());
+        let idle = (plan.window.start == Start::Manual).then(|| {
+            format!("nothing is recorded until: gpu-prof start {}", show::quoted(&[folder.to_string_lossy()]))
+        });
+        let lines = remark
+            .into_iter()
+            .chain(early.map(Problem::to_string))
+            .chain(counters.announcement.iter().cloned())
+            .chain(idle);
         show::to_stderr(&Vec::from_iter(lines.map(|line| format!("gpu-prof: {line}"))));
     }
     let warnings = warning.into_iter().chain(displaced).chain(counters.failure.clone());

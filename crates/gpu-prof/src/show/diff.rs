@@ -7,8 +7,9 @@ use gpu_prof_core::{Run, symbol, text, units};
 const MOST_UNCHANGED: usize = 8;
 
 pub fn lines(diff: &Diff, columns: usize) -> Vec<String> {
-    let sections: [(&str, &[ChangeKind]); 3] = [
+    let sections: [(&str, &[ChangeKind]); 4] = [
         ("GPU work, for one launch", &[ChangeKind::Kernel, ChangeKind::Copy]),
+        ("Operators, in GPU time for one call", &[ChangeKind::Operator]),
         ("Ranges, in CPU time for one instance", &[ChangeKind::Range]),
         ("Counters, for one launch", &[ChangeKind::Counter]),
     ];
@@ -38,7 +39,7 @@ fn conclusion(diff: &Diff) -> String {
         }
         None => format!(" The new run has {scale} times as many launches, which is allowed for."),
     };
-    let outcome = match diff.gpu_change(|kind| kind != ChangeKind::Range) {
+    let outcome = match diff.gpu_change(ChangeKind::is_gpu_work) {
         _ if diff.rows.is_empty() => "Neither run has GPU work or ranges.".to_owned(),
         _ if !diff.rows.iter().any(|row| row.verdict.is_change()) => {
             "Nothing changed by more than its noise.".to_owned()
@@ -57,7 +58,7 @@ pub fn slower(row: &Change) -> String {
     let name = match row.kind {
         ChangeKind::Range => format!("the range \"{}\"", text::fit(&row.name, 60)),
         ChangeKind::Kernel => symbol::shorten(&row.name, 60),
-        ChangeKind::Copy | ChangeKind::Counter => row.name.clone(),
+        ChangeKind::Copy | ChangeKind::Counter | ChangeKind::Operator => row.name.clone(),
     };
     let [change, noise] = [row.change, row.noise].map(|share| 100.0 * share.unwrap_or(0.0));
     format!("{name} takes {change:.1}% longer, where noise is {noise:.1}%")

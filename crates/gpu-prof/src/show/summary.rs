@@ -5,8 +5,8 @@ use std::io;
 use std::path::Path;
 
 use gpu_prof_analysis::{
-    Analysis, Collectives, Explainer, Explanation, Filter, Filtered, Overview, Report, Request, Selection, Summaries,
-    terminal_lines,
+    Analysis, Collectives, Explainer, Explanation, Filter, Filtered, OperatorTimes, Overview, Report, Request,
+    Selection, Summaries, terminal_lines,
 };
 use gpu_prof_core::text::{self, counted};
 use gpu_prof_core::{Both, Ending, Health, Kinds, Run, TraceSource, replay, units};
@@ -16,6 +16,7 @@ use super::{Screen, concerns, explanation, quoted};
 
 /// On a taller screen, more rows would only bury the answer.
 const MOST_ROWS: usize = 40;
+const MOST_OPERATORS: usize = 6;
 /// The top finding of a longer run is that of its beginning, so that the summary comes at once and in little memory.
 const MOST_EXPLAINED: usize = 400_000;
 
@@ -57,7 +58,8 @@ impl<'a> Summary<'a> {
         head.extend(concerns::notice(run));
         head.extend(gpu_total(run, health, &overview));
 
-        let mut foot = self.counters(screen)?;
+        let mut foot = self.operators(screen)?;
+        foot.extend(self.counters(screen)?);
         foot.push(String::new());
         foot.extend(concerns::left_out(self.measured).into_iter().chain(concerns::brief(run, health)));
         let size = units::bytes(self.recording.bytes() as f64);
@@ -76,6 +78,20 @@ impl<'a> Summary<'a> {
         let body =
             tables.iter().flat_map(|table| [String::new()].into_iter().chain(terminal_lines(table, screen.columns)));
         Ok(head.into_iter().chain(body).chain(foot).collect())
+    }
+
+    fn operators(&self, screen: Screen) -> io::Result<Vec<String>> {
+        let Some(request) = Report::on_operators_of(self.recording).map(Request::plain) else { return Ok(Vec::new()) };
+        let times = OperatorTimes::of(self.recording, &self.selection)?;
+        let analysis = Analysis::new(self.recording.run(), &[request], &self.selection).with_operators(times.into());
+        let table = analysis.table(&request);
+        let more = table.len().checked_sub(MOST_OPERATORS).filter(|&more| more > 0);
+        let more = more.map(|more| format!("({more} more in `gpu-prof stats -r operators`)"));
+        Ok([String::new()]
+            .into_iter()
+            .chain(terminal_lines(&table, screen.columns).take(1 + MOST_OPERATORS))
+            .chain(more)
+            .collect())
     }
 
     /// They are what such a run was for, so they may go past the screen's height.

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use gpu_prof_analysis::{Analysis, Explainer};
+use gpu_prof_analysis::{Analysis, Explainer, OperatorTimes};
 use gpu_prof_core::Health;
 use gpu_prof_sink_html::Contents;
 
@@ -17,9 +17,11 @@ pub fn write(input: &Input, trace: &Path, scratch: &Path, out: &mut dyn Write) -
     let measured = undistorted.leave_out_distorted(source)?;
     let mut explainer = Explainer::new(source.run(), &undistorted).with_collectives(input.collectives()?);
     input.replay(&mut explainer)?;
-    let explanation = &explainer.explanation();
+    let (explanation, operators) = (&mut explainer.explanation(), OperatorTimes::of(source, &undistorted)?);
+    explanation.name_operators(source.run(), &operators);
     let (requests, skipped) = gpu_prof_sink_html::requests(source);
-    let mut analysis = Analysis::new(source.run(), &requests, &undistorted).with_collectives(input.collectives()?);
+    let analysis = Analysis::new(source.run(), &requests, &undistorted);
+    let mut analysis = analysis.with_collectives(input.collectives()?).with_operators(operators.into());
     input.replay(&mut analysis)?;
 
     let title = trace.file_name().unwrap_or(trace.as_os_str()).to_string_lossy();

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use gpu_prof_core::{Nanos, Span};
+use gpu_prof_core::{Nanos, Span, limits};
 
 use crate::decimal::decimal;
 use crate::json::{Scanned, Scanner};
@@ -47,6 +47,8 @@ pub struct Event {
     pub tid: Vec<u8>,
     /// The name that a metadata event gives.
     pub given_name: Vec<u8>,
+    /// Of an operator's inputs.
+    pub shapes: Vec<u8>,
     pub figures: Figures,
     pub collective: CollectiveTexts,
 }
@@ -92,9 +94,11 @@ impl Figures {
 impl Event {
     /// Replaces this with the next event, and keeps its memory.
     pub fn read(&mut self, scanner: &mut Scanner<impl Read>) -> Scanned {
-        let Event { name, pid, tid, given_name, figures, collective } = self;
+        let Event { name, pid, tid, given_name, shapes, figures, collective } = self;
         let CollectiveTexts { operation, group, members, element_type } = collective;
-        [&mut *name, pid, tid, given_name, operation, group, members, element_type].into_iter().for_each(Vec::clear);
+        [&mut *name, pid, tid, given_name, shapes, operation, group, members, element_type]
+            .into_iter()
+            .for_each(Vec::clear);
         *figures = Figures::default();
         scanner.element(|scanner, key| {
             if key == b"args" {
@@ -104,6 +108,7 @@ impl Event {
                         b"Collective name" => &mut *operation,
                         b"Process Group Name" => &mut *group,
                         b"Process Group Ranks" => &mut *members,
+                        b"Input Dims" | b"Input dims" => return read_shapes(scanner, shapes, 0),
                         b"dtype" => &mut *element_type,
                         _ => return read_figure(scanner, key, figures),
                     };
@@ -145,6 +150,21 @@ fn read_figure(scanner: &mut Scanner<impl Read>, key: &[u8], figures: &mut Figur
         b"block" => figures.block = shape(scanner)?,
         _ => scanner.skip()?,
     }
+    Ok(())
+}
+
+/// As PyTorch spells them for NVTX. A list of tensors is as deep as they go, and gpu-prof's own export has them as text.
+fn read_shapes(scanner: &mut Scanner<impl Read>, text: &mut Vec<u8>, depth: usize) -> Scanned {
+    if scanner.peek()? != b'[' || depth == 3 || text.len() > limits::NAME_BYTES {
+        return scanner.scalar().map(|own| text.extend(own.iter().take(limits::NAME_BYTES.saturating_sub(text.len()))));
+    }
+    text.push(b'[');
+    let first = text.len();
+    scanner.array(|scanner| {
+        text.extend(if (first + 1..=limits::NAME_BYTES).contains(&text.len()) { &b", "[..] } else { b"" });
+        read_shapes(scanner, text, depth + 1)
+    })?;
+    text.push(b']');
     Ok(())
 }
 

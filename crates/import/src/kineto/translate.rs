@@ -1,8 +1,8 @@
 //! Kineto's events as ours.
 
 use gpu_prof_core::{
-    ApiCall, ApiLayer, Batch, CopyKind, GpuWork, Kernel, Memcpy, MemoryKind, Memset, NO_CORRELATION, Nanos,
-    ProblemKind, Process, ProcessId, Queue, Range, Span, Thread,
+    ApiCall, ApiLayer, Batch, CopyKind, GpuWork, Kernel, Kinds, Memcpy, MemoryKind, Memset, NO_CORRELATION, Nanos,
+    Operator, ProblemKind, Process, ProcessId, Queue, Range, Span, Thread,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -67,6 +67,7 @@ impl<'a> Translator<'a> {
             Category::Annotation => self.add_range(event, span),
             // In 2021 the steps were filed among the operators.
             Category::Operator if event.name.starts_with(b"ProfilerStep#") => self.add_range(event, span),
+            Category::Operator if self.builder.kinds.includes(Kinds::OPERATORS) => self.add_operator(event, span),
             Category::Operator | Category::Warning | Category::Other => {}
         }
     }
@@ -105,6 +106,12 @@ impl<'a> Translator<'a> {
     fn add_range(&mut self, event: &Event, span: Span) {
         let (name, thread) = (self.builder.run.names.intern_bytes(&event.name), self.thread(event));
         self.events(span).ranges.push(Range { span, thread, end_thread: thread, name, ..Range::default() });
+    }
+
+    fn add_operator(&mut self, event: &Event, span: Span) {
+        let [name, shapes] = [&event.name, &event.shapes].map(|text| self.builder.run.names.intern_bytes(text));
+        let thread = self.thread(event);
+        self.events(span).operators.push(Operator { span, thread, name, shapes });
     }
 
     fn add_work(&mut self, event: &Event, span: Span) {

@@ -11,13 +11,33 @@ const BEGIN: u8 = 1;
 const END: u8 = 2;
 const MARK: u8 = 3;
 const COLLECTIVE: u8 = 4;
+const OPERATOR: u8 = 5;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Entry<'a> {
-    Begin { id: u64, style: RangeStyle, marker: Marker<'a> },
-    End { id: u64, time: Nanos, thread: u32 },
+    Begin {
+        id: u64,
+        style: RangeStyle,
+        marker: Marker<'a>,
+    },
+    End {
+        id: u64,
+        time: Nanos,
+        thread: u32,
+    },
     Mark(Marker<'a>),
-    Collective { start: Nanos, end: Nanos, thread: u32, operation: &'a [u8], figures: &'a Figures },
+    /// It begins, and has its shapes in the place of a domain.
+    Operator {
+        id: u64,
+        marker: Marker<'a>,
+    },
+    Collective {
+        start: Nanos,
+        end: Nanos,
+        thread: u32,
+        operation: &'a [u8],
+        figures: &'a Figures,
+    },
 }
 
 /// A collective's communicator, sequence, bytes and ranks.
@@ -41,6 +61,7 @@ impl<'a> Entry<'a> {
             Entry::Begin { id, style, marker } => (BEGIN, style as u8, id, marker),
             Entry::End { id, time, thread } => (END, 0, id, Marker { time, thread, domain: b"", name: b"" }),
             Entry::Mark(marker) => (MARK, 0, 0, marker),
+            Entry::Operator { id, marker } => (OPERATOR, 0, id, marker),
             Entry::Collective { start, end, thread, operation, figures } => {
                 (COLLECTIVE, 0, end as u64, Marker { time: start, thread, domain: figures, name: operation })
             }
@@ -70,6 +91,7 @@ impl<'a> Entry<'a> {
             BEGIN => Entry::Begin { id, style: RangeStyle::from_code(fixed[1].into()), marker },
             END => Entry::End { id, time, thread },
             MARK => Entry::Mark(marker),
+            OPERATOR => Entry::Operator { id, marker },
             COLLECTIVE => {
                 let figures = domain.try_into().ok()?;
                 Entry::Collective { start: time, end: id as Nanos, thread, operation: name, figures }

@@ -34,8 +34,17 @@ impl Draft {
     fn weighed(self, device: &str, whole: Nanos) -> Option<Finding> {
         let Draft { kind, at_stake, title, subject, evidence, remedy } = self;
         let share = (at_stake as f64 / whole as f64).min(1.0);
-        let finding =
-            Finding { kind, at_stake_ns: at_stake, share, title, subject, device: device.to_owned(), evidence, remedy };
+        let finding = Finding {
+            kind,
+            at_stake_ns: at_stake,
+            share,
+            title,
+            subject,
+            operator: None,
+            device: device.to_owned(),
+            evidence,
+            remedy,
+        };
         (share >= LEAST_SHARE && at_stake >= LEAST_AT_STAKE).then_some(finding)
     }
 }

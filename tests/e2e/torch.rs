@@ -1,0 +1,83 @@
+//! `--trace torch`, on a stand-in for PyTorch that names its operators as the real one does.
+
+use std::process::Command;
+
+use crate::fakes::{Fakes, fetched};
+use crate::sandbox::{Go, Sandbox, checkout};
+
+fn python(sandbox: &Sandbox, trace: &str, script: &str) -> Option<Command> {
+    let folders = [sandbox.path("site"), checkout().join("tests/fakes"), fetched("GPU_PROF_TEST_PYTHONPATH")?];
+    let mut command = sandbox.run(&format!("-f --trace {trace} -- python3 -B -c"));
+    command.arg(script).envs(Fakes::get()?.machine()).env("PYTHONPATH", std::env::join_paths(folders).unwrap());
+    Some(command)
+}
+
+fn operators(sandbox: &Sandbox) -> Vec<String> {
+    let mut rows =
+        sandbox.columns("out.gpuprof -r operators:shapes", &["Operator", "Shapes", "Calls", "GPU Ops", "Kernel 1"]);
+    rows.sort();
+    rows
+}
+
+#[test]
+fn operators_are_labelled_in_threads_and_in_workers_of_both_kinds() {
+    let sandbox = Sandbox::new();
+    let script = "import multiprocessing, threading, nvtx, torch
+for kind in 'fork', 'spawn':
+    worker = multiprocessing.get_context(kind).Process(target=torch.mm, args=[2])
+    worker.start(), worker.join()
+thread = threading.Thread(target=torch.mm, args=[3])
+thread.start(), thread.join()
+with nvtx.annotate('step, of 2'):
+    torch.mm(4)";
+    or_skip!(python(&sandbox, "torch", script)).go().exits(0).says("aten::mm");
+    assert_eq!(
+        (operators(&sandbox), sandbox.tally("ranges")),
+        (vec!["aten::mm||4|4|gemm".to_owned()], ":step, of 2 1".to_owned())
+    );
+    or_skip!(python(&sandbox, "torch-shapes", script)).go().exits(0);
+    assert_eq!(
+        operators(&sandbox),
+        [(2, 2), (3, 1), (4, 1)].map(|(n, calls)| format!("aten::mm|[[{n}, {n}], []]|{calls}|{calls}|gemm"))
+    );
+}
+
+#[test]
+fn the_users_sitecustomize_runs_and_a_program_without_torch_sees_no_change() {
+    let sandbox = Sandbox::new();
+    let script =
+        "import sys, sitecustomize; print(sorted(sys.modules), sys.path, getattr(sitecustomize, 'MINE', None))";
+    sandbox.write("site/sitecustomize.py", "MINE = 1");
+    let [plain, hooked] = ["gpu", "torch"].map(|trace| Some(python(&sandbox, trace, script)?.go().exits(0).stdout));
+    assert!(or_skip!(hooked.as_ref()).ends_with(" 1\n") && plain == hooked, "{plain:?} {hooked:?}");
+}
+
+#[test]
+fn a_pytorch_without_the_hook_says_so_and_the_program_goes_on() {
+    let sandbox = Sandbox::new();
+    let ran =
+        or_skip!(python(&sandbox, "torch", "import torch; torch.mm(2); print('done')")).env("WITHOUT_CUDA", "").go();
+    ran.exits(0).prints("done\n").says("PyTorch 0.0-fake cannot name its operators").says("No operator was recorded");
+    assert_eq!(sandbox.tally("kernels"), "gemm 1");
+}
+
+#[test]
+fn the_programs_own_profiler_has_its_turn() {
+    let sandbox = Sandbox::new();
+    let script = "import torch
+profiler = torch.autograd.profiler
+torch.mm(2), profiler._enable_profiler(('kineto', False), set()), torch.mm(2), profiler._disable_profiler(), torch.mm(2)";
+    or_skip!(python(&sandbox, "torch", script)).go().exits(0);
+    assert_eq!(operators(&sandbox), ["(no operator)|||1|gemm", "aten::mm||2|2|gemm"]);
+}
+
+#[test]
+fn an_operator_that_a_kill_cuts_short_is_kept_and_is_no_open_range() {
+    let sandbox = Sandbox::new();
+    let script = "import nvtx, os; nvtx.push_range('aten::copy_, op_id = 1'); os.kill(os.getpid(), 9)";
+    or_skip!(python(&sandbox, "torch", script)).go().exits(137);
+    assert_eq!(
+        (operators(&sandbox), sandbox.info().health().contains("open")),
+        (vec!["aten::copy_||1|0|".to_owned()], false)
+    );
+}
