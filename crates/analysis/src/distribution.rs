@@ -7,7 +7,16 @@ use crate::number::Number;
 
 /// Grows with the number of distinct values, which for durations is far below their count.
 #[derive(Clone, Debug, Default)]
-pub struct Distribution(FxHashMap<u64, u64>);
+pub struct Distribution {
+    /// Indexed by the value. Once values are many, that is smaller than a hash table, and stays in the cache.
+    low: Vec<u64>,
+    /// The values past its end.
+    high: FxHashMap<u64, u64>,
+}
+
+/// How many places of `low` one value of `high` can pay for.
+const SPARSEST: usize = 16;
+const LEAST_TO_MOVE: usize = 256;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Statistics {
@@ -24,7 +33,31 @@ pub struct Statistics {
 impl Distribution {
     #[inline]
     pub fn add(&mut self, value: u64) {
-        *self.0.entry(value).or_default() += 1;
+        self.add_times(value, 1);
+    }
+
+    #[inline]
+    fn add_times(&mut self, value: u64, times: u64) {
+        if let Some(count) = self.low.get_mut(value as usize) {
+            return *count += times;
+        }
+        let count = self.high.entry(value).or_default();
+        *count += times;
+        if *count == times && self.high.len() >= LEAST_TO_MOVE && self.high.len().is_power_of_two() {
+            self.move_to_low();
+        }
+    }
+
+    #[cold]
+    fn move_to_low(&mut self) {
+        let mut values = Vec::from_iter(self.high.keys().copied());
+        values.sort_unstable();
+        let is_paid_for = |&(at, &value): &(usize, &u64)| value < (self.low.len() + SPARSEST * (at + 1)) as u64;
+        // With fewer, it would be back here too soon.
+        let last = values.iter().enumerate().skip(values.len() / 4).rfind(is_paid_for);
+        let Some((_, &last)) = last else { return };
+        self.low.resize(last as usize + 1, 0);
+        self.high.extract_if(|&value, _| value <= last).for_each(|(value, count)| self.low[value as usize] = count);
     }
 
     #[inline]
@@ -33,12 +66,13 @@ impl Distribution {
     }
 
     pub fn merge(&mut self, other: &Distribution) {
-        other.0.iter().for_each(|(&value, &count)| *self.0.entry(value).or_default() += count);
+        other.values().for_each(|(value, count)| self.add_times(value, count));
     }
 
     /// Each with how often it was added, in no order.
     pub fn values(&self) -> impl Iterator<Item = (u64, u64)> {
-        self.0.iter().map(|(&value, &count)| (value, count))
+        let low = (0..).zip(self.low.iter().copied()).filter(|&(_, count)| count > 0);
+        low.chain(self.high.iter().map(|(&value, &count)| (value, count)))
     }
 
     /// `None` if nothing was added.
@@ -89,6 +123,18 @@ mod tests {
         assert_eq!(shown(&[78432, 445_951]), ["262191.5", "262191.5", "259875.2"]);
         assert_eq!(shown(&[7]), ["7.0", "7.0", "0.0"]);
         assert_eq!(shown(&[1, 1, 1, 9]), ["3.0", "1.0", "4.0"]);
+    }
+
+    #[test]
+    fn many_values_keep_their_counts_when_they_move() {
+        let (mut distribution, mut naive) = (Distribution::default(), std::collections::BTreeMap::new());
+        for value in (0..40_000u64).map(|at| if at % 9 == 0 { at << 20 } else { at * at % 5003 }) {
+            distribution.add(value);
+            *naive.entry(value).or_insert(0) += 1;
+        }
+        let mut values = Vec::from_iter(distribution.values());
+        values.sort_unstable();
+        assert!(distribution.low.len() > 4000 && values == Vec::from_iter(naive));
     }
 
     #[test]

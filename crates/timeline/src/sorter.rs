@@ -8,6 +8,7 @@ use std::io::{self, Seek, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use rustix::fs::FallocateFlags;
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use crate::blocks;
@@ -81,15 +82,20 @@ impl<R: Record> Sorter<R> {
         self.waiting = Vec::new();
         let runs = std::mem::take(&mut self.runs);
         let mut heads: BinaryHeap<_> = runs.iter().zip(0..).map(|((key, _), run)| Reverse((*key, run))).collect();
-        let mut cursors: Vec<_> =
-            runs.into_iter().map(|(_, unread)| Cursor { unread, block: Vec::new(), at: 0 }).collect();
+        let mut cursors: Vec<_> = runs
+            .into_iter()
+            .map(|(_, unread)| Cursor { start: unread.start, unread, block: Vec::new(), at: 0 })
+            .collect();
         while let Some(mut head) = heads.peek_mut() {
             let cursor: &mut Cursor<R> = &mut cursors[head.0.1];
             cursor.current(&file)?.map(&mut each).transpose()?;
             cursor.at += 1;
             match cursor.current(&file)? {
                 Some(next) => head.0.0 = next.key(),
-                None => drop(PeekMut::<Reverse<(_, usize)>>::pop(head)),
+                None => {
+                    cursor.release(&file);
+                    PeekMut::<Reverse<(_, usize)>>::pop(head);
+                }
             }
         }
         Ok(())
@@ -97,12 +103,19 @@ impl<R: Record> Sorter<R> {
 }
 
 struct Cursor<R> {
+    start: u64,
     unread: Range<u64>,
     block: Vec<R>,
     at: usize,
 }
 
 impl<R: Record> Cursor<R> {
+    /// Gives its room back for the next sort, where the file system can.
+    fn release(&self, file: &File) {
+        let hole = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
+        let _ = rustix::fs::fallocate(file, hole, self.start, self.unread.end - self.start);
+    }
+
     #[inline]
     fn current(&mut self, file: &File) -> io::Result<Option<&R>> {
         if self.at == self.block.len() {

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::io;
 
 use gpu_prof_core::{
-    Collective, Exchange, GpuWork, Kinds, NO_CORRELATION, NameId, Names, Nanos, ProcessId, Span, Stretch, TraceSource,
-    symbol,
+    CallRole, Collective, Exchange, GpuWork, Kinds, NO_CORRELATION, NameId, Names, Nanos, ProcessId, Span, Stretch,
+    TraceSource, symbol,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -36,7 +36,8 @@ pub fn parts(source: &dyn TraceSource, parties: &Parties) -> io::Result<Vec<Part
     })?;
     let needs_calls = Vec::from_iter(all.iter_mut().map(OfProcess::prepare));
     source.read_where(Kinds::CALLS, &|stretch: Stretch| needs_calls[stretch.process.0], &mut |process, batch| {
-        batch.calls.iter().for_each(|call| all[process.0].note_call(call.correlation, call.thread, call.span.start));
+        let launches = batch.calls.iter().filter(|call| call.role == CallRole::Launch);
+        launches.for_each(|call| all[process.0].note_call(call.correlation, call.thread, call.span.start));
         Ok(())
     })?;
 

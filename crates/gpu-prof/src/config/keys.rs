@@ -50,7 +50,7 @@ pub struct Trace {
     /// The events to record, as in `what = ["gpu", "api", "markers"]`.
     #[schemars(length(min = 1))]
     pub what: Option<Vec<Traced>>,
-    /// When to record, as in `start = "range:step"`, or "launch" or "profiler-api".
+    /// When to record, as in `start = "range:step"`, or "launch", "profiler-api" or "manual".
     pub start: Option<StartRule>,
     /// How many instances of the range to pass over, as in `skip = 10`.
     pub skip: Option<u64>,
