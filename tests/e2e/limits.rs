@@ -91,3 +91,20 @@ fn a_name_that_would_take_too_long_to_demangle_or_spell_out_to_terabytes_stays_m
         assert!(capped(&sandbox, "stats t.json -r kernels --format csv").exits(0).stdout.contains(&name));
     }
 }
+
+#[test]
+fn times_that_add_up_to_centuries_are_summarised_and_not_explained() {
+    const YEAR: i64 = 365 * 86_400 * 1_000_000_000;
+    let sandbox = Sandbox::new();
+    for (job, kernels) in [("job", 6), ("less", 1)] {
+        let mut own = Rank::new(&sandbox, job, "a", 0, 0);
+        let first = *own.kernel("work", 5, [10, 20]).events.kernels.last().unwrap();
+        let span = gpu_prof_core::Span::new(first.work.span.start, first.work.span.start + 60 * YEAR);
+        let long = gpu_prof_core::Kernel { work: gpu_prof_core::GpuWork { span, ..first.work }, ..first };
+        own.events.kernels.extend(std::iter::repeat_n(long, kernels));
+        own.end();
+    }
+    capped(&sandbox, "stats job").exits(0);
+    capped(&sandbox, "explain job").exits(1).says("add up to more than 100 years");
+    capped(&sandbox, "explain less").exits(0);
+}

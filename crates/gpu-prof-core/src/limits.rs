@@ -8,6 +8,9 @@ pub const NAME_BYTES: usize = 1 << 20;
 /// Of the ranges that are open on one thread, for the reports that visit each launch once for every range around it.
 pub const RANGE_DEPTH: usize = 10_000;
 
+/// What the durations in an explanation may add up to, so that with the idle time they fit in [`crate::Nanos`].
+pub const EXPLAINED_YEARS: u64 = 100;
+
 /// That one process of an imported trace describes.
 pub const DEVICES: usize = 4096;
 

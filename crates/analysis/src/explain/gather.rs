@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use gpu_prof_core::{
     Batch, CopyKind, Device, GpuWork, Kernel, Kinds, Measurement, Memcpy, MemoryKind, NameId, Nanos, ProcessId, Run,
-    Span, Stretch, TraceSink, symbol,
+    Span, Stretch, TraceSink, limits, symbol,
 };
 use rustc_hash::FxHashMap;
 
@@ -91,6 +91,8 @@ pub struct Explainer<'a> {
     subject_numbers: FxHashMap<Subject, u32>,
     gpu_numbers: FxHashMap<(ProcessId, u32), usize>,
     most_events: usize,
+    /// Of all work and calls, which bounds every sum of their times.
+    summed_time: i128,
 }
 
 impl<'a> Explainer<'a> {
@@ -98,7 +100,7 @@ impl<'a> Explainer<'a> {
         let (subjects, gpus, hosts, subject_numbers, gpu_numbers) = Default::default();
         let trace = Trace { run, selection, subjects, gpus, hosts, horizon: None, collectives: None };
         let on_host = run.processes.iter().map(|_| HostEvents::default()).collect();
-        Explainer { trace, on_host, subject_numbers, gpu_numbers, most_events: usize::MAX }
+        Explainer { trace, on_host, subject_numbers, gpu_numbers, most_events: usize::MAX, summed_time: 0 }
     }
 
     /// Of a trace with more events than that, it keeps only the beginning.
@@ -155,6 +157,7 @@ impl<'a> Explainer<'a> {
             subjects.push(peer.map_or(subject, Subject::Communication));
             subjects.len() as u32 - 1
         });
+        self.summed_time += i128::from(work.span.duration());
         let own = Work { span: work.span, correlation: work.correlation, process: process.0 as u32, subject };
         if let Subject::Copy(transfer) = subjects[subject as usize] {
             self.on_host[process.0].copies.insert(work.correlation, (transfer, work.span.start));
@@ -205,6 +208,14 @@ impl TraceSink for Explainer<'_> {
             self.gpu(process, own.work.queue.device).measurements.push(*own);
         }
         self.on_host[process.0].add(batch, self.trace.horizon.unwrap_or(Nanos::MAX));
+        self.summed_time += batch.calls.iter().map(|call| i128::from(call.span.duration())).sum::<i128>();
+        if self.summed_time > i128::from(limits::EXPLAINED_YEARS * 365 * 86_400) * 1_000_000_000 {
+            return Err(io::Error::other(format!(
+                "the GPU's work and the calls add up to more than {} years, which is the limit for an explanation. \
+                 Some times may be wrong: `stats` shows the longest, and --rank takes a part",
+                limits::EXPLAINED_YEARS
+            )));
+        }
         if self.most_events < usize::MAX && self.held() > self.most_events {
             self.draw_in_horizon();
         }

@@ -59,7 +59,7 @@ pub fn of(trace: &Trace<'_>, gpu: &Gpu, steady: &Steady) -> Vec<Placed> {
             device: gpu.name.clone(),
             bound: if memory_seconds >= compute_seconds { Bound::Memory } else { Bound::Compute },
             share: memory_seconds.max(compute_seconds) / seconds,
-            total_ns: untimed + timed.get(&kernel).map_or(0, |&(_, time)| time),
+            total_ns: untimed.saturating_add(timed.get(&kernel).map_or(0, |&(_, time)| time)),
             flop_per_byte: rate(flop, bytes),
             flop_per_second: rate(flop, seconds),
             roof_flop_per_second: rate(flop, flop_seconds),

@@ -177,7 +177,8 @@ impl Blame {
         self.idle.add(time, ranges);
         match call {
             Some(call) if self.last_call.replace(call.span) != Some(call.span) => {
-                *self.time_by_call.entry(call.name).or_default() += call.span.duration();
+                let time = self.time_by_call.entry(call.name).or_default();
+                *time = time.saturating_add(call.span.duration());
                 self.occasions += 1;
             }
             Some(_) => {}

@@ -58,7 +58,8 @@ struct Facts<'a> {
 
 pub fn of_device(trace: &Trace<'_>, gpu: &Gpu, steady: &Steady, rooflines: &[Placed]) -> Vec<Finding> {
     let facts = Facts { trace, gpu, steady, rooflines };
-    let whole = steady.time + rooflines.iter().map(|placed| placed.untimed).sum::<Nanos>();
+    // A counter's time can be any number.
+    let whole = rooflines.iter().map(|placed| placed.untimed).fold(steady.time, Nanos::saturating_add);
     let (tiny, launches) = (facts.tiny_kernels(), facts.launch_bound());
     // Where tiny kernels explain all the waiting for launches, that is said once.
     let launches = launches.filter(|own| tiny.as_ref().is_none_or(|tiny| tiny.at_stake < own.at_stake));
