@@ -81,12 +81,19 @@ impl<R: Record> Sorter<R> {
         };
         self.waiting = Vec::new();
         let runs = std::mem::take(&mut self.runs);
-        let mut heads: BinaryHeap<_> = runs.iter().zip(0..).map(|((key, _), run)| Reverse((*key, run))).collect();
+        // A trace is nearly in order, so few runs are under way at once, and only those are in the heap.
+        let mut unbegun = Vec::from_iter(runs.iter().zip(0..).map(|((key, _), run)| Reverse((*key, run))));
+        unbegun.sort_unstable();
         let mut cursors: Vec<_> = runs
             .into_iter()
             .map(|(_, unread)| Cursor { start: unread.start, unread, block: Vec::new(), at: 0 })
             .collect();
-        while let Some(mut head) = heads.peek_mut() {
+        let mut heads = BinaryHeap::new();
+        loop {
+            if let Some(next) = unbegun.pop_if(|next| heads.peek().is_none_or(|head| &*next > head)) {
+                heads.push(next);
+            }
+            let Some(mut head) = heads.peek_mut() else { break };
             let cursor: &mut Cursor<R> = &mut cursors[head.0.1];
             cursor.current(&file)?.map(&mut each).transpose()?;
             cursor.at += 1;
