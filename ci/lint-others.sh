@@ -5,16 +5,18 @@ PATH=$PWD/target/lint-tools/bin:$PWD/tests/browser/node_modules/.bin:$PATH
 
 shellcheck .ci/run ci/*.sh
 
-python=(crates/gpu-prof/python crates/gpu-prof-counters/python examples/counters/python examples/sql tests/workloads tests/readers tests/fakes/torch)
-ruff format --check "${python[@]}"
-ruff check "${python[@]}"
+python=(crates/gpu-prof/python crates/gpu-prof-counters/python examples/counters/python examples/sql tests/workloads tests/readers)
+ruff format --check "${python[@]}" tests/fakes/torch
+ruff check "${python[@]}" tests/fakes/torch
 mypy "${python[@]}"
+# Apart, or the workloads' `import torch` would be checked against it.
+mypy tests/fakes/torch
 node --check tests/readers/perfetto_wasm.js
 
 biome ci --error-on-warnings --colors=off
 tsc --project tests/browser
 
-clang-format --dry-run --Werror examples/*/c*/* crates/*/include/* tests/fakes/* tests/amd/*.* tests/workloads/*.{c,cu,cuh,cpp}
+clang-format --dry-run --Werror examples/*/c*/* crates/*/include/* tests/fakes/*.* tests/amd/*.* tests/workloads/*.{c,cu,cuh,cpp}
 cppcheck --quiet --error-exitcode=1 --enable=warning,portability --inline-suppr -I crates/plugin/include \
   -I crates/gpu-prof-counters/include examples/*/c/*.c tests/{amd,fakes,workloads}/*.{c,cpp}
 

@@ -56,7 +56,8 @@ static void named_by_payloads(void) {
   uint64_t range = nvtxRangeStartPayload(domain, &(nvtxPayloadData_t){id, 12, "embedded cut"}, 1);
   nvtxRangeEndPayload(domain, range, NULL, 0);
   id = SCHEMA("its schema's name", 0, FIELD(INT, "number", 0));
-  nvtxRangePushPayload(domain, &(nvtxPayloadData_t){id, sizeof(int), &pointing.number}, 1);
+  nvtxPayloadData_t number = {id, sizeof(int), &pointing.number};
+  nvtxRangePushPayload(domain, &number, 1);
   nvtxDomainRangePop(domain);
   nvtxRangePopPayload(domain, NULL, 0);
 }

@@ -3,7 +3,7 @@
 usage: ranks.py loader|killed|nccl
 
 loader  Rank r takes 10 + r batches from a DataLoader with two forked workers, and launches one kernel for each.
-killed  Each rank launches a kernel every 10 ms for three seconds. Rank 1 prints the time of each, and is killed after two.
+killed  Each rank launches a kernel every 10 ms for 3 s. Rank 1 prints the time of each, and is killed after 2 s.
 nccl    Five all-reduces of 4,000 bytes, on a communicator of this rank alone: NCCL takes no two ranks on one GPU.
 """
 

@@ -1,12 +1,14 @@
 """A small transformer trained eagerly: bound by launches, so it shows a tracer's cost.
 
-usage: train_step.py [--steps N] [--width W] [--under kineto|proton [--keep FILE]] [--turns]
+usage: train_step.py [--steps N] [--width W] [--under kineto|torch|proton [--keep FILE]] [--turns]
 Prints the median step time, and for --under the seconds spent writing the trace.
+Under torch, PyTorch's profiler also records the CPU, and --keep gets each operator's kernels and their microseconds.
 With --turns it does so once for each line on its standard input, so that several copies can take turns.
 """
 
 import argparse
 import contextlib
+import json
 import os
 import shutil
 import statistics
@@ -21,7 +23,7 @@ from torch.cuda import nvtx
 parser = argparse.ArgumentParser()
 parser.add_argument("--steps", type=int, default=100)
 parser.add_argument("--width", type=int, default=256)
-parser.add_argument("--under", choices=["kineto", "proton"])
+parser.add_argument("--under", choices=["kineto", "torch", "proton"])
 parser.add_argument("--keep", help="where to keep the trace of Kineto")
 parser.add_argument("--turns", action="store_true")
 args = parser.parse_args()
@@ -53,6 +55,16 @@ def profiler(path: str) -> Iterator[None]:
         with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as run:
             yield
         run.export_chrome_trace(path)
+    elif args.under == "torch":
+        with torch.profiler.profile() as run:
+            yield
+        operators: dict[str, dict[str, float]] = {}
+        for event in run.events() if args.keep else []:
+            for kernel in event.kernels:
+                own = operators.setdefault(event.name, {})
+                own[kernel.name] = own.get(kernel.name, 0) + kernel.duration
+        with open(path, "w") as file:
+            json.dump(operators, file)
     elif args.under == "proton":
         import triton.profiler as proton
 

@@ -10,11 +10,12 @@ import sys
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from importlib.abc import Loader as ImportLoader
     from importlib.machinery import ModuleSpec
-    from typing import Any
+    from types import ModuleType
 
 
-def label_operators(torch: "Any") -> None:
+def label_operators(torch: "ModuleType") -> None:
     import atexit
     import threading
 
@@ -38,14 +39,14 @@ def label_operators(torch: "Any") -> None:
             thread.is_labelled = False
             disable()
 
-    def making_way(function: "Callable[..., Any]") -> "Callable[..., Any]":
-        def call(*arguments: "Any", **named: "Any") -> "Any":
+    def making_way(function: "Callable[..., object]") -> "Callable[..., object]":
+        def call(*arguments: object, **named: object) -> object:
             end()
             return function(*arguments, **named)
 
         return call
 
-    def resuming() -> "Any":
+    def resuming() -> object:
         result = disable()
         begin()
         return result
@@ -75,7 +76,7 @@ class Finder:
 
     is_finding = False
 
-    def find_spec(self, name: str, path: "Any" = None, target: "Any" = None) -> "ModuleSpec | None":
+    def find_spec(self, name: str, path: object = None, target: object = None) -> "ModuleSpec | None":
         if name != "torch" or self.is_finding:
             return None
         from importlib.util import find_spec
@@ -85,20 +86,22 @@ class Finder:
             spec = find_spec(name)
         finally:
             self.is_finding = False
-        if spec is not None and hasattr(spec.loader, "exec_module"):
+        if spec is not None and spec.loader is not None and hasattr(spec.loader, "exec_module"):
             spec.loader = Loader(spec.loader)  # type: ignore[assignment]
         return spec
 
 
 class Loader:
-    def __init__(self, loader: "Any") -> None:
+    def __init__(self, loader: "ImportLoader") -> None:
         self.loader = loader
 
-    def __getattr__(self, name: str) -> "Any":
+    def __getattr__(self, name: str) -> object:
         return getattr(self.__dict__.get("loader"), name)
 
-    def exec_module(self, torch: "Any") -> None:
-        torch.__loader__ = torch.__spec__.loader = self.loader
+    def exec_module(self, torch: "ModuleType") -> None:
+        torch.__loader__ = self.loader
+        if torch.__spec__ is not None:
+            torch.__spec__.loader = self.loader
         self.loader.exec_module(torch)
         try:
             label_operators(torch)

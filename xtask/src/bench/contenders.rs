@@ -19,6 +19,14 @@ pub enum Contender {
     GpuProf,
     /// gpu-prof, measuring the first launches of each kernel.
     Counting,
+    /// gpu-prof with `--trace torch`.
+    Operators,
+    /// With CPU and CUDA activities. Only for `train_step.py`.
+    TorchProfiler,
+    /// gpu-prof with `--start manual`, and no window yet.
+    BeforeWindow,
+    /// The same, once a window has been open for one turn.
+    AfterWindow,
 }
 
 pub struct Contenders<'a> {
@@ -47,19 +55,23 @@ impl<'a> Contenders<'a> {
     pub fn start(&self, contender: Contender, program: &[&str]) -> Result<Running> {
         let folder = self.rig.folder()?;
         let mut command = match contender {
-            Contender::Bare | Contender::Floor => Command::new("env"),
+            Contender::Bare | Contender::Floor | Contender::TorchProfiler => Command::new("env"),
             Contender::Nsys => rig::nsys_profile(&folder),
-            Contender::GpuProf | Contender::Counting => self.rig.gpu_prof(),
+            _ => self.rig.gpu_prof(),
         };
         match contender {
-            Contender::Bare | Contender::Nsys => &mut command,
+            Contender::Bare | Contender::Nsys | Contender::TorchProfiler => &mut command,
             Contender::Floor => command.env("CUDA_INJECTION64_PATH", &self.floor),
             Contender::GpuProf => command.arg("run").arg("-o").arg(&folder).arg("--"),
             Contender::Counting => command.args(["run", "--counters", rig::SEVEN_METRICS, "-o"]).arg(&folder).arg("--"),
+            Contender::Operators => command.args(["run", "--trace=torch", "-o"]).arg(&folder).arg("--"),
+            Contender::BeforeWindow | Contender::AfterWindow => {
+                command.args(["run", "--start=manual", "-o"]).arg(&folder).arg("--")
+            }
         };
+        command.args(program).args((contender == Contender::TorchProfiler).then_some("--under=torch"));
         let log = tempfile::NamedTempFile::new_in(&self.rig.scratch)?;
-        let mut child =
-            command.args(program).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log.reopen()?).spawn()?;
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log.reopen()?).spawn()?;
         Ok(Running { contender, out: BufReader::new(child.stdout.take().context("no pipe")?), child, folder, log })
     }
 }
@@ -73,6 +85,17 @@ pub struct Running {
 }
 
 impl Running {
+    /// After its first turn.
+    pub fn pass_a_window(&mut self, rig: &Rig, label: &str) -> Result<()> {
+        if self.contender == Contender::AfterWindow {
+            shell::output(rig.gpu_prof().arg("start").arg(&self.folder))?;
+            self.give_turn()?;
+            self.line_with(label)?;
+            shell::output(rig.gpu_prof().arg("stop").arg(&self.folder))?;
+        }
+        Ok(())
+    }
+
     pub fn give_turn(&mut self) -> Result<()> {
         Ok(self.child.stdin.as_mut().context("no pipe")?.write_all(b"\n")?)
     }
@@ -92,10 +115,11 @@ impl Running {
         let (status, log, bytes) =
             (self.child.wait()?, std::fs::read_to_string(&self.log)?, size_of_folder(&self.folder)?);
         let traced = match self.contender {
-            Contender::Bare => true,
+            Contender::Bare | Contender::TorchProfiler => true,
+            Contender::BeforeWindow => log.contains("no window opened"),
             Contender::Floor => rig::figure(&log, "floor:")? > 0.0,
             Contender::Nsys => self.folder.join("trace.nsys-rep").exists(),
-            Contender::GpuProf | Contender::Counting => log.contains(" kernels") && !log.contains("warning:"),
+            _ => log.contains(" kernels") && !log.contains("warning:"),
         };
         ensure!(status.success() && traced, "{:?} did not trace the workload ({status}):\n{log}", self.contender);
         Ok(bytes)

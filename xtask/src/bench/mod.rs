@@ -38,6 +38,8 @@ enum Part {
     Storm,
     /// The cost of a training step
     Train,
+    /// Its cost with operators beside torch.profiler, and outside the windows of --start manual
+    Torch,
     /// The cost of a launch before and after a window
     Residual,
     /// Time to the summary, size and memory at a million launches and at ten million
@@ -81,16 +83,15 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let rig = Rig::new(if needs_gpu { &["launch_storm", "launches", "known_counts"] } else { &[] })?;
     let (contenders, rounds) = (needs_gpu.then(|| Contenders::new(&rig)).transpose()?, arguments.rounds.into());
     let (contenders, mut targets) = (|| contenders.as_ref().context("this needs a GPU"), Targets::default());
+    let training = ["python3", &rig.source("train_step.py"), "--steps", "25", "--turns"];
     for part in parts {
         match part {
             Part::Storm => {
                 let program = [&rig.program("launch_storm"), "20000", "turns"];
                 overhead::compare(contenders()?, &program, "us_per_launch", rounds, &mut targets)?;
             }
-            Part::Train => {
-                let program = ["python3", &rig.source("train_step.py"), "--steps", "25", "--turns"];
-                overhead::compare(contenders()?, &program, "ms_per_step", rounds, &mut targets)?;
-            }
+            Part::Train => overhead::compare(contenders()?, &training, "ms_per_step", rounds, &mut targets)?,
+            Part::Torch => overhead::torch(contenders()?, &training, rounds, &mut targets)?,
             Part::Residual => overhead::residual(&rig, rounds)?,
             Part::Scale => scale::measure(contenders()?, &mut targets)?,
             Part::Reports => reports::compare(&rig, rounds, &mut targets)?,

@@ -43,6 +43,25 @@ pub fn compare(
     Ok(())
 }
 
+/// What operators cost a training step, and what a job costs while it waits for a window.
+pub fn torch(contenders: &Contenders, program: &[&str], rounds: usize, targets: &mut Targets) -> Result<()> {
+    use Contender::{AfterWindow, Bare, BeforeWindow, Operators, TorchProfiler};
+    let all = [Bare, Operators, TorchProfiler, BeforeWindow, AfterWindow];
+    let results = (0..rounds)
+        .map(|round| one_round(contenders, all, program, "ms_per_step", round))
+        .collect::<Result<Vec<_>>>()?;
+    let over = |one: usize, other: usize| Vec::from_iter(results.iter().map(|result| result[one] / result[other]));
+    println!(
+        "a step over its bare time, which is {} ms",
+        spread(&Vec::from_iter(results.iter().map(|result| result[0])))
+    );
+    (1..all.len()).for_each(|at| println!("  {:<14} {}", format!("{:?}", all[at]), spread(&over(at, 0))));
+    targets.at_most("--trace torch over torch.profiler", median(&over(1, 2)), 1.0);
+    targets.at_most("before the first window, over bare", median(&over(3, 0)), 1.03);
+    targets.at_most("between windows, over bare", median(&over(4, 0)), 1.03);
+    Ok(())
+}
+
 /// The median turn of each contender.
 pub fn one_round<const N: usize>(
     contenders: &Contenders,
@@ -54,6 +73,7 @@ pub fn one_round<const N: usize>(
     let mut running = all.iter().map(|&contender| contenders.start(contender, program)).collect::<Result<Vec<_>>>()?;
     running.iter_mut().try_for_each(|one| one.give_turn())?;
     running.iter_mut().try_for_each(|one| one.line_with(label).map(drop))?;
+    running.iter_mut().try_for_each(|one| one.pass_a_window(contenders.rig, label))?;
     let mut turns = all.map(|_| Vec::new());
     for turn in 0..TURNS {
         for index in (0..N).map(|place| (place + turn + round) % N) {

@@ -10,6 +10,7 @@ mod library;
 mod nvprof;
 mod processes;
 mod rocprofv2;
+mod torch;
 mod traced;
 mod windows;
 
@@ -63,6 +64,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
                 library::CHECKS,
                 nvprof::CHECKS,
                 answers::CHECKS,
+                torch::CHECKS,
             ]
             .concat(),
         )

@@ -17,6 +17,8 @@ use super::{Screen, concerns, explanation, quoted};
 /// On a taller screen, more rows would only bury the answer.
 const MOST_ROWS: usize = 40;
 const MOST_OPERATORS: usize = 6;
+/// To find the operators' work takes a process's events into memory.
+const MOST_JOINED: u64 = 5_000_000;
 /// The top finding of a longer run is that of its beginning, so that the summary comes at once and in little memory.
 const MOST_EXPLAINED: usize = 400_000;
 
@@ -82,6 +84,12 @@ impl<'a> Summary<'a> {
 
     fn operators(&self, screen: Screen) -> io::Result<Vec<String>> {
         let Some(request) = Report::on_operators_of(self.recording).map(Request::plain) else { return Ok(Vec::new()) };
+        if self.recording.count(Kinds::ALL) > MOST_JOINED {
+            return Ok(vec![
+                String::new(),
+                "The run is too long for its operators here: gpu-prof stats -r operators".to_owned(),
+            ]);
+        }
         let times = OperatorTimes::of(self.recording, &self.selection)?;
         let analysis = Analysis::new(self.recording.run(), &[request], &self.selection).with_operators(times.into());
         let table = analysis.table(&request);
