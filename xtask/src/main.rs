@@ -4,6 +4,7 @@
 mod bench;
 #[cfg(feature = "bindgen")]
 mod bindings;
+mod dist;
 mod fixture;
 mod fuzz;
 mod gpu_test;
@@ -28,6 +29,10 @@ enum Task {
         #[arg(long, value_name = "FOLDER")]
         root: Option<PathBuf>,
     },
+    /// Make a wheel and a tarball for old and new distributions, in target/dist
+    Dist,
+    /// Install the wheel, the tarball and the last commit outside the checkout, and use each
+    DistTest,
     /// Run the agent and a plugin under valgrind
     MemTest,
     /// Run the queries of examples/sql on Spark, beside `gpu-prof stats`
@@ -36,7 +41,7 @@ enum Task {
     Test {
         #[command(flatten)]
         clean: Clean,
-        /// Accept new snapshots, and rewrite config/schema.json
+        /// Accept new snapshots, and rewrite config/schema.json and the generated pages of docs
         #[arg(long)]
         bless: bool,
         /// Only tests whose name holds this
@@ -97,6 +102,12 @@ fn main() -> Result<()> {
             clean.first()?;
             shell::run(tests()?.envs(bless.then_some(("INSTA_UPDATE", "always"))).args(filter))
         }
+        Task::Dist => {
+            let packages = dist::make()?;
+            println!("{}\n{}", packages.wheel.display(), packages.tarball.display());
+            Ok(())
+        }
+        Task::DistTest => dist::trial::run(),
         Task::MemTest => shell::run(tests()?.args(["memory::", "--", "--ignored"])),
         Task::Spark => {
             let spark = shell::wheels("spark", &["pyspark==4.3.0", "py4j==0.10.9.9"])?;

@@ -31,6 +31,21 @@ pub fn output(command: &mut Command) -> Result<Vec<u8>> {
     Ok(output.stdout)
 }
 
+/// The same, as text.
+pub fn text(command: &mut Command) -> Result<String> {
+    Ok(String::from_utf8(output(command)?)?)
+}
+
+pub fn variable(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name).map(PathBuf::from)
+}
+
+/// Those under `path` that git knows, and so none that a build or a run has left.
+pub fn tracked_files(path: &str) -> Result<Vec<PathBuf>> {
+    let listed = text(Command::new("git").args(["ls-files", "-z", path]).current_dir(root()?))?;
+    Ok(listed.split_terminator('\0').map(PathBuf::from).collect())
+}
+
 /// Unpacks PyPI packages, without their dependencies, into `target/wheels/NAME`, unless they are there already.
 pub fn wheels(name: &str, packages: &[&str]) -> Result<PathBuf> {
     let folder = root()?.join("target/wheels").join(name);
@@ -55,21 +70,25 @@ pub fn cuda_13() -> Result<PathBuf> {
     Ok(wheels("cuda-13", &packages)?.join("nvidia/cu13"))
 }
 
-/// conda-forge's HIP and HSA runtimes, in `target/rocm`. `None` on a machine without micromamba.
-pub fn rocm() -> Result<Option<PathBuf>> {
-    const PACKAGE: &str = "hip-runtime-amd=6.3.3";
-    let folder = root()?.join("target/rocm");
+/// A package of conda-forge's, in `target/NAME`. `None` on a machine without micromamba.
+pub fn conda(name: &str, package: &str) -> Result<Option<PathBuf>> {
+    let folder = root()?.join("target").join(name);
     let stamp = folder.join("installed.txt");
-    if std::fs::read_to_string(&stamp).ok().as_deref() != Some(PACKAGE) {
+    if std::fs::read_to_string(&stamp).ok().as_deref() != Some(package) {
         if Command::new("micromamba").arg("--version").output().is_err() {
             return Ok(None);
         }
         run(Command::new("micromamba")
-            .args(["create", "--quiet", "--yes", "--channel=conda-forge", PACKAGE, "--prefix"])
+            .args(["create", "--quiet", "--yes", "--channel=conda-forge", package, "--prefix"])
             .arg(&folder))?;
-        std::fs::write(stamp, PACKAGE)?;
+        std::fs::write(stamp, package)?;
     }
     Ok(Some(folder))
+}
+
+/// The HIP and HSA runtimes.
+pub fn rocm() -> Result<Option<PathBuf>> {
+    conda("rocm", "hip-runtime-amd=6.3.3")
 }
 
 pub fn python_nvtx() -> Result<PathBuf> {

@@ -12,6 +12,7 @@ use regex::Regex;
 use crate::config::{
     BackendName, CounterName, Interval, Launches, Pattern, ReplayMode, SampleInterval, Sink, StartRule, Time, Traced,
 };
+use crate::reference::Reference;
 use crate::{Usage, template};
 
 const AFTER_HELP: &str = "In place of retired tools, with their own flags: gpu-prof nvprof | rocprofv2 | merge-traces\n\n\
@@ -45,8 +46,11 @@ pub enum Command {
     Info(InfoArguments),
     /// Open a window in a running job that was started with --start manual
     Start(StartArguments),
-    /// Close that window
-    Stop { recording: PathBuf },
+    /// Close the window that `start` opened
+    Stop {
+        /// The job's folder
+        recording: PathBuf,
+    },
     /// List hardware counters, or plan their passes
     #[command(subcommand)]
     Counters(CountersCommand),
@@ -56,12 +60,19 @@ pub enum Command {
     Demo(RunFlags),
     /// Print the variables that record a process which something else launches
     Env(EnvArguments),
+    /// Print the script that completes gpu-prof's commands and flags in a shell
+    Completions {
+        /// The shell that will read it
+        shell: clap_complete::Shell,
+    },
     #[command(hide = true)]
     DemoProgram { backend: String },
     #[command(hide = true)]
     PluginHost { library: PathBuf },
     #[command(hide = true)]
     ConfigSchema,
+    #[command(hide = true, subcommand)]
+    Reference(Reference),
 }
 
 #[derive(Args)]
@@ -122,7 +133,7 @@ pub struct MachineFlags {
     /// The rocprofiler-sdk library to use, in place of the one that would be found
     #[arg(long, value_name = "FILE")]
     pub rocprofiler_library: Option<PathBuf>,
-    /// What the mock backend plays
+    /// What the mock backend plays [default: a training loop]
     #[arg(long, value_name = "FILE")]
     pub scenario: Option<PathBuf>,
 }
@@ -144,7 +155,7 @@ pub struct RecordFlags {
     /// When to record: launch, profiler-api (cudaProfilerStart or roctxProfilerResume), manual (`gpu-prof start`), or range:NAME [default: launch]
     #[arg(long, value_name = "WHEN")]
     pub start: Option<StartRule>,
-    /// With range:NAME, pass over the first N instances
+    /// With range:NAME, pass over the first N instances [default: 0]
     #[arg(long, value_name = "N")]
     pub skip: Option<u64>,
     /// With range:NAME, record N instances [default: all]
@@ -224,6 +235,7 @@ pub struct ChipArguments {
     /// For `run --sample`, which has counters of its own
     #[arg(long)]
     pub sampled: bool,
+    /// The form of the output
     #[arg(long, value_enum, default_value_t = InfoFormat::Table)]
     pub format: InfoFormat,
     #[command(flatten)]
@@ -234,6 +246,7 @@ pub struct ChipArguments {
 pub struct EnvArguments {
     #[command(flatten)]
     pub record: RecordFlags,
+    /// The form of the output
     #[arg(long, value_enum, default_value_t = EnvFormat::Sh)]
     pub format: EnvFormat,
 }
@@ -297,7 +310,7 @@ pub struct StatsArguments {
     /// The reports to make [default: the first five, or with --output all of nsys's; and those on counters that it has]
     #[arg(short, long, value_name = "NAME", value_delimiter = ',')]
     pub report: Vec<Request>,
-    /// [default: table, or csv with --output]
+    /// The form of the output [default: table, or csv with --output]
     #[arg(long, value_enum)]
     pub format: Option<StatsFormat>,
     /// Write one file for each report in this folder
@@ -360,6 +373,7 @@ pub struct DiffArguments {
     /// The range whose instances tell how long each run is [default: the repeated one that takes longest]
     #[arg(long, value_name = "RANGE")]
     pub per: Option<String>,
+    /// The form of the output
     #[arg(long, value_enum, default_value_t = StatsFormat::Table)]
     pub format: StatsFormat,
     #[command(flatten)]
@@ -409,6 +423,7 @@ pub enum StatsFormat {
 
 #[derive(Args)]
 pub struct InfoArguments {
+    /// The form of the output
     #[arg(long, value_enum, default_value_t = InfoFormat::Table)]
     pub format: InfoFormat,
     #[command(flatten)]

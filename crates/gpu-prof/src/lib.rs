@@ -9,6 +9,7 @@ mod input;
 mod launch;
 #[doc(hidden)]
 pub mod parsers;
+mod reference;
 mod show;
 mod sinks;
 mod stand_ins;
@@ -51,9 +52,11 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Doctor(arguments) => commands::doctor::run(arguments),
         Command::Demo(arguments) => commands::demo::run(arguments),
         Command::Env(arguments) => commands::env::run(arguments),
+        Command::Completions { shell } => reference::print_completions(shell),
         Command::DemoProgram { backend } => commands::demo::be_the_program(&backend),
         Command::PluginHost { library } => sinks::plugin::be_the_host(&library),
         Command::ConfigSchema => config::print_schema(),
+        Command::Reference(reference) => reference::write(&reference),
     }
 }
 

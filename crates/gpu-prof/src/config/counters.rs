@@ -26,23 +26,31 @@ pub enum Replay {
 #[serde(default, deny_unknown_fields)]
 pub struct Counters {
     /// What to measure for each kernel, as in `names = ["ipc", "dram_read_bytes"]`, or a set such as "overview".
+    #[schemars(extend("x-flag" = "counters"))]
     pub names: Option<Vec<CounterName>>,
     /// Only kernels whose name has a match, as in `kernels = "gemm|conv"`.
+    #[schemars(extend("x-flag" = "kernels"))]
     pub kernels: Option<Pattern>,
     /// How many launches of each distinct kernel to measure, as in `launches = 3`, or "all".
+    #[schemars(extend("x-flag" = "launches"))]
     pub launches: Option<Launches>,
     /// What is run again for each pass, as in `replay = "kernel"`, or "application".
+    #[schemars(extend("x-flag" = "replay"))]
     pub replay: Option<ReplayMode>,
     /// Whether to measure kernels that wait for a peer, though they may hang, as in `communication = true`.
+    #[schemars(extend("x-flag" = "communication-kernels"))]
     pub communication: Option<bool>,
     /// How long one launch may take to measure before it is reported, as in `timeout = "60s"`.
+    #[schemars(extend("x-flag" = "replay-timeout"))]
     pub timeout: Option<Interval>,
     /// Formulas that `names` and `sample` can name, as in `derived.intensity = "flop_count_sp / dram_read_bytes"`.
     #[schemars(with = "BTreeMap<String, String>")]
     pub derived: BTreeMap<FormulaName, FormulaText>,
     /// What to sample over time, with no replay, as in `sample = ["overview"]`.
+    #[schemars(extend("x-flag" = "sample"))]
     pub sample: Option<Vec<CounterName>>,
     /// The time that one sample covers, as in `sample_interval = "1ms"`.
+    #[schemars(extend("x-flag" = "sample-interval"))]
     pub sample_interval: Option<SampleInterval>,
 }
 

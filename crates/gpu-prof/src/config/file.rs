@@ -162,7 +162,7 @@ fn in_plain_words(message: &str) -> String {
 }
 
 /// The schemas of a table's keys, or of the keys of the tables in a list.
-fn properties(schema: &Value) -> Option<&serde_json::Map<String, Value>> {
+pub fn properties(schema: &Value) -> Option<&serde_json::Map<String, Value>> {
     schema.get("items").unwrap_or(schema).get("properties")?.as_object()
 }
 

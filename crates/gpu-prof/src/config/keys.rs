@@ -24,12 +24,16 @@ pub struct Config {
     /// The folder that `command` runs in, as in `workdir = ".."`. By default, that of this file.
     pub workdir: Option<PathBuf>,
     /// The recording's folder, as in `output = "runs/train.gpuprof"`.
+    #[schemars(extend("x-flag" = "output"))]
     pub output: Option<PathBuf>,
     /// Whether to replace an earlier recording, as in `force = true`.
+    #[schemars(extend("x-flag" = "force"))]
     pub force: Option<bool>,
     /// Whether to leave out the summary, as in `quiet = true`.
+    #[schemars(extend("x-flag" = "quiet"))]
     pub quiet: Option<bool>,
     /// The way to trace the GPU, as in `backend = "cupti"`. "auto" leaves the choice to the machine.
+    #[schemars(extend("x-flag" = "backend"))]
     pub backend: Option<BackendName>,
     /// Variables for the program, under `[env]` and in quotes, as in `OMP_NUM_THREADS = "4"`.
     #[schemars(with = "BTreeMap<String, String>")]
@@ -49,18 +53,25 @@ pub struct Config {
 pub struct Trace {
     /// The events to record, as in `what = ["gpu", "api", "markers"]`.
     #[schemars(length(min = 1))]
+    #[schemars(extend("x-flag" = "trace"))]
     pub what: Option<Vec<Traced>>,
     /// When to record, as in `start = "range:step"`, or "launch", "profiler-api" or "manual".
+    #[schemars(extend("x-flag" = "start"))]
     pub start: Option<StartRule>,
     /// How many instances of the range to pass over, as in `skip = 10`.
+    #[schemars(extend("x-flag" = "skip"))]
     pub skip: Option<u64>,
     /// How many instances of the range to record, as in `count = 5`.
+    #[schemars(extend("x-flag" = "count"))]
     pub count: Option<NonZeroU64>,
     /// How long after the launch to record nothing, as in `delay = "10s"`.
+    #[schemars(extend("x-flag" = "delay"))]
     pub delay: Option<Time>,
     /// How long to record, as in `duration = "30s"`.
+    #[schemars(extend("x-flag" = "duration"))]
     pub duration: Option<Interval>,
     /// How often GPU records are written, as in `flush_interval = "100ms"`.
+    #[schemars(extend("x-flag" = "flush-interval"))]
     pub flush_interval: Option<Interval>,
 }
 
@@ -79,6 +90,7 @@ pub struct Backends {
 #[serde(default)]
 pub struct Rocm {
     /// The rocprofiler-sdk to use, as in `library = "/opt/rocm/lib/librocprofiler-sdk.so"`.
+    #[schemars(extend("x-flag" = "rocprofiler-library"))]
     pub library: Option<PathBuf>,
     /// What to measure on AMD GPUs in place of `counters.names`, as in `counters = ["SQ_WAVES", "FETCH_SIZE"]`.
     pub counters: Option<Vec<CounterName>>,
@@ -88,6 +100,7 @@ pub struct Rocm {
 #[serde(default, deny_unknown_fields)]
 pub struct Cupti {
     /// The CUPTI to use, as in `library = "/opt/cuda/lib64/libcupti.so.13"`.
+    #[schemars(extend("x-flag" = "cupti-library"))]
     pub library: Option<PathBuf>,
 }
 
@@ -95,6 +108,7 @@ pub struct Cupti {
 #[serde(default, deny_unknown_fields)]
 pub struct Mock {
     /// What the simulated GPU plays, as in `scenario = "hang.scenario"`.
+    #[schemars(extend("x-flag" = "scenario"))]
     pub scenario: Option<PathBuf>,
 }
 
@@ -102,12 +116,14 @@ pub struct Mock {
 #[serde(deny_unknown_fields)]
 pub struct Sink {
     /// The form of the output, as in `kind = "perfetto"`, or a plugin, as in `kind = "./libmy_sink.so"`.
+    #[schemars(extend("x-flag" = "sink"))]
     pub kind: SinkKind,
     /// Where it writes, as in `path = "train.pftrace"`, or "-" for stdout. By default, beside the recording.
     pub path: Option<PathBuf>,
     /// What a plugin is told, as in `options = { threshold = "2ms" }`.
     #[serde(default, deserialize_with = "super::values::plugin_options")]
     #[schemars(with = "BTreeMap<String, serde_json::Value>")]
+    #[schemars(extend("x-flag" = "sink-option"))]
     pub options: BTreeMap<String, String>,
     /// Takes the place of `path`, where that differs between processes.
     #[serde(skip)]

@@ -14,11 +14,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 pub use counters::{Replay, read_counter_names};
-pub use file::ConfigFile;
+pub use file::{ConfigFile, properties};
 use gpu_prof_core::{Calls, CounterUsage, Counting, Nanos, Operators, What, WindowPlan};
 use keys::Config;
 pub use keys::{Backends, Sink};
 use overrides::path_variable;
+pub use overrides::variable_names;
 pub use values::{
     BackendName, CounterName, Interval, Launches, Pattern, ReplayMode, SampleInterval, StartRule, Time, Traced,
 };
@@ -207,7 +208,7 @@ fn what(traced: &[Traced]) -> What {
     What { gpu: needs("gpu"), calls, markers: needs("markers"), hsa: has("hsa"), operators }
 }
 
-fn schema() -> serde_json::Value {
+pub fn schema() -> serde_json::Value {
     let settings = schemars::generate::SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
     settings.into_generator().into_root_schema_for::<Config>().into()
 }

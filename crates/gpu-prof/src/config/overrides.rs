@@ -16,13 +16,22 @@ pub fn path_variable(name: &str) -> Option<PathBuf> {
     std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
-fn parsed<T, Why: Display>(name: &str, parse: impl Fn(&str) -> Result<T, Why>) -> Result<Option<T>, Usage> {
-    let value = path_variable(name).map(|value| value.to_string_lossy().into_owned());
-    value.map(|value| parse(&value).map_err(|why| Usage(format!("{name}={value}: {why}")))).transpose()
-}
+/// Looks a variable up.
+struct Variables<F>(F);
 
-fn variable<T: FromStr<Err: Display>>(name: &str) -> Result<Option<T>, Usage> {
-    parsed(name, str::parse)
+impl<F: FnMut(&'static str) -> Option<PathBuf>> Variables<F> {
+    fn path(&mut self, name: &'static str) -> Option<PathBuf> {
+        self.0(name)
+    }
+
+    fn parsed<T, Why: Display>(&mut self, name: &'static str, parse: fn(&str) -> Result<T, Why>) -> Result<Option<T>, Usage> {
+        let value = self.path(name).map(|value| value.to_string_lossy().into_owned());
+        value.map(|value| parse(&value).map_err(|why| Usage(format!("{name}={value}: {why}")))).transpose()
+    }
+
+    fn get<T: FromStr<Err: Display>>(&mut self, name: &'static str) -> Result<Option<T>, Usage> {
+        self.parsed(name, str::parse)
+    }
 }
 
 fn backends([cupti, rocprofiler, scenario]: [Option<PathBuf>; 3]) -> Backends {
@@ -36,29 +45,45 @@ fn backends([cupti, rocprofiler, scenario]: [Option<PathBuf>; 3]) -> Backends {
 }
 
 pub fn from_variables() -> Result<Config, Usage> {
+    read(Variables(path_variable))
+}
+
+/// Those that [`from_variables`] reads.
+pub fn variable_names() -> Vec<&'static str> {
+    let mut names = Vec::new();
+    let note = |name| {
+        names.push(name);
+        None
+    };
+    // Only a value can be refused, and there is none.
+    let _ = read(Variables(note));
+    names
+}
+
+fn read(mut variables: Variables<impl FnMut(&'static str) -> Option<PathBuf>>) -> Result<Config, Usage> {
     Ok(Config {
-        output: path_variable("GPU_PROF_OUTPUT"),
-        backend: variable("GPU_PROF_BACKEND")?,
+        output: variables.path("GPU_PROF_OUTPUT"),
+        backend: variables.get("GPU_PROF_BACKEND")?,
         trace: Trace {
-            what: parsed("GPU_PROF_TRACE", |list| list.split(',').map(str::parse).collect())?,
-            start: variable("GPU_PROF_START")?,
-            skip: variable("GPU_PROF_SKIP")?,
-            count: variable("GPU_PROF_COUNT")?,
-            delay: variable("GPU_PROF_DELAY")?,
-            duration: variable("GPU_PROF_DURATION")?,
-            flush_interval: variable("GPU_PROF_FLUSH_INTERVAL")?,
+            what: variables.parsed("GPU_PROF_TRACE", |list| list.split(',').map(str::parse).collect())?,
+            start: variables.get("GPU_PROF_START")?,
+            skip: variables.get("GPU_PROF_SKIP")?,
+            count: variables.get("GPU_PROF_COUNT")?,
+            delay: variables.get("GPU_PROF_DELAY")?,
+            duration: variables.get("GPU_PROF_DURATION")?,
+            flush_interval: variables.get("GPU_PROF_FLUSH_INTERVAL")?,
         },
         counters: Counters {
-            names: variable("GPU_PROF_COUNTERS")?.map(|names| vec![names]),
-            kernels: variable("GPU_PROF_KERNELS")?,
-            launches: variable("GPU_PROF_LAUNCHES")?,
-            replay: variable("GPU_PROF_REPLAY")?,
-            sample: variable("GPU_PROF_SAMPLE")?.map(|names| vec![names]),
-            sample_interval: variable("GPU_PROF_SAMPLE_INTERVAL")?,
+            names: variables.get("GPU_PROF_COUNTERS")?.map(|names| vec![names]),
+            kernels: variables.get("GPU_PROF_KERNELS")?,
+            launches: variables.get("GPU_PROF_LAUNCHES")?,
+            replay: variables.get("GPU_PROF_REPLAY")?,
+            sample: variables.get("GPU_PROF_SAMPLE")?.map(|names| vec![names]),
+            sample_interval: variables.get("GPU_PROF_SAMPLE_INTERVAL")?,
             ..Counters::default()
         },
         backends: backends(
-            ["GPU_PROF_CUPTI_LIBRARY", "GPU_PROF_ROCPROFILER_LIBRARY", "GPU_PROF_SCENARIO"].map(path_variable),
+            ["GPU_PROF_CUPTI_LIBRARY", "GPU_PROF_ROCPROFILER_LIBRARY", "GPU_PROF_SCENARIO"].map(|name| variables.path(name)),
         ),
         ..Config::default()
     })

@@ -1,4 +1,4 @@
-//! The command lines of retired tools. Each is translated to the same run description and reports as our own.
+//! The command lines of retired tools. Those that run a program become a `Plan`, and each writes its own outputs.
 
 mod merge_traces;
 pub mod nvprof;
@@ -12,6 +12,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 type StandIn = fn(Vec<OsString>) -> Result<ExitCode>;
+
+/// As the manual names them.
+pub const COMMANDS: [&str; 3] = ["nvprof", "rocprofv2", "merge-traces"];
 
 /// Each with the names that choose it, as the first argument or as the name of a link to gpu-prof.
 const ALL: &[(&[&str], StandIn)] = &[

@@ -1,0 +1,63 @@
+//! What is generated from the definitions of the flags and of the config's keys: references, man pages and completions.
+
+mod commands;
+mod keys;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Arg, CommandFactory};
+use clap_complete::Shell;
+
+use crate::cli::Cli;
+use crate::{show, stand_ins};
+
+#[derive(clap::Subcommand)]
+pub enum Reference {
+    /// docs/commands.md
+    Commands,
+    /// docs/config-keys.md
+    Keys,
+    /// One page for each command
+    Man { folder: PathBuf },
+}
+
+pub fn write(reference: &Reference) -> Result<ExitCode> {
+    match reference {
+        Reference::Commands => show::data_to_stdout(commands::page(public_commands()).as_bytes())?,
+        Reference::Keys => show::data_to_stdout(keys::page(&public_commands())?.as_bytes())?,
+        Reference::Man { folder } => clap_mangen::generate_to(public_commands(), folder)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+pub fn print_completions(shell: Shell) -> Result<ExitCode> {
+    // Through a buffer, since clap_complete panics on a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut public_commands(), "gpu-prof", &mut script);
+    show::data_to_stdout(&script)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Without the hidden ones, which completions would offer, and with the stand-ins, which clap never sees.
+fn public_commands() -> clap::Command {
+    let all = Cli::command();
+    let stand_in = |name: &'static str| {
+        let arguments = Arg::new("ARGUMENT").num_args(..).allow_hyphen_values(true).trailing_var_arg(true);
+        clap::Command::new(name)
+            .about(format!("Stand in for {name}"))
+            .arg(arguments.help(format!("Those of {name}, which `gpu-prof {name} -h` lists")))
+    };
+    clap::Command::new("gpu-prof")
+        .version(env!("CARGO_PKG_VERSION"))
+        .about(all.get_about().cloned().unwrap_or_default())
+        .disable_help_subcommand(true)
+        .subcommands(all.get_subcommands().filter(|command| !command.is_hide_set()))
+        .subcommands(stand_ins::COMMANDS.map(stand_in))
+}
+
+/// A row of a Markdown table.
+fn row<const N: usize>(cells: [&str; N]) -> String {
+    format!("| {} |\n", cells.map(|cell| cell.replace('|', "\\|")).join(" | "))
+}

@@ -1,0 +1,45 @@
+//! The command and the Python counter library, for pip.
+
+use std::env::consts::ARCH;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::{Built, GLIBC, Stage, VERSION, tool};
+use crate::shell;
+
+/// Any release that has the counter API, so that the exact one which PyTorch asks for does too.
+const EXTRAS: [(&str, &str); 2] = [("cu12", "nvidia-cuda-cupti-cu12>=12.6,<13"), ("cu13", "nvidia-cuda-cupti>=13,<14")];
+const LIBRARY: &str = "gpu_prof_counters";
+
+pub fn write(built: &Built, folder: &Path) -> Result<PathBuf> {
+    let (name, scratch) = (format!("gpu_prof-{VERSION}"), tempfile::tempdir()?);
+    let stage = Stage(scratch.path().to_owned());
+    stage.copy(&built.command, &format!("{name}.data/scripts"))?;
+    stage.copy(&built.agent, &format!("{name}.data/data/lib/gpu-prof"))?;
+    stage.copy(&built.counters, LIBRARY)?;
+    for file in shell::tracked_files(&format!("crates/gpu-prof-counters/python/{LIBRARY}"))? {
+        stage.copy(file, LIBRARY)?;
+    }
+
+    // A pip before 20.3 knows only the first name of this platform.
+    let platforms = [format!("manylinux2014_{ARCH}"), format!("manylinux_{}_{ARCH}", GLIBC.replace('.', "_"))];
+    let tags = String::from_iter(platforms.iter().map(|platform| format!("Tag: py3-none-{platform}\n")));
+    let about = format!("Wheel-Version: 1.0\nGenerator: gpu-prof's xtask\nRoot-Is-Purelib: false\n{tags}");
+    stage.write(&format!("{name}.dist-info/WHEEL"), about)?;
+    stage.write(&format!("{name}.dist-info/METADATA"), metadata()?)?;
+    stage.copy_licences(built, &format!("{name}.dist-info"))?;
+    shell::output(tool("python3")?.args(["-m", "wheel", "pack"]).arg(&stage.0).arg("--dest-dir").arg(folder))?;
+    Ok(folder.join(format!("{name}-py3-none-{}.whl", platforms.join("."))))
+}
+
+fn metadata() -> Result<String> {
+    let extra = |(name, needed)| format!("Provides-Extra: {name}\nRequires-Dist: {needed}; extra == \"{name}\"\n");
+    Ok(format!(
+        "Metadata-Version: 2.1\nName: gpu-prof\nVersion: {VERSION}\nSummary: A profiler for NVIDIA and AMD GPUs\n\
+         License: {}\nRequires-Python: >=3.9\n{}Description-Content-Type: text/markdown\n\n{}",
+        env!("CARGO_PKG_LICENSE"),
+        EXTRAS.map(extra).concat(),
+        std::fs::read_to_string(shell::root()?.join("README.md"))?
+    ))
+}
