@@ -16,9 +16,9 @@ node --check tests/readers/perfetto_wasm.js
 biome ci --error-on-warnings --colors=off
 tsc --project tests/browser
 
-clang-format --dry-run --Werror examples/*/c*/* crates/*/include/* tests/fakes/*.* tests/amd/*.* tests/workloads/*.{c,cu,cuh,cpp}
+clang-format --dry-run --Werror examples/*/c*/* crates/*/include/* tests/fakes/*.* tests/amd/*.* tests/plugins/*/* tests/workloads/*.{c,cu,cuh,cpp}
 cppcheck --quiet --error-exitcode=1 --enable=warning,portability --inline-suppr -I crates/plugin/include \
-  -I crates/gpu-prof-counters/include examples/*/c/*.c tests/{amd,fakes,workloads}/*.{c,cpp}
+  -I crates/gpu-prof-counters/include examples/*/c/*.c tests/plugins/*/*.c tests/{amd,fakes,workloads}/*.{c,cpp}
 
 # The workloads run only on a GPU, so here the compiler is all that checks them.
 cuda=$(echo target/lint-tools/lib/python3*/site-packages/nvidia/cu13)

@@ -1,4 +1,5 @@
-//! Recordings of every format version open whole. Neither they nor these figures may ever change.
+//! Recordings of every format version open whole, and plugins of every ABI version are told the same. Neither they nor
+//! these figures may ever change.
 
 use crate::sandbox::{Go, Sandbox, checkout};
 
@@ -23,4 +24,20 @@ fn version_1_as_a_folder() {
 #[test]
 fn version_1_as_a_merged_file() {
     check_zoo("version-1-merged.gpuprof");
+}
+
+/// It is built with the header as it was, and prints every field that this had.
+#[test]
+fn a_plugin_of_abi_1() {
+    let (sandbox, folder) = (Sandbox::new(), checkout().join("tests/plugins/abi-1"));
+    let mut cc = sandbox.command("cc");
+    cc.args(["-shared", "-fPIC", "-o", "libold.so", "-I"]).arg(&folder).arg(folder.join("every_field.c")).go().exits(0);
+    let printed = ["version-1.gpuprof", "version-1-counters.gpuprof", "version-1-samples.gpuprof"].map(|name| {
+        let mut export = sandbox.gpu_prof("export --sink ./libold.so --sink-option key=value");
+        let printed = export.arg(checkout().join("tests/recordings").join(name)).go().exits(0).stdout;
+        let mut lines = Vec::from_iter(printed.lines());
+        lines.sort_unstable();
+        format!("# {name}\n{}\n", lines.join("\n"))
+    });
+    insta::with_settings!({ omit_expression => true }, { insta::assert_snapshot!("abi_1", printed.concat()) });
 }

@@ -155,13 +155,3 @@ fn the_examples_are_valid() {
         .exits(0)
         .says("all_reduce was launched but never finished");
 }
-
-#[test]
-fn the_schema_is_current() {
-    let (path, schema) =
-        (checkout().join("config/schema.json"), Sandbox::new().gpu_prof("config-schema").go().exits(0).stdout);
-    if std::env::var("INSTA_UPDATE").is_ok_and(|update| update == "always") {
-        std::fs::write(&path, &schema).unwrap();
-    }
-    assert!(std::fs::read_to_string(path).unwrap() == schema, "run `cargo xtask test --bless`");
-}

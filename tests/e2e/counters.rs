@@ -151,3 +151,30 @@ fn samples_are_put_down_to_the_kernels_and_ranges_that_hold_them() {
     );
     assert_eq!(sandbox.tally("kernels"), "brief 1, idles 1, reads 1");
 }
+
+#[test]
+fn samples_keep_to_their_window_their_range_and_their_rank() {
+    let scenario = "repeat 3\nrange step\nkernel k 10ms\nend\nsync\nend";
+    let sampled = |sandbox: &Sandbox, filter: &str| {
+        let rows = sandbox.columns(&format!("out.gpuprof -r samples {filter}"), &["Name", "Sampled Time (ns)"]);
+        Vec::from_iter(rows.into_iter().filter(|row| row.starts_with("GPU")))
+    };
+    for (flags, filter, millis) in
+        [("--trace markers", "", 31), ("--start range:step --skip 2", "", 11), ("", "--range step/1", 11)]
+    {
+        let sandbox = Sandbox::new();
+        sandbox.simulate(scenario, &format!("--sample sm_active {flags}")).exits(0);
+        assert_eq!(sampled(&sandbox, filter), [format!("GPU 0|{millis}000000")], "{flags}{filter}");
+    }
+
+    let sandbox = Sandbox::new();
+    for rank in ["0", "1"] {
+        let mut run = sandbox.run("--backend mock --sample sm_active --scenario");
+        run.arg(sandbox.write("s", scenario)).arg("true").envs([("GPU_PROF_JOB", "job"), ("RANK", rank)]).go().exits(0);
+    }
+    assert_eq!(sampled(&sandbox, ""), ["GPU 0 of rank 0|31000000", "GPU 0 of rank 1|31000000"]);
+    sandbox.gpu_prof("export out.gpuprof -o t.sqlite").go().exits(0);
+    let names = crate::traces::query(&sandbox.path("t.sqlite"), "SELECT metricName FROM TARGET_INFO_GPU_METRICS");
+    assert_eq!(names, ["sm_active of rank 0 [%]", "sm_active of rank 1 [%]"]);
+    sandbox.gpu_prof("stats t.sqlite").go().exits(0).says("holds hardware counters, and those are left out");
+}

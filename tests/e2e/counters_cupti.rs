@@ -86,3 +86,35 @@ fn the_counters_are_given_back_once_no_new_kernel_comes_and_taken_again_for_one(
     run.env("FAKE_CUPTI_TELLS_RELEASE", "1").go().exits(0).prints("held\nreleased\nfree\n");
     assert_eq!(sandbox.counters(&["Name", "Avg"]).last().unwrap(), "late|9");
 }
+
+#[test]
+fn a_cupti_that_has_counters_goes_before_one_that_has_none() {
+    let (fakes, sandbox) = (or_skip!(Fakes::get()), Sandbox::new());
+    for (folder, library) in [("old", "old/libcupti.so.12"), ("new", "cupti/libcupti.so.13")] {
+        sandbox.write(&format!("{folder}/libcupti.so.13"), std::fs::read(fakes.path(library)).unwrap());
+    }
+    let folders = std::env::join_paths([fakes.path("driver"), sandbox.path("old"), sandbox.path("new")]).unwrap();
+    let mut run = fakes.puppet(&sandbox, "--counters ipc", "init kernel k 4");
+    run.env_remove("GPU_PROF_CUPTI_LIBRARY")
+        .env("PATH", "")
+        .env("HOME", sandbox.path(""))
+        .env("LD_LIBRARY_PATH", folders);
+    run.go().exits(0);
+    assert_eq!(sandbox.info().count("measurements"), 1);
+}
+
+#[test]
+fn the_cupti_beside_an_installed_gpu_prof_is_found_by_it_and_by_its_agent() {
+    let (fakes, sandbox) = (or_skip!(Fakes::get()), Sandbox::new());
+    let library = "env/lib/python3.12/site-packages/nvidia/cu13/lib/libcupti.so.13";
+    sandbox.write(library, std::fs::read(fakes.path("cupti/libcupti.so.13")).unwrap());
+    sandbox.write("env/bin/.keep", "");
+    sandbox.command("cp").args([crate::sandbox::GPU_PROF, "env/bin"]).go().exits(0);
+    let mut run = sandbox.command(sandbox.path("env/bin/gpu-prof"));
+    run.args(["run", "-o", "out.gpuprof", "--counters", "ipc"])
+        .arg(fakes.path("puppet"))
+        .args(["init", "kernel", "k", "4"]);
+    run.env("PATH", "").env("HOME", sandbox.path("")).env("LD_LIBRARY_PATH", fakes.path("driver"));
+    run.env_remove("VIRTUAL_ENV").env_remove("CONDA_PREFIX").env_remove("PYTHONPATH").go().exits(0);
+    assert!(sandbox.info().processes()[0]["tracer"]["path"].as_str().unwrap().ends_with(library));
+}

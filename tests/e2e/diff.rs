@@ -120,6 +120,10 @@ fn a_gate_never_passes_for_want_of_data_or_of_a_reader() {
     let base = steps(9, "kernel a 1ms");
     diff([&base, "range step\ncpu 1us\nend"], "", "--fail-over 5%").exits(1).says("has no times to compare");
     diff([&base, &base], "", "--fail-over 5% --kernels nothing").exits(1).says("has no times to compare");
+    let (bare, only_copies) = ("repeat 9\nkernel a 1ms\nend", "repeat 9\ncopy h2d 1MB 1ms\nend");
+    diff([&base, bare], "", "--fail-over 5% --fail-on ranges").exits(1).says("has no times to compare");
+    diff([&base, only_copies], "", "--fail-over 5% --fail-on kernels").exits(1).says("has no times to compare");
+    diff([&base, &base], "", "--fail-over 5% --fail-on ranges").exits(0);
     diff([&base, &format!("drop 7\n{base}")], "", "").exits(0).says("new: warning:");
     diff([&base, &base], "", "--fail-over 0.05").exits(2).says("write it as in 5%");
     let (sandbox, (reader, writer)) = (Sandbox::new(), std::io::pipe().unwrap());

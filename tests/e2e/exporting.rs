@@ -217,3 +217,22 @@ fn an_empty_trace_gives_files_that_open() {
     sandbox.gpu_prof("merge --to 0ns -o t.sqlite").arg(zoo()).go().exits(0);
     kernels_by_sink(&readers, &sandbox).into_iter().for_each(|(sink, found)| assert_eq!(found, [""; 0], "{sink}"));
 }
+
+#[test]
+fn a_path_to_stdout_goes_on_where_the_program_left_off() {
+    let (sandbox, script) =
+        (Sandbox::new(), r#"{ "$0" run --backend mock --sink text=/dev/stdout -- echo first; echo last; } >log"#);
+    sandbox.command("sh").args(["-c", script, crate::sandbox::GPU_PROF]).go().exits(0);
+    let log = sandbox.read("log");
+    assert!(log.starts_with("first\n# SIMULATED") && log.ends_with("\nlast\n"), "{log}");
+}
+
+#[test]
+fn an_export_needs_no_rank_for_the_run_files_output_and_is_named_after_the_current_folder() {
+    let sandbox = Sandbox::new();
+    sandbox.run("--backend mock -- true").go().exits(0);
+    sandbox.write("run.toml", "output = 'rank-%r'\ncounters.names = ['@missing']\n[[sink]]\nkind = 'jsonl'");
+    sandbox.gpu_prof("export . -c ../run.toml").current_dir(sandbox.path("out.gpuprof")).go().exits(0);
+    assert!(sandbox.path("out.jsonl").exists());
+    sandbox.gpu_prof("doctor -c run.toml").go().exits(0);
+}

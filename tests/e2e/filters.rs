@@ -86,3 +86,14 @@ fn a_filter_that_matches_nothing_says_what_there_is() {
         sandbox.gpu_prof(arguments).go().exits(0).says(words);
     }
 }
+
+#[test]
+fn every_flag_takes_a_ranges_name_in_each_of_its_spellings() {
+    let script = "import nvtx\nfor _ in range(3):\n    with nvtx.annotate('step', domain='train'): pass";
+    for name in ["step", "step@train", "train:step"] {
+        let sandbox = Sandbox::new();
+        or_skip!(crate::fakes::python(&sandbox, &format!("--start range:{name} --skip 1"), script)).go().exits(0);
+        assert_eq!(sandbox.columns(&format!("out.gpuprof -r ranges --range {name}"), &["Instances"]), ["2"]);
+        sandbox.gpu_prof(&format!("diff out.gpuprof out.gpuprof --per {name}")).go().exits(0);
+    }
+}

@@ -105,3 +105,12 @@ fn a_slow_pipe_is_read_with_a_progress_bar_on_a_terminal_and_none_elsewhere() {
     let piped = "(sleep 1; cat trace.gz) | \"$0\" stats /dev/stdin -r kernels";
     assert_eq!(sandbox.command("sh").args(["-c", piped, GPU_PROF]).go().exits(0).stderr, "");
 }
+
+#[test]
+fn a_ranks_file_that_is_empty_is_missed() {
+    let sandbox = Sandbox::new();
+    sandbox.write("job/rank0.pt.trace.json", kineto(0));
+    ["job/rank1.pt.trace.json", "job/settings.json"].iter().for_each(|name| _ = sandbox.write(name, ""));
+    let ran = sandbox.gpu_prof("stats job").go().exits(0).says("Left out: job/rank1.pt.trace.json");
+    assert!(!ran.stderr.contains("settings"), "{}", ran.stderr);
+}

@@ -306,3 +306,13 @@ fn rocprofv2s_lines_are_told_from_rocprofs_by_their_content() {
         assert_eq!(counters(&sandbox, "results"), ["SQ_WAVES|1|2", "TCC_HIT|1|4"], "{results}");
     }
 }
+
+#[test]
+fn a_counter_that_is_cut_short_is_not_taken_for_its_value() {
+    let (sandbox, start) = (Sandbox::new(), "Dispatch_ID,GPU_ID,Kernel_Name,SQ_WAVES\n0,0,a,4096.000000\n1,0,b,");
+    for (last, values, is_damaged) in [("1048576.000000", 2, false), ("10", 1, true)] {
+        sandbox.write("results_1.csv", format!("{start}{last}"));
+        let info = sandbox.info_of("results_1.csv");
+        assert_eq!((info.count("measurements"), info.health().contains("damaged")), (values, is_damaged));
+    }
+}

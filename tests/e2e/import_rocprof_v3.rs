@@ -255,6 +255,16 @@ fn a_garbled_row_or_record_costs_only_itself() {
     sandbox.write("garbled.json", whole.replace("\"end_timestamp\":9000001250", "\0\0"));
     let info = sandbox.info_of("garbled.json");
     assert_eq!((info.count("ranges"), info.count("marks"), info.health()), (0, 1, "damaged".to_owned()));
+    // The last of its list, so that the next record is of another.
+    sandbox.write("last.json", whole.replace("\"end_timestamp\":9000003000", "\0\0"));
+    let info = sandbox.info_of("last.json");
+    assert_eq!(["calls", "marks", "kernels"].map(|kind| info.count(kind)), [1, 1, 1]);
+    let dispatches = whole.find("\"kernel_dispatch\":").unwrap();
+    sandbox.write(
+        "last.json",
+        whole[..dispatches].to_owned() + &whole[dispatches..].replacen("\"end_timestamp\":9000002400", "\0\0", 1),
+    );
+    assert_eq!(sandbox.columns("last.json -r kernels", &["Name"]), ["add(float*, int)"]);
     sandbox.write("cut.json", &whole[..100]);
     sandbox.gpu_prof("stats cut.json").go().exits(1).says("nothing of it could be read");
 }

@@ -86,3 +86,29 @@ fn of_the_environment_only_the_allow_list_is_stored() {
         serde_json::json!({"CUDA_VISIBLE_DEVICES": "3", "RANK": "5"})
     );
 }
+
+#[test]
+fn a_run_that_begins_after_its_job_was_reported_on_still_writes_its_sinks() {
+    let sandbox = Sandbox::new();
+    for kernels in [420, 840] {
+        sandbox.run("-fq --backend mock --sink text -- true").env("GPU_PROF_JOB", "job").go().exits(0);
+        assert_eq!(sandbox.read("out.txt").matches("\tkernel\t").count(), kernels);
+    }
+}
+
+#[test]
+fn the_status_is_right_where_the_agent_began_before_main() {
+    let sandbox = Sandbox::new();
+    let script = r#"eval "$("$0" env --backend mock -o out.gpuprof)"; exec false"#;
+    sandbox.command("sh").args(["-c", script, crate::sandbox::GPU_PROF]).go().exits(1);
+    assert_eq!(sandbox.info().processes()[0]["ending"]["status"], 1);
+}
+
+#[test]
+fn env_removes_nothing_for_variables_that_it_cannot_print() {
+    let sandbox = Sandbox::new();
+    sandbox.run("--backend mock -- true").go().exits(0);
+    sandbox.write("run.toml", "env.LINES = \"a\\nb\"");
+    sandbox.gpu_prof("env -f -o out.gpuprof -c run.toml --format plain").go().exits(1).says("cannot be written");
+    assert_eq!(sandbox.info().count("kernels"), 420);
+}

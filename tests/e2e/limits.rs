@@ -68,6 +68,7 @@ fn ranges_that_are_never_popped_stop_only_the_reports_that_would_take_hours() {
     }
     own.end();
     capped(&sandbox, "stats job -r tree").exits(1).says("the range \"leaked\" lies in 10,000 others");
+    capped(&sandbox, "stats job -r range_trace").exits(1).says("lies in 10,000 others");
     ["stats job", "explain job", "export job -o t.pftrace"]
         .into_iter()
         .for_each(|own| drop(capped(&sandbox, own).exits(0)));
@@ -90,6 +91,7 @@ fn a_name_that_would_take_too_long_to_demangle_or_spell_out_to_terabytes_stays_m
         sandbox.write("t.json", kineto(0).replace("naïve", &name));
         assert!(capped(&sandbox, "stats t.json -r kernels --format csv").exits(0).stdout.contains(&name));
     }
+    capped(&sandbox, "stats t.json").says("took too long to demangle");
 }
 
 #[test]
@@ -107,4 +109,11 @@ fn times_that_add_up_to_centuries_are_summarised_and_not_explained() {
     capped(&sandbox, "stats job").exits(0);
     capped(&sandbox, "explain job").exits(1).says("add up to more than 100 years");
     capped(&sandbox, "explain less").exits(0);
+}
+
+#[test]
+fn formulas_that_double_an_unavailable_counter_at_each_level_are_resolved_at_once() {
+    let formulas = String::from_iter((0..30).map(|level| format!("a{level}=a{0}+a{0},", level + 1)));
+    let flags = format!("--counters {formulas}a30=cf_issued,ipc");
+    Sandbox::new().simulate("kernel k 1us", &flags).exits(0).says("a0 is unavailable");
 }

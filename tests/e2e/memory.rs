@@ -1,4 +1,4 @@
-//! The agent and the plugin boundary under valgrind. They are slow, so only `cargo xtask mem-test` runs them.
+//! The agent and the plugin boundary under valgrind.
 
 use crate::amd::Amd;
 use crate::fakes::Fakes;
@@ -9,9 +9,13 @@ use crate::traces::zoo;
 /// The agent keeps much for the life of the process on purpose, so leaks are not looked for.
 const VALGRIND: &str = "valgrind --quiet --error-exitcode=99 --trace-children=yes";
 
+fn has_valgrind() -> Option<()> {
+    crate::readers::runs("valgrind", "it needs valgrind on the PATH")
+}
+
 #[test]
-#[ignore = "cargo xtask mem-test"]
 fn a_use_after_free_is_caught() {
+    or_skip!(has_valgrind());
     let sandbox = Sandbox::new();
     sandbox.write(
         "bad.c",
@@ -22,8 +26,8 @@ fn a_use_after_free_is_caught() {
 }
 
 #[test]
-#[ignore = "cargo xtask mem-test"]
 fn the_agent_on_cupti_and_nvtx() {
+    or_skip!(has_valgrind());
     let fakes = or_skip!(Fakes::get());
     for (flags, program, words, kind) in
         [("--counters ipc", "puppet", "init launch 1000 kernel k 9", "measurements"), ("", "markers", "", "ranges")]
@@ -36,8 +40,8 @@ fn the_agent_on_cupti_and_nvtx() {
 }
 
 #[test]
-#[ignore = "cargo xtask mem-test"]
 fn the_agent_on_roctx() {
+    or_skip!(has_valgrind());
     let (amd, sandbox) = (or_skip!(Amd::get()), Sandbox::new());
     let mut run = amd.with_stand_in(10000).gpu_prof(&sandbox, &format!("run -o out.gpuprof -- {VALGRIND}"));
     run.arg(amd.path("hip_steps")).args("push a start b mark c stop pop".split(' ')).go().exits(0);
@@ -45,8 +49,8 @@ fn the_agent_on_roctx() {
 }
 
 #[test]
-#[ignore = "cargo xtask mem-test"]
 fn a_plugin_and_its_host() {
+    or_skip!(has_valgrind());
     let sandbox = Sandbox::new();
     example_in_c(&sandbox, "libcount.so");
     let mut export = sandbox.command("env");

@@ -61,3 +61,12 @@ fn a_range_can_have_its_name_in_a_payload() {
     assert_eq!(sandbox.tally("ranges"), "library:embedded 1, library:its schema's name 1, library:pointed to 1");
     assert_eq!(sandbox.info().health(), "");
 }
+
+#[test]
+fn the_calls_of_two_ranks_in_one_process_get_no_sequence() {
+    let (fakes, sandbox) = (or_skip!(Fakes::get()), Sandbox::new());
+    let words = "ncclCommInitRank 1 4 ncclCommInitRank 1 4 ncclAllReduce 1 8 ncclAllReduce 1 8";
+    fakes.run(&sandbox, "--sink text", "nccl", words).go().exits(0);
+    let text = sandbox.read("out.txt");
+    assert_eq!(text.matches("communicator=0x0000000000000001 bytes=8 ranks=4\n").count(), 2, "{text}");
+}

@@ -111,3 +111,11 @@ fn on_amd_native_counters_are_events_and_hips_calls_keep_their_names() {
     run("-o a.db");
     sandbox.gpu_prof("nvprof -i a.db").go().exits(0).says("1.5360ms         3").says(" hipModuleLaunchKernel\n");
 }
+
+#[test]
+fn the_configs_counters_are_not_nvprofs() {
+    let sandbox = Sandbox::new();
+    let mut nvprof = sandbox.gpu_prof("nvprof true");
+    let ran = nvprof.envs([("GPU_PROF_BACKEND", "mock"), ("GPU_PROF_COUNTERS", "ipc")]).go().exits(0);
+    assert!(ran.stderr.contains("GPU activities:") && !ran.stderr.contains("ipc"), "{}", ran.stderr);
+}

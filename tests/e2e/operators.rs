@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use gpu_prof_core::Nanos;
+use gpu_prof_core::{CopyKind, GpuWork, Memcpy, Nanos, Span};
 use serde_json::Value;
 
 use crate::corpus::corpus;
@@ -112,4 +112,46 @@ fn a_finding_names_the_operator_that_the_script_calls() {
     let finding = &sandbox.explain("job", "")["findings"][0];
     assert_eq!([&finding["kind"], &finding["operator"]], ["synchronization", "aten::item"]);
     assert!(finding["evidence"].as_str().unwrap().ends_with("The operator aten::item has 100% of the host's waits."));
+}
+
+#[test]
+fn kernels_that_read_the_same_are_one_and_a_graphs_transfers_keep_their_kinds() {
+    let sandbox = Sandbox::new();
+    let mut own = Rank::new(&sandbox, "job", "a", 0, 0);
+    own.operator("op", "", [1, 9]).kernel("_Z3addIiEvv", 2, [10, 13]).kernel("_Z3addIfEvv", 4, [13, 16]).kernel(
+        "other",
+        6,
+        [16, 20],
+    );
+    own.end();
+    assert_eq!(
+        sandbox.columns("job -r operators:base", &["Kernel 1", "Kernel 1 Time (ns)", "Kernel 2"]),
+        ["add|6|other"]
+    );
+
+    let mut own = Rank::new(&sandbox, "graph", "a", 0, 0);
+    let work = own.operator("op", "", [1, 9]).kernel("k", 2, [10, 11]).events.kernels[0].work;
+    for (kind, nanos) in [(CopyKind::HostToDevice, 30), (CopyKind::DeviceToHost, 20)] {
+        let work = GpuWork { span: Span::new(work.span.end, work.span.end + nanos), ..work };
+        own.events.copies.push(Memcpy { work, kind, ..Memcpy::default() });
+    }
+    own.end();
+    let wanted = ["[CUDA memcpy Host-to-Device]|[CUDA memcpy Device-to-Host]"];
+    assert_eq!(sandbox.columns("graph -r operators", &["Kernel 1", "Kernel 2"]), wanted);
+}
+
+#[test]
+fn damage_to_what_is_read_on_the_side_is_told() {
+    let sandbox = Sandbox::new();
+    let mut own = Rank::new(&sandbox, "job", "a", 0, 0);
+    own.kernel("k", 2, [10, 11]).operator("op", "", [1, 9]).flush();
+    // The operators are the last chunk so far.
+    let last = sandbox.path("job").read_dir().unwrap().next().unwrap().unwrap().metadata().unwrap().len() as usize - 1;
+    let part = own.end();
+    let mut bytes = std::fs::read(&part).unwrap();
+    bytes[last] ^= 1;
+    std::fs::write(part, bytes).unwrap();
+    for command in ["stats job -r operators", "explain job", "diff job job"] {
+        sandbox.gpu_prof(command).go().exits(0).says("is damaged, at the cost of 1 event");
+    }
 }

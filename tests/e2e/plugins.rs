@@ -131,9 +131,12 @@ fn a_plugin_that_cannot_be_used_is_refused_before_the_program_starts() {
 fn a_plugin_that_fails_or_crashes_costs_only_its_own_output() {
     let sandbox = Sandbox::new();
     c_plugin(&sandbox, "libbad.so", "");
-    for (action, words) in
-        [("fail", "failed: the server said no"), ("crash", "was killed by SIGILL"), ("exit", "before it had finished")]
-    {
+    for (action, words) in [
+        ("fail", "failed: the server said no"),
+        ("crash", "was killed by SIGILL"),
+        ("exit", "before it had finished"),
+        ("crash-late", "as it was closed"),
+    ] {
         let flags = format!("-f --sink text=a --sink libbad.so=bad --sink text=b --sink-option do={action}");
         sandbox.simulate("kernel k 1us", &flags).exits(1).says("the plugin libbad.so").says(words);
         assert!(sandbox.read("a").contains("\tkernel\tk\t") && sandbox.read("a") == sandbox.read("b"));

@@ -42,7 +42,7 @@ pub fn nsys() -> Option<String> {
     runs(&nsys, "it needs nsys on the PATH, or its path in NSYS").map(|()| nsys)
 }
 
-fn runs(program: &str, otherwise: &str) -> Option<()> {
+pub fn runs(program: &str, otherwise: &str) -> Option<()> {
     Command::new(program).arg("--version").output().ok().map(drop).or_else(|| skipped(otherwise))
 }
 

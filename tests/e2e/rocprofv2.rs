@@ -231,3 +231,11 @@ fn a_thread_trace_is_refused_on_an_sdk_without_the_service() {
         .says("this is rocprofiler-sdk 0.5.0");
     assert!(!sandbox.path("ran").exists());
 }
+
+#[test]
+fn each_pmc_line_has_its_own_recording_where_those_are_kept() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in.txt", "pmc: ipc\npmc: warps_launched\n");
+    simulated(&sandbox, "rocprofv2 -i in.txt -d out true").env("GPU_PROF_OUTPUT", "kept").go().exits(0);
+    assert_eq!([1, 2].map(|pass| sandbox.info_of(&format!("kept/pmc_{pass}")).count("measurements")), [3, 3]);
+}

@@ -72,15 +72,13 @@ fn engine_gives_what_stats_does(engine: &str, packages: &Path) {
     assert_eq!(lines(&answers[4])[..4], ["0|node-1|2|60|50", "1|node-1|2|61|50", "2|node1|2|62|50", "3|node2|2|63|50"]);
 }
 
+/// `cargo xtask spark` puts Spark in the place of DuckDB.
 #[test]
-fn duckdb_gives_what_stats_does() {
-    engine_gives_what_stats_does("duckdb", &or_skip!(fetched("GPU_PROF_TEST_READERS")));
-}
-
-#[test]
-#[ignore = "`cargo xtask spark` runs it"]
-fn spark_gives_what_stats_does() {
-    engine_gives_what_stats_does("spark", &or_skip!(fetched("GPU_PROF_TEST_SPARK")));
+fn the_engine_gives_what_stats_does() {
+    match std::env::var_os("GPU_PROF_TEST_SPARK") {
+        Some(packages) => engine_gives_what_stats_does("spark", packages.as_ref()),
+        None => engine_gives_what_stats_does("duckdb", &or_skip!(fetched("GPU_PROF_TEST_READERS"))),
+    }
 }
 
 #[test]
@@ -102,4 +100,19 @@ fn no_process_gets_into_a_dataset_twice() {
     sandbox.gpu_prof("export job -o all.csv --append").go().exits(2).says("Only the parquet sink");
     sandbox.gpu_prof("export job -o whole.parquet").go().exits(0);
     sandbox.gpu_prof("export job -o whole.parquet --append -f").go().exits(1).says("written without --append");
+}
+
+#[test]
+fn a_process_that_is_replaced_keeps_none_of_its_old_rows() {
+    let sandbox = Sandbox::new();
+    write_job(&sandbox);
+    let parts = || {
+        let folders = sandbox.files_in("all.parquet/ranges");
+        folders.iter().map(|folder| sandbox.files_in(&format!("all.parquet/ranges/{folder}")).len()).sum::<usize>()
+    };
+    sandbox.gpu_prof("export job -o all.parquet --append").go().exits(0);
+    assert_eq!(parts(), 4);
+    // The first process always gets a file, so that the table has its columns.
+    sandbox.gpu_prof("export job --rank 0,1,2 --from 1s -o all.parquet --append -f").go().exits(0);
+    assert_eq!(parts(), 2);
 }

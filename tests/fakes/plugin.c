@@ -22,6 +22,8 @@ static const char* create(void** state, const gpu_prof_option* options, size_t c
   return NULL;
 }
 
+static void crash(void) { raise(SIGILL); }
+
 static const char* write_batch(void* state, const gpu_prof_run* run, const gpu_prof_batch* batch) {
   (void)state;
 #ifdef LIST_KERNELS
@@ -34,7 +36,8 @@ static const char* write_batch(void* state, const gpu_prof_run* run, const gpu_p
 #endif
   fputs(options_seen, stdout);
   fflush(stdout);
-  if (strcmp(action, "crash") == 0) raise(SIGILL);
+  if (strcmp(action, "crash") == 0) crash();
+  if (strcmp(action, "crash-late") == 0) atexit(crash);
   if (strcmp(action, "exit") == 0) exit(0);
   return strcmp(action, "fail") == 0 ? "the server said no" : NULL;
 }

@@ -78,7 +78,7 @@ void reset() {
   quick<<<1, 1>>>();
 }
 
-// As the tracer's CUPTI would be set in the report of pitfall B9.
+// With few buffers on the device, a long run of graphs has been seen to get timestamps of zero.
 void limit_device_buffers() {
   constexpr int POOL_LIMIT = 2;
   cuInit(0);

@@ -46,7 +46,8 @@ def with_nccl() -> None:
     torch.distributed.init_process_group("nccl", store=torch.distributed.HashStore(), rank=0, world_size=1)
     values = torch.empty(1000, device="cuda")
     for _ in range(5):
-        torch.distributed.all_reduce(values)
+        # On one rank, a sum launches nothing.
+        torch.distributed.all_reduce(values, torch.distributed.ReduceOp.AVG)
     torch.distributed.destroy_process_group()
 
 

@@ -24,7 +24,7 @@ parser = argparse.ArgumentParser()
 parser.add_argument("--steps", type=int, default=100)
 parser.add_argument("--width", type=int, default=256)
 parser.add_argument("--under", choices=["kineto", "torch", "proton"])
-parser.add_argument("--keep", help="where to keep the trace of Kineto")
+parser.add_argument("--keep", help="where to keep Kineto's trace, or the operators' JSON")
 parser.add_argument("--turns", action="store_true")
 args = parser.parse_args()
 

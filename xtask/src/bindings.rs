@@ -76,7 +76,7 @@ pub fn generate(check: bool) -> Result<()> {
     }
     for layer in ["runtime", "driver"] {
         let names = call_names(&cuda_13[0].join(format!("cupti_{layer}_cbid.h")))?;
-        keep(&format!("crates/import/src/nvprof/generated/{layer}_calls.txt"), &names, check)?;
+        keep(&format!("crates/nvidia-formats/src/generated/{layer}_calls.txt"), &names, check)?;
     }
     Ok(())
 }

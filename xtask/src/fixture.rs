@@ -5,7 +5,7 @@ use std::io::{self, BufWriter};
 use std::path::Path;
 
 use anyhow::Result;
-use gpu_prof_core::{Kinds, Problem, Run, TraceSource, Visit, replay};
+use gpu_prof_core::{Kinds, Problem, Run, TraceSource, Visit, Wanted, replay};
 use gpu_prof_recording::{PackWriter, Recording};
 
 struct Anonymous {
@@ -26,8 +26,8 @@ impl TraceSource for Anonymous {
         self.recording.count(kinds)
     }
 
-    fn read(&self, kinds: Kinds, visit: Visit<'_>) -> io::Result<Vec<Problem>> {
-        self.recording.read(kinds, visit)
+    fn read_where(&self, kinds: Kinds, wanted: Wanted<'_>, visit: Visit<'_>) -> io::Result<Vec<Problem>> {
+        self.recording.read_where(kinds, wanted, visit)
     }
 }
 

@@ -53,7 +53,7 @@ enum Task {
     GpuTest(gpu_test::Arguments),
     /// Measure the cost of tracing and of reports, beside CUPTI's own and nsys's
     Bench(bench::Arguments),
-    /// Put gpu-prof, the counter library, this program and older CUPTIs in a folder, for a GPU machine without Rust or a network
+    /// Put the packaged binaries, the wheel, this program and other CUPTIs in a folder, for a GPU machine without Rust or a network
     Pack { folder: PathBuf },
     /// Pack a recording into one file for the tests, without its host, job, paths and GPU ids
     Fixture { recording: PathBuf, file: PathBuf },
@@ -75,7 +75,9 @@ struct Clean {
 impl Clean {
     fn first(&self) -> Result<()> {
         let target = std::env::current_exe()?.ancestors().nth(2).context("no target folder")?.to_owned();
-        for folder in ["debug", "release", "embedded-agent", "examples", "tmp"].map(|name| target.join(name)) {
+        for folder in
+            ["debug", "release", "embedded-agent", "examples", "tmp", "old-glibc", "dist"].map(|name| target.join(name))
+        {
             if self.clean && folder.exists() {
                 std::fs::remove_dir_all(&folder).with_context(|| format!("cannot remove {}", folder.display()))?;
             }
@@ -108,10 +110,10 @@ fn main() -> Result<()> {
             Ok(())
         }
         Task::DistTest => dist::trial::run(),
-        Task::MemTest => shell::run(tests()?.args(["memory::", "--", "--ignored"])),
+        Task::MemTest => shell::run(tests()?.env("CI", "true").arg("memory::")),
         Task::Spark => {
             let spark = shell::wheels("spark", &["pyspark==4.3.0", "py4j==0.10.9.9"])?;
-            shell::run(tests()?.env("GPU_PROF_TEST_SPARK", spark).args(["sql::", "--", "--include-ignored"]))
+            shell::run(tests()?.env("GPU_PROF_TEST_SPARK", spark).arg("sql::"))
         }
         Task::Fuzz(arguments) => fuzz::run(&arguments),
         Task::GpuTest(arguments) => gpu_test::run(&arguments),

@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
-use crate::shell;
+use crate::{dist, shell};
 
 /// Releases other than the machine's own that are tried too: the file's name in a pack, its package, and its path there.
 const OTHER_CUPTIS: [(&str, &str, &str); 2] = [
@@ -19,22 +19,41 @@ pub const SEVEN_METRICS: &str = "smsp__inst_executed.sum,dram__bytes_read.sum,dr
     sm__warps_active.avg.pct_of_peak_sustained_active,sm__throughput.avg.pct_of_peak_sustained_elapsed,\
     lts__t_sector_hit_rate.pct,l1tex__t_sector_hit_rate.pct";
 
+/// Within a pack.
+pub const WHEELS: &str = "wheels";
+
+/// With the binaries of the packages, so that what is checked is what users get.
 pub fn pack(folder: &Path) -> Result<()> {
-    shell::run(&mut shell::cargo(&["build", "--release", "-pgpu-prof", "-pgpu-prof-counters", "-pxtask"])?)?;
+    let packages = dist::make()?;
+    gather(folder, &["-pxtask"])?;
+    for file in [&packages.built.command, &packages.built.counters, &release_folder()?.join("xtask")] {
+        std::fs::copy(file, folder.join(file.file_name().context("no name")?))?;
+    }
+    packages.save_wheels(&folder.join(WHEELS))
+}
+
+/// This program is TARGET/PROFILE/xtask.
+fn release_folder() -> Result<PathBuf> {
+    Ok(std::env::current_exe()?.ancestors().nth(2).context("no target folder")?.join("release"))
+}
+
+/// Builds `packages`, and puts into `folder` what the checks need beside gpu-prof.
+fn gather(folder: &Path, packages: &[&str]) -> Result<()> {
+    shell::run(shell::cargo(&["build", "--release"])?.args(packages))?;
     let example =
         ["build", "--release", "--manifest-path=examples/counters/rust/Cargo.toml", "--target-dir=target/examples"];
     shell::run(&mut shell::cargo(&example)?)?;
     std::fs::create_dir_all(folder)?;
-    // This program is TARGET/PROFILE/xtask.
-    let built = std::env::current_exe()?.ancestors().nth(2).context("no target folder")?.join("release");
-    for name in ["gpu-prof", "libgpu_prof_counters.so", "xtask"] {
-        std::fs::copy(built.join(name), folder.join(name))?;
-    }
     std::fs::copy(shell::root()?.join("target/examples/release/add"), folder.join("add"))?;
     for (name, package, path) in OTHER_CUPTIS {
         std::fs::copy(shell::wheels(name, &[package])?.join(path), folder.join(name))?;
     }
     Ok(())
+}
+
+/// Whether this program runs from a pack, and not under cargo.
+pub fn is_packed() -> bool {
+    std::env::var_os("CARGO").is_none()
 }
 
 pub struct Rig {
@@ -48,9 +67,12 @@ impl Rig {
     pub fn new(cuda_workloads: &[&str]) -> Result<Rig> {
         let (root, scratch) = (shell::root()?, TempDir::new()?);
         let mut folder = std::env::current_exe()?.parent().context("no folder")?.to_owned();
-        if std::env::var_os("CARGO").is_some() {
+        if !is_packed() {
             folder = scratch.path().join("pack");
-            pack(&folder)?;
+            gather(&folder, &["-pgpu-prof", "-pgpu-prof-counters"])?;
+            for name in ["gpu-prof", "libgpu_prof_counters.so"] {
+                std::fs::copy(release_folder()?.join(name), folder.join(name))?;
+            }
         }
         let rig = Rig { root, pack: folder, scratch };
         let compile = |name: &&str| {
@@ -68,6 +90,10 @@ impl Rig {
         Command::new(self.pack.join("gpu-prof"))
     }
 
+    pub fn limited_gpu_prof(&self) -> Command {
+        limited(self.pack.join("gpu-prof"))
+    }
+
     pub fn source(&self, name: &str) -> String {
         self.root.join("tests/workloads").join(name).display().to_string()
     }
@@ -80,6 +106,13 @@ impl Rig {
     pub fn folder(&self) -> Result<PathBuf> {
         Ok(TempDir::new_in(&self.scratch)?.keep())
     }
+}
+
+/// It is ended after three minutes, so that one check that hangs does not hold up the rest.
+pub fn limited(program: impl AsRef<Path>) -> Command {
+    let mut timeout = Command::new("timeout");
+    timeout.args(["--kill-after=5", "180"]).arg(program.as_ref());
+    timeout
 }
 
 pub fn nsys() -> Command {

@@ -4,7 +4,7 @@
 //! bounded and every wait has a limit. When it cannot go on, it says why once and lets the program run.
 //!
 //! The program's threads append markers to the journal, and the backend submits batches to a queue. The `collector`
-//! thread flushes the backend on a timer, and the `scribe` thread alone touches the disk.
+//! thread flushes the backend on a timer, and the `scribe` thread alone writes the part.
 
 mod collector;
 mod ffi;
@@ -20,7 +20,7 @@ mod windows;
 
 use gpu_prof_core::guest::lock;
 
-/// One line on stderr, in one write and with no lock, since the program may have forked or be in a signal handler.
+/// One line on stderr, in one write and without stderr's lock, which a fork may have left held.
 fn say(message: &dyn std::fmt::Display) {
     let line =
         format!("gpu-prof: process {}: {}\n", std::process::id(), gpu_prof_core::text::printable(&message.to_string()));

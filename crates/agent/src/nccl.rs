@@ -30,6 +30,8 @@ pub struct Communicators(FxHashMap<u64, Communicator>);
 struct Communicator {
     begun: u64,
     ranks: Option<u64>,
+    /// How many of its ranks this process has. The calls of several cannot be told apart, and so are not numbered.
+    joined: u32,
 }
 
 pub struct Calls {
@@ -57,7 +59,7 @@ impl Calls {
                 let own = arguments.communicator.map(|id| all.0.entry(id).or_default());
                 let arguments = Arguments { ranks: own.as_ref().and_then(|own| own.ranks), ..arguments };
                 let is_of_all = Exchange::of(&String::from_utf8_lossy(operation)) != Exchange::PointToPoint;
-                let sequence = own.filter(|_| is_of_all).map(|own| (own.begun, own.begun += 1).0);
+                let sequence = own.filter(|own| is_of_all && own.joined <= 1).map(|own| (own.begun, own.begun += 1).0);
                 self.waiting.push(Request { operation: operation.into(), arguments, sequence });
             }
         }
@@ -76,7 +78,8 @@ impl Calls {
         if self.creating.take_if(|own| *own == level).is_some()
             && let Some(id) = arguments.communicator
         {
-            all.0.entry(id).or_default().ranks = arguments.ranks;
+            let own = all.0.entry(id).or_default();
+            (own.ranks, own.joined) = (arguments.ranks, own.joined.saturating_add(1));
         }
         let (_, start) = self.launching.take_if(|(own, _)| *own == level)?;
         Some((start, std::mem::take(&mut self.waiting)))

@@ -111,8 +111,15 @@ impl Session {
 
     /// Returns whether the backend is now at work.
     pub fn attach(self: &Arc<Self>, backend: &dyn Backend) -> bool {
-        if !self.make_way_for(backend.name()) {
+        // ROCm's yields to any other: MPI and the like open it in programs that have no use for it.
+        let (attached, yielding) = (*lock(&self.backend), gpu_prof_backend_rocm::NAME);
+        if backend.name() == yielding && attached.is_some_and(|attached| attached != yielding) {
+            self.add_problem(both_vendors());
             return false;
+        }
+        if backend.name() == yielding {
+            // Its runtime has been started again.
+            self.stop_collection();
         }
         let collection = match backend.attach(self.clone(), self.what) {
             Ok(collection) => collection,
@@ -123,6 +130,11 @@ impl Session {
                 return false;
             }
         };
+        // A process has one backend at a time, since two would give the same ids to different things.
+        if attached == Some(yielding) && backend.name() != yielding {
+            self.add_problem(both_vendors());
+            self.stop_collection();
+        }
         *lock(&self.backend) = Some(backend.name());
         self.windows.attach(collection.clone());
         collection.drive();
@@ -133,24 +145,11 @@ impl Session {
         true
     }
 
-    /// A process has one backend at a time, since two would give the same ids to different things. ROCm's yields to
-    /// any other: MPI and the like open it in programs that have no use for it.
-    fn make_way_for(&self, backend: &str) -> bool {
-        let Some(attached) = *lock(&self.backend) else { return true };
-        if attached != backend {
-            let cause = "The process has opened the GPUs of both vendors, and only NVIDIA's are traced from then on";
-            self.add_problem(Problem::new(
-                ProblemKind::Conflict,
-                cause,
-                "Choose one with --backend cupti or --backend rocm",
-            ));
-        }
-        let yields = attached == gpu_prof_backend_rocm::NAME;
-        if let Some(collection) = self.windows.collection().filter(|_| yields) {
+    fn stop_collection(&self) {
+        if let Some(collection) = self.windows.collection() {
             self.windows.detach();
             collection.stop();
         }
-        yields || backend != gpu_prof_backend_rocm::NAME
     }
 
     pub fn pause(&self, paused: bool, time: Nanos) {
@@ -227,6 +226,11 @@ impl Session {
         self.outbox.send(Message::Meta(Meta::Problem(problem)));
         self.outbox.send(Message::Drain);
     }
+}
+
+fn both_vendors() -> Problem {
+    let cause = "The process has opened the GPUs of both vendors, and only NVIDIA's are traced from then on";
+    Problem::new(ProblemKind::Conflict, cause, "Choose one with --backend cupti or --backend rocm")
 }
 
 /// Pids differ from run to run, so a process is known again by its rank, its program and the devices that it sees.

@@ -29,6 +29,8 @@ pub(crate) struct Needs {
     pub kept: Kinds,
     /// GPU work is joined to its calls.
     pub launches: bool,
+    /// Each row spells out the ranges around its own.
+    pub lineage: bool,
     pub coverage: bool,
     pub collectives: bool,
     pub operators: bool,
@@ -39,6 +41,7 @@ impl Needs {
         summed: Kinds::NONE,
         kept: Kinds::NONE,
         launches: false,
+        lineage: false,
         coverage: false,
         collectives: false,
         operators: false,
@@ -51,6 +54,7 @@ impl Needs {
             summed: self.summed.and(other.summed),
             kept: self.kept.and(other.kept),
             launches: self.launches || other.launches,
+            lineage: self.lineage || other.lineage,
             coverage: self.coverage || other.coverage,
             collectives: self.collectives || other.collectives,
             operators: self.operators || other.operators,
@@ -188,8 +192,8 @@ impl TraceSink for Analysis<'_> {
     fn finish(&mut self, _: &Run, _: &Health) -> io::Result<()> {
         self.coverage.finish();
         self.processes.iter_mut().for_each(|kept| kept.launches.finish());
-        let mut joined = self.processes.iter().filter(|kept| !kept.launches.all.is_empty());
-        joined.try_for_each(|kept| nesting::check_depth(&kept.events.ranges, &self.run.names))
+        let mut nested = self.processes.iter().filter(|kept| self.needs.lineage || !kept.launches.all.is_empty());
+        nested.try_for_each(|kept| nesting::check_depth(&kept.events.ranges, &self.run.names))
     }
 }
 

@@ -26,7 +26,7 @@ pub use collectives::Collectives;
 pub use diff::{Change, ChangeKind, Diff, Profile, Profiler, Verdict};
 pub use distribution::{Distribution, Statistics};
 pub use explain::{
-    Bound, Cause, DeviceTime, Explainer, Explanation, Finding, FindingKind, IdleTime, RangeTime, Roofline, explain,
+    Bound, Cause, DeviceTime, Explainer, Explanation, Finding, FindingKind, IdleTime, RangeTime, Roofline,
 };
 pub use filter::{Filter, Filtered, Selection};
 pub use number::Number;

@@ -74,7 +74,7 @@ pub fn check_depth(ranges: &[Range], names: &Names) -> io::Result<()> {
         ends.push(Reverse(range.span.end));
         if ends.len() > limits::RANGE_DEPTH {
             return Err(io::Error::other(format!(
-                "the range \"{}\" lies in {} on its thread, which is the limit for reports that join ranges to launches. \
+                "the range \"{}\" lies in {} on its thread, which is the limit for reports that join ranges to launches or to each other. \
                  The program may push ranges and never pop them. `-r ranges` and the other summaries have no such limit",
                 text::fit(names.get(range.name), 60),
                 text::counted(limits::RANGE_DEPTH as u64, "other"),

@@ -8,7 +8,7 @@ use gpu_prof_core::{Batch, CallRole, Kinds, NameId, Names, Operator, ProcessId, 
 use rustc_hash::FxHashMap;
 
 use crate::launches::{Launches, Work};
-use crate::naming::Name;
+use crate::naming::{Name, Synonyms};
 use crate::{Distribution, Selection};
 
 #[derive(Clone, Default)]
@@ -34,6 +34,15 @@ impl Sum {
         self.total_gpu_time += other.total_gpu_time;
         self.own_gpu_times.merge(&other.own_gpu_times);
         other.work.iter().for_each(|(&name, &(time, count))| self.add_work(name, time, count));
+    }
+
+    /// Makes one of the kernels that read the same.
+    pub fn merge_synonyms(&mut self, synonyms: &mut Synonyms<'_>) {
+        for (name, (time, count)) in std::mem::take(&mut self.work) {
+            let name =
+                if let Name::Kernel(kernel, _) = name { Name::Kernel(synonyms.first(kernel), None) } else { name };
+            self.add_work(name, time, count);
+        }
     }
 
     fn add_work(&mut self, name: Name, time: u128, count: u64) {
@@ -80,10 +89,6 @@ impl OperatorTimes {
         Ok(times)
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.sums.is_empty()
-    }
-
     /// With all shapes together.
     pub(crate) fn by_name(&self) -> FxHashMap<NameId, Sum> {
         let mut sums = FxHashMap::<_, Sum>::default();
@@ -100,10 +105,12 @@ impl OperatorTimes {
         launches.add_work(events);
         launches.add_calls(&events.calls);
         launches.finish();
-        let kinds = FxHashMap::from_iter(events.copies.iter().map(|copy| (copy.work.correlation, copy.kind)));
-        let name_of = |work: &Work| {
-            work.kernel
-                .map_or(Name::Transfer(kinds.get(&work.correlation).copied()), |(_, name)| Name::Kernel(name, None))
+        // The transfers of one graph launch share their correlation.
+        let kinds =
+            FxHashMap::from_iter(events.copies.iter().map(|own| ((own.work.correlation, own.work.span), own.kind)));
+        let name_of = |work: &Work| match work.kernel {
+            Some((_, name)) => Name::Kernel(name, None),
+            None => Name::Transfer(kinds.get(&(work.correlation, work.span)).copied()),
         };
         let timed = |work: &&Work| work.span.is_possible();
 

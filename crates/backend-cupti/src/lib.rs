@@ -24,6 +24,7 @@ pub use counters::{InProcess, Measured, Outcome};
 use gpu_prof_core::{
     Backend, Capabilities, Catalogue, Check, Collection, CounterUsage, Host, Injection, Problem, What,
 };
+use gpu_prof_interpose::search;
 
 pub const NAME: &str = "cupti";
 pub const VENDOR: &str = "nvidia";
@@ -47,6 +48,10 @@ impl Backend for CuptiBackend {
         NAME
     }
 
+    fn vendor(&self) -> &'static str {
+        VENDOR
+    }
+
     fn capabilities(&self) -> Capabilities {
         Capabilities { simulated: false, replays_kernels: true, samples: true }
     }
@@ -61,13 +66,20 @@ impl Backend for CuptiBackend {
 
     fn injection(&self, agent: &Path) -> Vec<Injection> {
         let library = self.library.clone().unwrap_or_default();
-        vec![Injection::Set("CUDA_INJECTION64_PATH", agent.into()), Injection::Set(LIBRARY_VARIABLE, library.into())]
+        let installation = search::installation().map(|own| Injection::Set(search::INSTALLATION_VARIABLE, own.into()));
+        [Injection::Set("CUDA_INJECTION64_PATH", agent.into()), Injection::Set(LIBRARY_VARIABLE, library.into())]
+            .into_iter()
+            .chain(installation)
+            .collect()
     }
 
     fn attach(&self, host: Arc<dyn Host>, what: What) -> Result<Arc<dyn Collection>, Problem> {
         let driver = ffi::Driver::load()?;
-        let load = if host.counting().is_some() { locate::load_for_counters } else { locate::load_cupti };
-        let cupti = load(self.library.as_deref(), driver.version())?;
+        let (named, release) = (self.library.as_deref(), driver.version());
+        let cupti = match host.counting() {
+            Some(_) => locate::load_for_counters(named, release).map_err(|why| locate::cannot_trace(&why, release))?,
+            None => locate::load_cupti(named, release)?,
+        };
         Ok(collection::Tracing::start(cupti, driver, host, what)?)
     }
 

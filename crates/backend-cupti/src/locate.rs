@@ -1,7 +1,5 @@
 //! Finds a CUPTI. One machine often has several: the toolkit's, PyTorch's, Triton's.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use gpu_prof_core::{Problem, ProblemKind};
@@ -15,32 +13,27 @@ const KNOWN_MAJORS: [u32; 2] = [13, 12];
 
 /// The one that the user named, or else the first of [`candidates`] that suits the driver.
 pub fn load_cupti(named: Option<&Path>, driver: Release) -> Result<Cupti, Problem> {
-    load_first(named, candidates, driver)
+    let load = |path: &Path| load_suitable(path, driver);
+    search::first_that_loads(named, || candidates(driver), load).map_err(|refusals| cannot_trace(&refusals, driver))
 }
 
-/// One of the driver's own major release comes before even a loaded one, as an older one measures no kernel.
-pub fn load_for_counters(named: Option<&Path>, driver: Release) -> Result<Cupti, Problem> {
-    let own_first = |driver: Release| {
+/// One of the driver's own major release comes before even a loaded one, as an older one measures no kernel. One that
+/// can only trace comes last. The error has why each was refused.
+pub fn load_for_counters(named: Option<&Path>, driver: Release) -> Result<Cupti, Vec<String>> {
+    let own_first = || {
         let (mut paths, own) = (candidates(driver), format!("libcupti.so.{}", driver.major));
         paths.sort_by_key(|path| !path.ends_with(&own));
         paths
     };
-    load_first(named, own_first, driver)
+    let load = |path: &Path| load_suitable(path, driver);
+    let counting = |path: &Path| load(path).ok().filter(|own| own.counter_functions.is_some()).ok_or(String::new());
+    search::first_that_loads(named, own_first, counting).or_else(|_| search::first_that_loads(named, own_first, load))
 }
 
-fn load_first(named: Option<&Path>, search: fn(Release) -> Vec<PathBuf>, driver: Release) -> Result<Cupti, Problem> {
-    let mut refusals = Vec::new();
-    for path in named.map_or_else(|| search(driver), |path| vec![path.to_owned()]) {
-        match load_suitable(&path, driver) {
-            Ok(cupti) => return Ok(cupti),
-            // A bare name is a question to the loader, and a no is not worth telling.
-            Err(_) if named.is_none() && path.is_relative() => {}
-            Err(why) => refusals.push(format!("{} {why}", path.display())),
-        }
-    }
+pub fn cannot_trace(refusals: &[String], driver: Release) -> Problem {
     let why = if refusals.is_empty() { "no CUPTI library was found".to_owned() } else { refusals.join("; ") };
     let cause = format!("The GPU cannot be traced: {why}. The driver is for CUDA {driver}");
-    Err(Problem::new(ProblemKind::GpuUnavailable, cause, problems::install_cupti(driver)))
+    Problem::new(ProblemKind::GpuUnavailable, cause, problems::install_cupti(driver))
 }
 
 /// The error completes "PATH ...".
@@ -56,10 +49,8 @@ pub fn load_suitable(path: &Path, driver: Release) -> Result<Cupti, String> {
 /// Best first. One that is loaded wins, since a second copy in the process would compete with it. Then come those
 /// of the program's own Python environment, which a library imported later would expect to get.
 pub fn candidates(driver: Release) -> Vec<PathBuf> {
-    let objects = gpu_prof_interpose::object_names();
-    let objects: Vec<&Path> = objects.iter().map(|name| Path::new(OsStr::from_bytes(name.to_bytes()))).collect();
-    let is_cupti = |path: &&Path| path.file_name().is_some_and(|name| name.as_bytes().starts_with(b"libcupti.so"));
-    let mut paths: Vec<PathBuf> = objects.iter().copied().filter(is_cupti).map(Path::to_owned).collect();
+    let objects = gpu_prof_interpose::loaded();
+    let mut paths = Vec::from_iter(objects.iter().filter(|path| search::is_named(path, "libcupti.so")).cloned());
 
     let folders = folders(&objects);
     let mut majors = KNOWN_MAJORS;
@@ -71,7 +62,7 @@ pub fn candidates(driver: Release) -> Vec<PathBuf> {
     search::distinct(paths)
 }
 
-fn folders(loaded: &[&Path]) -> Vec<PathBuf> {
+fn folders(loaded: &[PathBuf]) -> Vec<PathBuf> {
     let sites = search::python_sites(loaded);
     let mut folders: Vec<_> =
         sites.iter().flat_map(|site| ["nvidia/cu13/lib", "nvidia/cuda_cupti/lib"].map(|at| site.join(at))).collect();

@@ -233,6 +233,11 @@ impl Player<'_> {
         let start = busy_until.map(|free| free.max(self.now));
         *busy_until = start.zip(step.duration).map(|(start, time)| start.saturating_add(time).saturating_add(extra));
         let end = *busy_until;
+        let work = |start, end| GpuWork { span: Span::new(start, end), queue, correlation, graph };
+        if let (Operation::Kernel(_, kernel), Some(start), Some(end)) = (&step.operation, start, end) {
+            let value_of = |name: &str| counters::value(name, &step.counters, kernel, end - start);
+            self.counters.sample(&work(start, end), self.is_recording(), value_of, self.host);
+        }
         if !self.is_recording() || !self.simulation.what.gpu {
             return;
         }
@@ -246,17 +251,7 @@ impl Player<'_> {
             Operation::Memset(_) => (WorkKind::Memset, NameId::default()),
         };
         match (start, end) {
-            (Some(start), Some(end)) => {
-                let work = GpuWork { span: Span::new(start, end), queue, correlation, graph };
-                if let Operation::Kernel(_, kernel) = &step.operation {
-                    self.counters.sample(
-                        &work,
-                        |name| counters::value(name, &step.counters, kernel, end - start),
-                        self.host,
-                    );
-                }
-                self.add(&step.operation, name, work)
-            }
+            (Some(start), Some(end)) => self.add(&step.operation, name, work(start, end)),
             (Some(_), None) => self.in_flight.oldest.push(Unfinished { kind, name, queue, correlation }),
             (None, _) => self.in_flight.behind += 1,
         }

@@ -5,6 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use gpu_prof_core::{Catalogue, Counter, CounterSet, CounterUsage, Kernel, Nanos, Problem};
 use gpu_prof_metrics::PlainSet;
 
+/// Whose names of counters it answers to.
+pub const VENDOR: &str = "nvidia";
+
 const COUNTERS_IN_A_PASS: usize = 4;
 pub const CHIP: &str = "mock";
 
@@ -31,7 +34,7 @@ impl Catalogue for MockCatalogue {
     }
 
     fn vendor(&self) -> &'static str {
-        "nvidia"
+        VENDOR
     }
 
     fn usage(&self) -> CounterUsage {

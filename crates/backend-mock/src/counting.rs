@@ -1,6 +1,6 @@
 //! Measures or samples the kernels of a scenario, through the same planning as a real GPU's.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use gpu_prof_core::{Batch, CounterSet, Counting, Fact, GpuWork, Host, Kernel, NameId, Nanos, Problem, Span};
 use gpu_prof_metrics::{Chooser, Launch, PlainSet, Resolved, Schedule, Ticket, Verdict};
@@ -24,6 +24,8 @@ pub struct Sampler {
     interval: Nanos,
     /// By device, and by the number of the interval. Memory grows with the simulated time.
     sums: BTreeMap<u32, BTreeMap<i64, Vec<f64>>>,
+    /// The intervals in which a kernel ran that was launched outside the windows. They get no sample.
+    missed: BTreeSet<(u32, i64)>,
 }
 
 impl Counters {
@@ -48,6 +50,7 @@ impl Counters {
                     resolved,
                     interval: own.interval,
                     sums: BTreeMap::new(),
+                    missed: BTreeSet::new(),
                 }))
             }
         }
@@ -88,10 +91,14 @@ impl Counters {
     }
 
     /// Spreads a kernel's counts evenly over its time.
-    pub fn sample(&mut self, work: &GpuWork, value_of: impl Fn(&str) -> f64, host: &dyn Host) {
-        let Counters::Samples(Sampler { natives, interval, sums, .. }) = self else { return };
+    pub fn sample(&mut self, work: &GpuWork, is_recorded: bool, value_of: impl Fn(&str) -> f64, host: &dyn Host) {
+        let Counters::Samples(Sampler { natives, interval, sums, missed, .. }) = self else { return };
         let (span, interval) = (work.span.shifted(-host.started()), *interval);
         for number in span.start / interval..=(span.end - 1) / interval {
+            if !is_recorded {
+                missed.insert((work.queue.device, number));
+                continue;
+            }
             let overlap = (span.end.min((number + 1) * interval) - span.start.max(number * interval)) as f64;
             let sums =
                 sums.entry(work.queue.device).or_default().entry(number).or_insert_with(|| vec![0.0; natives.len()]);
@@ -103,11 +110,12 @@ impl Counters {
     }
 
     pub fn finish(&self, host: &dyn Host) {
-        let Counters::Samples(Sampler { resolved, natives, interval, sums }) = self else { return };
+        let Counters::Samples(Sampler { resolved, natives, interval, sums, missed }) = self else { return };
         let names: Vec<NameId> = resolved.counters.iter().map(|counter| host.intern(counter.name.as_bytes())).collect();
         let (mut batch, idle) = (Batch::default(), vec![0.0; natives.len()]);
         for (&device, sums) in sums {
-            for number in 0..=sums.keys().last().copied().unwrap_or_default() {
+            let is_known = |number: &i64| sums.contains_key(number) || !missed.contains(&(device, *number));
+            for number in (0..=sums.keys().last().copied().unwrap_or_default()).filter(is_known) {
                 let counted: Vec<_> = sums.get(&number).unwrap_or(&idle).iter().copied().map(Some).collect();
                 let span = Span::new(number * interval, (number + 1) * interval).shifted(host.started());
                 batch.add_sampled(span, device, names.iter().copied().zip(resolved.values(natives, &counted)));

@@ -37,10 +37,7 @@ impl MockBackend {
     fn load(&self) -> Result<Vec<scenario::Step>, Problem> {
         let wrong = |cause: String| Problem::new(ProblemKind::GpuUnavailable, cause, "");
         let Some(path) = &self.scenario else { return scenario::parse(BUILT_IN).map_err(|error| wrong(error.message)) };
-        let bytes = std::fs::File::open(path)
-            .and_then(gpu_prof_core::limits::read_settings)
-            .map_err(|error| wrong(format!("cannot read the scenario {}: {error}", path.display())))?;
-        let source = text::decode(&bytes).map_err(|error| wrong(format!("{}:{error}", path.display())))?;
+        let source = gpu_prof_core::saved_text::read(std::fs::File::open(path), path, "scenario").map_err(wrong)?;
         scenario::parse(&source).map_err(|error| wrong(format!("{}:{}: {}", path.display(), error.line, error.message)))
     }
 }
@@ -48,6 +45,10 @@ impl MockBackend {
 impl Backend for MockBackend {
     fn name(&self) -> &'static str {
         NAME
+    }
+
+    fn vendor(&self) -> &'static str {
+        counters::VENDOR
     }
 
     fn capabilities(&self) -> Capabilities {

@@ -10,16 +10,11 @@ use crate::problems;
 
 /// The one that the user named, or else the first that can be used. `None` if the machine has none.
 pub fn load_sdk(named: Option<&Path>) -> Result<Option<&'static Sdk>, Problem> {
-    let mut refusals = Vec::new();
-    for path in named.map_or_else(|| candidates("librocprofiler-sdk.so"), |path| vec![path.to_owned()]) {
-        match Sdk::load(&path) {
-            Ok(sdk) => return Ok(Some(sdk)),
-            // A bare name is a question to the loader, and a no is not worth telling.
-            Err(_) if named.is_none() && path.is_relative() => {}
-            Err(why) => refusals.push(format!("{} {why}", path.display())),
-        }
+    match search::first_that_loads(named, || candidates("librocprofiler-sdk.so"), Sdk::load) {
+        Ok(sdk) => Ok(Some(sdk)),
+        Err(refusals) if refusals.is_empty() => Ok(None),
+        Err(refusals) => Err(problems::unusable_sdk(&refusals.join("; "))),
     }
-    if refusals.is_empty() { Ok(None) } else { Err(problems::unusable_sdk(&refusals.join("; "))) }
 }
 
 /// The files whose name is `library` with any version, best first, and then that name for the system's loader.

@@ -99,7 +99,6 @@ function_table!(
             cuptiPmSamplingDisable(*mut CUpti_PmSampling_Disable_Params);
             cuptiPmSamplingSetConfig(*mut CUpti_PmSampling_SetConfig_Params);
             cuptiPmSamplingStart(*mut CUpti_PmSampling_Start_Params);
-            cuptiPmSamplingStop(*mut CUpti_PmSampling_Stop_Params);
             cuptiPmSamplingDecodeData(*mut CUpti_PmSampling_DecodeData_Params);
             cuptiPmSamplingGetCounterDataSize(*mut CUpti_PmSampling_GetCounterDataSize_Params);
             cuptiPmSamplingCounterDataImageInitialize(*mut CUpti_PmSampling_CounterDataImage_Initialize_Params);

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::{
-    Batch, Catalogue, Counter, CounterUsage, Counting, Device, InFlight, Label, NameId, Nanos, Problem, ProblemKind,
-    RangeStyle, Tracer, What,
+    Batch, Catalogue, Counter, CounterUsage, Counting, Device, InFlight, Label, NameId, Nanos, Problem, RangeStyle,
+    Tracer, What,
 };
 
 /// One way to trace a GPU. `gpu-prof` asks it about the machine and how to inject it; the agent attaches it.
@@ -15,9 +15,7 @@ pub trait Backend {
     fn name(&self) -> &'static str;
 
     /// Whose short names of counters apply, as in `config/counters/VENDOR.toml`.
-    fn vendor(&self) -> &'static str {
-        "nvidia"
-    }
+    fn vendor(&self) -> &'static str;
 
     fn capabilities(&self) -> Capabilities;
 
@@ -49,9 +47,7 @@ pub trait Backend {
     fn attach(&self, host: Arc<dyn Host>, what: What) -> Result<Arc<dyn Collection>, Problem>;
 
     /// The counters of `chip`, or without one of this machine's first GPU.
-    fn catalogue(&self, _chip: Option<&str>, _usage: CounterUsage) -> Result<Box<dyn Catalogue>, Problem> {
-        Err(Problem::new(ProblemKind::CountersFailed, format!("The {} backend reads no counters", self.name()), ""))
-    }
+    fn catalogue(&self, chip: Option<&str>, usage: CounterUsage) -> Result<Box<dyn Catalogue>, Problem>;
 
     /// The program that `gpu-prof demo` profiles.
     fn run_demo(&self) -> Result<(), Problem>;
@@ -88,6 +84,8 @@ pub enum Injection {
     Append(&'static str, OsString),
     /// The same, for a list with spaces between its entries.
     AppendWord(&'static str, OsString),
+    /// Before what the variable has, with a colon between.
+    Prepend(&'static str, OsString),
 }
 
 /// A backend at work in a process. Any thread may pause and resume; only one flushes.

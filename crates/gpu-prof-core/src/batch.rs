@@ -44,23 +44,18 @@ impl Batch {
         self.len() == 0
     }
 
-    pub fn keep(&mut self, kinds: Kinds) {
-        let length = |kind| if kinds.includes(kind) { usize::MAX } else { 0 };
-        self.kernels.truncate(length(Kinds::KERNELS));
-        self.copies.truncate(length(Kinds::COPIES));
-        self.memsets.truncate(length(Kinds::MEMSETS));
-        self.calls.truncate(length(Kinds::CALLS));
-        self.ranges.truncate(length(Kinds::RANGES));
-        self.marks.truncate(length(Kinds::MARKS));
-        self.measurements.truncate(length(Kinds::MEASUREMENTS));
-        self.samples.truncate(length(Kinds::SAMPLES));
-        self.collectives.truncate(length(Kinds::COLLECTIVES));
-        self.operators.truncate(length(Kinds::OPERATORS));
-    }
-
     /// Empties the batch and keeps its memory.
     pub fn clear(&mut self) {
-        self.keep(Kinds::NONE);
+        self.kernels.clear();
+        self.copies.clear();
+        self.memsets.clear();
+        self.calls.clear();
+        self.ranges.clear();
+        self.marks.clear();
+        self.measurements.clear();
+        self.samples.clear();
+        self.collectives.clear();
+        self.operators.clear();
     }
 
     pub fn extend(&mut self, other: &Batch) {
@@ -82,6 +77,7 @@ impl Batch {
 
     pub fn spans(&self) -> impl Iterator<Item = Span> {
         let on_host = self.calls.iter().map(|call| call.span).chain(self.ranges.iter().map(|range| range.span));
+        let on_host = on_host.chain(self.operators.iter().map(|operator| operator.span));
         let measured = self.measurements.iter().map(|measurement| measurement.work.span);
         let counted = measured.chain(self.samples.iter().map(|sample| sample.span));
         self.gpu_work().map(|work| work.span).chain(on_host).chain(self.marks.iter().map(Mark::span)).chain(counted)

@@ -75,10 +75,6 @@ impl TraceSource for Combined {
         self.members.iter().map(|member| member.source.count(kinds)).sum()
     }
 
-    fn read(&self, kinds: Kinds, visit: Visit<'_>) -> io::Result<Vec<Problem>> {
-        self.read_where(kinds, &|_| true, visit)
-    }
-
     fn read_where(&self, kinds: Kinds, wanted: Wanted<'_>, visit: Visit<'_>) -> io::Result<Vec<Problem>> {
         let mut damage = Vec::new();
         for member in &self.members {

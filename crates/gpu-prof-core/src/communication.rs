@@ -11,16 +11,27 @@ pub enum Exchange {
 }
 
 impl Exchange {
-    /// From NCCL's name for the operation, or PyTorch's.
+    /// From NCCL's name for the operation, or PyTorch's, or that of vLLM's kernel.
     pub fn of(operation: &str) -> Exchange {
         let name = operation.to_lowercase().replace('_', "");
         let has = |words: &[&str]| words.iter().any(|word| name.contains(word));
-        if has(&["allreduce", "allgather", "reducescatter", "alltoall", "barrier"]) {
+        if has(&["allreduce", "allgather", "reducescatter", "alltoall", "barrier", "crossdevicereduce"]) {
             Exchange::AllWithAll
         } else if has(&["broadcast", "bcast", "reduce", "gather", "scatter"]) {
             Exchange::Rooted
         } else {
             Exchange::PointToPoint
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reduce_is_rooted_unless_all_get_its_result() {
+        let all = ["Reduce", "AllReduce", "vllm::cross_device_reduce_1stage", "Send"].map(Exchange::of);
+        assert_eq!(all, [Exchange::Rooted, Exchange::AllWithAll, Exchange::AllWithAll, Exchange::PointToPoint]);
     }
 }

@@ -30,6 +30,11 @@ pub fn distrust_names() {
     }
 }
 
+/// Whether some name has taken too long.
+pub fn demangling_gave_up() -> bool {
+    WORKER.get().is_some_and(|worker| lock(worker).is_none())
+}
+
 pub(crate) fn demangled(name: &str, options: &DemangleOptions) -> Option<String> {
     let Some(mut worker) = WORKER.get().map(lock) else { return spelled(name, options) };
     let (asks, answered) = worker.take()?;

@@ -4,6 +4,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use rustix::process::{Resource, getrlimit};
+
 /// A panic elsewhere has been reported already, and is no reason for a second.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -13,6 +15,20 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 #[inline]
 pub fn guarded<T>(action: impl FnOnce() -> Option<T>) -> Option<T> {
     catch_unwind(AssertUnwindSafe(action)).ok().flatten()
+}
+
+/// What was given to `panic!`, from the error of `catch_unwind`.
+pub fn panic_message(panic: &(dyn std::any::Any + Send)) -> &str {
+    let formatted = || panic.downcast_ref::<String>().map(String::as_str);
+    panic.downcast_ref::<&str>().copied().or_else(formatted).unwrap_or("with no message")
+}
+
+/// For a file that is to have `bytes`. A write past `ulimit -f` would not just fail: it would kill the program with SIGXFSZ.
+pub fn within_size_limit(bytes: u64) -> std::io::Result<()> {
+    match getrlimit(Resource::Fsize).current {
+        Some(limit) if bytes > limit => Err(rustix::io::Errno::FBIG.into()),
+        _ => Ok(()),
+    }
 }
 
 /// At the end, work in flight is waited for while some of it keeps finishing, but only so long.

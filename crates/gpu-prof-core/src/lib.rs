@@ -2,7 +2,7 @@
 //!
 //! A [`Backend`] translates one vendor's records into [`Batch`]es and hands them to its [`Host`], the agent. A
 //! [`TraceSource`] gives them back later, and [`replay`] checks them on their way to a [`TraceSink`]. Checking,
-//! joining and statistics exist once, above the backends. This crate does no I/O and knows no vendor.
+//! joining and statistics exist once, above the backends. This crate opens no file, and calls no vendor's API.
 
 mod audit;
 mod backend;
@@ -11,6 +11,7 @@ mod clock;
 mod combined;
 mod communication;
 mod counters;
+pub mod csv;
 mod demangler;
 mod event;
 pub mod guest;
@@ -22,7 +23,9 @@ mod pipeline;
 mod rearranged;
 mod role;
 mod run;
+pub mod saved_text;
 mod settings;
+mod signatures;
 pub mod symbol;
 pub mod text;
 pub mod units;
@@ -34,8 +37,9 @@ pub use clock::*;
 pub use combined::*;
 pub use communication::*;
 pub use counters::*;
-pub use demangler::distrust_names;
+pub use demangler::{demangling_gave_up, distrust_names};
 pub use event::*;
+pub use guest::panic_message;
 pub use health::*;
 pub use names::*;
 pub use pipeline::*;
@@ -43,4 +47,5 @@ pub use rearranged::*;
 pub use role::*;
 pub use run::*;
 pub use settings::*;
+pub use signatures::*;
 pub use window::*;

@@ -1,7 +1,5 @@
 //! What a trace may hold, well above real use. `docs/limits.md` says what happens past each.
 
-use std::io::{self, Read};
-
 /// Of one name in another profiler's trace.
 pub const NAME_BYTES: usize = 1 << 20;
 
@@ -14,18 +12,8 @@ pub const EXPLAINED_YEARS: u64 = 100;
 /// That one process of an imported trace describes.
 pub const DEVICES: usize = 4096;
 
-const SETTINGS_MIB: u64 = 16;
-
-/// All of a config, a counter file or a scenario.
-pub fn read_settings(file: impl Read) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    if file.take((SETTINGS_MIB << 20) + 1).read_to_end(&mut bytes)? as u64 > SETTINGS_MIB << 20 {
-        return Err(io::Error::other(format!(
-            "it has more than the limit of {SETTINGS_MIB} MiB. Check that it is the file you meant"
-        )));
-    }
-    Ok(bytes)
-}
+/// Of a config, a counter file or a scenario.
+pub const SETTINGS_MIB: u64 = 16;
 
 /// What that many bytes of gzip may unpack to. Traces pack to a tenth or a thirtieth, and gzip can reach a thousandth.
 pub fn unpacked_bytes(packed_bytes: u64) -> u64 {

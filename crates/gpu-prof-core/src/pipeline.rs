@@ -6,10 +6,6 @@ use std::io;
 use crate::audit::{self, Audit};
 use crate::{Batch, Health, Kinds, Nanos, Problem, ProcessId, Run, Span};
 
-/// These mark the exports that gpu-prof can read again: in an SQLite header, and as the first bytes of JSON.
-pub const EXPORT_APPLICATION_ID: u32 = u32::from_be_bytes(*b"GPUp");
-pub const EXPORT_JSON_START: &str = r#"{"exporter":"gpu-prof","#;
-
 pub type Visit<'a> = &'a mut dyn FnMut(ProcessId, &mut Batch) -> io::Result<()>;
 
 /// Events that are stored together, as far as is known without reading them.
@@ -40,13 +36,13 @@ pub trait TraceSource {
     /// How many events of those kinds there are, give or take damage.
     fn count(&self, kinds: Kinds) -> u64;
 
-    /// Hands the events of those kinds to `visit`, and returns the damage met on the way. It can be called again.
-    /// Only `visit` can make it fail. All the batches of one process come before any of the next.
-    fn read(&self, kinds: Kinds, visit: Visit<'_>) -> io::Result<Vec<Problem>>;
+    /// Hands the events of those kinds to `visit`, and may pass over the stretches that are not wanted. It can be called
+    /// again, and returns the damage that all calls so far have met. Only `visit` can make it fail. All the batches of one
+    /// process come before any of the next.
+    fn read_where(&self, kinds: Kinds, wanted: Wanted<'_>, visit: Visit<'_>) -> io::Result<Vec<Problem>>;
 
-    /// The same, but it may pass over the stretches that are not wanted.
-    fn read_where(&self, kinds: Kinds, _wanted: Wanted<'_>, visit: Visit<'_>) -> io::Result<Vec<Problem>> {
-        self.read(kinds, visit)
+    fn read(&self, kinds: Kinds, visit: Visit<'_>) -> io::Result<Vec<Problem>> {
+        self.read_where(kinds, &|_| true, visit)
     }
 }
 
@@ -95,15 +91,6 @@ pub trait Progress {
 
 impl Progress for () {}
 
-/// For a reader that wants only what [`replay`] returns.
-pub struct Discard;
-
-impl TraceSink for Discard {
-    fn write(&mut self, _: &Run, _: ProcessId, _: &Batch) -> io::Result<()> {
-        Ok(())
-    }
-}
-
 /// Two sinks that share one reading. Each is also given the kinds that only the other wants.
 pub struct Both<'a>(pub &'a mut dyn TraceSink, pub &'a mut dyn TraceSink);
 
@@ -147,14 +134,14 @@ pub fn replay(source: &dyn TraceSource, sink: &mut dyn TraceSink) -> io::Result<
     };
     for kinds in [kinds.without(last), last].into_iter().filter(|&kinds| kinds != Kinds::NONE) {
         let mut current = None;
-        damage.extend(source.read_where(kinds, &is_wanted, &mut |process, batch| {
+        damage = source.read_where(kinds, &is_wanted, &mut |process, batch| {
             if let Some(done) = current.replace(process).filter(|&done| done != process && kinds.includes(Kinds::CALLS))
             {
                 audits[done.0].compact(&mut pages);
             }
             audits[process.0].check(batch, &mut pages);
             shared.borrow_mut().write(run, process, batch)
-        })?);
+        })?;
     }
     audits.iter_mut().zip(skipped.take()).for_each(|(audit, skipped)| audit.is_partial = skipped);
     if Health::checks_launches(run, kinds) {
@@ -171,10 +158,4 @@ impl TraceSink for Batch {
         self.extend(batch);
         Ok(())
     }
-}
-
-/// What was given to `panic!`, from the error of `catch_unwind`.
-pub fn panic_message(panic: &(dyn std::any::Any + Send)) -> &str {
-    let formatted = || panic.downcast_ref::<String>().map(String::as_str);
-    panic.downcast_ref::<&str>().copied().or_else(formatted).unwrap_or("with no message")
 }

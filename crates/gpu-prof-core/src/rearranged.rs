@@ -81,10 +81,6 @@ impl TraceSource for Rearranged {
         self.read_where(kinds, &note, &mut unskipped).map_or(0, |_| count.get())
     }
 
-    fn read(&self, kinds: Kinds, visit: Visit<'_>) -> io::Result<Vec<Problem>> {
-        self.read_where(kinds, &|_| true, visit)
-    }
-
     fn read_where(&self, kinds: Kinds, wanted: Wanted<'_>, visit: Visit<'_>) -> io::Result<Vec<Problem>> {
         let is_wanted =
             |own: Stretch| self.places[own.process.0].is_some_and(|(process, shift)| wanted(own.moved(process, shift)));

@@ -136,6 +136,11 @@ pub struct Thread {
 
 impl Process {
     /// The program's own name for the thread, or else the operating system's.
+    /// As in "rank 3", or "process 4711".
+    pub fn title(&self) -> String {
+        self.rank.map_or_else(|| format!("process {}", self.pid), |rank| format!("rank {rank}"))
+    }
+
     pub fn thread_name(&self, id: u32) -> Option<&str> {
         self.label(LabelTarget::Thread(id)).or_else(|| Some(&self.threads.get(&id)?.name))
     }
@@ -307,6 +312,13 @@ pub struct Device {
     pub registers_per_multiprocessor: u32,
     pub shared_bytes_per_multiprocessor: u32,
     pub max_threads_per_block: u32,
+}
+
+impl Device {
+    /// 90 for `sm_90`.
+    pub fn compute_capability(&self) -> Option<u32> {
+        self.architecture.strip_prefix("sm_")?.parse().ok()
+    }
 }
 
 /// A name that the program gave to a thread, a stream or a device.

@@ -54,6 +54,11 @@ pub fn call_name(name: &str) -> &str {
     name.rsplit_once("_v").filter(|(_, suffix)| is_version(suffix)).map_or(name, |(name, _)| name)
 }
 
+/// Whether a kernel's name passes `test` as it is, demangled, or bare.
+pub fn in_any_form(name: &str, test: impl Fn(&str) -> bool) -> bool {
+    test(name) || test(&demangle(name)) || test(&base_name(name))
+}
+
 fn qualified_name(name: &str) -> String {
     if let Some(qualified) = within_signature(name) {
         return qualified.to_owned();

@@ -1,26 +1,8 @@
-//! Users' text on its way from a file or to a terminal, and the small change of messages.
+//! Users' text on its way to a terminal, and the small change of messages.
 
 use std::borrow::Cow;
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
-
-/// A text file as editors save it: UTF-8 or UTF-16, with or without a byte order mark. The error begins with a line.
-pub fn decode(bytes: &[u8]) -> Result<String, String> {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(unit).collect();
-        String::from_utf16(&units).map_err(|_| "1: the file is damaged UTF-16; save it as UTF-8".to_owned())
-    };
-    let text = match bytes {
-        [0xff, 0xfe, ..] | [1..=255, 0, ..] => utf16(bytes, u16::from_le_bytes)?,
-        [0xfe, 0xff, ..] | [0, 1..=255, ..] => utf16(bytes, u16::from_be_bytes)?,
-        _ => String::from_utf8(bytes.to_vec()).map_err(|error| {
-            let line = 1 + bytes[..error.utf8_error().valid_up_to()].iter().filter(|&&byte| byte == b'\n').count();
-            format!("{line}: this line is not UTF-8; save the file as UTF-8")
-        })?,
-    };
-    // Old Mac editors end lines with a lone CR, and DOS tools end the file with a Ctrl-Z.
-    Ok(text.trim_start_matches('\u{feff}').trim_end_matches('\u{1a}').replace("\r\n", "\n").replace('\r', "\n"))
-}
 
 /// Spells out the characters that would move the cursor, start an escape sequence or reorder the line.
 pub fn printable(text: &str) -> Cow<'_, str> {
@@ -33,23 +15,6 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         if acts(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
     }
     Cow::Owned(shown)
-}
-
-/// Appends a CSV cell. With `guard`, text that a spreadsheet would run as a formula gets a leading apostrophe.
-pub fn push_csv(text: &str, guard: bool, out: &mut String) {
-    let guard = if guard && text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
-    if text.bytes().any(|byte| matches!(byte, b',' | b'"' | b'\n' | b'\r')) {
-        out.extend(["\"", guard, &text.replace('"', "\"\""), "\""]);
-    } else {
-        out.extend([guard, text]);
-    }
-}
-
-/// A guarded CSV cell, for the tools that put all text in quotes.
-pub fn quoted_csv(text: &str) -> String {
-    let mut cell = String::new();
-    push_csv(text, true, &mut cell);
-    if cell.starts_with('"') { cell } else { format!("\"{cell}\"") }
 }
 
 /// In terminal columns.
@@ -138,13 +103,6 @@ pub fn stable_hash(text: &str) -> u64 {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn files_read_alike_however_they_were_saved() {
-        let saved: [&[u8]; 4] = [b"\xef\xbb\xbfa\r\nb", b"\xff\xfea\0\r\0\n\0b\0", b"\xfe\xff\0a\0\n\0b", b"a\rb"];
-        saved.iter().for_each(|bytes| assert_eq!(decode(bytes).unwrap(), "a\nb"));
-        assert!(decode(b"a\n# caf\xe9").unwrap_err().starts_with("2: "));
-    }
 
     #[test]
     fn control_characters_are_spelled_out() {

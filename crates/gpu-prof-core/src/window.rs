@@ -48,14 +48,16 @@ pub struct WindowPlan {
     pub duration: Option<Nanos>,
 }
 
+/// Whether `text` is the range's `NAME`, `NAME@DOMAIN` or `DOMAIN:NAME`.
+#[inline]
+pub fn names_range(text: &str, domain: &[u8], name: &[u8]) -> bool {
+    let after = |first: &[u8], sign: &[u8]| text.as_bytes().strip_prefix(first)?.strip_prefix(sign);
+    text.as_bytes() == name || after(name, b"@") == Some(domain) || after(domain, b":") == Some(name)
+}
+
 impl WindowPlan {
     pub fn is_trigger(&self, domain: &[u8], name: &[u8]) -> bool {
-        let Start::Range(wanted) = &self.start else { return false };
-        match wanted.as_bytes().strip_prefix(name) {
-            Some([]) => true,
-            Some([b'@', wanted_domain @ ..]) => wanted_domain == domain,
-            _ => false,
-        }
+        matches!(&self.start, Start::Range(wanted) if names_range(wanted, domain, name))
     }
 
     /// Completes "recording was to start ...", unless the whole run is recorded.

@@ -71,9 +71,7 @@ impl Counters {
         }
         let device = open(device)?;
         let resolved = gpu_prof_metrics::resolve(&counters, device.catalogue()).map_err(|error| Error(error.0))?;
-        let natives =
-            Some(resolved.natives()).filter(|own| !own.is_empty()).ok_or_else(|| resolved.nothing_to_read())?;
-        let passes = device.catalogue().passes(&natives)?;
+        let passes = device.catalogue().passes(&resolved.natives_to_read()?)?;
         let warnings = resolved.warnings.iter().map(Problem::to_string).collect();
         let blank = Results { counters: resolved.counters, kernels: Vec::new(), warnings };
         let counting = LaunchCounting { counters, timeout: PATIENCE, ..LaunchCounting::default() };

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
+use anyhow::Context;
 use gpu_prof_backend_cupti::CuptiBackend;
 use gpu_prof_backend_mock::MockBackend;
 use gpu_prof_backend_rocm::RocmBackend;
-use gpu_prof_core::{Backend, Injection, Problem, ProblemKind};
+use gpu_prof_core::{Backend, Capabilities, Catalogue, CounterUsage, Injection, Problem, ProblemKind};
 
 use crate::Usage;
 use crate::config::Backends;
@@ -33,6 +34,17 @@ pub struct Choice {
 }
 
 impl Choice {
+    /// The counters of `chip`, or of the first GPU, and what can be done with them.
+    pub fn catalogue(
+        &self,
+        chip: Option<&str>,
+        usage: CounterUsage,
+    ) -> anyhow::Result<(Box<dyn Catalogue>, Capabilities)> {
+        let no_gpu = "there is no GPU here. Name a chip, as in `gpu-prof counters list --chip gh100`";
+        let backend = self.backend.as_ref().context(no_gpu)?;
+        Ok((backend.catalogue(chip, usage)?, backend.capabilities()))
+    }
+
     /// Only the first backend may preload the agent: a CUDA program is not to pay for a desktop's built-in Radeon.
     pub fn injections(&self, agent: &Path) -> Vec<Injection> {
         let preloads = |injection: &Injection| matches!(injection, Injection::Append("LD_PRELOAD" | "ASAN_OPTIONS", _));

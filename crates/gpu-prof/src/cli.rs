@@ -15,6 +15,9 @@ use crate::config::{
 use crate::reference::Reference;
 use crate::{Usage, template};
 
+/// The hidden command under which gpu-prof is the program that `demo` profiles.
+pub const DEMO_PROGRAM: &str = "demo-program";
+
 const AFTER_HELP: &str = "In place of retired tools, with their own flags: gpu-prof nvprof | rocprofv2 | merge-traces\n\n\
     To begin: gpu-prof run -- python train.py";
 

@@ -135,9 +135,8 @@ pub fn replay(
 
 /// Replay of a kernel needs no grouping of ours: every pass sees the same work.
 pub fn groups(resolved: &Resolved, catalogue: &dyn Catalogue, replay: Replay) -> Result<Vec<PassGroup>, Problem> {
-    let natives = resolved.natives();
+    let natives = resolved.natives_to_read()?;
     match replay {
-        _ if natives.is_empty() => Err(resolved.nothing_to_read()),
         Replay::Kernel => Ok(vec![PassGroup { passes: catalogue.passes(&natives)?, natives }]),
         Replay::Application => gpu_prof_metrics::groups(resolved, catalogue),
     }

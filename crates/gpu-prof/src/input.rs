@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::{Result, bail};
-use gpu_prof_analysis::{Collectives, Filter, Filtered, Request, Selection};
+use gpu_prof_analysis::{Collectives, Explainer, Explanation, Filter, Filtered, OperatorTimes, Request, Selection};
 use gpu_prof_core::{
     Batch, Health, Kinds, Problem, ProblemKind, ProcessId, Progress, Rearranged, Run, Stretch, TraceSink, TraceSource,
     replay, text,
@@ -67,6 +67,14 @@ impl Input {
         Ok(self.collectives.get_or_init(|| matched).clone())
     }
 
+    /// `selection` is the input's own, less what measuring has distorted.
+    pub fn explanation(&self, selection: &Selection, operators: &OperatorTimes) -> io::Result<(Explanation, Health)> {
+        let mut explainer = Explainer::new(self.source.run(), selection).with_collectives(self.collectives()?);
+        let (health, mut explanation) = (self.replay(&mut explainer)?, explainer.explanation());
+        explanation.name_operators(self.source.run(), operators);
+        Ok((explanation, health))
+    }
+
     pub fn whole(arguments: &InputArguments) -> Result<Input> {
         Input::open(arguments, Kinds::ALL, true, true)
     }
@@ -96,7 +104,7 @@ impl Input {
             return Err(Usage("--from is later than --to. Both count from the start of the trace".to_owned()).into());
         }
         let bar = Bar::new();
-        let (source, files) = gpu_prof_import::open_for_hosts(
+        let (source, files) = gpu_prof_import::open(
             &arguments.inputs,
             Reading { kinds: kinds.and(filter.needs()), details, progress: &bar },
             &filters.host,

@@ -63,6 +63,9 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
 pub fn main() -> ExitCode {
     launch::signals::survive_file_size_limit();
     let outcome = stand_ins::run().unwrap_or_else(|| run(Cli::parse().command));
+    if gpu_prof_core::demangling_gave_up() {
+        show::warning(&"A kernel's name took too long to demangle, so it and all later ones were left mangled.");
+    }
     outcome.unwrap_or_else(|error| {
         // The reader has what it wanted, as with `| head`.
         if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {

@@ -19,7 +19,7 @@ pub fn rocprof_input(path: &Path) -> bool {
     [
         CounterFile::read(path).is_ok(),
         rocprofv2::att_file::read(path).is_ok(),
-        rocprofv2::thread_trace::read_assembly(path).is_ok(),
+        rocprofv2::cycles::read_assembly(path).is_ok(),
     ]
     .contains(&true)
 }

@@ -2,7 +2,7 @@
 
 use std::fs::{File, Permissions};
 use std::io::{self, BufWriter, Write};
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -34,10 +34,19 @@ pub fn write(path: &Path, force: bool, fill: impl FnOnce(&mut dyn Write) -> io::
         fill(&mut out).and_then(|()| out.flush())
     };
     if is_stream(path) {
-        return std::fs::OpenOptions::new().write(true).open(path).and_then(|file| fill(&file)).with_context(failed);
+        return open_stream(path).and_then(|file| fill(&file)).with_context(failed);
     }
     let draft = Draft::beside(path)?;
     fill(draft.file()).and_then(|()| draft.keep_as(path, force)).with_context(failed)
+}
+
+/// A descriptor may stand for a file that others have written to, which must not be written from its start again.
+fn open_stream(path: &Path) -> io::Result<File> {
+    match path.to_str() {
+        Some("/dev/stdout" | "/dev/fd/1") => io::stdout().as_fd().try_clone_to_owned().map(File::from),
+        Some("/dev/stderr" | "/dev/fd/2") => io::stderr().as_fd().try_clone_to_owned().map(File::from),
+        _ => std::fs::OpenOptions::new().append(true).open(path),
+    }
 }
 
 /// Where the temporary files for `path` go: on the disk that was chosen for it, since /tmp is often small, or is memory.

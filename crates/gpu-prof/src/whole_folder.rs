@@ -2,6 +2,7 @@
 //!
 //! The folder may exist, and hold other things. Only the entries that the sink makes are ever replaced.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -88,7 +89,13 @@ pub fn write(
 }
 
 /// Adds files to a folder that others may be adding to. Each is whole, and none appears before all are written.
-pub fn append(path: &Path, force: bool, fill: impl FnOnce(&mut dyn Folder) -> io::Result<()>) -> Result<()> {
+/// `process_of` tells whose a file is by its name, so that with `force` nothing is left of a process's earlier export.
+pub fn append(
+    path: &Path,
+    force: bool,
+    process_of: fn(&str) -> Option<&str>,
+    fill: impl FnOnce(&mut dyn Folder) -> io::Result<()>,
+) -> Result<()> {
     let failed = || format!("cannot write {}", path.display());
     let mut drafts = Drafts::beside(path.join("draft"));
     fill(&mut drafts).with_context(failed)?;
@@ -100,7 +107,27 @@ pub fn append(path: &Path, force: bool, fill: impl FnOnce(&mut dyn Folder) -> io
         path.join(name).parent().map(fs::create_dir_all).transpose()?;
         fs::rename(new.join(name), path.join(name))
     };
-    names.iter().try_for_each(put).with_context(failed)
+    names.iter().try_for_each(put).with_context(failed)?;
+    if !force {
+        return Ok(());
+    }
+    let names = BTreeSet::from_iter(names.iter().map(String::as_str));
+    let processes = BTreeSet::from_iter(names.iter().filter_map(|name| process_of(name)));
+    let is_stale = |name: &str| process_of(name).is_some_and(|own| processes.contains(own)) && !names.contains(name);
+    let is_stale = |file: &PathBuf| file.strip_prefix(path).ok().and_then(Path::to_str).is_some_and(is_stale);
+    files_under(path).into_iter().filter(is_stale).try_for_each(fs::remove_file).with_context(failed)
+}
+
+/// But for hidden ones, which are the drafts of other exports.
+fn files_under(folder: &Path) -> Vec<PathBuf> {
+    let shown = folder
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter(|own| !own.file_name().as_encoded_bytes().starts_with(b"."));
+    let is_folder = |entry: &fs::DirEntry| entry.file_type().is_ok_and(|own| own.is_dir());
+    shown.flat_map(|entry| if is_folder(&entry) { files_under(&entry.path()) } else { vec![entry.path()] }).collect()
 }
 
 /// Within the hidden folder, which only its owner may read.

@@ -211,6 +211,11 @@ impl<R: Read> Scanner<R> {
         }
     }
 
+    /// `None` for a value that is no whole number of that type.
+    pub fn number<Number: TryFrom<i64>>(&mut self) -> Scanned<Option<Number>> {
+        Ok(crate::decimal::decimal(self.scalar()?, 0).and_then(|number| number.try_into().ok()))
+    }
+
     /// After something malformed in an array of objects: goes on to where the next of them seems to begin.
     pub fn find_next_object(&mut self, malformed_at: u64) -> Scanned {
         self.garbled.get_or_insert((malformed_at, 0)).1 += 1;

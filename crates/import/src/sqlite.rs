@@ -88,6 +88,14 @@ impl<'a> Database<'a> {
         self.columns(table).any(|own| own.eq_ignore_ascii_case(column))
     }
 
+    pub fn has_rows(&self, table: &str) -> bool {
+        let mut found = false;
+        if let Some(column) = self.columns(table).next() {
+            self.scan_rows(table, &format!("rowid = (SELECT min(rowid) FROM {table})"), &[column], |_| found = true);
+        }
+        found
+    }
+
     /// In lower case.
     pub fn table_names(&self) -> impl Iterator<Item = &str> {
         self.tables.keys().map(String::as_str)

@@ -8,9 +8,11 @@
 
 pub mod search;
 
-use std::ffi::{CStr, CString, c_int, c_void};
+use std::ffi::{CStr, CString, OsStr, c_int, c_void};
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 
 use libc::{Elf64_Phdr, Elf64_Sym, dl_phdr_info};
 
@@ -66,8 +68,27 @@ fn for_each_object(mut visit: &mut dyn FnMut(&CStr, &dl_phdr_info)) {
     unsafe { libc::dl_iterate_phdr(Some(step), (&raw mut visit).cast()) };
 }
 
-/// The paths of the loaded objects. The program's own is empty.
-pub fn object_names() -> Vec<CString> {
+/// The loaded libraries.
+pub fn loaded() -> Vec<PathBuf> {
+    object_names()
+        .iter()
+        .filter(|name| !name.is_empty())
+        .map(|name| OsStr::from_bytes(name.to_bytes()).into())
+        .collect()
+}
+
+/// The library that the code or data at `address` was loaded from.
+pub fn file_holding(address: usize) -> Option<PathBuf> {
+    // SAFETY: dladdr fills in a plain struct, and on success its name is a C string.
+    unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        let found = libc::dladdr(address as *const c_void, &mut info) != 0 && !info.dli_fname.is_null();
+        found.then(|| OsStr::from_bytes(CStr::from_ptr(info.dli_fname).to_bytes()).into())
+    }
+}
+
+/// The program's own is empty.
+fn object_names() -> Vec<CString> {
     let mut names = Vec::new();
     for_each_object(&mut |name, _| names.push(name.to_owned()));
     names
@@ -169,6 +190,7 @@ impl Object {
         // The loader seals the RELRO segment's pages, but not a last one that it only partly fills.
         let sealed =
             self.segment(libc::PT_GNU_RELRO).is_some_and(|relro| (page(relro.start)..page(relro.end)).contains(&slot));
+        let _alone = Unsealing::wait();
         // SAFETY: the page holds only data, and gets its protection back. The store is atomic, as others may be calling.
         unsafe {
             if sealed && libc::mprotect(page(slot) as *mut c_void, page_bytes, libc::PROT_READ | libc::PROT_WRITE) != 0
@@ -180,5 +202,45 @@ impl Object {
                 libc::mprotect(page(slot) as *mut c_void, page_bytes, libc::PROT_READ);
             }
         }
+    }
+}
+
+/// One thread's turn. Without turns, one could seal a page again that another is about to write.
+struct Unsealing;
+
+/// The process whose thread has the turn, so that a forked child does not wait for its parent's.
+static UNSEALING: AtomicU32 = AtomicU32::new(0);
+
+impl Unsealing {
+    fn wait() -> Unsealing {
+        let pid = std::process::id();
+        while UNSEALING.swap(pid, Ordering::Acquire) == pid {
+            std::thread::yield_now();
+        }
+        Unsealing
+    }
+}
+
+impl Drop for Unsealing {
+    fn drop(&mut self) {
+        UNSEALING.store(0, Ordering::Release);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn threads_can_store_to_one_sealed_page_at_once() {
+        let object = Object::named(c"").unwrap();
+        let slot = object.segment(libc::PT_GNU_RELRO).unwrap().start.next_multiple_of(8);
+        // SAFETY: it is mapped, and is only ever given the value that it has.
+        let read = || unsafe { *(slot as *const usize) };
+        let value = read();
+        // SAFETY: as above.
+        let store = || (0..20_000).for_each(|_| unsafe { object.store(slot, value) });
+        std::thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(store)));
+        assert_eq!(read(), value);
     }
 }

@@ -4,6 +4,9 @@ use std::collections::HashSet;
 use std::env;
 use std::path::{Path, PathBuf};
 
+/// It hands [`installation`] on to the agent.
+pub const INSTALLATION_VARIABLE: &str = "GPU_PROF_AGENT_PREFIX";
+
 pub fn variable(name: &str) -> Option<PathBuf> {
     env::var_os(name).map(PathBuf::from)
 }
@@ -26,14 +29,23 @@ pub fn python_prefixes() -> Vec<PathBuf> {
     prefixes.chain(["/usr/local".into()]).collect()
 }
 
-/// Folders of Python packages. Those that the `loaded` libraries lie in come first.
-pub fn python_sites(loaded: &[&Path]) -> Vec<PathBuf> {
+/// The folder that has gpu-prof in its `bin`. That of a wheel need not be an environment in use, as with pipx.
+pub fn installation() -> Option<PathBuf> {
+    let own = || Some(env::current_exe().ok().filter(|own| own.ends_with("bin/gpu-prof"))?.ancestors().nth(2)?.into());
+    own().or_else(|| variable(INSTALLATION_VARIABLE))
+}
+
+/// Folders of Python packages. Those that the `loaded` libraries lie in come first, and gpu-prof's own last.
+pub fn python_sites(loaded: &[PathBuf]) -> Vec<PathBuf> {
     let is_site = |folder: &&Path| folder.ends_with("site-packages") || folder.ends_with("dist-packages");
     let mut sites: Vec<_> =
         loaded.iter().filter_map(|path| path.ancestors().find(is_site)).map(Path::to_owned).collect();
     sites.dedup();
     sites.extend(listed("PYTHONPATH"));
-    sites.extend(python_prefixes().iter().flat_map(|prefix| matching(prefix, "lib/python3*/*-packages")));
+    let prefixes = python_prefixes().into_iter().chain(installation());
+    sites.extend(prefixes.flat_map(|prefix| matching(&prefix, "lib*/python3*/*-packages")));
+    // `pip install --target` puts packages beside `bin`.
+    sites.extend(installation());
     sites
 }
 
@@ -48,4 +60,32 @@ pub fn distinct(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
     let mut seen = HashSet::new();
     paths.retain(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
     paths
+}
+
+pub fn is_named(path: &Path, start: &str) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(start.as_bytes()))
+}
+
+/// The library that the user named, or else the first candidate that loads. `load`'s error completes "PATH ...", and so
+/// does each of those returned.
+pub fn first_that_loads<Library>(
+    named: Option<&Path>,
+    candidates: impl FnOnce() -> Vec<PathBuf>,
+    load: impl Fn(&Path) -> Result<Library, String>,
+) -> Result<Library, Vec<String>> {
+    let mut refusals = Vec::new();
+    for path in named.map_or_else(candidates, |path| vec![path.to_owned()]) {
+        match load(&path) {
+            Ok(library) => return Ok(library),
+            // A bare name is a question to the loader, and a no is not worth telling.
+            Err(_) if named.is_none() && path.is_relative() => {}
+            Err(why) => refusals.push(format!("{} {why}", path.display())),
+        }
+    }
+    Err(refusals)
+}
+
+/// libloading's own message says only "dlopen failed".
+pub fn loader_message(error: &dyn std::error::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), ToString::to_string)
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use gpu_prof_core::text::quoted_csv as quoted;
+use gpu_prof_core::csv::quoted;
 use rusqlite::types::Value;
 
 use crate::database::{Database, spelled};

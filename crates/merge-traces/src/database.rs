@@ -1,12 +1,12 @@
 //! `results.db`, from which the summaries and the timeline are made.
 
-use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 
 use gpu_prof_core::Span;
+use gpu_prof_sqlite_draft::Draft;
+use rusqlite::Params;
 use rusqlite::types::Value;
-use rusqlite::{Connection, Params};
 use rustc_hash::FxHashMap;
 
 use crate::MergeError;
@@ -23,9 +23,7 @@ const TEXT_COLUMNS: [&str; 5] = ["Name", "KernelName", "args", "Data", "roctx-ra
 pub const BARRIER: &str = "\"<barrier packet>\"";
 
 pub struct Database {
-    connection: Connection,
-    /// It has no name, so a kill leaves nothing behind.
-    file: File,
+    draft: Draft,
     tables: FxHashMap<&'static str, Table>,
     /// How many events had times that cannot be true.
     pub impossible_times: u64,
@@ -39,12 +37,8 @@ struct Table {
 
 impl Database {
     pub fn new(scratch: &Path) -> Result<Database, MergeError> {
-        let draft = tempfile::Builder::new().prefix(".gpu-prof-").tempfile_in(scratch).map_err(MergeError::Scratch)?;
-        let connection = Connection::open(std::path::absolute(draft.path()).map_err(MergeError::Scratch)?)?;
-        connection.execute_batch(
-            "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN EXCLUSIVE",
-        )?;
-        Ok(Database { connection, file: draft.into_file(), tables: FxHashMap::default(), impossible_times: 0 })
+        let draft = Draft::new(scratch, "").map_err(MergeError::Scratch)?;
+        Ok(Database { draft, tables: FxHashMap::default(), impossible_times: 0 })
     }
 
     pub fn create(&mut self, table: &'static str, columns: &[&str]) -> rusqlite::Result<()> {
@@ -53,7 +47,7 @@ impl Database {
             format!("\"{}\" {affinity}", column.replace('"', "\"\""))
         };
         let declared: Vec<_> = columns.iter().map(declared).collect();
-        self.connection.execute_batch(&format!("CREATE TABLE {table} ({})", declared.join(", ")))?;
+        self.draft.database.execute_batch(&format!("CREATE TABLE {table} ({})", declared.join(", ")))?;
         let insert = format!("INSERT INTO {table} VALUES ({})", vec!["?"; columns.len()].join(","));
         self.tables
             .insert(table, Table { columns: columns.iter().map(|&own| own.to_owned()).collect(), insert, rows: 0 });
@@ -63,7 +57,7 @@ impl Database {
     pub fn insert(&mut self, table: &str, row: impl Params) -> rusqlite::Result<()> {
         let table = self.tables.get_mut(table).expect("a table is made for each kind of file that was found");
         table.rows += 1;
-        self.connection.prepare_cached(&table.insert)?.execute(row).map(drop)
+        self.draft.database.prepare_cached(&table.insert)?.execute(row).map(drop)
     }
 
     /// What goes into `DurationNs`.
@@ -73,7 +67,7 @@ impl Database {
     }
 
     pub fn commit(&self) -> rusqlite::Result<()> {
-        self.connection.execute_batch("COMMIT")
+        self.draft.commit()
     }
 
     pub fn has(&self, table: &str) -> bool {
@@ -91,7 +85,7 @@ impl Database {
     /// Every row in the order of insertion, and none if there is no such table.
     pub fn scan(&self, table: &str, mut take: impl FnMut(Row<'_>) -> io::Result<()>) -> io::Result<()> {
         let Some(Table { columns, .. }) = self.tables.get(table) else { return Ok(()) };
-        let mut select = self.connection.prepare(&format!("SELECT * FROM {table}")).map_err(io::Error::other)?;
+        let mut select = self.draft.database.prepare(&format!("SELECT * FROM {table}")).map_err(io::Error::other)?;
         let rows = select.query_map([], |row| (0..columns.len()).map(|at| row.get(at)).collect());
         for cells in rows.map_err(io::Error::other)? {
             take(Row::unquoted(columns, cells.map_err(io::Error::other)?))?;
@@ -100,7 +94,7 @@ impl Database {
     }
 
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        crate::copy_all(&self.file, out)
+        self.draft.copy_to(out)
     }
 }
 

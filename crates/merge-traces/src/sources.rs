@@ -65,10 +65,13 @@ impl Sources {
                 Err(error) => return Err(MergeError::unreadable(input)(error)),
             }
         }
+        // In this order, the folders under an input come right after it.
+        let folders =
+            std::collections::BTreeSet::from_iter(sources.folders.iter().flat_map(|folder| folder.canonicalize()));
         let holds_files = |input: &&PathBuf| {
-            input.canonicalize().is_ok_and(|input| {
-                sources.folders.iter().any(|folder| folder.canonicalize().is_ok_and(|own| own.starts_with(&input)))
-            })
+            input
+                .canonicalize()
+                .is_ok_and(|input| folders.range(input.clone()..).next().is_some_and(|own| own.starts_with(&input)))
         };
         let bare: Vec<_> = inputs.iter().filter(|own| !holds_files(own)).map(|own| own.display().to_string()).collect();
         if sources.files.is_empty() {

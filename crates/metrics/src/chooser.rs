@@ -54,11 +54,37 @@ pub fn graphs_not_measured() -> Problem {
     Problem::new(ProblemKind::NotMeasured, "Not measured: the kernels inside graphs", remedy)
 }
 
-/// Grows with the number of distinct kernels.
-pub struct Chooser {
+/// The launches that may be measured at all.
+pub struct LaunchFilter {
     pattern: Option<Regex>,
     devices: Vec<u32>,
     dispatches: std::ops::Range<u64>,
+}
+
+impl LaunchFilter {
+    pub fn new(counting: &LaunchCounting) -> Result<LaunchFilter, Problem> {
+        let wrong = |error| Problem::new(ProblemKind::CountersFailed, format!("No counters are read: {error}"), "");
+        Ok(LaunchFilter {
+            pattern: counting.kernels.as_deref().map(Regex::new).transpose().map_err(wrong)?,
+            devices: counting.devices.clone(),
+            dispatches: counting.dispatches.clone().unwrap_or(0..u64::MAX),
+        })
+    }
+
+    /// `number` counts the launches of a process, from 0.
+    #[inline]
+    pub fn has_place(&self, number: u64, device: u32) -> bool {
+        self.dispatches.contains(&number) && (self.devices.is_empty() || self.devices.contains(&device))
+    }
+
+    pub fn has_kernel(&self, name: &str) -> bool {
+        self.pattern.as_ref().is_none_or(|pattern| symbol::in_any_form(name, |form| pattern.is_match(form)))
+    }
+}
+
+/// Grows with the number of distinct kernels.
+pub struct Chooser {
+    filter: LaunchFilter,
     launches_seen: u64,
     limit: u64,
     communication: bool,
@@ -71,11 +97,8 @@ type Shapes = FxHashMap<(u32, [u32; 3], [u32; 3]), u64>;
 
 impl Chooser {
     pub fn new(counting: &LaunchCounting) -> Result<Chooser, Problem> {
-        let wrong = |error| Problem::new(ProblemKind::CountersFailed, format!("No counters are read: {error}"), "");
         Ok(Chooser {
-            pattern: counting.kernels.as_deref().map(Regex::new).transpose().map_err(wrong)?,
-            devices: counting.devices.clone(),
-            dispatches: counting.dispatches.clone().unwrap_or(0..u64::MAX),
+            filter: LaunchFilter::new(counting)?,
             launches_seen: 0,
             limit: counting.launches.unwrap_or(u64::MAX),
             communication: counting.communication,
@@ -85,9 +108,8 @@ impl Chooser {
 
     #[inline]
     pub fn choose(&mut self, launch: &Launch<'_>) -> Verdict {
-        let is_in_range = self.dispatches.contains(&self.launches_seen);
         self.launches_seen += 1;
-        if is_in_range && (self.devices.is_empty() || self.devices.contains(&launch.device)) {
+        if self.filter.has_place(self.launches_seen - 1, launch.device) {
             self.choose_by_kernel(launch)
         } else {
             Verdict::Pass
@@ -113,8 +135,7 @@ impl Chooser {
     #[cold]
     fn meet(&mut self, kernel: &[u8]) -> Option<Problem> {
         let name = String::from_utf8_lossy(kernel);
-        let forms = || [name.to_string(), symbol::demangle(&name), symbol::base_name(&name)];
-        let is_wanted = self.pattern.as_ref().is_none_or(|pattern| forms().iter().any(|form| pattern.is_match(form)));
+        let is_wanted = self.filter.has_kernel(&name);
         // Its peer is not there when it is replayed.
         let waits = !self.communication && symbol::is_communication(&name);
         self.kernels.insert(kernel.into(), (is_wanted && !waits).then(Shapes::default));

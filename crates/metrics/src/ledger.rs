@@ -8,6 +8,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use gpu_prof_core::guest::within_size_limit;
 use gpu_prof_core::text::counted;
 use gpu_prof_core::{Problem, ProblemKind, Rerun, symbol};
 
@@ -39,7 +40,11 @@ impl<'a> Entry<'a> {
                 fs::write(self.stem.with_extension(TWICE), "")
             }
             // Half a result must not pass for a whole one.
-            file => file.and_then(|mut file| file.write_all(raw)).inspect_err(|_| _ = fs::remove_file(&path)),
+            file => file
+                .and_then(|mut file| {
+                    within_size_limit(raw.len().max(self.kernel.len()) as u64).and_then(|()| file.write_all(raw))
+                })
+                .inspect_err(|_| _ = fs::remove_file(&path)),
         };
         written.and_then(|()| fs::write(self.stem.with_extension(NAME), self.kernel)).map_err(|error| {
             let cause = format!("Counters were lost: cannot write {}: {error}", path.display());

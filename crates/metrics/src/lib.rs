@@ -7,16 +7,18 @@
 mod chooser;
 mod formula;
 pub mod ledger;
+mod listing;
 mod plain;
 mod planning;
 mod resolving;
 mod schedule;
 mod vocabulary;
 
-pub use chooser::{Chooser, Launch, Ticket, Verdict, graphs_not_measured};
+pub use chooser::{Chooser, Launch, LaunchFilter, Ticket, Verdict, graphs_not_measured};
 pub use formula::check as check_formula;
+pub use listing::{Listed, list, sets};
 pub use plain::PlainSet;
 pub use planning::groups;
-pub use resolving::{Listed, NameError, Origin, Resolved, check_names, list, resolve, resolve_for_one_pass, sets};
+pub use resolving::{NameError, Resolved, check_names, resolve, resolve_for_one_pass};
 pub use schedule::{Schedule, Turn};
-pub use vocabulary::{VENDORS, natives, nvprof_events};
+pub use vocabulary::{Origin, natives, nvprof_events};

@@ -1,11 +1,12 @@
 //! From the names that people give to formulas over one chip's native counters.
 
+use std::cell::RefCell;
 use std::fmt;
 
 use gpu_prof_core::{
     Catalogue, Counter, CounterFamily, CounterNames, CounterUsage, Fact, Host, Problem, ProblemKind, text,
 };
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::formula::Formula;
 use crate::vocabulary::{VENDORS, Vocabulary};
@@ -54,11 +55,13 @@ impl Resolved {
         self.warnings.iter().for_each(|warning| host.report(Fact::Problem(warning.clone())));
     }
 
-    /// The error for when there are no natives.
-    pub fn nothing_to_read(&self) -> Problem {
-        let why = self.warnings.first().map_or("none of them needs the hardware", |first| &first.cause);
-        let remedy = self.warnings.first().map(|first| first.remedy.clone()).unwrap_or_default();
-        Problem::new(ProblemKind::CountersFailed, format!("No counters are read: {why}"), remedy)
+    /// The same, with an error where there are none.
+    pub fn natives_to_read(&self) -> Result<Vec<String>, Problem> {
+        Some(self.natives()).filter(|natives| !natives.is_empty()).ok_or_else(|| {
+            let why = self.warnings.first().map_or("none of them needs the hardware", |first| &first.cause);
+            let remedy = self.warnings.first().map(|first| first.remedy.clone()).unwrap_or_default();
+            Problem::new(ProblemKind::CountersFailed, format!("No counters are read: {why}"), remedy)
+        })
     }
 
     /// One for each counter, from one for each of `natives`.
@@ -68,20 +71,23 @@ impl Resolved {
     }
 }
 
-enum Failure {
+#[derive(Clone)]
+pub(crate) enum Failure {
     Wrong(String),
     /// Why, and the closest name that may do.
     Unavailable(String, Option<String>),
 }
 
-struct Resolver<'a> {
+pub(crate) struct Resolver<'a> {
     asked: &'a CounterNames,
     catalogue: &'a dyn Catalogue,
     vocabulary: &'static Vocabulary,
+    /// An unavailable formula stands as one term, so without this, nesting could double the work at each level.
+    unavailable: RefCell<FxHashMap<String, Failure>>,
 }
 
 pub fn resolve(asked: &CounterNames, catalogue: &dyn Catalogue) -> Result<Resolved, NameError> {
-    let resolver = Resolver { asked, catalogue, vocabulary: Vocabulary::of(catalogue.vendor()) };
+    let resolver = Resolver::new(asked, catalogue);
     let (mut resolved, mut seen) = (Resolved::default(), FxHashSet::default());
     let names = asked.names.iter().flat_map(|name| resolver.members(name));
     for name in names.filter(|name| seen.insert(*name)) {
@@ -108,9 +114,7 @@ pub fn resolve(asked: &CounterNames, catalogue: &dyn Catalogue) -> Result<Resolv
 /// For sampling, which has no second pass.
 pub fn resolve_for_one_pass(asked: &CounterNames, catalogue: &dyn Catalogue) -> Result<Resolved, Problem> {
     let resolved = resolve(asked, catalogue)?;
-    let natives =
-        Some(resolved.natives()).filter(|natives| !natives.is_empty()).ok_or_else(|| resolved.nothing_to_read())?;
-    match catalogue.passes(&natives)? {
+    match catalogue.passes(&resolved.natives_to_read()?)? {
         ..=1 => Ok(resolved),
         passes => Err(Problem::new(
             ProblemKind::CountersFailed,
@@ -121,6 +125,10 @@ pub fn resolve_for_one_pass(asked: &CounterNames, catalogue: &dyn Catalogue) -> 
 }
 
 impl<'a> Resolver<'a> {
+    pub fn new(asked: &'a CounterNames, catalogue: &'a dyn Catalogue) -> Self {
+        Resolver { asked, catalogue, vocabulary: Vocabulary::of(catalogue.vendor()), unavailable: RefCell::default() }
+    }
+
     /// Those of a set, or else the name itself.
     fn members(&self, name: &'a str) -> Vec<&'a str> {
         let is_link = |native: &str| self.catalogue.family(native) == CounterFamily::Link;
@@ -137,7 +145,7 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    fn describe(&self, name: &str) -> Counter {
+    pub fn describe(&self, name: &str) -> Counter {
         let (unit, description) = match (self.asked.formulas.get(name), self.vocabulary.alias(name)) {
             (Some(formula), _) => (String::new(), formula.clone()),
             (None, Some(alias)) => (alias.unit.clone(), alias.about.clone()),
@@ -153,6 +161,9 @@ impl<'a> Resolver<'a> {
                 .built_in(name)
                 .map_err(|failure| failure.unwrap_or_else(|| Failure::Wrong(self.unknown(name))));
         };
+        if let Some(known) = self.unavailable.borrow().get(name) {
+            return Err(known.clone());
+        }
         let wrong = |why: &str| Failure::Wrong(format!("the formula of `{name}` is wrong: {why}"));
         if depth == DEEPEST {
             return Err(wrong("it is defined through itself"));
@@ -168,11 +179,12 @@ impl<'a> Resolver<'a> {
             other => other,
         };
         let expanded = formula.expanded(expand, || wrong("it is too long"))?;
+        self.unavailable.borrow_mut().extend(unavailable.clone().map(|failure| (name.to_owned(), failure)));
         unavailable.map_or(Ok(expanded), Err)
     }
 
     /// A short or a native name, whatever the user has defined. The error is `None` for a name that is neither.
-    fn built_in(&self, name: &str) -> Result<Formula, Option<Failure>> {
+    pub fn built_in(&self, name: &str) -> Result<Formula, Option<Failure>> {
         if let Some(closest) = self.vocabulary.no_equivalent.get(name) {
             let why = "nvprof had it, but no counter of today's GPUs stands for it".to_owned();
             return Err(Some(Failure::Unavailable(why, Some(closest.clone()))));
@@ -242,56 +254,4 @@ pub fn check_names(asked: &CounterNames, vendor: &'static str, usage: CounterUsa
     }
 
     resolve(asked, &AnyChip(vendor, usage)).map(drop)
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Origin {
-    /// A short name of gpu-prof's own.
-    Extra,
-    /// These two are nvprof's.
-    Metric,
-    Event,
-    Native,
-}
-
-impl Origin {
-    pub fn label(self) -> &'static str {
-        match self {
-            Origin::Extra => "short",
-            Origin::Metric => "metric",
-            Origin::Event => "event",
-            Origin::Native => "native",
-        }
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Listed {
-    pub origin: Origin,
-    pub counter: Counter,
-}
-
-/// Every short name, also those that the chip lacks, and then the native ones.
-pub fn list(catalogue: &dyn Catalogue) -> Vec<Listed> {
-    let resolver =
-        Resolver { asked: &CounterNames::default(), catalogue, vocabulary: Vocabulary::of(catalogue.vendor()) };
-    let aliases = resolver.vocabulary.aliases().map(|(origin, name, _)| Listed {
-        origin,
-        counter: Counter { unavailable: resolver.built_in(name).is_err(), ..resolver.describe(name) },
-    });
-    let gone = resolver.vocabulary.no_equivalent.iter().map(|(name, closest)| {
-        let description = format!("No equivalent; the closest is {closest}");
-        let is_event = name.ends_with("bit") || name.ends_with("_pulse") || name.starts_with("prof_trigger");
-        let origin = if is_event { Origin::Event } else { Origin::Metric };
-        Listed { origin, counter: Counter { name: name.clone(), unit: String::new(), description, unavailable: true } }
-    });
-    aliases
-        .chain(gone)
-        .chain(catalogue.list().into_iter().map(|counter| Listed { origin: Origin::Native, counter }))
-        .collect()
-}
-
-/// Each with its members, but for `all` where that is every name.
-pub fn sets(catalogue: &dyn Catalogue) -> impl Iterator<Item = (&'static String, &'static Vec<String>)> {
-    Vocabulary::of(catalogue.vendor()).sets(catalogue.usage()).iter()
 }

@@ -27,10 +27,7 @@ impl<Set: CounterSet> Schedule<Set> {
         make_set: impl Fn(&[String]) -> Result<Set, Problem>,
     ) -> Result<Self, Problem> {
         let resolved = resolve(&counting.counters, catalogue)?;
-        let natives = resolved.natives();
-        if natives.is_empty() {
-            return Err(resolved.nothing_to_read());
-        }
+        let natives = resolved.natives_to_read()?;
         let Some(rerun) = counting.rerun.clone() else {
             return Ok(Schedule { sets: vec![make_set(&natives)?], resolved, rerun: None });
         };

@@ -7,9 +7,29 @@ use gpu_prof_core::CounterUsage;
 use serde::Deserialize;
 
 use crate::formula::Formula;
-use crate::resolving::Origin;
 
 pub const VENDORS: [&str; 2] = ["nvidia", "amd"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// A short name of gpu-prof's own.
+    Extra,
+    /// These two are nvprof's.
+    Metric,
+    Event,
+    Native,
+}
+
+impl Origin {
+    pub fn label(self) -> &'static str {
+        match self {
+            Origin::Extra => "short",
+            Origin::Metric => "metric",
+            Origin::Event => "event",
+            Origin::Native => "native",
+        }
+    }
+}
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -16,7 +16,7 @@ pub fn plain_name(name: &str) -> &str {
 pub fn id(layer: ApiLayer, name: &str) -> Option<u32> {
     // nvprof 12.9 prints some other call's name for a higher one.
     let highest = if layer == ApiLayer::Runtime { 486 } else { 783 };
-    let known = || gpu_prof_import::cupti_call_names(layer).zip(1..=highest);
+    let known = || gpu_prof_nvidia_formats::nvprof::cupti_call_names(layer).zip(1..=highest);
     let other_version = || known().find(|(own, _)| !own.is_empty() && plain_name(own) == plain_name(name));
     known().find(|&(own, _)| !own.is_empty() && own == name).or_else(other_version).map(|(_, id)| id)
 }

@@ -4,27 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 use std::path::Path;
 
-use gpu_prof_core::{
-    ApiLayer, CopyKind, EXPORT_APPLICATION_ID, Figure, GpuWork, LabelTarget, Memcpy, NO_CORRELATION, NameId, Nanos,
-};
+use gpu_prof_core::{ApiLayer, CopyKind, EXPORT_APPLICATION_ID, Figure, GpuWork, LabelTarget, Memcpy, NameId, Nanos};
+use gpu_prof_nvidia_formats::nvprof::{DEVICE, END, INSTANT, PROCESS, START, STREAM, THREAD};
+use gpu_prof_sqlite_draft::{Draft, link, size};
 use rusqlite::{Connection, Result, params};
 use rustc_hash::FxHashMap;
 
 use crate::trace::is_between_peers;
 use crate::{Profile, calls};
 
-/// The kinds of thing that an `objectId` can stand for.
-const PROCESS: u32 = 1;
-const THREAD: u32 = 2;
-const DEVICE: u32 = 3;
-const STREAM: u32 = 5;
-
-/// The flags of a marker.
-const INSTANT: u32 = 1;
-const START: u32 = 2;
-const END: u32 = 4;
-
-/// `notes` are what the file must say of itself. SQLite must seek, so it is built in the folder `scratch`.
+/// `notes` are what the file must say of itself. It is built in the folder `scratch`.
 pub fn export(
     profile: &Profile<'_>,
     wall_origin: Nanos,
@@ -32,22 +21,15 @@ pub fn export(
     scratch: &Path,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    let named = tempfile::Builder::new().prefix(".gpu-prof-").tempfile_in(scratch)?;
-    let database = Connection::open(std::path::absolute(named.path())?).map_err(io::Error::other)?;
-    let setup = format!(
-        "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA application_id = {EXPORT_APPLICATION_ID}; BEGIN; {}",
-        include_str!("schema.sql")
-    );
-    database.execute_batch(&setup).map_err(io::Error::other)?;
-    // It loses its name, so that a kill leaves nothing behind.
-    let mut draft = named.into_file();
+    let setup = format!("PRAGMA application_id = {EXPORT_APPLICATION_ID}; {}", include_str!("schema.sql"));
+    let draft = Draft::new(scratch, &setup)?;
 
     // A time of 0 would stand for none.
     let origin = wall_origin.max(1 - profile.events.spans().map(|span| span.start).min().unwrap_or(0));
     let contexts = profile.events.gpu_work().map(|work| (work.queue.context, work.queue.device)).collect();
-    let mut file = File { database: &database, profile, origin, contexts, strings: FxHashMap::default() };
-    file.fill(notes).and_then(|()| database.execute_batch("COMMIT")).map_err(io::Error::other)?;
-    io::copy(&mut draft, out).map(drop)
+    let mut file = File { database: &draft.database, profile, origin, contexts, strings: FxHashMap::default() };
+    file.fill(notes).and_then(|()| draft.commit()).map_err(io::Error::other)?;
+    draft.copy_to(out)
 }
 
 struct File<'a> {
@@ -65,7 +47,7 @@ macro_rules! insert {
         let GpuWork { span, queue, correlation, .. } = $work;
         insert!(
             $file, $table, start = $file.time(span.start), end = $file.time(span.end), deviceId = queue.device,
-            contextId = queue.context, streamId = queue.stream, correlationId = known(correlation), $($column = $value),+
+            contextId = queue.context, streamId = queue.stream, correlationId = link(correlation), $($column = $value),+
         )
     }};
     ($file:ident, $table:expr, $first:ident = $first_value:expr $(, $column:ident = $value:expr)* $(,)?) => {{
@@ -75,14 +57,6 @@ macro_rules! insert {
         statement.execute(params![$first_value $(, $value)*])?;
     }};
     (@place $column:ident) => { ",?" };
-}
-
-fn known(correlation: u64) -> Option<i64> {
-    (correlation != NO_CORRELATION).then_some(correlation as i64)
-}
-
-fn size(bytes: Option<u64>) -> Option<i64> {
-    bytes?.try_into().ok()
 }
 
 fn object_id(ids: [u32; 3]) -> Vec<u8> {
@@ -216,7 +190,7 @@ impl File<'_> {
         for call in &profile.events.calls {
             let id = || calls::id(call.layer, profile.names.get(call.name));
             let (start, end, pid) = (self.time(call.span.start), self.time(call.span.end), profile.process.pid);
-            let (thread, correlation) = (call.thread.cast_signed(), known(call.correlation));
+            let (thread, correlation) = (call.thread.cast_signed(), link(call.correlation));
             if let Some(id) = *ids.entry((call.layer, call.name)).or_insert_with(id) {
                 let is_runtime = call.layer == ApiLayer::Runtime;
                 insert!(
@@ -313,7 +287,7 @@ impl File<'_> {
 
     fn add_devices(&mut self) -> Result<()> {
         for device in &self.profile.process.devices {
-            let capability = device.architecture.strip_prefix("sm_").and_then(|digits| digits.parse::<u32>().ok());
+            let capability = device.compute_capability();
             insert!(
                 self,
                 "CUPTI_ACTIVITY_KIND_DEVICE",

@@ -12,6 +12,7 @@ mod report;
 mod summary;
 mod table;
 mod trace;
+mod work;
 
 pub use export::export;
 pub use profile::{Gathering, Profile};

@@ -7,7 +7,8 @@ use gpu_prof_core::{ApiCall, LabelTarget, NO_CORRELATION, Span};
 use rustc_hash::FxHashMap;
 
 use crate::report::Page;
-use crate::summary::{Label, Section, Summary, Work};
+use crate::summary::{Section, Summary};
+use crate::work::{Label, Work};
 
 /// In bytes. nvprof cuts a launch's description there, and tells ranges apart by no more.
 pub const LONGEST_NAME: usize = 255;

@@ -7,8 +7,8 @@ use std::rc::Rc;
 use gpu_prof_core::{NameForm, NameId, text};
 use rustc_hash::FxHashMap;
 
-use crate::summary::Work;
 use crate::table::Style;
+use crate::work::Work;
 use crate::{Profile, TimeUnit, counters, migrations, ranges, summary, trace};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -146,5 +146,5 @@ impl Table {
 
 /// On one line, since scripts tell rows from status lines by how a line begins.
 fn quoted(words: &str) -> String {
-    text::quoted_csv(&text::printable(words))
+    gpu_prof_core::csv::quoted(&text::printable(words))
 }

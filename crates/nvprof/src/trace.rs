@@ -9,8 +9,8 @@ use crate::calls;
 use crate::quantity::Scale;
 use crate::ranges::{LONGEST_NAME, clipped, or_unnamed};
 use crate::report::Page;
-use crate::summary::Work;
 use crate::table::{Cell, Column, Table};
+use crate::work::Work;
 
 const LEGEND: &str = "
 Regs: Registers of each thread, with any that the driver or a tool has added.

@@ -93,9 +93,17 @@ pub fn files_of_other_jobs(recording: &Path, job: &str) -> io::Result<Vec<PathBu
 
 /// Succeeds for one of a job's runs only: the one that prints the summary.
 pub fn claim_summary(recording: &Path, job: &str) -> bool {
-    let claim = File::create_new(recording.join(format!("{}-shown.{SUMMARY}", job_tag(job))));
+    let claim = File::create_new(summary(recording, job));
     // On a full disk, two summaries are better than none.
     !claim.is_err_and(|error| error.kind() == io::ErrorKind::AlreadyExists)
+}
+
+pub fn has_summary(recording: &Path, job: &str) -> bool {
+    summary(recording, job).exists()
+}
+
+fn summary(recording: &Path, job: &str) -> PathBuf {
+    recording.join(format!("{}-shown.{SUMMARY}", job_tag(job)))
 }
 
 /// Whether another process is still writing `part`.

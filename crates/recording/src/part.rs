@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use gpu_prof_core::text::counted;
-use gpu_prof_core::{Batch, Ending, Mark, NameId, Names, Nanos, Problem, ProblemKind, units};
+use gpu_prof_core::{Batch, Ending, NameId, Names, Nanos, Problem, ProblemKind, units};
 use rustc_hash::FxHashSet;
 
 use crate::chunk::{self, Chunk, FILE_HEADER_BYTES, Index, kind};
@@ -79,9 +79,7 @@ impl Part {
 
     /// The end of the latest event.
     pub fn last_event(&self) -> Option<Nanos> {
-        let loose = self.loose.ranges.iter().map(|range| range.span);
-        let loose = loose.chain(self.loose.marks.iter().map(Mark::span));
-        let spans = self.event_chunks.iter().map(|chunk| chunk.span).chain(loose);
+        let spans = self.event_chunks.iter().map(|chunk| chunk.span).chain(self.loose.spans());
         spans.filter(|span| span.was_measured()).map(|span| span.end).max()
     }
 

@@ -7,6 +7,7 @@ use std::sync::Mutex;
 
 use gpu_prof_core::guest::lock;
 use gpu_prof_core::{Batch, Kinds, ProcessId, Span, Stretch, Visit, Wanted, parallel};
+use rustc_hash::FxHashMap;
 
 use crate::chunk::{Chunk, Store};
 use crate::rows::{self, Rebase};
@@ -30,8 +31,18 @@ pub struct Stored<'a> {
     pub loose: Option<&'a Batch>,
 }
 
-/// Returns for each process how many events were in damaged chunks.
-pub fn read(processes: &[Stored<'_>], kinds: Kinds, wanted: Wanted<'_>, visit: Visit<'_>) -> io::Result<Vec<u64>> {
+/// The rows of each chunk that a reading has found damaged, by its process and its offset.
+#[derive(Default)]
+pub struct Damaged(Mutex<FxHashMap<(usize, u64), u64>>);
+
+/// Returns for each process how many events are in `damaged`, which it adds to.
+pub fn read(
+    processes: &[Stored<'_>],
+    damaged: &Damaged,
+    kinds: Kinds,
+    wanted: Wanted<'_>,
+    visit: Visit<'_>,
+) -> io::Result<Vec<u64>> {
     // Each is a process with one of its chunks, or with none for its loose events.
     let mut tasks = Vec::new();
     for (index, own) in processes.iter().enumerate() {
@@ -58,16 +69,17 @@ pub fn read(processes: &[Stored<'_>], kinds: Kinds, wanted: Wanted<'_>, visit: V
 
     let rows = |chunk: Option<&Chunk>| chunk.map_or(0, |chunk| chunk.rows);
     let worth = tasks.iter().map(|&(_, chunk)| rows(chunk)).sum::<usize>() / LEAST_EVENTS_FOR_A_THREAD;
-    let mut lost = vec![0; processes.len()];
     parallel::in_order(&tasks, worth, decode, |&(index, chunk), decoded| {
         let Some(mut batch) = decoded else {
-            lost[index] += rows(chunk) as u64;
+            lock(&damaged.0).extend(chunk.map(|chunk| ((index, chunk.offset), chunk.rows as u64)));
             return Ok(());
         };
         let visited = if batch.is_empty() { Ok(()) } else { visit(ProcessId(index), &mut batch) };
         lock(&spare).push(batch);
         visited
     })?;
+    let mut lost = vec![0; processes.len()];
+    lock(&damaged.0).iter().for_each(|(&(index, _), rows)| lost[index] += rows);
     Ok(lost)
 }
 

@@ -13,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::chunk::{FORMAT_VERSION, MAGIC};
 use crate::part::Part;
-use crate::read_ahead::{Place, Stored};
+use crate::read_ahead::{Damaged, Place, Stored};
 use crate::{Header, Meta, Role, folder, names, rank, read_ahead, rows};
 
 const PARTS_FOR_A_THREAD: usize = 2;
@@ -45,6 +45,7 @@ pub struct Recording {
     /// The part of each process, and what takes its clock to the run's.
     parts: Vec<(Part, Nanos)>,
     lost_name: NameId,
+    damaged: Damaged,
     bytes: u64,
 }
 
@@ -115,7 +116,7 @@ impl Recording {
             parts.push((part, shift));
         }
         run.problems.extend(repeated_rank(&run.programs));
-        Ok(Recording { run, parts, lost_name, bytes })
+        Ok(Recording { run, parts, lost_name, damaged: Damaged::default(), bytes })
     }
 }
 
@@ -138,10 +139,6 @@ impl TraceSource for Recording {
         chunks.map(|chunk| chunk.rows).chain(self.parts.iter().map(loose)).sum::<usize>() as u64
     }
 
-    fn read(&self, kinds: Kinds, visit: Visit<'_>) -> io::Result<Vec<Problem>> {
-        self.read_where(kinds, &|_| true, visit)
-    }
-
     fn read_where(&self, kinds: Kinds, wanted: Wanted<'_>, visit: Visit<'_>) -> io::Result<Vec<Problem>> {
         let stored = self.parts.iter().map(|(part, shift)| Stored {
             place: Place::File(&part.path),
@@ -149,7 +146,7 @@ impl TraceSource for Recording {
             rebase: part.rebase(*shift, self.lost_name),
             loose: Some(&part.loose).filter(|loose| !loose.is_empty()),
         });
-        let lost = read_ahead::read(&Vec::from_iter(stored), kinds, wanted, visit)?;
+        let lost = read_ahead::read(&Vec::from_iter(stored), &self.damaged, kinds, wanted, visit)?;
         let what = |lost| format!("is damaged, at the cost of {}; the rest was read", counted(lost, "event"));
         let damaged = self.parts.iter().zip(lost).filter(|&(_, lost)| lost > 0);
         Ok(damaged.map(|((part, _), lost)| part.damage(&what(lost))).collect())

@@ -7,8 +7,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use gpu_prof_core::Batch;
+use gpu_prof_core::guest::within_size_limit;
 use rustix::fs::FlockOperation;
-use rustix::process::{Resource, getrlimit};
 
 use crate::chunk::{self, kind};
 use crate::names::NewNames;
@@ -98,12 +98,4 @@ fn identity(file: &File) -> io::Result<(u64, u64)> {
 /// A POSIX lock, since a forked child does not inherit those. Some file systems have none, which is no reason to stop.
 fn lock(file: &File) {
     let _ = rustix::fs::fcntl_lock(file, FlockOperation::NonBlockingLockExclusive);
-}
-
-/// A write past `ulimit -f` would not just fail: it would kill the program with SIGXFSZ.
-pub(crate) fn within_size_limit(bytes: u64) -> io::Result<()> {
-    match getrlimit(Resource::Fsize).current {
-        Some(limit) if bytes > limit => Err(io::Error::from_raw_os_error(libc::EFBIG)),
-        _ => Ok(()),
-    }
 }

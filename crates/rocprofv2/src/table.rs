@@ -43,7 +43,7 @@ impl Table {
     pub fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "{}\n", self.columns.join(","))?;
         self.rows.iter().try_for_each(|row| {
-            writeln!(out, "{}", Vec::from_iter(row.iter().map(|cell| cell.text(text::quoted_csv))).join(","))
+            writeln!(out, "{}", Vec::from_iter(row.iter().map(|cell| cell.text(gpu_prof_core::csv::quoted))).join(","))
         })
     }
 

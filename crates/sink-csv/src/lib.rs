@@ -2,7 +2,7 @@
 
 use std::io::{self, BufWriter, Write};
 
-use gpu_prof_core::{Folder, Run, text};
+use gpu_prof_core::{Folder, Run};
 use gpu_prof_tables::{Rows, Table, Tabulated, Value};
 
 pub fn sink(folder: &mut dyn Folder) -> Tabulated<impl Rows> {
@@ -38,7 +38,7 @@ impl Rows for Files<'_> {
                 Value::Integer(number) => line.push_str(itoa::Buffer::new().format(number)),
                 Value::Real(real) => line.push_str(&real.to_string()),
                 Value::Flag(flag) => line.push_str(if flag { "true" } else { "false" }),
-                Value::Text(text) => text::push_csv(text, true, line),
+                Value::Text(text) => gpu_prof_core::csv::push_cell(text, true, line),
             }
             line.push(',');
         }

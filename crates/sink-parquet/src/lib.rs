@@ -12,6 +12,15 @@ use gpu_prof_tables::{Rows, Table, Tabulated, Value};
 /// Only a dataset that was written at once has it.
 pub const SIGN_OF_WHOLE: &str = "processes/part-0.parquet";
 
+/// The process that a file of a dataset belongs to, by its path in the dataset.
+pub fn process_of(file: &str) -> Option<&str> {
+    let (folder, name) = file.strip_suffix(".parquet")?.split_once('/')?.1.split_once("part-")?;
+    match folder {
+        "" => name.split_once('-').map(|(process, _)| process),
+        _ => folder.strip_prefix("process=")?.strip_suffix('/'),
+    }
+}
+
 pub fn sink(folder: &mut dyn Folder) -> Tabulated<impl Rows> {
     Tabulated::new(Files::new(folder, None))
 }

@@ -3,14 +3,12 @@
 use std::collections::BTreeMap;
 
 use gpu_prof_core::{CopyKind, Device, Health, LabelTarget, MemoryKind, Process, ProcessId, Run, Span};
+use gpu_prof_nvidia_formats::nsys::{DOMAIN_NAME, THREAD_NAME};
 use rusqlite::{Connection, Result};
 
 use crate::events::{MARKERS, memory};
 use crate::ids::Ids;
 use crate::insert::{Insert, known, unless_zero};
-
-const THREAD_NAME: i64 = 39;
-const DOMAIN_NAME: i64 = 75;
 
 pub fn add(database: &Connection, ids: &mut Ids, run: &Run, health: &Health) -> Result<()> {
     add_session(database, run, health)?;
@@ -23,14 +21,19 @@ pub fn add(database: &Connection, ids: &mut Ids, run: &Run, health: &Health) -> 
     let mut markers = Insert::new(database, "NVTX_EVENTS", &[MARKERS])?;
     for (&(process, name), &(domain, thread)) in &ids.domains {
         let time = Some(run.processes[process.0].span.start);
-        markers
-            .mixed(&[time, None, Some(DOMAIN_NAME), None, Some(thread), None, Some(domain)], &[&run.names.get(name)])?;
+        markers.mixed(
+            &[time, None, known(DOMAIN_NAME), None, Some(thread), None, Some(domain)],
+            &[&run.names.get(name)],
+        )?;
     }
     let mut metrics =
         Insert::new(database, "TARGET_INFO_GPU_METRICS", &["typeId,sourceId,metricId,typeName,metricName"])?;
-    for (&(device, counter), &(id, process)) in &ids.metrics {
-        let name = run.names.get(counter);
-        let labelled = format!("{name} [{}]", run.processes[process.0].unit_of(name));
+    let mut samplers = ids.metrics.keys().map(|&(process, ..)| process);
+    let is_alone = samplers.next() == samplers.next_back() || ids.metrics.len() == 1;
+    for (&(process, device, counter), &id) in &ids.metrics {
+        let (name, process) = (run.names.get(counter), &run.processes[process.0]);
+        let whose = if is_alone { String::new() } else { format!(" of {}", process.title()) };
+        let labelled = format!("{name}{whose} [{}]", process.unit_of(name));
         metrics.mixed(&[known(device), known(device), Some(id)], &[&format!("GPU {device}"), &labelled])?;
     }
     let mut strings = Insert::new(database, "StringIds", &["id,value"])?;
@@ -83,7 +86,7 @@ fn add_devices(database: &Connection, run: &Run) -> Result<()> {
     ];
     let mut gpus = Insert::new(database, "TARGET_INFO_GPU", &columns)?;
     for (id, (device, names)) in by_id {
-        let capability = device.architecture.strip_prefix("sm_").and_then(|digits| digits.parse::<i64>().ok());
+        let capability = device.compute_capability().map(i64::from);
         let capability = [capability.map(|digits| digits / 10), capability.map(|digits| digits % 10)];
         let wide = [device.memory_bytes, device.memory_bytes_per_second, u64::from(device.clock_khz) * 1000];
         let limits = [
@@ -127,7 +130,7 @@ fn add_process(database: &Connection, ids: &mut Ids, id: ProcessId, process: &Pr
         threads.numbers(&[&[ids.string(name), priority.and_then(known), global]])?;
         if labels.contains_key(&thread) {
             markers
-                .mixed(&[Some(process.span.start), None, Some(THREAD_NAME), None, global, None, Some(0)], &[name])?;
+                .mixed(&[Some(process.span.start), None, known(THREAD_NAME), None, global, None, Some(0)], &[name])?;
         }
     }
     Ok(())

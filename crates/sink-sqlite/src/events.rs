@@ -1,6 +1,8 @@
 //! Each kind of event as a row of nsys's.
 
-use gpu_prof_core::{Batch, Figure, GpuWork, MemoryKind, NO_CORRELATION, ProcessId, RangeStyle, Run};
+use gpu_prof_core::{Batch, Figure, GpuWork, MemoryKind, ProcessId, RangeStyle, Run};
+use gpu_prof_nvidia_formats::nsys::{MARK, PUSH_POP, START_END};
+use gpu_prof_sqlite_draft::{link, size};
 use rusqlite::{Connection, Result};
 
 use crate::ids::Ids;
@@ -9,9 +11,6 @@ use crate::insert::{Insert, known, unless_zero};
 const WORK: &str = "start,end,deviceId,contextId,greenContextId,streamId,correlationId,globalPid,graphNodeId";
 const LAUNCH: &str = "demangledName,shortName,mangledName,gridX,gridY,gridZ,blockX,blockY,blockZ";
 pub const MARKERS: &str = "start,end,eventType,rangeId,globalTid,endGlobalTid,domainId,text";
-const MARK: i64 = 34;
-const PUSH_POP: i64 = 59;
-const START_END: i64 = 60;
 
 pub fn add(database: &Connection, ids: &mut Ids, run: &Run, process: ProcessId, batch: &Batch) -> Result<()> {
     let mut rows = Rows { database, ids, run, process };
@@ -100,14 +99,14 @@ impl Rows<'_> {
             let (kind, id) = if is_loose { (START_END, Some(self.ids.range_count)) } else { (PUSH_POP, None) };
             let (end_thread, domain) =
                 ((thread != end_thread).then_some(end_thread), self.ids.domain(self.process, own.domain, thread));
-            let numbers = [Some(own.span.start), Some(own.span.end), Some(kind), id, Some(thread), end_thread, domain];
+            let numbers = [Some(own.span.start), Some(own.span.end), known(kind), id, Some(thread), end_thread, domain];
             markers.mixed(&numbers, &[&names.get(own.name)])?;
         }
         batch.marks.iter().try_for_each(|own| {
             let thread = self.ids.thread(self.process, own.thread);
             let domain = self.ids.domain(self.process, own.domain, thread);
             markers
-                .mixed(&[Some(own.time), None, Some(MARK), None, Some(thread), None, domain], &[&names.get(own.name)])
+                .mixed(&[Some(own.time), None, known(MARK), None, Some(thread), None, domain], &[&names.get(own.name)])
         })
     }
 
@@ -125,14 +124,6 @@ impl Rows<'_> {
             samples.mixed(&[time, time, known(own.device), metric], &[&own.value.map(Figure::get)])
         })
     }
-}
-
-fn link(correlation: u64) -> Option<i64> {
-    (correlation != NO_CORRELATION).then_some(correlation as i64)
-}
-
-fn size(bytes: Option<u64>) -> Option<i64> {
-    bytes?.try_into().ok()
 }
 
 fn shapes(shapes: [[u32; 3]; 2]) -> [[Option<i64>; 3]; 2] {

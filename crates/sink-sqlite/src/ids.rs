@@ -3,10 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use gpu_prof_core::{FIRST_MADE_UP_ID, NameForm, NameId, Names, ProcessId, Queue, Run};
+use gpu_prof_nvidia_formats::nsys::ID_BITS;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// A global id is a thread id, then a pid, then a number for the machine.
-const ID_BITS: u32 = 24;
 const ID_MASK: i64 = (1 << ID_BITS) - 1;
 
 /// They are handed out as events need them, and their tables are written at the end.
@@ -22,8 +21,8 @@ pub struct Ids {
     pub domains: BTreeMap<(ProcessId, NameId), (i64, i64)>,
     /// By process, device, context and stream.
     pub streams: BTreeSet<(ProcessId, u32, u32, u32)>,
-    /// By device and counter.
-    pub metrics: BTreeMap<(u32, NameId), (i64, ProcessId)>,
+    /// By process, device and counter.
+    pub metrics: BTreeMap<(ProcessId, u32, NameId), i64>,
     /// Of the start/end ranges so far.
     pub range_count: i64,
 }
@@ -87,6 +86,6 @@ impl Ids {
 
     pub fn metric(&mut self, process: ProcessId, device: u32, counter: NameId) -> Option<i64> {
         let next = self.metrics.len() as i64;
-        Some(self.metrics.entry((device, counter)).or_insert((next, process)).0)
+        Some(*self.metrics.entry((process, device, counter)).or_insert(next))
     }
 }

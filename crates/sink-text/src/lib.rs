@@ -91,6 +91,19 @@ impl<Out: Write> TraceSink for TextSink<Out> {
                 format_args!("thread={}{}", own.thread, Detail("shapes", shapes)),
             )?;
         }
+        for own in &batch.collectives {
+            let communicator = Some(printable(run.names.get(own.communicator)).replace(' ', "_"));
+            let details = format_args!(
+                "thread={}{}{}{}{}{}",
+                own.thread,
+                link(own.correlation),
+                Detail("communicator", communicator.filter(|own| !own.is_empty())),
+                Detail("sequence", own.sequence),
+                Detail("bytes", own.bytes),
+                Detail("ranks", own.ranks)
+            );
+            line(own.span, "collective", run.names.get(own.operation), details)?;
+        }
         for mark in &batch.marks {
             line(
                 mark.span(),

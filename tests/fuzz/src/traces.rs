@@ -5,7 +5,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use gpu_prof_analysis::{
-    Analysis, Collectives, Filter, OperatorTimes, Report, Request, explain, terminal_lines, write_csv,
+    Analysis, Collectives, Explainer, Filter, OperatorTimes, Report, Request, terminal_lines, write_csv,
 };
 use gpu_prof_core::{Folder, Kinds, Rearranged, TraceSource, replay};
 use gpu_prof_import::Reading;
@@ -46,7 +46,9 @@ pub fn import(input: &[u8]) -> bool {
 }
 
 pub fn is_read(path: &Path) -> bool {
-    let Ok(source) = gpu_prof_import::open(&[path], Reading { kinds: Kinds::ALL, details: true, progress: &() }) else {
+    let Ok((source, _)) =
+        gpu_prof_import::open(&[path], Reading { kinds: Kinds::ALL, details: true, progress: &() }, &[])
+    else {
         return false;
     };
     report(source.into()).is_ok()
@@ -60,15 +62,18 @@ fn report(mut source: Rc<dyn TraceSource>) -> io::Result<()> {
     let (requests, mut selection) =
         (Vec::from_iter(Report::ALL.iter().map(Request::plain)), Filter::default().select(&*source)?);
     selection.leave_out_distorted(&*source)?;
-    let operators = OperatorTimes::of(&*source, &selection)?.into();
-    let mut analysis =
-        Analysis::new(source.run(), &requests, &selection).with_collectives(collectives).with_operators(operators);
+    let operators = Rc::new(OperatorTimes::of(&*source, &selection)?);
+    let mut analysis = Analysis::new(source.run(), &requests, &selection)
+        .with_collectives(Rc::clone(&collectives))
+        .with_operators(operators.clone());
     replay(&*source, &mut analysis)?.notes(source.run());
     for table in requests.iter().map(|request| analysis.table(request)) {
         write_csv(&table, &mut io::sink(), &())?;
         terminal_lines(&table, 80).take(4).for_each(drop);
     }
-    explain(&*source, &selection)?;
+    let mut explainer = Explainer::new(source.run(), &selection).with_collectives(collectives);
+    replay(&*source, &mut explainer)?;
+    explainer.explanation().name_operators(source.run(), &operators);
     replay(&*source, &mut PackWriter::new(io::sink())).map(drop)
 }
 

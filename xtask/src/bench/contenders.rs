@@ -21,12 +21,30 @@ pub enum Contender {
     Counting,
     /// gpu-prof with `--trace torch`.
     Operators,
-    /// With CPU and CUDA activities. Only for `train_step.py`.
+    /// gpu-prof with `--trace markers`.
+    Markers,
+    /// With CPU and CUDA activities. This and the next two are only for `train_step.py`, which starts them itself.
     TorchProfiler,
+    /// PyTorch's profiler with CUDA activities only.
+    Kineto,
+    /// Triton's profiler.
+    Proton,
     /// gpu-prof with `--start manual`, and no window yet.
     BeforeWindow,
     /// The same, once a window has been open for one turn.
     AfterWindow,
+}
+
+impl Contender {
+    /// The workload's `--under`.
+    fn in_workload(self) -> Option<&'static str> {
+        match self {
+            Contender::TorchProfiler => Some("torch"),
+            Contender::Kineto => Some("kineto"),
+            Contender::Proton => Some("proton"),
+            _ => None,
+        }
+    }
 }
 
 pub struct Contenders<'a> {
@@ -35,8 +53,14 @@ pub struct Contenders<'a> {
 }
 
 impl<'a> Contenders<'a> {
+    /// All but the floor.
+    pub fn without_gpu(rig: &'a Rig) -> Result<Self> {
+        shell::run(rig::nsys().arg("--version")).context("put nsys on the PATH, or its path in NSYS")?;
+        Ok(Contenders { rig, floor: String::new() })
+    }
+
     pub fn new(rig: &'a Rig) -> Result<Self> {
-        let toolkit = PathBuf::from(std::env::var_os("CUDA_HOME").unwrap_or("/usr/local/cuda".into()));
+        let toolkit = toolkit();
         let (floor, mut compile) = (rig.program("cupti_floor.so"), Command::new("c++"));
         compile.args(["-O2", "-shared", "-fPIC", "-o", &floor, &rig.source("cupti_floor.cpp"), "-lcupti"]);
         for folder in [toolkit.display().to_string(), toolkit.join("extras/CUPTI").display().to_string()] {
@@ -47,20 +71,23 @@ impl<'a> Contenders<'a> {
             ]);
         }
         shell::run(&mut compile).context("the floor needs the CUDA toolkit, at CUDA_HOME")?;
-        shell::run(rig::nsys().arg("--version")).context("put nsys on the PATH, or its path in NSYS")?;
         shell::run(Command::new("nvidia-smi").args(["--query-gpu=name,driver_version", "--format=csv,noheader"]))?;
-        Ok(Contenders { rig, floor })
+        Ok(Contenders { floor, ..Contenders::without_gpu(rig)? })
     }
 
     pub fn start(&self, contender: Contender, program: &[&str]) -> Result<Running> {
         let folder = self.rig.folder()?;
         let mut command = match contender {
-            Contender::Bare | Contender::Floor | Contender::TorchProfiler => Command::new("env"),
+            Contender::Bare | Contender::Floor => Command::new("env"),
+            _ if contender.in_workload().is_some() => Command::new("env"),
             Contender::Nsys => rig::nsys_profile(&folder),
             _ => self.rig.gpu_prof(),
         };
         match contender {
-            Contender::Bare | Contender::Nsys | Contender::TorchProfiler => &mut command,
+            Contender::Bare | Contender::Nsys | Contender::TorchProfiler | Contender::Kineto | Contender::Proton => {
+                &mut command
+            }
+            Contender::Markers => command.args(["run", "--trace=markers", "-o"]).arg(&folder).arg("--"),
             Contender::Floor => command.env("CUDA_INJECTION64_PATH", &self.floor),
             Contender::GpuProf => command.arg("run").arg("-o").arg(&folder).arg("--"),
             Contender::Counting => command.args(["run", "--counters", rig::SEVEN_METRICS, "-o"]).arg(&folder).arg("--"),
@@ -69,11 +96,15 @@ impl<'a> Contenders<'a> {
                 command.args(["run", "--start=manual", "-o"]).arg(&folder).arg("--")
             }
         };
-        command.args(program).args((contender == Contender::TorchProfiler).then_some("--under=torch"));
+        command.args(program).args(contender.in_workload().map(|name| format!("--under={name}")));
         let log = tempfile::NamedTempFile::new_in(&self.rig.scratch)?;
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log.reopen()?).spawn()?;
         Ok(Running { contender, out: BufReader::new(child.stdout.take().context("no pipe")?), child, folder, log })
     }
+}
+
+pub fn toolkit() -> PathBuf {
+    shell::variable("CUDA_HOME").unwrap_or("/usr/local/cuda".into())
 }
 
 pub struct Running {
@@ -103,6 +134,7 @@ impl Running {
     /// The next line of the workload's that holds `label`.
     pub fn line_with(&mut self, label: &str) -> Result<String> {
         match (&mut self.out).lines().map_while(Result::ok).find(|line| line.contains(label)) {
+            Some(line) if line.ends_with(" bytes 0") => bail!("{:?} wrote nothing", self.contender),
             Some(line) => Ok(line),
             None => bail!("{:?} printed no {label}:\n{}", self.contender, std::fs::read_to_string(&self.log)?),
         }
@@ -115,7 +147,8 @@ impl Running {
         let (status, log, bytes) =
             (self.child.wait()?, std::fs::read_to_string(&self.log)?, size_of_folder(&self.folder)?);
         let traced = match self.contender {
-            Contender::Bare | Contender::TorchProfiler => true,
+            Contender::Bare | Contender::TorchProfiler | Contender::Kineto | Contender::Proton => true,
+            Contender::Markers => log.contains("optimizer") && !log.contains("dropped"),
             Contender::BeforeWindow => log.contains("no window opened"),
             Contender::Floor => rig::figure(&log, "floor:")? > 0.0,
             Contender::Nsys => self.folder.join("trace.nsys-rep").exists(),

@@ -38,12 +38,16 @@ enum Part {
     Storm,
     /// The cost of a training step
     Train,
+    /// Its cost beside Kineto and Proton
+    Peers,
     /// Its cost with operators beside torch.profiler, and outside the windows of --start manual
     Torch,
     /// The cost of a launch before and after a window
     Residual,
     /// Time to the summary, size and memory at a million launches and at ten million
     Scale,
+    /// The cost of an NVTX range beside nsys, with no GPU
+    Markers,
     /// Each report beside `nsys stats`, with no GPU
     Reports,
     /// Reports on ever more kernels and ranges, with no GPU
@@ -66,7 +70,7 @@ enum Part {
 
 impl Part {
     fn needs_gpu(self) -> bool {
-        !matches!(self, Part::Reports | Part::Growth | Part::Export | Part::View | Part::Job)
+        !matches!(self, Part::Markers | Part::Reports | Part::Growth | Part::Export | Part::View | Part::Job)
     }
 }
 
@@ -92,6 +96,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             }
             Part::Train => overhead::compare(contenders()?, &training, "ms_per_step", rounds, &mut targets)?,
             Part::Torch => overhead::torch(contenders()?, &training, rounds, &mut targets)?,
+            Part::Peers => overhead::peers(contenders()?, &training, rounds)?,
+            Part::Markers => overhead::markers(&rig, rounds, &mut targets)?,
             Part::Residual => overhead::residual(&rig, rounds)?,
             Part::Scale => scale::measure(contenders()?, &mut targets)?,
             Part::Reports => reports::compare(&rig, rounds, &mut targets)?,

@@ -10,6 +10,7 @@ use anyhow::Result;
 use super::contenders::{Contender, Contenders};
 use super::{Targets, median, spread};
 use crate::rig::{Rig, figure};
+use crate::shell;
 
 const ALL: [Contender; 4] = [Contender::Bare, Contender::Floor, Contender::Nsys, Contender::GpuProf];
 /// After one that warms up and does not count.
@@ -47,19 +48,55 @@ pub fn compare(
 pub fn torch(contenders: &Contenders, program: &[&str], rounds: usize, targets: &mut Targets) -> Result<()> {
     use Contender::{AfterWindow, Bare, BeforeWindow, Operators, TorchProfiler};
     let all = [Bare, Operators, TorchProfiler, BeforeWindow, AfterWindow];
-    let results = (0..rounds)
-        .map(|round| one_round(contenders, all, program, "ms_per_step", round))
-        .collect::<Result<Vec<_>>>()?;
+    let results = over_bare(contenders, all, program, rounds)?;
     let over = |one: usize, other: usize| Vec::from_iter(results.iter().map(|result| result[one] / result[other]));
-    println!(
-        "a step over its bare time, which is {} ms",
-        spread(&Vec::from_iter(results.iter().map(|result| result[0])))
-    );
-    (1..all.len()).for_each(|at| println!("  {:<14} {}", format!("{:?}", all[at]), spread(&over(at, 0))));
     targets.at_most("--trace torch over torch.profiler", median(&over(1, 2)), 1.0);
     targets.at_most("before the first window, over bare", median(&over(3, 0)), 1.03);
     targets.at_most("between windows, over bare", median(&over(4, 0)), 1.03);
     Ok(())
+}
+
+/// A training step under the profilers that Python programs start themselves.
+pub fn peers(contenders: &Contenders, program: &[&str], rounds: usize) -> Result<()> {
+    let all = [Contender::Bare, Contender::GpuProf, Contender::Kineto, Contender::Proton];
+    over_bare(contenders, all, program, rounds).map(drop)
+}
+
+/// The cost of an NVTX push and pop, in a program that does nothing else.
+pub fn markers(rig: &Rig, rounds: usize, targets: &mut Targets) -> Result<()> {
+    let (program, contenders) = (rig.program("marker_storm"), Contenders::without_gpu(rig)?);
+    let toolkit = if crate::rig::is_packed() { super::contenders::toolkit() } else { shell::cuda_13()? };
+    let mut compile = Command::new("cc");
+    compile.args(["-O2", "-o", &program, &rig.source("marker_storm.c"), "-ldl", "-I"]).arg(toolkit.join("include"));
+    shell::run(&mut compile)?;
+    let all = [Contender::Bare, Contender::Nsys, Contender::Markers];
+    let round = |round| one_round(&contenders, all, &[&program, "100000", "turns"], "ns_per_pair", round);
+    let results = (0..rounds).map(round).collect::<Result<Vec<_>>>()?;
+    println!("an NVTX push and pop, in ns");
+    for (at, contender) in all.iter().enumerate() {
+        println!("  {:<8} {}", format!("{contender:?}"), spread(&Vec::from_iter(results.iter().map(|own| own[at]))));
+    }
+    let ratios = Vec::from_iter(results.iter().map(|[_, nsys, ours]| ours / nsys));
+    println!("  gpu-prof over nsys  {}", spread(&ratios));
+    targets.at_most("gpu-prof over nsys", median(&ratios), 1.0);
+    Ok(())
+}
+
+/// Prints each contender's training step over that of the first, and returns every round's times.
+fn over_bare<const N: usize>(
+    contenders: &Contenders,
+    all: [Contender; N],
+    program: &[&str],
+    rounds: usize,
+) -> Result<Vec<[f64; N]>> {
+    let round = |round| one_round(contenders, all, program, "ms_per_step", round);
+    let results = (0..rounds).map(round).collect::<Result<Vec<_>>>()?;
+    println!("a step over its bare time, which is {} ms", spread(&Vec::from_iter(results.iter().map(|own| own[0]))));
+    for (at, contender) in all.iter().enumerate().skip(1) {
+        let ratios = Vec::from_iter(results.iter().map(|own| own[at] / own[0]));
+        println!("  {:<14} {}", format!("{contender:?}"), spread(&ratios));
+    }
+    Ok(results)
 }
 
 /// The median turn of each contender.

@@ -24,6 +24,15 @@ pub struct Packages {
     pub built: Built,
 }
 
+impl Packages {
+    /// The wheel and what its extra `cu13` brings, for a machine with no network.
+    pub fn save_wheels(&self, folder: &Path) -> Result<()> {
+        let mut pip = Command::new("python3");
+        pip.args(["-m", "pip", "download", "--quiet", &format!("{}[cu13]", self.wheel.display()), "--dest"]);
+        shell::run(pip.arg(folder))
+    }
+}
+
 /// What both packages hold.
 pub struct Built {
     pub command: PathBuf,

@@ -28,7 +28,8 @@ pub fn gather() -> Result<String> {
         for file in Path::new(field("manifest_path")).with_file_name("").read_dir()? {
             let path = file?.path();
             let own = path.file_name().unwrap_or_default().to_string_lossy().to_uppercase();
-            if path.is_file() && ["LICEN", "COPYING", "COPYRIGHT", "NOTICE"].iter().any(|start| own.starts_with(start)) {
+            if path.is_file() && ["LICEN", "COPYING", "COPYRIGHT", "NOTICE"].iter().any(|start| own.starts_with(start))
+            {
                 let text = String::from_utf8_lossy(&std::fs::read(path)?).trim().to_owned();
                 texts.entry(text).or_default().push(name.clone());
             }

@@ -58,7 +58,8 @@ impl Trial {
         ensure!(plan.status.success() && is_own, "it did not use its own CUPTI, but {loaded:?}");
         println!("ok    the wheel with {extra} plans counters with its own {library}");
 
-        let script = "import gpu_prof_counters as c\ntry: c.Counters('ipc', 999)\nexcept c.CountersError as e: print(e)";
+        let script =
+            "import gpu_prof_counters as c\ntry: c.Counters('ipc', 999)\nexcept c.CountersError as e: print(e)";
         let refusal = text(self.bare(prefix.join("bin/python")).args(["-c", script]))?;
         ensure!(!refusal.is_empty() && !refusal.contains("libgpu_prof_counters"), "the library said: {refusal}");
         println!("ok    its Python library loads, and says of device 999: {}", refusal.trim());
@@ -68,7 +69,9 @@ impl Trial {
     fn tarball(&self, packages: &Packages) -> Result<()> {
         let (prefix, root) = (self.folder.path().join("tarball"), shell::root()?);
         std::fs::create_dir(&prefix)?;
-        shell::run(Command::new("tar").args(["--strip-components=1", "-xf"]).arg(&packages.tarball).current_dir(&prefix))?;
+        shell::run(
+            Command::new("tar").args(["--strip-components=1", "-xf"]).arg(&packages.tarball).current_dir(&prefix),
+        )?;
         self.try_in_every_home("the tarball", &prefix)?;
 
         let script = r#"set -e
@@ -148,7 +151,8 @@ impl Trial {
 
 /// The program's own ranges, and the simulated kernels.
 fn has_every_event(reports: &str) -> Result<()> {
-    let has_ranges = reports.lines().any(|row| row.ends_with(":model.layers.11.self_attention") && row.contains(",1000,"));
+    let has_ranges =
+        reports.lines().any(|row| row.ends_with(":model.layers.11.self_attention") && row.contains(",1000,"));
     ensure!(has_ranges && reports.contains("gemm"), "the reports are:\n{reports}");
     Ok(())
 }

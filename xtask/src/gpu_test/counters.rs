@@ -29,7 +29,7 @@ pub const CHECKS: &[(&str, Check)] = &[
     ("counters sampled", sampled),
 ];
 
-const KERNELS: [&str; 3] = ["add_one", "saxpy", "horner"];
+pub const KERNELS: [&str; 3] = ["add_one", "saxpy", "horner"];
 const INSTRUCTIONS: &str = "smsp__inst_executed.sum";
 const BYTES_READ: &str = "dram__bytes_read.sum";
 pub const TENSOR_OPERATIONS: f64 = 2.0 * 2048.0 * 2048.0 * 2048.0;
@@ -77,9 +77,7 @@ fn as_ncu(rig: &Rig) -> Result<String> {
         &rig.program("known_counts"),
         "3",
     ]))?;
-    let rows = String::from_utf8(csv)?.lines().filter(|line| line.starts_with('"')).collect::<Vec<_>>().join("\n");
-    let rows: Vec<BTreeMap<String, String>> =
-        csv::Reader::from_reader(rows.as_bytes()).deserialize().collect::<Result<_, _>>()?;
+    let rows = super::nvprof::rows(&String::from_utf8(csv)?, "ID")?;
     let theirs = |metric: &str| {
         KERNELS.map(|kernel| {
             let own = rows.iter().filter(|row| row["Kernel Name"].contains(kernel) && row["Metric Name"] == metric);
@@ -157,7 +155,6 @@ fn nothing_held_back(rig: &Rig) -> Result<String> {
     Ok("1,199,999 kernels after the measured one".to_owned())
 }
 
-/// Pitfall B20.
 fn peers(rig: &Rig) -> Result<String> {
     let program = [&rig.program("contention"), "peers"];
     let skipped = trace(rig, &["--counters=warps_launched"], &program)?.ended(0, &[NotMeasured])?;

@@ -68,7 +68,7 @@ fn as_nsys(rig: &Rig, theirs: &Path, traced: &Traced) -> Result<String> {
                 let row = row?;
                 let name = &row[row.len() - 1];
                 let key = match report {
-                    "cuda_gpu_kern_sum" => base_of(name),
+                    "cuda_gpu_kern_sum" => gpu_prof_core::symbol::base_name(name),
                     "nvtx_sum" => format!("{} {name}", &row[row.len() - 2]),
                     _ => format!("{name} {} MB", &row[0]),
                 };
@@ -84,12 +84,6 @@ fn as_nsys(rig: &Rig, theirs: &Path, traced: &Traced) -> Result<String> {
         "{} kernels, {} copies, {} memsets, {} ranges",
         counts.kernels, counts.copies, counts.memsets, counts.ranges
     ))
-}
-
-/// Of a demangled name, in our style or in nsys's.
-fn base_of(name: &str) -> String {
-    let name = name.replace("<unnamed>::", "").replace("(anonymous namespace)::", "");
-    name.split(['<', '(']).next().and_then(|head| head.rsplit([' ', ':']).next()).unwrap_or_default().to_owned()
 }
 
 fn zoo(rig: &Rig, flags: &[&str], library: &str) -> Result<String> {

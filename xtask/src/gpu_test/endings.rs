@@ -27,7 +27,7 @@ pub const TIMED_CHECKS: &[(&str, Check)] = &[
     ("killed under steady load, CUPTI 12.4", |rig| steady(rig, &[&with_cupti(rig, "12.4")])),
     ("killed while one stream spins", one_stream_spins),
     ("exit with a kernel running", unsynced),
-    ("a graph replayed past 2 million kernels (B9)", marathon),
+    ("a graph replayed past 2 million kernels", marathon),
 ];
 
 fn dies(rig: &Rig, how: &str, status: i32, warnings: &[ProblemKind]) -> Result<String> {

@@ -6,12 +6,12 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use gpu_prof_core::ProblemKind::Incomplete;
-use gpu_prof_core::{Discard, Kinds, TraceSource, replay};
+use gpu_prof_core::{Batch, CallRole, Kinds, ProcessId, Run, TraceSink, TraceSource, replay};
 use gpu_prof_recording::Recording;
 
 use super::Check;
 use super::traced::{Traced, same, trace};
-use crate::rig::{Rig, figure};
+use crate::rig::{self, Rig, figure};
 use crate::shell;
 
 pub const CHECKS: &[(&str, Check)] = &[
@@ -22,10 +22,10 @@ pub const CHECKS: &[(&str, Check)] = &[
 
 /// They watch a clock or the GPU's memory.
 pub const TIMED_CHECKS: &[(&str, Check)] =
-    &[("a job with a killed rank", killed), ("30 million kernels of a graph (B9)", graph)];
+    &[("a job with a killed rank", killed), ("30 million kernels of a graph", graph)];
 
 fn under_mpirun(rig: &Rig, folder: &Path) -> Command {
-    let mut mpirun = Command::new("mpirun");
+    let mut mpirun = rig::limited("mpirun");
     mpirun.envs([("OMPI_ALLOW_RUN_AS_ROOT", "1"), ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1")]);
     mpirun.args(["--oversubscribe", "-n", "4"]).arg(rig.pack.join("gpu-prof")).args(["run", "-o"]).arg(folder);
     mpirun.args(["--", "python3", &rig.source("ranks.py")]);
@@ -33,7 +33,7 @@ fn under_mpirun(rig: &Rig, folder: &Path) -> Command {
 }
 
 fn under_torchrun(rig: &Rig, folder: &Path) -> Command {
-    let mut run = rig.gpu_prof();
+    let mut run = rig.limited_gpu_prof();
     run.args(["run", "-o"]).arg(folder).args(["--", "python3", "-m", "torch.distributed.run", "--standalone"]);
     run.args(["--local-addr=127.0.0.1", "--nproc-per-node=4", &rig.source("ranks.py")]);
     run
@@ -57,7 +57,9 @@ fn loaders(rig: &Rig, launcher: fn(&Rig, &Path) -> Command) -> Result<String> {
     let traced = Traced::by(launcher(rig, &folder).arg("loader"), &folder)?.ended(0, &[])?;
     let wanted = BTreeMap::from_iter((0..4).map(|rank| (Some(rank), 10 + rank as usize)));
     same("kernels by rank", kernels_by_rank(&folder)?, wanted)?;
-    same("the workers' ranges and the processes", (traced.events.ranges.len(), traced.run.processes.len()), (46, 12))?;
+    // torchrun's own process may open the GPU too, and has no rank.
+    let ranked = traced.run.processes.iter().filter(|process| process.rank.is_some()).count();
+    same("the workers' ranges and the ranks' processes", (traced.events.ranges.len(), ranked), (46, 12))?;
     same("summaries", traced.stderr.matches("For every row").count(), 1)?;
     Ok("10 to 13 kernels on ranks 0 to 3, 46 ranges of eight workers, and one summary".to_owned())
 }
@@ -77,6 +79,7 @@ fn killed(rig: &Rig) -> Result<String> {
         "{}",
         traced.stderr
     );
+    ensure!(traced.status != Some(0), "the job has passed for a success");
     traced.says("The trace is incomplete")?;
     Ok(format!("{kept} of its 201 kernels are kept, {lost:.2} s are lost, and it is reported"))
 }
@@ -90,11 +93,24 @@ fn collectives(rig: &Rig) -> Result<String> {
         told,
         Vec::from_iter((0..5).map(|sequence| ("AllReduce", Some(sequence), Some(4000), Some(1)))),
     )?;
+    let launches = || traced.events.calls.iter().filter(|call| call.role == CallRole::Launch);
+    let within = all
+        .iter()
+        .map(|own| launches().filter(|call| call.thread == own.thread && own.span.contains(call.span)).count());
+    same("launches in each", Vec::from_iter(within), [1; 5])?;
     Ok(format!("five all-reduces on {}", names.get(all[0].communicator)))
 }
 
+struct Discard;
+
+impl TraceSink for Discard {
+    fn write(&mut self, _: &Run, _: ProcessId, _: &Batch) -> std::io::Result<()> {
+        Ok(())
+    }
+}
+
 fn graph(rig: &Rig) -> Result<String> {
-    let (folder, mut run) = (rig.folder()?, rig.gpu_prof());
+    let (folder, mut run) = (rig.folder()?, rig.limited_gpu_prof());
     let printed = shell::output(run.args(["run", "-o"]).arg(&folder).args(["--", &rig.program("graph_storm"), "30"]))?;
     // A time of zero is an impossible one, and so a warning.
     let health = replay(&Recording::open(&[&folder])?, &mut Discard)?;

@@ -42,7 +42,7 @@ fn compile_and_run(rig: &Rig, source: impl AsRef<Path>) -> Result<String> {
 }
 
 /// Each example adds to 100 floats and to 50, in turn.
-fn adds(printed: String) -> Result<String> {
+pub fn adds(printed: String) -> Result<String> {
     let lines = printed.lines().filter(|line| line.contains("flop_count_sp"));
     let counts = lines.map(|line| figure(line, "flop_count_sp")).collect::<Result<Vec<_>>>()?;
     same("flop_count_sp", &counts, &[100.0, 50.0]).map(|()| format!("flop_count_sp {counts:?}"))

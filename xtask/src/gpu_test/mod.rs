@@ -12,6 +12,7 @@ mod processes;
 mod rocprofv2;
 mod torch;
 mod traced;
+mod wheel;
 mod windows;
 
 use std::sync::Mutex;
@@ -65,6 +66,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
                 nvprof::CHECKS,
                 answers::CHECKS,
                 torch::CHECKS,
+                wheel::CHECKS,
             ]
             .concat(),
         )

@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::Check;
+use super::counters::KERNELS;
 use super::traced::same;
 use crate::rig::{self, Rig};
 use crate::shell;
@@ -17,12 +18,10 @@ pub const CHECKS: &[(&str, Check)] = &[
     ("nvprof --metrics all", every_metric),
 ];
 
-const KERNELS: [&str; 3] = ["add_one", "saxpy", "horner"];
-
 type Row = BTreeMap<String, String>;
 
 /// The rows of every CSV table in `text`, each under its own table's header.
-fn rows(text: &str, first_header: &str) -> Result<Vec<Row>> {
+pub fn rows(text: &str, first_header: &str) -> Result<Vec<Row>> {
     let lines = Vec::from_iter(text.lines().filter(|line| line.starts_with('"')));
     let mut rows = Vec::new();
     for table in lines.chunk_by(|_, next| !next.starts_with(&format!("\"{first_header}\","))) {

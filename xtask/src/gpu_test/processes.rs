@@ -8,11 +8,11 @@ use super::traced::{Traced, same, trace};
 use crate::rig::Rig;
 
 pub const CHECKS: &[(&str, Check)] = &[
-    ("beside torch.profiler (B7)", torch_profiler),
+    ("beside torch.profiler", torch_profiler),
     ("a multiprocessing pool", pool),
-    ("a client that takes the buffers (B7)", rival),
-    ("forks during flushes (B2)", forks),
-    ("workers that _exit and exec (B6)", workers),
+    ("a client that takes the buffers", rival),
+    ("forks during flushes", forks),
+    ("workers that _exit and exec", workers),
     ("a CUPTI that is missing", missing_cupti),
 ];
 

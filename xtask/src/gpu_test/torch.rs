@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{BufRead, BufReader, Write};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use anyhow::{Context, Result, ensure};
 use gpu_prof_core::{Batch, NameForm, Span, TraceSource, replay, symbol};
@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::Check;
 use super::traced::{Traced, same, trace};
-use crate::rig::Rig;
+use crate::rig::{self, Rig};
 use crate::shell;
 
 pub const CHECKS: &[(&str, Check)] =
@@ -19,7 +19,7 @@ pub const CHECKS: &[(&str, Check)] =
 
 fn operators(rig: &Rig) -> Result<String> {
     let (script, kept) = (rig.source("train_step.py"), rig.folder()?.join("operators.json"));
-    shell::output(Command::new("python3").args([&script, "--steps=20", "--under=torch", "--keep"]).arg(&kept))?;
+    shell::output(rig::limited("python3").args([&script, "--steps=20", "--under=torch", "--keep"]).arg(&kept))?;
     let theirs: BTreeMap<String, BTreeMap<String, f64>> = serde_json::from_slice(&std::fs::read(kept)?)?;
     let flags = ["--trace=torch", "--start=range:step", "--skip=5"];
     let traced = trace(rig, &flags, &["python3", &script, "--steps=20"])?.ended(0, &[])?;
@@ -53,7 +53,7 @@ fn kernels_by_operator(traced: &Traced) -> BTreeMap<&str, BTreeSet<String>> {
 }
 
 fn server(rig: &Rig) -> Result<String> {
-    let (folder, mut run) = (rig.folder()?, rig.gpu_prof());
+    let (folder, mut run) = (rig.folder()?, rig.limited_gpu_prof());
     run.args(["run", "-q", "--start=manual", "-o"]).arg(&folder).args(["--", "python3", &rig.source("server.py")]);
     let mut server = run.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
     let (mut requests, mut answers) =

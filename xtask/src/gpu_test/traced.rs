@@ -23,7 +23,7 @@ pub struct Traced {
 
 pub fn trace(rig: &Rig, flags: &[&str], program: &[&str]) -> Result<Traced> {
     let folder = rig.folder()?;
-    Traced::by(rig.gpu_prof().arg("run").arg("-o").arg(&folder).args(flags).arg("--").args(program), &folder)
+    Traced::by(rig.limited_gpu_prof().arg("run").arg("-o").arg(&folder).args(flags).arg("--").args(program), &folder)
 }
 
 /// The flag that picks one of the pack's CUPTIs.

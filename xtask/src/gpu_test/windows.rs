@@ -11,7 +11,7 @@ pub const CHECKS: &[(&str, Check)] = &[
     ("profiler-api", |rig| only_inside(rig, &[])),
     ("profiler-api, all calls", |rig| only_inside(rig, &["--trace=gpu,api-all"])),
     ("profiler-api, CUPTI 12.4", |rig| only_inside(rig, &[&with_cupti(rig, "12.4")])),
-    ("a graph built before two windows (B8, B17)", |rig| graph(rig, &["--start=profiler-api"])),
+    ("a graph built before two windows", |rig| graph(rig, &["--start=profiler-api"])),
     ("a graph built before two windows, by range", |rig| graph(rig, &["--start=range:replays"])),
     ("a graph built before two windows, CUPTI 12.4", |rig| {
         graph(rig, &["--start=profiler-api", &with_cupti(rig, "12.4")])

@@ -2,7 +2,7 @@
 //! `_exit`, which runs no handler, so such calls are redirected through here.
 
 use std::ffi::{c_char, c_int, c_void};
-use std::sync::atomic::{AtomicI32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
 
 use gpu_prof_interpose::Redirect;
 
@@ -24,20 +24,24 @@ fn ask(request: Request) {
 pub fn watch_exit() {
     extern "C" fn note_status(status: c_int, _: *mut c_void) {
         EXIT_STATUS.store(status, Ordering::Relaxed);
+        close_if_second();
     }
     // SAFETY: the agent is never unloaded.
     unsafe { on_exit(note_status, std::ptr::null_mut()) };
 }
 
-/// It runs after every exit handler, so it sees the ranges that static destructors close.
+/// It runs after the program's exit handlers, so it sees the ranges that static destructors close.
 #[used]
 #[unsafe(link_section = ".fini_array")]
-static ON_UNLOAD: extern "C" fn() = {
-    extern "C" fn close() {
+static ON_UNLOAD: extern "C" fn() = close_if_second;
+
+/// A handler that was registered before `main` runs after the unloading, and only the handler is told the status.
+extern "C" fn close_if_second() {
+    static IS_SECOND: AtomicBool = AtomicBool::new(false);
+    if IS_SECOND.swap(true, Ordering::Relaxed) {
         ask(Request::Exit(EXIT_STATUS.load(Ordering::Relaxed)));
     }
-    close
-};
+}
 
 /// Handlers run in reverse order, so this one comes before those of the vendor's libraries.
 pub fn stop_gpu_at_exit() {

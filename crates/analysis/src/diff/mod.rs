@@ -5,7 +5,6 @@ mod noise;
 mod profile;
 mod table;
 
-use gpu_prof_core::text;
 pub use profile::{Profile, Profiler};
 use serde::Serialize;
 
@@ -141,14 +140,23 @@ impl Diff {
 
 fn ratio_of_instances(base: &Profile, new: &Profile, range: &str) -> Result<f64, String> {
     let count = |profile: &Profile, which: &str| {
-        let ranges =
-            profile.timings.keys().filter_map(|key| if let Key::Range(name) = key { Some(&**name) } else { None });
-        let hint = match text::nearest(range, &Vec::from_iter(ranges)) {
-            Some(name) => format!("The nearest name is \"{}\"", text::fit(name, 60)),
-            None => "`gpu-prof stats -r ranges` lists them".to_owned(),
+        let ranges = || {
+            profile.timings.iter().filter_map(|(key, own)| match key {
+                Key::Range(name) => Some((&**name, own.count)),
+                _ => None,
+            })
         };
-        let own = profile.timings.get(&Key::Range(range.to_owned()));
-        own.map(|own| own.count as f64).ok_or(format!("the {which} run has no range \"{range}\". {hint}"))
+        let is_named = |(key, _): &(&str, u64)| {
+            let in_domain =
+                |(domain, name): (&str, &str)| gpu_prof_core::names_range(range, domain.as_bytes(), name.as_bytes());
+            key.split_once(':').is_some_and(in_domain)
+        };
+        let exact = ranges().find(|&(key, _)| key == range).map(|(_, count)| count);
+        let count = exact.or_else(|| ranges().filter(is_named).map(|(_, count)| count).reduce(u64::saturating_add));
+        count.map(|count| count as f64).ok_or_else(|| {
+            let hint = crate::filter::hint_for_range(range, &Vec::from_iter(ranges().map(|(key, _)| key)));
+            format!("the {which} run has no range \"{range}\". {hint}")
+        })
     };
     let before = count(base, "base")?;
     Ok(count(new, "new")? / before)

@@ -39,6 +39,7 @@ pub struct Timings {
 
 /// A sink that applies the selection itself.
 pub struct Profiler<'a> {
+    last_measured: Option<(ProcessId, gpu_prof_core::GpuWork, NameId)>,
     selection: &'a Selection,
     by_name: FxHashMap<Name, Timings>,
 }
@@ -50,7 +51,7 @@ pub struct Profile {
 
 impl<'a> Profiler<'a> {
     pub fn new(selection: &'a Selection) -> Self {
-        Profiler { selection, by_name: FxHashMap::default() }
+        Profiler { last_measured: None, selection, by_name: FxHashMap::default() }
     }
 
     pub fn profile(self, run: &Run) -> Profile {
@@ -153,9 +154,12 @@ impl TraceSink for Profiler<'_> {
             self.add(Name::of_range(own), Clock::Host, sized(None), span);
         }
         for values in selected.measured_launches() {
+            // A chunk can end in the middle of a launch's values.
+            let launch = Some((process, values[0].work, values[0].kernel));
+            let is_continued = std::mem::replace(&mut self.last_measured, launch) == launch;
             let timings = self.add(Name::Kernel(values[0].kernel, None), Clock::Device, sized(None), None);
             // Another profiler's measured launches are among its kernels too.
-            timings.count -= u64::from(owner.imported_from.is_some());
+            timings.count -= u64::from(is_continued || owner.imported_from.is_some());
             for (counter, value) in values.iter().filter_map(|own| Some((run.names.get(own.counter), own.value?))) {
                 let new = || (owner.unit_of(counter).to_owned(), Vec::new());
                 timings.counters.entry(counter.to_owned()).or_insert_with(new).1.push(value.get());

@@ -15,22 +15,8 @@ mod split;
 mod startup;
 mod steady;
 
-use std::io;
-
 pub use explanation::*;
 pub use gather::Explainer;
-use gpu_prof_core::{TraceSource, replay};
-
-use crate::{Collectives, OperatorTimes, Selection};
-
-/// Counters are told apart from the rest only if [`Selection::leave_out_distorted`] has been called.
-pub fn explain(source: &dyn TraceSource, selection: &Selection) -> io::Result<Explanation> {
-    let mut explainer = Explainer::new(source.run(), selection).with_collectives(Collectives::of(source)?.into());
-    replay(source, &mut explainer)?;
-    let mut explanation = explainer.explanation();
-    explanation.name_operators(source.run(), &OperatorTimes::of(source, selection)?);
-    Ok(explanation)
-}
 
 impl Explainer<'_> {
     /// Of all that it was given.

@@ -2,7 +2,9 @@
 
 use std::io;
 
-use gpu_prof_core::{GpuWork, Kinds, NO_CORRELATION, NameId, Names, Problem, ProblemKind, Span, TraceSource, text};
+use gpu_prof_core::{
+    GpuWork, Kinds, NO_CORRELATION, NameId, Names, Problem, ProblemKind, Span, TraceSource, names_range, text,
+};
 use rustc_hash::FxHashMap;
 
 /// Those of one process.
@@ -10,8 +12,10 @@ use rustc_hash::FxHashMap;
 pub struct Instances {
     /// Sorted and apart.
     spans: Vec<Span>,
-    /// By correlation, whether a call was made in one of them.
-    is_inside: FxHashMap<u64, bool>,
+    /// By correlation, the place in `spans` of the one that a call was made in. It grows with the trace's calls.
+    made_in: FxHashMap<u64, Option<u32>>,
+    /// The same as `spans`, each drawn out to the end of the work launched in it. Only a trace with samples has them.
+    with_work: Vec<Span>,
 }
 
 impl Instances {
@@ -20,23 +24,33 @@ impl Instances {
         if let Some(index) = index {
             spans = Vec::from_iter(spans.get(index).copied());
         }
-        spans.dedup_by(|next, last| (next.start <= last.end).then(|| *last = last.union(*next)).is_some());
+        join_touching(&mut spans);
         Instances { spans, ..Instances::default() }
     }
 
-    /// Those that can touch `span`.
-    fn near(&self, span: Span) -> impl Iterator<Item = &Span> {
-        self.spans[self.spans.partition_point(|own| own.end < span.start)..].iter().take(2)
+    pub fn overlap(&self, span: Span) -> bool {
+        near(&self.spans, span).any(|(_, own)| own.overlaps(span))
     }
 
-    pub fn overlap(&self, span: Span) -> bool {
-        self.near(span).any(|own| own.overlaps(span))
+    /// Whether one of them, or the GPU on its behalf, was at work during some of `span`.
+    pub fn overlap_with_work(&self, span: Span) -> bool {
+        near(&self.with_work, span).any(|(_, own)| own.overlaps(span))
     }
 
     /// By any thread. Work whose call is not in the trace goes by when it ran.
     pub fn launched(&self, work: &GpuWork) -> bool {
-        self.is_inside.get(&work.correlation).copied().unwrap_or_else(|| self.overlap(work.span))
+        self.made_in.get(&work.correlation).map_or_else(|| self.overlap(work.span), Option::is_some)
     }
+}
+
+fn join_touching(sorted: &mut Vec<Span>) {
+    sorted.dedup_by(|next, last| (next.start <= last.end).then(|| *last = last.union(*next)).is_some());
+}
+
+/// Those of `spans` that can touch `span`, with their places.
+fn near(spans: &[Span], span: Span) -> impl Iterator<Item = (usize, &Span)> {
+    let first = spans.partition_point(|own| own.end < span.start);
+    (first..).zip(&spans[first..]).take(2)
 }
 
 pub fn find(source: &dyn TraceSource, wanted: &str, problems: &mut Vec<Problem>) -> io::Result<Vec<Instances>> {
@@ -63,31 +77,50 @@ pub fn find(source: &dyn TraceSource, wanted: &str, problems: &mut Vec<Problem>)
     let most = spans.iter().map(Vec::len).max().unwrap_or(0);
     if most <= index.unwrap_or(0) {
         let names: Vec<_> = matches.keys().map(|&(_, name)| run.names.get(name)).collect();
-        problems.push(no_match(wanted, most, text::nearest(readings[1].unwrap_or(wanted), &names)));
+        let numbered = most.checked_sub(1).map(|last| format!("Its instances are numbered from 0 to {last}"));
+        let remedy = numbered.unwrap_or_else(|| hint(readings[1].unwrap_or(wanted), &names));
+        problems.push(Problem::new(ProblemKind::NoMatch, format!("The trace has no range \"{wanted}\""), remedy));
     }
 
     let mut all: Vec<_> = spans.into_iter().map(|spans| Instances::new(spans, index)).collect();
     source.read(Kinds::CALLS, &mut |process, batch| {
         let instances = &mut all[process.0];
         for call in batch.calls.iter().filter(|call| call.correlation != NO_CORRELATION && call.span.is_possible()) {
-            let is_inside = instances.near(call.span).any(|own| own.contains(call.span));
-            *instances.is_inside.entry(call.correlation).or_default() |= is_inside;
+            let around = near(&instances.spans, call.span).find(|(_, own)| own.contains(call.span));
+            let known = instances.made_in.entry(call.correlation).or_default();
+            *known = known.or(around.map(|(at, _)| at as u32));
         }
         Ok(())
     })?;
+    if source.count(Kinds::SAMPLES) > 0 {
+        add_work(source, &mut all)?;
+    }
     Ok(all)
 }
 
-fn is_named(names: &Names, (domain, name): (NameId, NameId), text: &str) -> bool {
-    let (domain, name) = (names.get(domain), names.get(name));
-    text == name || text == format!("{name}@{domain}") || text == format!("{domain}:{name}")
+fn add_work(source: &dyn TraceSource, all: &mut [Instances]) -> io::Result<()> {
+    all.iter_mut().for_each(|own| own.with_work = own.spans.clone());
+    source.read(Kinds::GPU_WORK, &mut |process, batch| {
+        let Instances { made_in, with_work, .. } = &mut all[process.0];
+        for work in batch.gpu_work().filter(|work| work.span.is_possible()) {
+            if let Some(&Some(at)) = made_in.get(&work.correlation) {
+                with_work[at as usize].end = with_work[at as usize].end.max(work.span.end);
+            }
+        }
+        Ok(())
+    })?;
+    all.iter_mut().for_each(|own| join_touching(&mut own.with_work));
+    Ok(())
 }
 
-fn no_match(wanted: &str, instances: usize, nearest: Option<&str>) -> Problem {
-    let remedy = match nearest {
-        _ if instances > 0 => format!("Its instances are numbered from 0 to {}", instances - 1),
+fn is_named(names: &Names, (domain, name): (NameId, NameId), text: &str) -> bool {
+    names_range(text, names.get(domain).as_bytes(), names.get(name).as_bytes())
+}
+
+/// The remedy for a name that is none of a trace's `ranges`.
+pub fn hint(wanted: &str, ranges: &[&str]) -> String {
+    match text::nearest(wanted, ranges) {
         Some(name) => format!("The nearest name is \"{}\"", text::fit(name, 60)),
         None => "`gpu-prof stats -r ranges` lists them".to_owned(),
-    };
-    Problem::new(ProblemKind::NoMatch, format!("The trace has no range \"{wanted}\""), remedy)
+    }
 }

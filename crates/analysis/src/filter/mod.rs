@@ -8,10 +8,11 @@ use std::collections::BTreeSet;
 use std::io;
 
 use gpu_prof_core::{
-    Batch, Collective, Counts, GpuWork, Health, Kinds, NO_CORRELATION, NameForm, NameId, Nanos, Problem, ProblemKind,
-    ProcessId, Run, Span, Stretch, TraceSink, TraceSource,
+    Batch, Collective, Counts, GpuWork, Health, Kinds, NO_CORRELATION, NameId, Nanos, Problem, ProblemKind, ProcessId,
+    Run, Sample, Span, Stretch, TraceSink, TraceSource, symbol,
 };
 use instances::Instances;
+pub(crate) use instances::hint as hint_for_range;
 use regex::Regex;
 use rustc_hash::FxHashMap;
 
@@ -175,8 +176,7 @@ impl Selection {
 
     fn has_kernel(&self, run: &Run, name: NameId) -> bool {
         let Some(pattern) = &self.filter.kernels else { return true };
-        let forms = [NameForm::Mangled, NameForm::Demangled, NameForm::Base];
-        let search = || forms.into_iter().any(|form| pattern.is_match(&run.names.kernel(name, form)));
+        let search = || symbol::in_any_form(run.names.get(name), |form| pattern.is_match(form));
         *self.has_kernel.borrow_mut().entry(name).or_insert_with(search)
     }
 
@@ -201,7 +201,10 @@ impl Selection {
         batch.operators.retain(|operator| self.has_host_event(process, operator.span));
         batch.marks.retain(|mark| self.has_host_event(process, mark.span()));
         batch.measurements.retain(|own| self.has_launch(run, process, &own.work, own.kernel));
-        batch.samples.retain(|sample| self.window.overlaps(sample.span) && self.has_device(sample.device));
+        batch.samples.retain(|&Sample { span, device, .. }| {
+            let is_in_range = self.instances.as_ref().is_none_or(|all| all[process.0].overlap_with_work(span));
+            self.window.overlaps(span) && self.has_device(device) && is_in_range
+        });
         batch.collectives.retain(|&Collective { span, correlation, .. }| match &self.instances {
             Some(all) if correlation != NO_CORRELATION => {
                 self.window.overlaps(span)

@@ -135,7 +135,7 @@ impl Report {
             title: "Each push/pop range",
             subject: "push/pop ranges",
             options: &[],
-            needs: Needs { kept: Kinds::RANGES, ..Needs::NOTHING },
+            needs: Needs { kept: Kinds::RANGES, lineage: true, ..Needs::NOTHING },
             build: range_trace::table,
         },
         Report {
@@ -144,7 +144,7 @@ impl Report {
             title: "Nested ranges, with their GPU work",
             subject: "ranges",
             options: FORMS,
-            needs: Needs::LAUNCHES_AND_RANGES,
+            needs: Needs { lineage: true, ..Needs::LAUNCHES_AND_RANGES },
             build: range_tree::table,
         },
         Report {

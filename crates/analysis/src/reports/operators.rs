@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use gpu_prof_core::NameId;
 
 use crate::analysis::Material;
-use crate::naming::Name;
+use crate::naming::{Name, Synonyms};
 use crate::number::Number;
 use crate::table::{Cell, Column, Table};
 
@@ -17,6 +17,8 @@ pub fn table(material: Material<'_>) -> Table<'_> {
         true => Vec::from_iter(times.sums.iter().map(|(&key, sum)| (key, sum.clone()))),
         false => Vec::from_iter(times.by_name().into_iter().map(|(name, sum)| ((name, NameId::default()), sum))),
     };
+    let mut synonyms = Synonyms::of_kernels(naming);
+    rows.iter_mut().for_each(|(_, sum)| sum.merge_synonyms(&mut synonyms));
     rows.sort_by_cached_key(|&((name, shapes), ref sum)| {
         (Reverse((sum.gpu_time(), sum.total_gpu_time, sum.cpu_time)), [name, shapes].map(|id| naming.run.names.get(id)))
     });

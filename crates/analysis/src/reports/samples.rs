@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use gpu_prof_core::{NameId, Nanos, Sample, Span};
+use gpu_prof_core::{NameId, Nanos, ProcessId, Sample, Span};
 
 use crate::analysis::{Kept, Material};
 use crate::launches::wholly_in;
@@ -36,7 +36,7 @@ struct Tally {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Subject {
-    Device(u32),
+    Device(ProcessId, u32),
     Named(Name),
 }
 
@@ -55,7 +55,7 @@ pub fn table(material: Material<'_>) -> Table<'_> {
     for kept in material.processes {
         let devices = report.series_of(kept);
         devices.keys().for_each(|&device| {
-            report.add(Subject::Device(device), &devices, [(device, Span::new(Nanos::MIN, Nanos::MAX))])
+            report.add(Subject::Device(kept.id, device), &devices, [(device, Span::new(Nanos::MIN, Nanos::MAX))])
         });
         for (work, (_, kernel)) in kept.launches.work.iter().filter_map(|work| Some((work, work.kernel?))) {
             report.add(
@@ -78,6 +78,7 @@ pub fn table(material: Material<'_>) -> Table<'_> {
     }
     columns.push(Column::name("Name", "Name"));
     let time = |tally: &Tally| tally.sums.iter().map(|&(time, _)| time).max().unwrap_or(0);
+    let is_alone = material.processes.iter().filter(|kept| !kept.events.samples.is_empty()).count() == 1;
     let mut rows = Vec::from_iter(tallies);
     rows.sort_by_key(|(subject, tally)| (kind(*subject), Reverse(time(tally))));
     Table::new(columns, material.naming, rows, move |(subject, tally), cells| {
@@ -91,7 +92,10 @@ pub fn table(material: Material<'_>) -> Table<'_> {
             });
         }
         cells.push(match *subject {
-            Subject::Device(device) => Cell::Text(format!("GPU {device}")),
+            Subject::Device(_, device) if is_alone => Cell::Text(format!("GPU {device}")),
+            Subject::Device(id, device) => {
+                Cell::Text(format!("GPU {device} of {}", material.processes[id.0].process.title()))
+            }
             Subject::Named(name) => Cell::Name(name),
         });
     })
@@ -99,7 +103,7 @@ pub fn table(material: Material<'_>) -> Table<'_> {
 
 fn kind(subject: Subject) -> &'static str {
     match subject {
-        Subject::Device(_) => "device",
+        Subject::Device(..) => "device",
         Subject::Named(Name::Kernel(..)) => "kernel",
         Subject::Named(_) => "range",
     }

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use gpu_prof_core::{Progress, text};
+use gpu_prof_core::Progress;
 use rustc_hash::FxHashMap;
 
 use crate::naming::{Name, Naming};
@@ -14,14 +14,15 @@ const MEGABYTE: u128 = 1_000_000;
 pub fn write_csv(table: &Table<'_>, out: &mut dyn Write, progress: &dyn Progress) -> io::Result<()> {
     let header = |column: &Column| {
         let mut cell = String::new();
-        text::push_csv(&column.header, true, &mut cell);
+        gpu_prof_core::csv::push_cell(&column.header, true, &mut cell);
         cell
     };
     let headers: Vec<_> = table.columns.iter().map(header).collect();
     out.write_all((headers.join(",") + "\n").as_bytes())?;
     let leads = (0..headers.len()).map(|index| if index == 0 { "" } else { "," }.to_owned()).collect();
     // A tree's dashes are no formula.
-    let push_text = |text: &str, is_indented: bool, out: &mut String| text::push_csv(text, !is_indented, out);
+    let push_text =
+        |text: &str, is_indented: bool, out: &mut String| gpu_prof_core::csv::push_cell(text, !is_indented, out);
     write_rows(table, &Dialect { leads, row_ends: ["\n"; 2], empty: "", push_text }, out, progress)
 }
 

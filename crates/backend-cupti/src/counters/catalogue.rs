@@ -25,7 +25,7 @@ pub fn profiler_for(library: Option<&Path>, driver: Option<&Driver>) -> Result<P
         (Some(path), _) => locate::load_suitable(path, driver.map_or(ANY_DRIVER, Driver::version))
             .map_err(|why| failed(format!("{} {why}", path.display()), "Name another CUPTI")),
         (None, _) => locate::load_for_counters(None, driver.map_or(ANY_DRIVER, Driver::version))
-            .map_err(|_| failures::none_found()),
+            .map_err(|refusals| failures::none_usable(&refusals, driver.map(Driver::version))),
     };
     profiler_of(&Arc::new(cupti?))
 }

@@ -31,8 +31,10 @@ pub fn suits_driver(cupti: &Cupti, driver: Release) -> Result<(), Problem> {
     Err(failed(cause, remedy))
 }
 
-pub fn none_found() -> Problem {
-    failed("No CUPTI library was found", format!("Get one with {ANOTHER_CUPTI}, or name one in GPU_PROF_CUPTI_LIBRARY"))
+pub fn none_usable(refusals: &[String], driver: Option<Release>) -> Problem {
+    let any = || format!("Get one with {ANOTHER_CUPTI}, or name one in GPU_PROF_CUPTI_LIBRARY");
+    let cause = if refusals.is_empty() { "No CUPTI library was found".to_owned() } else { refusals.join("; ") };
+    failed(cause, driver.filter(|_| !refusals.is_empty()).map_or_else(any, crate::problems::install_cupti))
 }
 
 /// `doing` completes "while ...".

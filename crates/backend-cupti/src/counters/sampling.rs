@@ -67,8 +67,7 @@ impl Sampling {
         let (what, when) = ((&set.config[..], &set.names), (self.counting.interval, has_timer));
         let sampler = Sampler::start(&self.profiler, device, what, when, self.counting.most_at_once)
             .map_err(|status| explain(&self.profiler.cupti, "starting to sample them", &status))?;
-        host.report(Fact::Counters(resolved.counters.clone()));
-        resolved.warnings.iter().for_each(|warning| host.report(Fact::Problem(warning.clone())));
+        resolved.report(host);
         let names = resolved.counters.iter().map(|counter| host.intern(counter.name.as_bytes())).collect();
         Ok(Sampled { sampler, set, resolved, natives, names, reached: monotonic_now(), has_samples: false })
     }

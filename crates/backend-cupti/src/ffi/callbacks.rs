@@ -1,7 +1,6 @@
 //! Where CUPTI, and the program's own CUPTI client, call us. No panic gets out of here.
 
 use std::ffi::c_void;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::null_mut;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
@@ -32,7 +31,7 @@ extern "C" fn after_fork() {
 /// Does nothing in a forked child, where the locks may be held by threads that no longer exist.
 fn with_tracing<T>(action: impl FnOnce(&Tracing) -> T) -> Option<T> {
     let tracing = active().filter(|_| !IS_FORKED.load(Ordering::Relaxed))?;
-    catch_unwind(AssertUnwindSafe(|| action(tracing))).ok()
+    gpu_prof_core::guest::guarded(|| Some(action(tracing)))
 }
 
 /// Makes us CUPTI's one subscriber, which keeps other profilers from taking it over unnoticed. `tracing` lives on
@@ -51,7 +50,7 @@ pub fn subscribe(tracing: &Arc<Tracing>, profiler_calls: &[u32]) -> Result<(), S
     if tracing.counts() {
         super::launches::enable(cupti, subscriber, tracing.measuring().into_iter().flat_map(Measuring::calls))?;
     }
-    // These only sharpen our messages, and early releases of CUDA 12 lack the last two.
+    // Tracing does without these: the first starts the canary, and early releases of CUDA 12 lack the other two.
     enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CU_INIT_FINISHED);
     enable(CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
     enable(CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_ERROR);

@@ -18,7 +18,7 @@ const CALL_IDS: std::ops::Range<u32> = 1..2048;
 
 pub struct Cupti {
     pub(super) functions: CuptiFunctions,
-    pub(super) counter_functions: Option<Arc<CounterFunctions>>,
+    pub(crate) counter_functions: Option<Arc<CounterFunctions>>,
     pub version: Version,
     pub path: PathBuf,
 }
@@ -41,7 +41,7 @@ impl Cupti {
     pub fn load(path: &Path) -> Result<Cupti, String> {
         // SAFETY: the file is a CUPTI by its name or by the user's word, and those are made to be loaded at any time.
         let library = unsafe { Library::open(Some(path), RTLD_LAZY | RTLD_LOCAL) }
-            .map_err(|error| format!("cannot be loaded: {}", super::loader_message(&error)))?;
+            .map_err(|error| format!("cannot be loaded: {}", gpu_prof_interpose::search::loader_message(&error)))?;
         // Even one that we turn down stays loaded: its constructors may have left hooks in the driver.
         let library = std::mem::ManuallyDrop::new(library);
         // SAFETY: the library is never unloaded.
@@ -53,7 +53,8 @@ impl Cupti {
         if code != CUPTI_SUCCESS {
             return Err(format!("fails to start (status {code}), as a CUPTI newer than the driver may"));
         }
-        let path = memory::file_holding(functions.cuptiGetVersion as usize).unwrap_or_else(|| path.to_owned());
+        let path =
+            gpu_prof_interpose::file_holding(functions.cuptiGetVersion as usize).unwrap_or_else(|| path.to_owned());
         // SAFETY: the library is never unloaded.
         let counter_functions = unsafe { CounterFunctions::from(&library) }.ok().map(Arc::new);
         Ok(Cupti { functions, counter_functions, version: Version(version), path })

@@ -1,7 +1,6 @@
 //! The callbacks that measuring needs, for the agent's subscriber and for one of the library's own.
 
 use std::ffi::{CStr, c_void};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::null_mut;
 use std::sync::{Arc, PoisonError, RwLock};
 
@@ -130,6 +129,9 @@ unsafe extern "C" fn on_callback(
     data: *const c_void,
 ) {
     let Some(listener) = LISTENER.read().unwrap_or_else(PoisonError::into_inner).clone() else { return };
-    // SAFETY: these are the callback's own arguments.
-    let _ = catch_unwind(AssertUnwindSafe(|| unsafe { deliver(&*listener, domain, id, data) }));
+    gpu_prof_core::guest::guarded(|| {
+        // SAFETY: these are the callback's own arguments.
+        unsafe { deliver(&*listener, domain, id, data) };
+        Some(())
+    });
 }

@@ -1,8 +1,6 @@
 //! Memory that is shared with CUPTI.
 
-use std::ffi::{CStr, OsStr, c_void};
-use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::ffi::c_void;
 
 pub const BUFFER_BYTES: usize = 1 << 20;
 const MAX_TEXT_BYTES: usize = 1 << 20;
@@ -77,14 +75,4 @@ pub fn text(address: usize) -> Vec<u8> {
         }
     }
     text
-}
-
-/// The library that the code at `address` was loaded from.
-pub fn file_holding(address: usize) -> Option<PathBuf> {
-    // SAFETY: dladdr fills in a plain struct, and on success its name is a C string.
-    unsafe {
-        let mut info: libc::Dl_info = std::mem::zeroed();
-        let found = libc::dladdr(address as *const c_void, &mut info) != 0 && !info.dli_fname.is_null();
-        found.then(|| OsStr::from_bytes(CStr::from_ptr(info.dli_fname).to_bytes()).into())
-    }
 }

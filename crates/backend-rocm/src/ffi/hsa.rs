@@ -6,7 +6,6 @@ use std::ptr::null;
 
 use hsa_sys::*;
 
-use super::library;
 use crate::topology::Agent;
 
 /// Only the runtime's own handles are made into one.
@@ -102,7 +101,7 @@ impl Runtime {
         );
         Ok(Runtime {
             functions,
-            path: library::owner(slots[0].address.cast()).unwrap_or_default().display().to_string(),
+            path: gpu_prof_interpose::file_holding(slots[0].address as usize).unwrap_or_default().display().to_string(),
             call_names: slots.iter().map(|slot| slot.name).collect(),
             ticks_a_second: frequency.filter(|&own| own > 0).ok_or("has no clock")?,
             loader: loader.ok_or("has no loader")?,

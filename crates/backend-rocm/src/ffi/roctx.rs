@@ -1,8 +1,7 @@
 //! Hears of calls to libroctx64, which came before the SDK and does not report to it.
 
-use std::ffi::{OsStr, c_int};
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::ffi::c_int;
+use std::path::PathBuf;
 
 use rocprofiler_sys::operation;
 
@@ -14,10 +13,8 @@ type Callback = unsafe extern "C" fn(u32, u32, Option<&[u64; 2]>) -> c_int;
 
 /// For calls that pass the agent's own ROCTx functions by, as those through a handle of the library do.
 pub fn watch_old_roctx() {
-    for name in gpu_prof_interpose::object_names() {
-        let path = Path::new(OsStr::from_bytes(name.to_bytes()));
-        let is_roctx = path.file_name().is_some_and(|name| name.as_bytes().starts_with(b"libroctx64"));
-        let Some(library) = is_roctx.then(|| library::open(path).ok()).flatten() else { continue };
+    let is_roctx = |path: &PathBuf| gpu_prof_interpose::search::is_named(path, "libroctx64");
+    for library in gpu_prof_interpose::loaded().into_iter().filter(is_roctx).flat_map(|path| library::open(&path)) {
         // SAFETY: the function has this type from ROCm 5.3 on, and the agent is never unloaded.
         unsafe {
             if let Ok(register) = library.get::<unsafe extern "C" fn(Callback)>("roctxRegisterTracerCallback") {

@@ -86,7 +86,7 @@ impl Sdk {
         }
         // SAFETY: it is the SDK, and is never closed.
         let functions = unsafe { Functions::from(library) }.map_err(|missing| format!("has no {}", missing.0))?;
-        let path = library::owner(get_version as *const c_void).unwrap_or_else(|| path.to_owned());
+        let path = gpu_prof_interpose::file_holding(get_version as usize).unwrap_or_else(|| path.to_owned());
         Ok(Box::leak(Box::new(Sdk { path, version, library, functions })))
     }
 

@@ -8,7 +8,7 @@ use zerocopy::FromBytes;
 
 use super::current::{self, AGENT, Agent};
 use super::roctx::tell_marker;
-use super::{SDK_RECORDER, Sdk, bytes_at, guarded, library};
+use super::{SDK_RECORDER, Sdk, bytes_at, guarded};
 use crate::sdk::decode::read;
 use crate::{Entry, RocmBackend, Roctx, problems, sdk};
 
@@ -20,8 +20,9 @@ pub fn configure(agent: Agent, version_text: *const c_char) -> *const c_void {
         ConfigureResult { size: size_of::<ConfigureResult>(), initialize, finalize, data: 0 };
     let accepted = guarded(|| {
         let agent = current::welcome(agent)?;
-        let sdk =
-            library::owner(version_text.cast()).ok_or("cannot be found".to_owned()).and_then(|path| Sdk::load(&path));
+        let sdk = gpu_prof_interpose::file_holding(version_text as usize)
+            .ok_or("cannot be found".to_owned())
+            .and_then(|path| Sdk::load(&path));
         SDK.set(sdk.map_err(|why| (agent.report)(problems::own_sdk_unusable(&why))).ok()?).ok()
     });
     accepted.map_or(std::ptr::null(), |()| (&raw const RESULT).cast())

@@ -98,16 +98,11 @@ impl Recorder {
         };
         let (span, thread) =
             (Span::new(start, monotonic_now()), rustix::thread::gettid().as_raw_nonzero().get() as u32);
-        self.add(|state| {
-            state.batch.calls.push(ApiCall {
-                span,
-                thread,
-                correlation,
-                name,
-                layer: ApiLayer::Driver,
-                role,
-                result: None,
-            })
+        let call = ApiCall { span, thread, correlation, name, layer: ApiLayer::Driver, role, result: None };
+        // The runtime's own exceptions have to pass through here, so the entry point has no guard.
+        gpu_prof_core::guest::guarded(|| {
+            self.add(|state| state.batch.calls.push(call));
+            Some(())
         });
         result
     }

@@ -7,6 +7,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
+use gpu_prof_core::guest::within_size_limit;
 use gpu_prof_core::{Problem, ProblemKind, symbol};
 use rocprofiler_sys::{CodeObjectData, TraceParameter, thread_trace::*};
 
@@ -84,10 +85,13 @@ impl Saver {
             (std::process::id(), self.0.prefix.as_ref().map(|own| format!("{own}_")).unwrap_or_default());
         let path = self.0.folder.join(format!("{prefix}{pid}_{name}"));
         let draft = path.with_added_extension("partial");
-        let saved = bytes.and_then(|bytes| fs::write(&draft, bytes)).and_then(|()| {
+        let write = |bytes: &[u8]| within_size_limit(bytes.len() as u64).and_then(|()| fs::write(&draft, bytes));
+        let saved = bytes.and_then(write).and_then(|()| {
             fs::rename(&draft, &path)?;
             let line = serde_json::to_string(&entry(pid, path.clone()))? + "\n";
-            OpenOptions::new().append(true).open(&self.0.list)?.write_all(line.as_bytes())
+            let mut list = OpenOptions::new().append(true).open(&self.0.list)?;
+            within_size_limit(list.metadata()?.len() + line.len() as u64)?;
+            list.write_all(line.as_bytes())
         });
         saved.map_err(|error| {
             let _ = fs::remove_file(&draft);

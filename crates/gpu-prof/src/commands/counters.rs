@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use gpu_prof_core::text::{self, counted};
 use gpu_prof_core::{Capabilities, Catalogue, Counter, CounterUsage, SIMULATED_NOTICE};
 use gpu_prof_metrics::Listed;
@@ -40,11 +40,10 @@ fn catalogue(plan: &Plan, arguments: &ChipArguments) -> Result<(Box<dyn Catalogu
         Some(_) => gpu_prof_backend_cupti::NAME,
         None => plan.backend,
     };
-    let no_gpu = || anyhow!("there is no GPU here. Name a chip, as in --chip gh100");
-    let backend = backends::choose(name, &plan.backends)?.backend.ok_or_else(no_gpu)?;
-    show::to_stderr(backend.capabilities().simulated.then(|| SIMULATED_NOTICE.to_owned()).as_slice());
     let usage = if arguments.sampled { CounterUsage::Samples } else { CounterUsage::Launches };
-    Ok((backend.catalogue(arguments.chip.as_deref(), usage)?, backend.capabilities()))
+    let (catalogue, can) = backends::choose(name, &plan.backends)?.catalogue(arguments.chip.as_deref(), usage)?;
+    show::to_stderr(can.simulated.then(|| SIMULATED_NOTICE.to_owned()).as_slice());
+    Ok((catalogue, can))
 }
 
 fn line(kind: &str, counter: &Counter) -> String {

@@ -4,14 +4,12 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 
-use crate::cli::RunFlags;
+use crate::cli::{DEMO_PROGRAM, RunFlags};
 use crate::config::{self, Backends};
 use crate::{backends, show};
 
-pub const PROGRAM_COMMAND: &str = "demo-program";
-
 pub fn run(flags: RunFlags) -> Result<ExitCode> {
-    let mut plan = config::load(flags, vec![std::env::current_exe()?.into(), PROGRAM_COMMAND.into()])?;
+    let mut plan = config::load(flags, vec![std::env::current_exe()?.into(), DEMO_PROGRAM.into()])?;
     if plan.backend == backends::AUTO {
         plan.backend = best_backend(&plan.backends)?;
     }

@@ -49,8 +49,12 @@ pub fn run(arguments: &DiffArguments) -> Result<ExitCode> {
     show::to_stderr(&notes);
     // A reader that leaves early, as `head` does, must not turn a failure into a pass.
     show::unless_reader_left(written)?;
-    let is_judged = |own: &Change| !matches!(own.verdict, Verdict::Unsure | Verdict::Gone);
-    let wanted = |own: &Change| is_judged(own) && (own.kind != ChangeKind::Range || !base.has_gpu_work);
+    let has_times = |own: &Change| !matches!(own.verdict, Verdict::Unsure | Verdict::Gone);
+    // A run that has lost its GPU work does not pass by its ranges, unless only those are asked for.
+    let ranges_suffice = !base.has_gpu_work || arguments.fail_on == [Judged::Ranges];
+    let wanted = |own: &Change| {
+        has_times(own) && can_fail(own.kind, &arguments.fail_on) && (own.kind != ChangeKind::Range || ranges_suffice)
+    };
     if arguments.fail_over.is_some() && !diff.rows.iter().any(wanted) {
         bail!(
             "the new run has no times to compare, so --fail-over cannot pass it. `gpu-prof info` tells what it holds"
@@ -64,25 +68,31 @@ fn read(arguments: &DiffArguments, path: &Path, which: &str) -> Result<Side> {
         Input::for_durations(&InputArguments { inputs: vec![path.to_owned()], filters: arguments.filters.clone() })?;
     input.selection.leave_out_distorted(&*input.source)?;
     let (run, mut profiler) = (input.source.run(), Profiler::new(&input.selection));
+    // First, so that the health tells of damage to them.
+    let operators = OperatorTimes::of(&*input.source, &input.selection)?;
     let health = input.replay(&mut profiler)?;
     let warnings = concerns::brief(run, &health).into_iter().map(|line| format!("{which}: {line}")).collect();
     Ok(Side {
-        profile: profiler.profile(run).with_operators(run, &OperatorTimes::of(&*input.source, &input.selection)?),
+        profile: profiler.profile(run).with_operators(run, &operators),
         is_simulated: run.is_simulated(),
         has_gpu_work: input.source.count(gpu_prof_core::Kinds::GPU_WORK) > 0,
         warnings,
     })
 }
 
-/// Each in words.
-fn regressions(diff: &Diff, limit: f64, judged: &[Judged]) -> Vec<String> {
+fn can_fail(kind: ChangeKind, judged: &[Judged]) -> bool {
     let is_judged = |own| judged.is_empty() || judged.contains(&own);
-    let counts = |kind| match kind {
+    match kind {
         ChangeKind::Kernel => is_judged(Judged::Kernels),
         ChangeKind::Copy => is_judged(Judged::Copies),
         ChangeKind::Range => is_judged(Judged::Ranges),
         ChangeKind::Counter | ChangeKind::Operator => false,
-    };
+    }
+}
+
+/// Each in words.
+fn regressions(diff: &Diff, limit: f64, judged: &[Judged]) -> Vec<String> {
+    let counts = |kind| can_fail(kind, judged);
     let mut all = Vec::from_iter(diff.slower_by(limit).filter(|own| counts(own.kind)).map(show::diff::slower));
     let in_all = diff.gpu_change(|kind| kind != ChangeKind::Range && counts(kind)).filter(|&change| change > limit);
     all.extend(in_all.map(|change| format!("the GPU's work takes {:.1}% longer in all", 100.0 * change)));

@@ -1,5 +1,6 @@
 //! `gpu-prof env`
 
+use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::process::ExitCode;
 
@@ -14,14 +15,29 @@ pub fn run(arguments: EnvArguments) -> Result<ExitCode> {
     if !std::mem::take(&mut plan.sinks).is_empty() {
         show::warning(&"The config's sinks are passed by: only `gpu-prof run` is there when the program ends.");
     }
+    // Those of the config are tried first, so that --force removes nothing for a command that fails.
+    spelled(plan.environment.iter().map(|(name, value)| (name.as_ref(), value.as_ref())), arguments.format)?;
     let prepared = launch::prepare(&plan, Launcher::SomethingElse)?;
+    let text = match spelled(prepared.variables.iter().map(|(name, value)| (&**name, &**value)), arguments.format) {
+        Ok(text) => text,
+        Err(error) => {
+            prepared.part.discard();
+            return Err(error);
+        }
+    };
+    show::data_to_stdout(&text)?;
+    prepared.warnings.iter().for_each(show::warning);
+    show::to_stderr(&[format!("Afterwards: gpu-prof stats {}", show::quoted(&[prepared.folder.to_string_lossy()]))]);
+    Ok(ExitCode::SUCCESS)
+}
 
+fn spelled<'a>(variables: impl Iterator<Item = (&'a OsStr, &'a OsStr)>, format: EnvFormat) -> Result<Vec<u8>> {
     let (mut text, mut json) = (Vec::new(), serde_json::Map::new());
-    for (name, value) in &prepared.variables {
+    for (name, value) in variables {
         let (shown, bytes) = (name.to_string_lossy(), value.as_bytes());
         let is_identifier = shown.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
             && !shown.starts_with(|c: char| c.is_ascii_digit());
-        match (arguments.format, value.to_str()) {
+        match (format, value.to_str()) {
             (EnvFormat::Sh, _) if is_identifier => {
                 text.extend([&b"export "[..], name.as_bytes(), b"=", &shlex::bytes::try_quote(bytes)?, b"\n"].concat());
             }
@@ -29,17 +45,8 @@ pub fn run(arguments: EnvArguments) -> Result<ExitCode> {
                 text.extend([name.as_bytes(), b"=", bytes, b"\n"].concat())
             }
             (EnvFormat::Json, Some(value)) => drop(json.insert(shown.into_owned(), value.into())),
-            _ => {
-                prepared.part.discard();
-                bail!("the variable `{shown}` cannot be written in this format. Choose another with --format");
-            }
+            _ => bail!("the variable `{shown}` cannot be written in this format. Choose another with --format"),
         }
     }
-    if !json.is_empty() {
-        text = format!("{:#}\n", serde_json::Value::from(json)).into_bytes();
-    }
-    show::data_to_stdout(&text)?;
-    prepared.warnings.iter().for_each(show::warning);
-    show::to_stderr(&[format!("Afterwards: gpu-prof stats {}", show::quoted(&[prepared.folder.to_string_lossy()]))]);
-    Ok(ExitCode::SUCCESS)
+    Ok(if json.is_empty() { text } else { format!("{:#}\n", serde_json::Value::from(json)).into_bytes() })
 }

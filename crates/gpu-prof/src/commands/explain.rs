@@ -4,7 +4,7 @@ use std::io;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use gpu_prof_analysis::{Explainer, OperatorTimes};
+use gpu_prof_analysis::OperatorTimes;
 
 use crate::cli::{InfoArguments, InfoFormat};
 use crate::input::Input;
@@ -14,10 +14,9 @@ pub fn run(arguments: &InfoArguments) -> Result<ExitCode> {
     let mut input = Input::whole(&arguments.input)?;
     input.selection.leave_out_distorted(&*input.source)?;
     let run = input.source.run();
-    let mut explainer = Explainer::new(run, &input.selection).with_collectives(input.collectives()?);
-    let health = input.replay(&mut explainer)?;
-    let (mut explanation, mut notes) = (explainer.explanation(), concerns::brief(run, &health));
-    explanation.name_operators(run, &OperatorTimes::of(&*input.source, &input.selection)?);
+    let operators = OperatorTimes::of(&*input.source, &input.selection)?;
+    let (explanation, health) = input.explanation(&input.selection, &operators)?;
+    let mut notes = concerns::brief(run, &health);
     let written = match arguments.format {
         InfoFormat::Table => {
             let lines = show::explanation::lines(&explanation, Screen::of(io::stdout()).columns);

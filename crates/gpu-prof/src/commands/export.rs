@@ -54,7 +54,7 @@ pub fn run(arguments: ExportArguments) -> Result<ExitCode> {
         sink.place(trace).iter().try_for_each(|path| input::refuse_to_replace(&files, path))?;
         sinks::check(std::slice::from_ref(sink), trace, force)?;
         let Some(found) = sink.export(part, trace, force)? else { return Ok(()) };
-        let events = super::info::events(found.total());
+        let events = show::events(found.total());
         written.extend(sink.place(trace).map(|path| format!("Wrote {}: {events}", path.display())));
         let lines = show::concerns::brief(part.source.run(), &found);
         warnings.extend(Vec::from_iter(lines.into_iter().filter(|line| !warnings.contains(line))));

@@ -82,7 +82,7 @@ fn lines(run: &Run, health: &Health, others: Others, bytes: u64) -> Vec<String> 
         .into_iter()
         .filter(|&(count, _)| count > 0);
     let others = String::from_iter(others.map(|(count, noun)| format!(", {}", counted(count, noun))));
-    lines.push(field("Events", events(health.total()) + &others));
+    lines.push(field("Events", show::events(health.total()) + &others));
     for (process, &counts) in run.processes.iter().zip(&health.counts) {
         let rank = process.rank.map(|rank| format!(", rank {rank}")).unwrap_or_default();
         let host = if process.host.is_empty() { String::new() } else { format!(" on {}", process.host) };
@@ -109,7 +109,7 @@ fn describe(process: &Process, counts: Counts) -> Vec<String> {
     let windows = counted(process.windows.len() as u64, "window");
     lines.extend(process.window_rule.iter().map(|rule| field("Recorded", format!("{windows}, set to start {rule}"))));
     lines.extend(process.clock.map(|clock| field("Clock", describe_clock(clock))));
-    lines.push(field("Events", events(counts)));
+    lines.push(field("Events", show::events(counts)));
     lines.extend(
         process
             .labels
@@ -146,20 +146,6 @@ fn describe_device(device: &Device) -> String {
     let architecture =
         if device.architecture.is_empty() { String::new() } else { format!("{}, ", device.architecture) };
     format!("{} ({architecture}{} multiprocessors, {memory})", device.name, device.multiprocessors)
-}
-
-pub fn events(Counts { kernels, copies, memsets, calls, ranges, marks, measurements, samples }: Counts) -> String {
-    let counts = [
-        (kernels, "kernel"),
-        (copies, "copy"),
-        (memsets, "memset"),
-        (calls, "call"),
-        (ranges, "range"),
-        (marks, "mark"),
-    ];
-    let of_counters =
-        [(measurements, "counter value"), (samples, "sample")].into_iter().filter(|&(count, _)| count > 0);
-    counts.into_iter().chain(of_counters).map(|(count, noun)| counted(count, noun)).collect::<Vec<_>>().join(", ")
 }
 
 fn field(name: &str, value: String) -> String {

@@ -28,7 +28,7 @@ pub fn run(arguments: &MergeArguments) -> Result<ExitCode> {
     let run = input.source.run();
     let mut notes = Vec::from_iter(show::concerns::notice(run));
     notes.extend(show::concerns::brief(run, &health));
-    let (processes, events) = (counted(run.processes.len() as u64, "process"), super::info::events(health.total()));
+    let (processes, events) = (counted(run.processes.len() as u64, "process"), show::events(health.total()));
     notes.push(format!("Wrote {}, of {processes}: {events}", output.display()));
     show::to_stderr(&notes);
     Ok(ExitCode::SUCCESS)

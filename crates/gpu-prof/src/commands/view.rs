@@ -1,12 +1,10 @@
 //! `gpu-prof view`
 
-use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, Stdio};
+use std::process::ExitCode;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use gpu_prof_core::Health;
 
 use crate::cli::ViewArguments;
@@ -17,9 +15,7 @@ use crate::{show, whole_file};
 
 pub fn run(arguments: ViewArguments) -> Result<ExitCode> {
     let ViewArguments { output, force, no_open, input } = arguments;
-    // A page cannot be named after `.`.
-    let first = &input.inputs[0];
-    let trace = first.canonicalize().ok().filter(|_| first.file_name().is_none()).unwrap_or(first.clone());
+    let trace = sinks::with_a_name(&input.inputs[0]);
     let mut sink = Sink::of_kind(Kind::named("html".as_ref()).map_err(anyhow::Error::msg)?);
     let is_named = output.is_some() || force;
     sink.path = output.or_else(|| sink.place(&trace).map(where_writable));
@@ -44,7 +40,7 @@ pub fn run(arguments: ViewArguments) -> Result<ExitCode> {
     let run = input.source.run();
     let mut notes = Vec::from_iter(show::concerns::notice(run));
     if let Some(health) = &health {
-        let events = super::info::events(health.total());
+        let events = show::events(health.total());
         notes.extend(show::concerns::brief(run, health));
         notes.extend(place.iter().map(|path| format!("{done} {}: {events}", path.display())));
     }
@@ -59,7 +55,7 @@ fn present(page: &Path, no_open: bool) -> Result<()> {
     show::data_to_stdout(&[page.as_os_str().as_bytes(), b"\n"].concat())?;
     if !no_open
         && !sinks::is_gzipped(&page)
-        && let Err(why) = open(&page)
+        && let Err(why) = show::browser::open(&page)
     {
         show::to_stderr(&[format!("{why}. Open the page in a browser yourself.")]);
     }
@@ -93,26 +89,4 @@ fn write_once(input: &Input, trace: &Path, usual: &Path) -> Result<(PathBuf, Hea
     }
     whole_file::write(&path, false, |out| out.write_all(&page))?;
     Ok((path, health, "Wrote"))
-}
-
-/// Starts a browser, and does not wait for it. `BROWSER` lists commands between colons, with `%s` for the page.
-fn open(page: &Path) -> Result<()> {
-    let variable = |name| std::env::var(name).ok().filter(|value| !value.trim().is_empty());
-    let with_display = || variable("DISPLAY").or(variable("WAYLAND_DISPLAY")).map(|_| "xdg-open".to_owned());
-    let commands = variable("BROWSER").or_else(with_display).context("There is no display")?;
-    let mut failure = anyhow!("BROWSER names no program");
-    for command in commands.split(':') {
-        let words = if Path::new(command).is_file() { None } else { shlex::split(command) };
-        let words = words.unwrap_or_else(|| vec![command.to_owned()]);
-        let Some((program, flags)) = words.split_first() else { continue };
-        let filled = |flag: &String| flag.split("%s").map(OsStr::new).collect::<Vec<_>>().join(page.as_os_str());
-        let mut browser = Command::new(program);
-        browser.args(flags.iter().map(filled)).args(flags.iter().all(|flag| !flag.contains("%s")).then_some(page));
-        // In a group of its own and with none of our pipes, it outlives a Ctrl-C and holds up no script.
-        match browser.process_group(0).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn() {
-            Ok(_) => return Ok(()),
-            Err(error) => failure = anyhow!("Cannot start {program} ({}); BROWSER can name another", error.kind()),
-        }
-    }
-    Err(failure)
 }

@@ -41,10 +41,7 @@ impl Filters {
 
 /// The lines that say something, without their comments, each with its number.
 pub fn read_lines(path: &Path) -> Result<Vec<(usize, String)>, Usage> {
-    let bytes = std::fs::File::open(path)
-        .and_then(gpu_prof_core::limits::read_settings)
-        .map_err(|error| Usage(format!("cannot read the input file {}: {error}", path.display())))?;
-    let source = text::decode(&bytes).map_err(|error| Usage(format!("{}:{error}", path.display())))?;
+    let source = gpu_prof_core::saved_text::read(std::fs::File::open(path), path, "input file").map_err(Usage)?;
     let said = |line: &str| {
         line.split('#').next().and_then(|line| line.split("//").next()).unwrap_or_default().trim().to_owned()
     };

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use gpu_prof_core::text;
+use gpu_prof_core::{saved_text, text};
 use serde_json::Value;
 use serde_path_to_error::Segment;
 use toml::de::{DeTable, DeValue};
@@ -17,10 +17,7 @@ pub struct ConfigFile {
 
 impl ConfigFile {
     pub fn read(path: &Path) -> Result<(ConfigFile, Config), Usage> {
-        let bytes = std::fs::File::open(path)
-            .and_then(gpu_prof_core::limits::read_settings)
-            .map_err(|error| Usage(format!("cannot read the config {}: {error}", path.display())))?;
-        let source = text::decode(&bytes).map_err(|error| Usage(format!("{}:{error}", path.display())))?;
+        let source = saved_text::read(std::fs::File::open(path), path, "config").map_err(Usage)?;
         let file = ConfigFile { path: path.to_owned(), source };
         let mut config = file.parse()?;
         if config.command.as_ref().is_some_and(Vec::is_empty) {
@@ -42,7 +39,7 @@ impl ConfigFile {
         Ok((file, config))
     }
 
-    /// For a table that has always taken any key, and so cannot refuse one.
+    /// For a table in which an unknown key must not stop the run, as configs with one have to keep working.
     fn warn_of_unknown_keys(&self, tables: &[&str]) {
         let Ok(document) = DeTable::parse(&self.source) else { return };
         let (table, schema) = (tables.iter().try_fold(document.get_ref(), inner_table), schema());

@@ -83,6 +83,11 @@ impl Plan {
 pub fn load(mut flags: RunFlags, command: Vec<OsString>) -> Result<Plan, Usage> {
     let options = std::mem::take(&mut flags.sinks.sink_option);
     let needs = counting_needed_by(&flags.record.counters);
+    let (config, files) = layered(flags, command)?;
+    plan(config, files, options, &needs)
+}
+
+fn layered(mut flags: RunFlags, command: Vec<OsString>) -> Result<(Config, Vec<ConfigFile>), Usage> {
     let run_file = flags.record.machine.config.take().or_else(|| path_variable("GPU_PROF_CONFIG"));
     let (mut config, mut files) = (Config::default(), Vec::new());
     for path in machine_files().filter(|path| path.exists()).chain(run_file) {
@@ -90,8 +95,16 @@ pub fn load(mut flags: RunFlags, command: Vec<OsString>) -> Result<Plan, Usage> 
         config = layer.over(config);
         files.push(file);
     }
-    let config = overrides::from_flags(flags, command).over(overrides::from_variables()?.over(config));
+    Ok((overrides::from_flags(flags, command).over(overrides::from_variables()?.over(config)), files))
+}
 
+/// `options` are for the plugins, and `needs` is what [`counting_needed_by`] gave.
+fn plan(
+    config: Config,
+    files: Vec<ConfigFile>,
+    options: Vec<(String, String)>,
+    needs: &[(&str, CounterUsage)],
+) -> Result<Plan, Usage> {
     let trace = config.trace;
     if !trace.start.as_ref().is_some_and(StartRule::is_range) {
         let given = [("skip", trace.skip.is_some()), ("count", trace.count.is_some())];
@@ -108,7 +121,7 @@ pub fn load(mut flags: RunFlags, command: Vec<OsString>) -> Result<Plan, Usage> 
     let counting_on_rocm =
         config.backends.rocm.counters.as_ref().map(|names| config.counters.for_launches(names)).transpose()?;
     let is_used = |usage| counting.iter().chain(&counting_on_rocm).any(|own| own.counters().1 == usage);
-    if let Some((flag, needed)) = needs.into_iter().find(|&(_, needed)| !is_used(needed)) {
+    if let Some((flag, needed)) = needs.iter().copied().find(|&(_, needed)| !is_used(needed)) {
         let other = if needed == CounterUsage::Samples { "--sample" } else { "--counters" };
         return Err(Usage(format!("{flag} is about hardware counters, so it needs {other} LIST")));
     }
@@ -158,15 +171,20 @@ fn counting_needed_by(flags: &CounterFlags) -> Vec<(&'static str, CounterUsage)>
     all.into_iter().filter(|&(_, is_given, _)| is_given).map(|(flag, _, usage)| (flag, usage)).collect()
 }
 
-/// For a command that runs no program.
+/// For a command that runs no program, and so cannot fail on what only a run has, such as a rank for its output's path.
 pub fn load_for_machine(machine: MachineFlags) -> Result<Plan, Usage> {
-    load(RunFlags { record: RecordFlags { machine, ..RecordFlags::default() }, ..RunFlags::default() }, Vec::new())
+    let flags = RunFlags { record: RecordFlags { machine, ..RecordFlags::default() }, ..RunFlags::default() };
+    let (mut config, files) = layered(flags, Vec::new())?;
+    (config.output, config.sink, config.counters.names, config.backends.rocm.counters) = Default::default();
+    plan(config, files, Vec::new(), &[])
 }
 
 /// For a command that takes nothing else from the config.
-pub fn load_sinks(config: Option<PathBuf>, sinks: SinkFlags) -> Result<Vec<Sink>, Usage> {
+pub fn load_sinks(config: Option<PathBuf>, mut sinks: SinkFlags) -> Result<Vec<Sink>, Usage> {
     let record = RecordFlags { machine: MachineFlags { config, ..MachineFlags::default() }, ..RecordFlags::default() };
-    load(RunFlags { record, sinks, ..RunFlags::default() }, Vec::new()).map(|plan| plan.sinks)
+    let options = std::mem::take(&mut sinks.sink_option);
+    let (config, _) = layered(RunFlags { record, sinks, ..RunFlags::default() }, Vec::new())?;
+    with_options(config.sink.unwrap_or_default(), options)
 }
 
 fn with_options(mut sinks: Vec<Sink>, options: Vec<(String, String)>) -> Result<Vec<Sink>, Usage> {

@@ -24,7 +24,11 @@ impl<F: FnMut(&'static str) -> Option<PathBuf>> Variables<F> {
         self.0(name)
     }
 
-    fn parsed<T, Why: Display>(&mut self, name: &'static str, parse: fn(&str) -> Result<T, Why>) -> Result<Option<T>, Usage> {
+    fn parsed<T, Why: Display>(
+        &mut self,
+        name: &'static str,
+        parse: fn(&str) -> Result<T, Why>,
+    ) -> Result<Option<T>, Usage> {
         let value = self.path(name).map(|value| value.to_string_lossy().into_owned());
         value.map(|value| parse(&value).map_err(|why| Usage(format!("{name}={value}: {why}")))).transpose()
     }
@@ -83,7 +87,8 @@ fn read(mut variables: Variables<impl FnMut(&'static str) -> Option<PathBuf>>) -
             ..Counters::default()
         },
         backends: backends(
-            ["GPU_PROF_CUPTI_LIBRARY", "GPU_PROF_ROCPROFILER_LIBRARY", "GPU_PROF_SCENARIO"].map(|name| variables.path(name)),
+            ["GPU_PROF_CUPTI_LIBRARY", "GPU_PROF_ROCPROFILER_LIBRARY", "GPU_PROF_SCENARIO"]
+                .map(|name| variables.path(name)),
         ),
         ..Config::default()
     })

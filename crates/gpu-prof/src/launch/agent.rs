@@ -32,7 +32,7 @@ pub fn unpacked(what: &str, name: &str, bytes: &[u8]) -> Result<PathBuf> {
             Err(error) => refusals.push(format!("{}: {error}", folder.display())),
         }
     }
-    bail!("cannot unpack the agent ({}). Set XDG_CACHE_HOME to a folder of yours with room in it", refusals.join("; "))
+    bail!("cannot unpack {name} ({}). Set XDG_CACHE_HOME to a folder of yours with room in it", refusals.join("; "))
 }
 
 /// As a package installs it. A stray library of that name is not taken for it.

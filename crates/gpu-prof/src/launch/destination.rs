@@ -92,7 +92,7 @@ fn name_of(command: &[OsString]) -> String {
     let paths = command.iter().map(Path::new);
     let stem = paths.clone().filter(is_script).find(|path| path.is_file() || !path.to_string_lossy().contains(' '));
     let name = match command {
-        [_, subcommand, ..] if subcommand == crate::commands::demo::PROGRAM_COMMAND => Some("demo".as_ref()),
+        [_, subcommand, ..] if subcommand == crate::cli::DEMO_PROGRAM => Some("demo".as_ref()),
         _ => stem.and_then(Path::file_stem).or_else(|| paths.clone().next()?.file_name()),
     };
     let is_plain = |c: char| c.is_alphanumeric() || "._-".contains(c);

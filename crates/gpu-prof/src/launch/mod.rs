@@ -4,8 +4,9 @@ pub mod agent;
 pub mod child;
 mod destination;
 pub mod job;
+pub mod outcome;
 pub mod program;
-pub mod runs;
+mod runs;
 pub mod signals;
 mod torch;
 
@@ -75,16 +76,16 @@ pub fn prepare(plan: &Plan, launcher: Launcher) -> Result<Prepared> {
         flush_interval: plan.flush_interval,
         counting: None,
     };
+    let mut injections = choice.injections(&agent);
+    injections.extend(torch::injections(plan.what.operators)?);
     let sinks_can_write = |folder: &Path| sinks::check(&plan.sinks, folder, plan.force);
     let (folder, part) = destination::claim(plan, &job, header.clone(), sinks_can_write)?;
 
-    let mut injections = choice.injections(&agent);
     injections.extend([
         Injection::Set(NVTX_VARIABLE, agent.clone().into()),
         Injection::Set(RECORDING_VARIABLE, std::path::absolute(&folder)?.into()),
     ]);
-    let (mut variables, displaced) = variables(plan, injections, &agent);
-    torch::add_hook(plan.what.operators, &mut variables)?;
+    let (variables, displaced) = variables(plan, injections, &agent);
     if plan.window.start == Start::Manual {
         let path = Switch::path(&folder, &job.id);
         Switch::create(&path).with_context(|| format!("cannot use {}", path.display()))?;
@@ -138,13 +139,17 @@ fn variables(plan: &Plan, injections: Vec<Injection>, agent: &Path) -> (BTreeMap
         plan.environment.iter().map(|(name, value)| (name.into(), value.into())).collect();
     let mut displaced = None;
     for injection in injections {
-        let (Injection::Set(name, _) | Injection::Append(name, _) | Injection::AppendWord(name, _)) = injection;
+        let (Injection::Set(name, _)
+        | Injection::Append(name, _)
+        | Injection::AppendWord(name, _)
+        | Injection::Prepend(name, _)) = injection;
         let before = variables
             .remove(&OsString::from(name))
             .or_else(|| std::env::var_os(name))
             .filter(|value| !value.is_empty());
         let value = match (injection, before) {
             (Injection::Append(_, value), Some(list)) => [list, value].join(":".as_ref()),
+            (Injection::Prepend(_, value), Some(list)) => [value, list].join(":".as_ref()),
             (Injection::AppendWord(_, value), Some(list)) => [list, value].join(" ".as_ref()),
             (Injection::Set(_, value), Some(other))
                 if value == agent && Path::new(&other).file_name() != agent.file_name() =>
@@ -154,7 +159,13 @@ fn variables(plan: &Plan, injections: Vec<Injection>, agent: &Path) -> (BTreeMap
                 displaced = Some(Problem::new(ProblemKind::Other, cause, "Run one profiler at a time"));
                 value
             }
-            (Injection::Set(_, value) | Injection::Append(_, value) | Injection::AppendWord(_, value), _) => value,
+            (
+                Injection::Set(_, value)
+                | Injection::Append(_, value)
+                | Injection::AppendWord(_, value)
+                | Injection::Prepend(_, value),
+                _,
+            ) => value,
         };
         variables.insert(name.into(), value);
     }

@@ -1,25 +1,18 @@
 //! Has Python start PyTorch's own emission of NVTX ranges, through a `sitecustomize` that comes before the user's.
 
-use std::collections::BTreeMap;
-use std::ffi::OsString;
-
 use anyhow::Result;
-use gpu_prof_core::Operators;
+use gpu_prof_core::{Injection, Operators};
 
 use super::agent;
 
 const HOOK: &[u8] = include_bytes!("../../python/sitecustomize.py");
-const PATH: &str = "PYTHONPATH";
 
-pub fn add_hook(operators: Operators, variables: &mut BTreeMap<OsString, OsString>) -> Result<()> {
+pub fn injections(operators: Operators) -> Result<Vec<Injection>> {
     if operators == Operators::None {
-        return Ok(());
+        return Ok(Vec::new());
     }
-    let hook = agent::unpacked("python", "sitecustomize.py", HOOK)?;
-    let before =
-        variables.remove(&OsString::from(PATH)).or_else(|| std::env::var_os(PATH)).filter(|own| !own.is_empty());
-    let folders = Vec::from_iter(hook.parent().map(OsString::from).into_iter().chain(before));
-    variables.insert(PATH.into(), folders.join(":".as_ref()));
-    variables.insert("GPU_PROF_AGENT_SHAPES".into(), u8::from(operators == Operators::WithShapes).to_string().into());
-    Ok(())
+    let mut folder = agent::unpacked("python", "sitecustomize.py", HOOK)?;
+    folder.pop();
+    let shapes = u8::from(operators == Operators::WithShapes).to_string();
+    Ok(vec![Injection::Prepend("PYTHONPATH", folder.into()), Injection::Set("GPU_PROF_AGENT_SHAPES", shapes.into())])
 }

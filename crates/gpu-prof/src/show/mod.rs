@@ -1,5 +1,6 @@
 //! What people read. Users' text reaches a terminal only through here.
 
+pub mod browser;
 pub mod concerns;
 pub mod diff;
 pub mod explanation;
@@ -10,7 +11,8 @@ use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
 
-use gpu_prof_core::text::printable;
+use gpu_prof_core::Counts;
+use gpu_prof_core::text::{counted, printable};
 
 /// The width for output that goes to no terminal.
 const PIPED_WIDTH: usize = 100;
@@ -110,4 +112,19 @@ pub fn quoted(words: &[impl AsRef<str>]) -> String {
     let quote =
         |word: &str| if is_plain(word) { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) };
     words.iter().map(|word| quote(word.as_ref())).collect::<Vec<_>>().join(" ")
+}
+
+/// As in "3 kernels, 1 copy, ...".
+pub fn events(Counts { kernels, copies, memsets, calls, ranges, marks, measurements, samples }: Counts) -> String {
+    let counts = [
+        (kernels, "kernel"),
+        (copies, "copy"),
+        (memsets, "memset"),
+        (calls, "call"),
+        (ranges, "range"),
+        (marks, "mark"),
+    ];
+    let of_counters =
+        [(measurements, "counter value"), (samples, "sample")].into_iter().filter(|&(count, _)| count > 0);
+    counts.into_iter().chain(of_counters).map(|(count, noun)| counted(count, noun)).collect::<Vec<_>>().join(", ")
 }

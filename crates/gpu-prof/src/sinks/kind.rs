@@ -18,6 +18,7 @@ pub struct Appending {
     pub open: OpenFolder,
     /// A file that only an export without `--append` makes.
     pub sign_of_whole: &'static str,
+    pub process_of: fn(&str) -> Option<&str>,
 }
 
 pub struct BuiltIn {
@@ -89,6 +90,7 @@ pub static BUILT_IN: [BuiltIn; 8] = [
             appending: Some(Appending {
                 open: |folder| Box::new(gpu_prof_sink_parquet::appending_sink(folder)),
                 sign_of_whole: gpu_prof_sink_parquet::SIGN_OF_WHOLE,
+                process_of: gpu_prof_sink_parquet::process_of,
             }),
         },
     },

@@ -76,7 +76,7 @@ impl Sink {
     pub fn place(&self, trace: &Path) -> Option<PathBuf> {
         let beside = || {
             let Kind::BuiltIn(index) = self.kind.0 else { return None };
-            let (trace, extension) = (trace.components().as_path(), BUILT_IN[index].extensions[0]);
+            let (trace, extension) = (with_a_name(trace), BUILT_IN[index].extensions[0]);
             let is_recording = trace.extension().is_some_and(|own| own == "gpuprof");
             Some(if is_recording { trace.with_extension(extension) } else { trace.with_added_extension(extension) })
         };
@@ -126,8 +126,8 @@ impl Sink {
                 Output::Page => write_file(place, force, |out| {
                     contained(|| page::write(input, trace, &scratch, out)).map(&mut note)
                 }),
-                Output::Folder { appending: Some(Appending { open, .. }), .. } if self.appends => {
-                    whole_folder::append(&place.context("it needs a folder")?, force, |folder| {
+                Output::Folder { appending: Some(Appending { open, process_of, .. }), .. } if self.appends => {
+                    whole_folder::append(&place.context("it needs a folder")?, force, process_of, |folder| {
                         contained(|| input.replay_selected(&mut *open(folder))).map(&mut note)
                     })
                 }
@@ -141,6 +141,12 @@ impl Sink {
         .with_context(|| self.kind.0.to_string())?;
         Ok(health)
     }
+}
+
+/// Nothing can be named after `.`.
+pub fn with_a_name(trace: &Path) -> PathBuf {
+    let whole = trace.canonicalize().ok().filter(|_| trace.file_name().is_none());
+    whole.unwrap_or_else(|| trace.components().collect())
 }
 
 fn write_file(place: Option<PathBuf>, force: bool, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use gpu_prof_analysis::{Analysis, Explainer, OperatorTimes};
+use gpu_prof_analysis::{Analysis, OperatorTimes};
 use gpu_prof_core::Health;
 use gpu_prof_sink_html::Contents;
 
@@ -15,10 +15,8 @@ pub fn write(input: &Input, trace: &Path, scratch: &Path, out: &mut dyn Write) -
     // The figures are those of `stats` and `explain`, while the timeline also shows what measuring held up.
     let (source, mut undistorted) = (&*input.source, input.selection.clone());
     let measured = undistorted.leave_out_distorted(source)?;
-    let mut explainer = Explainer::new(source.run(), &undistorted).with_collectives(input.collectives()?);
-    input.replay(&mut explainer)?;
-    let (explanation, operators) = (&mut explainer.explanation(), OperatorTimes::of(source, &undistorted)?);
-    explanation.name_operators(source.run(), &operators);
+    let operators = OperatorTimes::of(source, &undistorted)?;
+    let (explanation, _) = &input.explanation(&undistorted, &operators)?;
     let (requests, skipped) = gpu_prof_sink_html::requests(source);
     let analysis = Analysis::new(source.run(), &requests, &undistorted);
     let mut analysis = analysis.with_collectives(input.collectives()?).with_operators(operators.into());

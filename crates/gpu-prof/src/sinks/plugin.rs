@@ -107,6 +107,8 @@ fn host(library: &Path, request: &Request, out: &mut dyn Write) -> io::Result<()
     };
     verdict
         .unwrap_or_else(|_| Some(format!("{ending} before it had finished")))
+        // What it has printed may still have been in a buffer.
+        .or_else(|| (ending != Ending::Exited { status: 0 }).then(|| format!("{ending} as it was closed")))
         .map_or(Ok(()), |why| Err(io::Error::other(why)))
 }
 

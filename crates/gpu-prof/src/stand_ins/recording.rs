@@ -9,9 +9,9 @@ use gpu_prof_core::Ending;
 use gpu_prof_recording::Recording;
 
 use crate::cli::{Cli, Command};
-use crate::commands::run;
 use crate::config::{self, Plan};
 use crate::input::Input;
+use crate::launch::outcome::{self, Outcome};
 use crate::show::summary::Summary;
 use crate::{Usage, show};
 
@@ -33,26 +33,25 @@ pub fn plan(flags: &[OsString], command: Vec<OsString>) -> Result<Plan> {
 /// Runs the program, has `write` make the outputs, and gives the status as `run` does. The recording is kept if the
 /// config names a place for it, or if the outputs could not be written.
 pub fn record(plan: &mut Plan, write: impl FnOnce(&Input) -> Result<()>) -> Result<(Ending, ExitCode)> {
-    let scratch = tempfile::Builder::new().prefix("gpu-prof-").suffix(".gpuprof").tempdir();
-    let scratch = scratch.context("cannot make a temporary folder. Name one that you can write in TMPDIR")?;
-    let named = plan.output.clone();
-    plan.output.get_or_insert_with(|| scratch.path().to_owned());
-    let launched = run::launch(plan);
-    plan.output = named;
-    let (folder, _, ending) = launched?;
+    let scratch =
+        plan.output.is_none().then(|| tempfile::Builder::new().prefix("gpu-prof-").suffix(".gpuprof").tempdir());
+    let scratch =
+        scratch.transpose().context("cannot make a temporary folder. Name one that you can write in TMPDIR")?;
+    plan.output = plan.output.take().or(scratch.as_ref().map(|own| own.path().to_owned()));
+    let Outcome { folder, ending, .. } = outcome::launch(plan)?;
 
     let report = || {
         let recording = Recording::open(&[&folder])?;
         let summary = Summary::of(&recording)?;
-        let (failure, health) = (run::counters_failure(plan, &summary), summary.health);
+        let (failure, health) = (outcome::counters_failure(plan, &summary), summary.health);
         let input = Input::of(Box::new(recording))?;
         let written = write(&input);
         show::concerns::announce(input.source.run(), &health);
         written.map(|()| failure)
     };
     let failure = report().unwrap_or_else(|error| {
-        let _ = scratch.keep();
+        let _ = scratch.map(tempfile::TempDir::keep);
         Some(error.context(format!("the recording is kept in {}, as its output failed", folder.display())))
     });
-    Ok((ending, run::exit_code(ending, failure.as_slice())))
+    Ok((ending, outcome::exit_code(ending, failure.as_slice())))
 }

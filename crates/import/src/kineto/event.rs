@@ -134,18 +134,18 @@ impl Event {
 
 fn read_figure(scanner: &mut Scanner<impl Read>, key: &[u8], figures: &mut Figures) -> Scanned {
     match key {
-        b"device" => figures.device = number(scanner)?,
-        b"context" => figures.context = number(scanner)?,
-        b"stream" => figures.stream = number(scanner)?,
-        b"graph id" => figures.graph = number(scanner)?,
-        b"correlation" => figures.correlation = number(scanner)?,
-        b"bytes" => figures.bytes = number(scanner)?,
-        b"registers per thread" => figures.registers = number(scanner)?,
-        b"shared memory" => figures.shared_bytes = number(scanner)?,
-        b"In msg nelems" => figures.elements[0] = number(scanner)?,
-        b"Out msg nelems" => figures.elements[1] = number(scanner)?,
-        b"Group size" => figures.group_size = number(scanner)?,
-        b"Seq" => figures.sequence = number(scanner)?,
+        b"device" => figures.device = scanner.number()?,
+        b"context" => figures.context = scanner.number()?,
+        b"stream" => figures.stream = scanner.number()?,
+        b"graph id" => figures.graph = scanner.number()?,
+        b"correlation" => figures.correlation = scanner.number()?,
+        b"bytes" => figures.bytes = scanner.number()?,
+        b"registers per thread" => figures.registers = scanner.number()?,
+        b"shared memory" => figures.shared_bytes = scanner.number()?,
+        b"In msg nelems" => figures.elements[0] = scanner.number()?,
+        b"Out msg nelems" => figures.elements[1] = scanner.number()?,
+        b"Group size" => figures.group_size = scanner.number()?,
+        b"Seq" => figures.sequence = scanner.number()?,
         b"grid" => figures.grid = shape(scanner)?,
         b"block" => figures.block = shape(scanner)?,
         _ => scanner.skip()?,
@@ -168,15 +168,11 @@ fn read_shapes(scanner: &mut Scanner<impl Read>, text: &mut Vec<u8>, depth: usiz
     Ok(())
 }
 
-fn number<Number: TryFrom<i64>>(scanner: &mut Scanner<impl Read>) -> Scanned<Option<Number>> {
-    Ok(decimal(scanner.scalar()?, 0).and_then(|number| number.try_into().ok()))
-}
-
 fn shape(scanner: &mut Scanner<impl Read>) -> Scanned<[u32; 3]> {
     let mut sizes = [0; 3];
     let mut places = sizes.iter_mut();
     scanner.array(|scanner| {
-        number(scanner).map(|size| places.next().into_iter().for_each(|place| *place = size.unwrap_or(0)))
+        scanner.number().map(|size| places.next().into_iter().for_each(|place| *place = size.unwrap_or(0)))
     })?;
     Ok(sizes)
 }

@@ -34,7 +34,7 @@ const OTHER_DETAILS: [&str; 10] = [
     "srcDeviceId",
     "dstDeviceId",
     "value",
-    "memKind",
+    crate::cupti_rows::MEMSET_COLUMNS[2],
 ];
 
 /// Reads the columns that all GPU work has, and leaves `own_columns` in the row.

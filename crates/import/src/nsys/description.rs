@@ -26,7 +26,7 @@ pub fn read(export: &mut Export<'_>) {
         if let Some(process) = export.known_process(id) {
             let process = export.builder.process(process);
             process.pid = pid.known().unwrap_or(process.pid);
-            process.command = Vec::from_iter(name.text().rsplit('/').next().map(str::to_owned));
+            process.command = crate::command_of(&name.text());
         }
     });
     database.scan("ThreadNames", ["globalTid", "nameId", "priority"], |[id, name, priority]| {

@@ -1,17 +1,16 @@
 //! NVTX ranges, marks and thread names.
 
 use gpu_prof_core::{Label, LabelTarget, Mark, NameId, Nanos, Range, RangeStyle, Span};
+use gpu_prof_nvidia_formats::nsys::{self, DOMAIN_NAME, THREAD_NAME};
 use rustc_hash::FxHashMap;
 
 use super::{Export, MARKERS, thread};
 use crate::sqlite::Value;
 
 /// The second of each pair is for events that nsys read from an NVTXT file.
-const MARK: [u32; 2] = [34, 65];
-const PUSH_POP: [u32; 2] = [59, 70];
-const START_END: [u32; 2] = [60, 71];
-const THREAD_NAME: u32 = 39;
-const DOMAIN_NAME: u32 = 75;
+const MARK: [u32; 2] = [nsys::MARK, 65];
+const PUSH_POP: [u32; 2] = [nsys::PUSH_POP, 70];
+const START_END: [u32; 2] = [nsys::START_END, 71];
 
 pub fn read(export: &mut Export<'_>) {
     if !export.database.has(MARKERS, "eventType") {

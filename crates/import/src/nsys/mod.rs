@@ -6,6 +6,7 @@ mod markers;
 mod report;
 
 use gpu_prof_core::{Kinds, NameId, ProcessId};
+use gpu_prof_nvidia_formats::nsys::ID_BITS;
 pub use report::export;
 use rustc_hash::FxHashMap;
 
@@ -18,8 +19,6 @@ const FORMAT: &str = "an nsys export";
 const KERNELS: &str = "CUPTI_ACTIVITY_KIND_KERNEL";
 const CALLS: &str = "CUPTI_ACTIVITY_KIND_RUNTIME";
 const MARKERS: &str = "NVTX_EVENTS";
-/// A global id is a thread id, then a pid, then a number for the machine.
-const ID_BITS: u32 = 24;
 
 pub fn recognises(database: &Database<'_>) -> bool {
     let signs = [("StringIds", "value"), (KERNELS, "demangledName"), (CALLS, "globalTid"), (MARKERS, "globalTid")];
@@ -41,6 +40,10 @@ pub fn read(database: &Database<'_>, builder: &mut Builder, Reading { kinds, det
     ];
     tables.into_iter().filter(|&(kind, _)| kinds.includes_any(kind)).for_each(|(_, read)| read(&mut export));
     description::read(&mut export);
+    if ["GPU_PROF_MEASUREMENTS", "GPU_METRICS"].iter().any(|table| database.has_rows(table)) {
+        let remedy = "Any SQLite client reads them, and the reports on counters need a recording";
+        builder.warn(gpu_prof_core::ProblemKind::Import, "holds hardware counters, and those are left out", remedy);
+    }
 }
 
 struct Export<'a> {

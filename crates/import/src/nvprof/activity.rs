@@ -1,19 +1,12 @@
 //! Kernels, copies, memsets and calls.
 
 use gpu_prof_core::{ApiCall, ApiLayer, CopyKind, GpuWork, Memcpy, MemoryKind, NO_CORRELATION, Queue};
+use gpu_prof_nvidia_formats::nvprof::cupti_call_names;
 use rustc_hash::FxHashMap;
 
 use super::{Profile, measured, table};
 use crate::cupti_rows::{self, COPY_COLUMNS, LAUNCH_COLUMNS, MEMSET_COLUMNS};
 use crate::sqlite::{Row, Value};
-
-/// In the order of CUPTI's numbers, from 1. `cargo xtask bindgen` writes them.
-pub fn cupti_call_names(layer: ApiLayer) -> std::str::Lines<'static> {
-    match layer {
-        ApiLayer::Runtime => include_str!("generated/runtime_calls.txt").lines(),
-        ApiLayer::Driver => include_str!("generated/driver_calls.txt").lines(),
-    }
-}
 
 const WORK_COLUMNS: [&str; 8] =
     ["start", "end", "correlationId", "runtimeCorrelationId", "deviceId", "contextId", "streamId", "graphId"];

@@ -1,13 +1,10 @@
 //! NVTX. A range is two rows with one id, and nothing tells push/pop from start/end.
 
 use gpu_prof_core::{Mark, Range, RangeStyle, Span};
+use gpu_prof_nvidia_formats::nvprof::{END, INSTANT, START};
 use rustc_hash::FxHashMap;
 
 use super::{Profile, measured, object_ids, table};
-
-const INSTANT: u32 = 1;
-const START: u32 = 2;
-const END: u32 = 4;
 
 pub fn read(profile: &mut Profile<'_>) {
     // Each thread has its own buffer, so an end can come before its start.

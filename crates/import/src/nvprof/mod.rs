@@ -4,19 +4,13 @@ mod activity;
 mod additions;
 mod markers;
 
-pub use activity::cupti_call_names;
 use gpu_prof_core::{Label, LabelTarget, NameId, ProcessId, Span};
+use gpu_prof_nvidia_formats::nvprof::{DEVICE, PROCESS, STREAM, THREAD};
 
 use crate::builder::Builder;
 use crate::cupti_rows::{self, DEVICE_COLUMNS};
 use crate::sqlite::{Database, Value};
 use crate::strings::Strings;
-
-/// The kinds of thing that an `objectId` can stand for.
-const PROCESS: u32 = 1;
-const THREAD: u32 = 2;
-const DEVICE: u32 = 3;
-const STREAM: u32 = 5;
 
 pub fn recognises(database: &Database<'_>) -> bool {
     database.has("StringTable", "value")
@@ -81,9 +75,7 @@ impl Profile<'_> {
                 DEVICE => LabelTarget::Device(ids[0]),
                 STREAM => LabelTarget::Stream(ids[2]),
                 PROCESS => {
-                    // The rest is the command line, and the program's folder.
-                    let program = name.split_whitespace().next().and_then(|path| path.rsplit('/').next());
-                    (process.pid, process.command) = (ids[0], Vec::from_iter(program.map(str::to_owned)));
+                    (process.pid, process.command) = (ids[0], crate::command_of_line(&name));
                     return;
                 }
                 _ => return,

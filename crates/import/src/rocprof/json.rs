@@ -38,10 +38,6 @@ pub fn handle(scanner: &mut Scanner<impl Read>) -> Scanned<Vec<u8>> {
     Ok(handle)
 }
 
-fn number<T: TryFrom<i64>>(scanner: &mut Scanner<impl Read>) -> Scanned<Option<T>> {
-    Ok(decimal(scanner.scalar()?, 0).and_then(|number| number.try_into().ok()))
-}
-
 /// The texts of some of an object's fields. That of a handle is its number.
 fn fields<const N: usize>(scanner: &mut Scanner<impl Read>, keys: [&str; N]) -> Scanned<[String; N]> {
     let mut texts = [const { String::new() }; N];
@@ -68,6 +64,8 @@ enum List {
 #[derive(Default)]
 struct Record {
     list: List,
+    /// The list that its fields are those of.
+    looks: List,
     kind: Option<usize>,
     function: Option<usize>,
     thread: Option<u32>,
@@ -84,26 +82,32 @@ impl Record {
     /// Nested objects have fields of the same record.
     fn read_field(&mut self, scanner: &mut Scanner<impl Read>, key: &[u8], depth: usize) -> Scanned {
         let small = |handle: Vec<u8>| decimal(&handle, 0).map(|number| number as u32);
+        self.looks = match (key, depth) {
+            (b"dispatch_data", 0) => List::Counters,
+            (b"dispatch_info", 0) => List::Dispatches,
+            (b"src_agent_id", 0) => List::Copies,
+            _ => self.looks,
+        };
         let operation = &mut self.operation;
         match key {
             b"dispatch_data" | b"dispatch_info" | b"correlation_id" if depth < 2 => {
                 scanner.object(|scanner, key| self.read_field(scanner, key, depth + 1))?
             }
-            b"internal" => operation.correlation = number(scanner)?.filter(|&id| id != 0),
-            b"kind" => self.kind = number(scanner)?,
-            b"operation" => self.function = number(scanner)?,
-            b"thread_id" => self.thread = number(scanner)?,
-            b"start_timestamp" => self.times[0] = number(scanner)?,
-            b"end_timestamp" => self.times[1] = number(scanner)?,
+            b"internal" => operation.correlation = scanner.number()?.filter(|&id| id != 0),
+            b"kind" => self.kind = scanner.number()?,
+            b"operation" => self.function = scanner.number()?,
+            b"thread_id" => self.thread = scanner.number()?,
+            b"start_timestamp" => self.times[0] = scanner.number()?,
+            b"end_timestamp" => self.times[1] = scanner.number()?,
             b"agent_id" | b"src_agent_id" => self.agents[0] = handle(scanner)?,
             b"dst_agent_id" => self.agents[1] = handle(scanner)?,
             b"queue_id" => operation.queue = small(handle(scanner)?),
             b"stream_id" => operation.stream = small(handle(scanner)?),
-            b"kernel_id" => self.kernel = number(scanner)?,
-            b"dispatch_id" => operation.dispatch = number(scanner)?,
-            b"group_segment_size" => operation.shared_bytes = number(scanner)?,
-            b"private_segment_size" => operation.scratch_bytes = number(scanner)?,
-            b"bytes" => operation.bytes = number(scanner)?,
+            b"kernel_id" => self.kernel = scanner.number()?,
+            b"dispatch_id" => operation.dispatch = scanner.number()?,
+            b"group_segment_size" => operation.shared_bytes = scanner.number()?,
+            b"private_segment_size" => operation.scratch_bytes = scanner.number()?,
+            b"bytes" => operation.bytes = scanner.number()?,
             b"grid_size" | b"workgroup_size" => {
                 let sizes = fields(scanner, ["x", "y", "z"])?.map(|size| decimal(size.as_bytes(), 0).unwrap_or(0));
                 self.sizes[usize::from(key == b"workgroup_size")] = sizes.map(i64::unsigned_abs);
@@ -147,7 +151,7 @@ impl Traced {
         self.tables_read += usize::from(TABLES.contains(&key));
         match key {
             b"metadata" => scanner.object(|scanner, key| match key {
-                b"pid" => number(scanner).map(|pid| self.pid = pid),
+                b"pid" => scanner.number().map(|pid| self.pid = pid),
                 b"command" => scanner.array(|scanner| scanner.text().map(|word| _ = self.program.get_or_insert(word))),
                 _ => scanner.skip(),
             }),
@@ -205,12 +209,17 @@ impl Traced {
                 return scanner.array(|scanner| scanner.skip().map(|()| listing.leave_out(noun)));
             }
         };
+        let mut is_lost = false;
         scanner.array(|scanner| {
             let mut record = Record { list, ..Record::default() };
-            match scanner.element(|scanner, key| record.read_field(scanner, key, 0)) {
+            let read = scanner.element(|scanner, key| record.read_field(scanner, key, 0));
+            // The search for the next record may have ended in the next list.
+            record.list = if is_lost { record.looks } else { list };
+            match read {
+                Ok(()) if is_lost && record.list == List::Host && !record.agents[0].is_empty() => {}
                 Ok(()) if self.tables_read >= TABLES.len() => self.add(record, listing),
                 Ok(()) => self.waiting.push(record),
-                Err(Stop::Malformed(offset)) => scanner.find_next_object(offset)?,
+                Err(Stop::Malformed(offset)) => scanner.find_next_object(offset).map(|()| is_lost = true)?,
                 Err(stop) => return Err(stop),
             }
             Ok(())
@@ -221,7 +230,7 @@ impl Traced {
         std::mem::take(&mut self.waiting).into_iter().for_each(|record| self.add(record, listing));
         listing.turn_to(self.pid, "");
         let (process, program) = (&mut listing.part().description, self.program.as_deref());
-        process.command = Vec::from_iter(program.and_then(|path| path.rsplit('/').next()).map(str::to_owned));
+        process.command = program.map(crate::command_of).unwrap_or_default();
         process.devices = agent::gpus(&self.agents);
     }
 

@@ -137,8 +137,7 @@ impl Tables<'_> {
             self.pids.insert(id(row), pid.number());
             listing.turn_to(pid.known(), &self.guid);
             let (process, command) = (&mut listing.part().description, command.text());
-            let program = command.split_whitespace().next().and_then(|path| path.rsplit('/').next());
-            (process.parent_pid, process.command) = (parent.number(), Vec::from_iter(program.map(str::to_owned)));
+            (process.parent_pid, process.command) = (parent.number(), crate::command_of_line(&command));
             scan_json(environment, |scanner| {
                 scanner.object(|scanner, key| match stored_variables().find(|name| name.as_bytes() == key) {
                     Some(name) => scanner.text().map(|value| _ = process.environment.insert(name.to_owned(), value)),

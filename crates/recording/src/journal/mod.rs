@@ -15,10 +15,9 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 pub(crate) use entry::unpack_figures;
 pub use entry::{Entry, pack_figures};
 use gpu_prof_core::Problem;
+use gpu_prof_core::guest::within_size_limit;
 use mapping::Mapping;
 use rustix::fs::FallocateFlags;
-
-use crate::writer::within_size_limit;
 
 pub(crate) const MAGIC: &[u8; 8] = b"\x89GPUJRNL";
 /// Bytes ever appended, and bytes ever moved to the part.

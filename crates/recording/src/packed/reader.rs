@@ -13,7 +13,7 @@ use gpu_prof_core::{
 
 use super::Description;
 use crate::chunk::{self, Chunk, Index, PACKED_MAGIC, kind};
-use crate::read_ahead::{Place, Stored};
+use crate::read_ahead::{Damaged, Place, Stored};
 use crate::rows::{self, Axis, Encoder, Rebase};
 use crate::{OpenError, names, read_ahead};
 
@@ -28,6 +28,7 @@ pub struct Packed {
     shift: Nanos,
     ids: Vec<NameId>,
     lost_name: NameId,
+    damaged: Damaged,
 }
 
 impl Packed {
@@ -62,7 +63,17 @@ impl Packed {
         run.problems.extend(what.map(|what| damage(path, &what)));
         let event_chunks;
         (run.processes, event_chunks) = processes.into_values().unzip();
-        Ok(Packed { run, path: path.to_owned(), bytes, memory: None, event_chunks, shift: 0, ids, lost_name })
+        Ok(Packed {
+            run,
+            path: path.to_owned(),
+            bytes,
+            memory: None,
+            event_chunks,
+            shift: 0,
+            ids,
+            lost_name,
+            damaged: Damaged::default(),
+        })
     }
 }
 
@@ -134,15 +145,11 @@ impl TraceSource for Packed {
         self.event_chunks.iter().flat_map(|chunks| rows::of_kinds(chunks, kinds)).map(|chunk| chunk.rows as u64).sum()
     }
 
-    fn read(&self, kinds: Kinds, visit: Visit<'_>) -> io::Result<Vec<Problem>> {
-        self.read_where(kinds, &|_| true, visit)
-    }
-
     fn read_where(&self, kinds: Kinds, wanted: Wanted<'_>, visit: Visit<'_>) -> io::Result<Vec<Problem>> {
         let place = self.memory.as_ref().map_or(Place::File(&self.path), Place::Memory);
         let rebase = Rebase { shift: self.shift, axis: Axis::Run, names: &self.ids, lost_name: self.lost_name };
         let stored = self.event_chunks.iter().map(|chunks| Stored { place, chunks, rebase, loose: None });
-        let lost = read_ahead::read(&Vec::from_iter(stored), kinds, wanted, visit)?.into_iter().sum();
+        let lost = read_ahead::read(&Vec::from_iter(stored), &self.damaged, kinds, wanted, visit)?.into_iter().sum();
         let what = (lost > 0).then(|| format!("is damaged, at the cost of {}", counted(lost, "event")));
         Ok(Vec::from_iter(what.map(|what| damage(&self.path, &what))))
     }
@@ -172,6 +179,16 @@ impl Spool {
             event_chunks[chunk.process].push(chunk);
         }
         let (ids, lost_name) = (run.names.iter().map(|(id, _)| id).collect(), NameId::default());
-        Ok(Packed { run, path: path.to_owned(), bytes, memory: Some(self.chunks), event_chunks, shift, ids, lost_name })
+        Ok(Packed {
+            run,
+            path: path.to_owned(),
+            bytes,
+            memory: Some(self.chunks),
+            event_chunks,
+            shift,
+            ids,
+            lost_name,
+            damaged: Damaged::default(),
+        })
     }
 }

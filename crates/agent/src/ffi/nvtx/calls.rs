@@ -8,7 +8,7 @@ use super::payloads::Payloads;
 use super::text::{Handle, Message, Resource, Text};
 use crate::ffi::{guarded, in_session};
 use crate::lock;
-use crate::session::Session;
+use crate::session::{Session, own_token};
 use crate::stack::Stack;
 
 /// Null is the default domain.
@@ -50,7 +50,7 @@ pub unsafe extern "C" fn domain_start<T: Text>(domain: Domain, text: *const T) -
 }
 
 pub extern "C" fn domain_end(_: Domain, id: u64) {
-    in_session(|session, _, thread| session.end_range(RangeToken(id), monotonic_now(), thread));
+    in_session(|session, _, thread| session.end_range(own_token(id), monotonic_now(), thread));
 }
 
 pub unsafe extern "C" fn domain_push<T: Text>(domain: Domain, text: *const T) -> c_int {

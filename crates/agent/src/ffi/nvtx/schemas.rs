@@ -4,9 +4,11 @@ use std::ffi::{c_char, c_void};
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
+use gpu_prof_core::{Fact, Host, Problem, ProblemKind};
+
 use super::calls::{Domain, key};
 use super::text::Text;
-use crate::ffi::guarded;
+use crate::ffi::{guarded, in_session};
 
 /// Later ones are given an id and forgotten.
 const MOST_SCHEMAS: usize = 1024;
@@ -161,6 +163,10 @@ pub unsafe extern "C" fn register(domain: Domain, description: Option<&Descripti
                 schema.note_fields(description);
             }
             slot.swap(Box::into_raw(Box::new(schema)), AcqRel);
+        } else if number == MOST_SCHEMAS {
+            let cause =
+                format!("Only the first {MOST_SCHEMAS} NVTX schemas are read, so some ranges may lack their names");
+            in_session(|session, _, _| session.report(Fact::Problem(Problem::new(ProblemKind::Other, cause, ""))));
         }
         Some(id)
     };

@@ -4,6 +4,8 @@ mod idle;
 mod kernels;
 mod ranks;
 
+use std::collections::BTreeSet;
+
 use gpu_prof_core::{Nanos, text, units};
 pub use ranks::late_ranks;
 
@@ -75,17 +77,22 @@ pub fn of_device(trace: &Trace<'_>, gpu: &Gpu, steady: &Steady, rooflines: &[Pla
 /// The ranks of a job mostly have the same faults, so the worst device speaks for the rest.
 pub fn ranked(mut all: Vec<Finding>) -> Vec<Finding> {
     all.sort_by(|a, b| (b.at_stake_ns, &a.title).cmp(&(a.at_stake_ns, &b.title)));
-    let mut kept = Vec::<(Finding, u64)>::new();
+    let mut kept = Vec::<(Finding, BTreeSet<String>)>::new();
     for finding in all {
-        let is_same = |known: &Finding| known.title == finding.title && known.device != finding.device;
-        match kept.iter_mut().find(|(known, _)| is_same(known)) {
-            Some((_, others)) => *others += 1,
-            None => kept.push((finding, 0)),
+        // A title has a kernel's name cut short, and two can read alike.
+        let is_cut = finding.title.contains('…');
+        let is_same = |known: &Finding| known.title == finding.title && (!is_cut || known.subject == finding.subject);
+        let lacks =
+            |known: &Finding, others: &BTreeSet<_>| known.device != finding.device && !others.contains(&finding.device);
+        match kept.iter_mut().find(|(known, others)| is_same(known) && lacks(known, others)) {
+            Some((_, others)) => _ = others.insert(finding.device),
+            None => kept.push((finding, BTreeSet::new())),
         }
     }
-    let with_others = |(mut finding, others): (Finding, u64)| {
-        if others > 0 {
-            finding.evidence += &format!(" It is also found on {}.", text::counted(others, "other device"));
+    let with_others = |(mut finding, others): (Finding, BTreeSet<String>)| {
+        if !others.is_empty() {
+            finding.evidence +=
+                &format!(" It is also found on {}.", text::counted(others.len() as u64, "other device"));
         }
         finding
     };

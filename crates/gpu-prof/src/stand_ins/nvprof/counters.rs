@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use anyhow::{Result, anyhow, bail};
-use gpu_prof_core::{Catalogue, Counter, CounterNames, CounterUsage, SIMULATED_NOTICE};
-use gpu_prof_metrics::{Origin, nvprof_events};
+use anyhow::{Result, bail};
+use gpu_prof_core::{Catalogue, CounterNames, CounterUsage};
+use gpu_prof_metrics::nvprof_events;
 use gpu_prof_nvprof::{CounterKind, Profile};
 
 use super::options::Options;
+use super::query::available;
 use super::scope::Scope;
 use crate::cli::MachineFlags;
 use crate::config::{self, Replay};
@@ -49,42 +50,14 @@ pub fn is_listed(lists: &[CounterList], kind: CounterKind, name: &str) -> bool {
     }
 }
 
-/// The first GPU's counters, and the config's formulas.
-struct Machine {
-    catalogue: Result<Box<dyn Catalogue>>,
-    formulas: BTreeMap<String, String>,
-    is_simulated: bool,
-}
-
-impl Machine {
-    fn find() -> Result<Machine> {
-        let plan = config::load_for_machine(MachineFlags::default())?;
-        let backend = backends::choose(plan.backend, &plan.backends)?.backend;
-        let is_simulated = backend.as_ref().is_some_and(|backend| backend.capabilities().simulated);
-        let no_gpu = || anyhow!("there is no GPU here. `gpu-prof counters list --chip gh100` needs none");
-        let catalogue =
-            backend.ok_or_else(no_gpu).and_then(|backend| Ok(backend.catalogue(None, CounterUsage::Launches)?));
-        Ok(Machine { catalogue, formulas: plan.formulas, is_simulated })
-    }
-}
-
-/// Those that the chip can measure. Where nvprof had no events for it, its native counters stand for them.
-fn available(catalogue: &dyn Catalogue, kind: CounterKind) -> Vec<Counter> {
-    let all = Vec::from_iter(gpu_prof_metrics::list(catalogue).into_iter().filter(|own| !own.counter.unavailable));
-    let origins: &[_] = match kind {
-        CounterKind::Metric => &[Origin::Metric, Origin::Extra],
-        CounterKind::Event if all.iter().any(|own| own.origin == Origin::Event) => &[Origin::Event],
-        CounterKind::Event => &[Origin::Native],
-    };
-    all.into_iter().filter(|own| origins.contains(&own.origin)).map(|own| own.counter).collect()
-}
-
 /// The flags of `gpu-prof run` that measure what any list asks for, in the launches that any scope picks.
 pub fn run_flags(options: &mut Options) -> Result<Vec<String>> {
     if options.lists.is_empty() {
         return Ok(Vec::new());
     }
-    let Machine { catalogue, formulas, .. } = Machine::find()?;
+    let plan = config::load_for_machine(MachineFlags::default())?;
+    let (choice, formulas) = (backends::choose(plan.backend, &plan.backends)?, plan.formulas);
+    let catalogue = choice.catalogue(None, CounterUsage::Launches).map(|(catalogue, _)| catalogue);
     // With no catalogue, the run itself checks the names and says what is missing.
     if let Ok(catalogue) = &catalogue {
         options.lists.iter_mut().try_for_each(|list| expand(list, &**catalogue, &formulas))?;
@@ -170,23 +143,4 @@ pub fn narrow(lists: &[CounterList], profile: &mut Profile<'_>) {
 fn lists_with(lists: &[CounterList], name: &str) -> Vec<usize> {
     let naming = Vec::from_iter((0..lists.len()).filter(|&at| lists[at].has(name)));
     if naming.is_empty() { (0..lists.len()).collect() } else { naming }
-}
-
-/// What `--query-events` and `--query-metrics` print.
-pub fn query(options: &Options) -> Result<Vec<String>> {
-    if options.scope.devices.iter().any(|&device| device != 0) {
-        bail!(Usage(
-            "--devices: only device 0 can be queried. Use `gpu-prof counters list --chip NAME` for another".into()
-        ));
-    }
-    let Machine { catalogue, is_simulated, .. } = Machine::find()?;
-    let (catalogue, mut lines) = (catalogue?, Vec::from_iter(is_simulated.then(|| SIMULATED_NOTICE.to_owned())));
-    for &kind in &options.queries {
-        lines.extend([format!("Available {kind:?}s:"), format!("{:>32}   Description", "Name")]);
-        lines.push(format!("Device 0 ({}):", catalogue.chip()));
-        for Counter { name, description, .. } in available(&*catalogue, kind) {
-            lines.extend([format!("{name:>32}:  {description}"), String::new()]);
-        }
-    }
-    Ok(lines)
 }

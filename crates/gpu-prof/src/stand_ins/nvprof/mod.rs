@@ -3,6 +3,7 @@
 mod counters;
 pub mod options;
 mod outputs;
+mod query;
 mod refusals;
 mod scope;
 
@@ -32,14 +33,14 @@ pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
     match &options.import {
         Some(trace) => import(trace, &options)?,
         None if options.queries.is_empty() => return profile(options),
-        None => outputs::write_list(&options, &counters::query(&options)?)?,
+        None => outputs::write_list(&options, &query::lines(&options)?)?,
     }
     Ok(ExitCode::SUCCESS)
 }
 
 fn import(trace: &Path, options: &Options) -> Result<()> {
     let (source, files) =
-        gpu_prof_import::open_and_list(&[trace], Reading { kinds: Kinds::ALL, details: true, progress: &Bar::new() })?;
+        gpu_prof_import::open(&[trace], Reading { kinds: Kinds::ALL, details: true, progress: &Bar::new() }, &[])?;
     let mut input = Input::of(source)?;
     input.files = files;
     show::concerns::announce(input.source.run(), &outputs::write(options, &input)?);
@@ -54,6 +55,9 @@ fn profile(mut options: Options) -> Result<ExitCode> {
     flags.extend(options.waits_for_start.then(|| "--start=profiler-api".to_owned()));
     flags.extend(options.quiet.then(|| "--quiet".to_owned()));
     let mut plan = recording::plan(&Vec::from_iter(flags.into_iter().map(OsString::from)), options.command.clone())?;
+    if options.lists.is_empty() {
+        plan.count_nothing();
+    }
     if let Some(flag) = &options.idle_scope {
         show::warning(&format!("{flag} has no effect, as it applies only to the --events and --metrics after it."));
     }

@@ -1,7 +1,7 @@
 //! The launches that `--kernels` and `--devices` pick.
 
 use gpu_prof_core::text::printable;
-use gpu_prof_core::{Measurement, NameForm, Names, Queue};
+use gpu_prof_core::{Measurement, Names, Queue, symbol};
 use regex::Regex;
 
 use crate::Usage;
@@ -65,9 +65,8 @@ impl Scope {
     }
 
     pub fn has_kernel(&self, launch: &Measurement, names: &Names) -> bool {
-        let forms = [NameForm::Mangled, NameForm::Demangled, NameForm::Base].into_iter();
-        let mut spellings = forms.map(|form| names.kernel(launch.kernel, form));
-        self.kernel.as_ref().is_none_or(|pattern| spellings.any(|name| pattern.is_match(&name)))
+        let has_match = |pattern: &Regex| symbol::in_any_form(names.get(launch.kernel), |form| pattern.is_match(form));
+        self.kernel.as_ref().is_none_or(has_match)
     }
 
     pub fn has_invocation(&self, number: u64) -> bool {

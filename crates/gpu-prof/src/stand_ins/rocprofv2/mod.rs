@@ -1,6 +1,7 @@
 //! `gpu-prof rocprofv2`
 
 pub mod att_file;
+pub mod cycles;
 pub mod flags;
 mod output;
 pub mod thread_trace;
@@ -92,6 +93,10 @@ fn count(flags: &Flags, path: &Path) -> Result<ExitCode> {
         output.prepare()?;
         output.write_counter_list(&line.names)?;
         plan.filter_launches(&file.filters);
+        // Each line is a run of its own, so where recordings are kept, it needs its own.
+        if let Some(named) = plan.output.as_mut().filter(|_| file.lines.len() > 1) {
+            named.push(format!("pmc_{number}"));
+        }
         let (ending, code) = recording::record(&mut plan, |input| output.write(input, tables, &file.filters))?;
         if ending != (Ending::Exited { status: 0 }) {
             let left = file.lines.len() - number;

@@ -1,10 +1,13 @@
 //! Where one run's results go, and in which form. As with rocprofv2, they replace those of an earlier run.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use gpu_prof_core::{NameForm, Run};
+use gpu_prof_core::{LaunchCounting, NameForm};
+use gpu_prof_metrics::LaunchFilter;
 use gpu_prof_rocprofv2::{Dispatch, Events, Tables};
 
 use super::flags::{Flags, Plugin};
@@ -83,7 +86,16 @@ impl<'a> Output<'a> {
         let mut events = Events::default();
         input.replay(&mut events)?;
         let form = if self.flags.base_names { NameForm::Base } else { NameForm::Demangled };
-        let processes = Vec::from_iter(events.tables(run, tables, form, &|dispatch| admits(filters, run, dispatch)));
+        // For the dispatches that have no counters. The others passed the same filter as they were launched.
+        let (mut counting, by_kernel) = (LaunchCounting::default(), RefCell::new(BTreeMap::new()));
+        filters.apply(&mut counting);
+        let filter = LaunchFilter::new(&counting)?;
+        let admits = |&Dispatch { number, kernel, .. }: &Dispatch<'_>| {
+            let has_kernel = || filter.has_kernel(run.names.get(kernel.name));
+            filter.has_place(number, kernel.work.queue.device)
+                && *by_kernel.borrow_mut().entry(kernel.name).or_insert_with(has_kernel)
+        };
+        let processes = Vec::from_iter(events.tables(run, tables, form, &admits));
         let mut stems = Vec::new();
         for (pid, tables) in &processes {
             // A pid stays the same through exec, and two hosts may share one.
@@ -109,13 +121,4 @@ impl<'a> Output<'a> {
 
 pub fn announce(path: &Path) {
     show::to_stderr(&[format!("Results File: {}", path.display())]);
-}
-
-/// For the dispatches that have no counters. The others passed the same filters as they were launched.
-fn admits(filters: &Filters, run: &Run, dispatch: &Dispatch<'_>) -> bool {
-    let forms = || [NameForm::Mangled, NameForm::Demangled].map(|form| run.names.kernel(dispatch.kernel.name, form));
-    filters.dispatches.as_ref().is_none_or(|range| range.contains(&dispatch.number))
-        && (filters.devices.is_empty() || filters.devices.contains(&dispatch.kernel.work.queue.device))
-        && (filters.kernels.is_empty()
-            || forms().iter().any(|name| filters.kernels.iter().any(|part| name.contains(part))))
 }

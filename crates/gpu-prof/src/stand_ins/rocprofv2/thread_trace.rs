@@ -1,19 +1,17 @@
 //! `--plugin att`
 
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
-use gpu_prof_backend_rocm::{Cycles, RocmBackend, Saved, ThreadTrace};
-use gpu_prof_core::text;
+use gpu_prof_backend_rocm::{RocmBackend, Saved, ThreadTrace};
 use gpu_prof_rocprofv2::Tables;
 
 use super::flags::Flags;
 use super::output::{Output, announce};
-use super::{att_file, recording};
+use super::{att_file, cycles, recording};
 use crate::config::counter_file::Filters;
-use crate::{Usage, backends, show, whole_file};
+use crate::{Usage, backends, show};
 
 pub fn run(flags: &Flags, assembly: Option<&Path>) -> Result<ExitCode> {
     let needs_input = || Usage("--plugin att needs -i FILE, which begins as in `att: TARGET_CU=1`".to_owned());
@@ -22,7 +20,7 @@ pub fn run(flags: &Flags, assembly: Option<&Path>) -> Result<ExitCode> {
     trace.kernels = flags.att.kernel.as_deref().map_or(trace.kernels, |kernel| vec![kernel_of(kernel).to_owned()]);
     let pattern = glob::Pattern::new(flags.att.trace_file.as_deref().map_or("*", file_name));
     let pattern = pattern.map_err(|error| Usage(format!("--trace_file is not a pattern of names: {}", error.msg)))?;
-    let instructions = assembly.map(read_assembly).transpose()?.unwrap_or_default();
+    let instructions = assembly.map(cycles::read_assembly).transpose()?.unwrap_or_default();
 
     // The table of kernels tells which dispatch each file is of.
     let tables = Tables { kernels: true, ..flags.tables };
@@ -53,7 +51,7 @@ pub fn run(flags: &Flags, assembly: Option<&Path>) -> Result<ExitCode> {
         saved.traces.retain(|own| pattern.matches(file_name(&own.file.to_string_lossy())));
         match saved.traces.is_empty() {
             true if has_traced => show::warning(&"Nothing is decoded: --trace_file has no match among those files."),
-            false if !flags.att.skips_decoding => decode(&backend, &saved, &instructions)?,
+            false if !flags.att.skips_decoding => cycles::write(&backend, &saved, &instructions)?,
             _ => {}
         }
         Ok(())
@@ -75,54 +73,4 @@ fn kernel_of(argument: &str) -> &str {
     let Some(stem) = file_name(argument).strip_suffix("_kernel.txt") else { return argument };
     let numbered = stem.rsplit_once("_v").filter(|(_, number)| number.chars().all(|c| c.is_ascii_digit() || c == '*'));
     numbered.map_or(stem, |(kernel, _)| kernel).trim_matches('*')
-}
-
-/// By address, from lines such as llvm-objdump's `s_endpgm // 000000001620: BF810000`.
-pub fn read_assembly(path: &Path) -> Result<BTreeMap<u64, String>, Usage> {
-    let bytes = std::fs::read(path).map_err(|error| {
-        Usage(format!("cannot read the assembly file {}: {error}. Name one after `att`, or `auto`", path.display()))
-    })?;
-    let source = text::decode(&bytes).map_err(|error| Usage(format!("{}:{error}", path.display())))?;
-    let placed = |line: &str| {
-        let (instruction, comment) = line.split_once("//")?;
-        Some((u64::from_str_radix(comment.split_once(':')?.0.trim(), 16).ok()?, instruction.trim().to_owned()))
-    };
-    let instructions = BTreeMap::from_iter(source.lines().filter_map(placed));
-    if instructions.is_empty() {
-        let remedy = "For their text, name the output of `llvm-objdump -d` on a saved code object";
-        show::warning(&format_args!(
-            "{} has no addresses, so instructions are shown by address and kind. {remedy}.",
-            path.display()
-        ));
-    }
-    Ok(instructions)
-}
-
-fn decode(backend: &RocmBackend, saved: &Saved, instructions: &BTreeMap<u64, String>) -> Result<()> {
-    let tables = match backend.decode_thread_traces(saved) {
-        Ok(tables) => tables,
-        Err(problem) => {
-            show::warning(&problem);
-            return Ok(());
-        }
-    };
-    for (trace, Cycles { rows, remarks }) in tables {
-        let path = trace.with_extension("stats.csv");
-        whole_file::write(&path, true, |out| {
-            writeln!(out, "CodeObj,Vaddr,Kind,Hitcount,Latency,Stall,Instruction")?;
-            for (&(code_object, address), row) in &rows {
-                let mut instruction = String::new();
-                text::push_csv(instructions.get(&address).map_or("", String::as_str), true, &mut instruction);
-                writeln!(
-                    out,
-                    "{code_object},{address},{},{},{},{},{instruction}",
-                    row.kind, row.hits, row.cycles, row.stalled
-                )?;
-            }
-            Ok(())
-        })?;
-        announce(&path);
-        remarks.iter().for_each(|remark| show::warning(&format_args!("{}: {remark}", trace.display())));
-    }
-    Ok(())
 }

@@ -39,6 +39,8 @@ struct Header {
     lists_agents: bool,
     /// As the first number that shows it has it.
     decimal_mark: Option<char>,
+    /// Whether every row so far has ended as rocprofv2 prints a counter.
+    has_fixed_ends: Option<bool>,
 }
 
 #[derive(Default)]
@@ -108,6 +110,16 @@ impl Records for Table {
         }
         added.unwrap_or(Ok(()))
     }
+
+    /// An editor may have dropped the last line break, so that alone tells nothing.
+    fn is_cut(&self, line: &str) -> bool {
+        self.0.as_ref().is_some_and(|header| header.has_fixed_ends == Some(true)) && !has_six_decimals(line)
+    }
+}
+
+fn has_six_decimals(record: &str) -> bool {
+    let decimals = record.trim_end().rsplit_once('.').map(|(_, decimals)| decimals);
+    decimals.is_some_and(|own| own.len() == 6 && own.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
 impl Header {
@@ -130,6 +142,7 @@ impl Header {
             names,
             lists_agents,
             decimal_mark: None,
+            has_fixed_ends: None,
         }
     }
 
@@ -138,6 +151,7 @@ impl Header {
             return Ok(());
         }
         let cells = self.cells(record).ok_or(Garbled)?;
+        self.has_fixed_ends = Some(self.has_fixed_ends != Some(false) && has_six_decimals(record));
         if self.lists_agents {
             let mut agent = Agent::default();
             self.names.iter().zip(&cells).for_each(|(name, cell)| agent.set(name, cell.trim()));

@@ -1,0 +1,41 @@
+//! The events and metrics that the first GPU has.
+
+use anyhow::{Result, bail};
+use gpu_prof_core::{Catalogue, Counter, CounterUsage, SIMULATED_NOTICE};
+use gpu_prof_metrics::Origin;
+use gpu_prof_nvprof::CounterKind;
+
+use super::options::Options;
+use crate::cli::MachineFlags;
+use crate::{Usage, backends, config};
+
+/// Those that the chip can measure. Where nvprof had no events for it, its native counters stand for them.
+pub fn available(catalogue: &dyn Catalogue, kind: CounterKind) -> Vec<Counter> {
+    let all = Vec::from_iter(gpu_prof_metrics::list(catalogue).into_iter().filter(|own| !own.counter.unavailable));
+    let origins: &[_] = match kind {
+        CounterKind::Metric => &[Origin::Metric, Origin::Extra],
+        CounterKind::Event if all.iter().any(|own| own.origin == Origin::Event) => &[Origin::Event],
+        CounterKind::Event => &[Origin::Native],
+    };
+    all.into_iter().filter(|own| origins.contains(&own.origin)).map(|own| own.counter).collect()
+}
+
+/// What `--query-events` and `--query-metrics` print.
+pub fn lines(options: &Options) -> Result<Vec<String>> {
+    if options.scope.devices.iter().any(|&device| device != 0) {
+        bail!(Usage(
+            "--devices: only device 0 can be queried. Use `gpu-prof counters list --chip NAME` for another".into()
+        ));
+    }
+    let plan = config::load_for_machine(MachineFlags::default())?;
+    let (catalogue, can) = backends::choose(plan.backend, &plan.backends)?.catalogue(None, CounterUsage::Launches)?;
+    let mut lines = Vec::from_iter(can.simulated.then(|| SIMULATED_NOTICE.to_owned()));
+    for &kind in &options.queries {
+        lines.extend([format!("Available {kind:?}s:"), format!("{:>32}   Description", "Name")]);
+        lines.push(format!("Device 0 ({}):", catalogue.chip()));
+        for Counter { name, description, .. } in available(&*catalogue, kind) {
+            lines.extend([format!("{name:>32}:  {description}"), String::new()]);
+        }
+    }
+    Ok(lines)
+}

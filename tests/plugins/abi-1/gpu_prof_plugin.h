@@ -1,0 +1,174 @@
+/* The interface of a sink plugin of gpu-prof. This header is all that a plugin needs: nothing is linked.
+ *
+ * A plugin is a shared library that defines gpu_prof_plugin_entry. Its functions are called on one thread, in the order
+ * create, begin, write (any number of times), finish, destroy. After a failure, only destroy follows. Whatever it
+ * prints on stdout is its output, which gpu-prof sends where the user asked, whole or not at all.
+ *
+ * Within one version of the ABI, later releases only add fields at the end of a struct, and kinds of event. So walk a
+ * batch with GPU_PROF_EVENT, and pass over the kinds that you do not know. */
+#ifndef GPU_PROF_PLUGIN_H
+#define GPU_PROF_PLUGIN_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define GPU_PROF_PLUGIN_ABI 1
+
+/* In a signed field that is not a time: the trace does not tell. */
+#define GPU_PROF_UNKNOWN (-1)
+
+/* UTF-8 with a NUL after it. Names come from the profiled program, and may hold any character, also a NUL. */
+typedef struct gpu_prof_text {
+  const char* data;
+  size_t length;
+} gpu_prof_text;
+
+typedef struct gpu_prof_option {
+  gpu_prof_text key;
+  /* Text as it was written, and any other value as JSON. */
+  gpu_prof_text value;
+} gpu_prof_option;
+
+/* It stays valid up to destroy. */
+typedef struct gpu_prof_run {
+  /* Events have names as indices into these. Index 0 is the empty name. */
+  size_t name_count;
+  const gpu_prof_text* names;
+  /* The same, with the names of kernels demangled. */
+  const gpu_prof_text* demangled;
+  /* Batches have their process as an index into these. Two processes can have the same pid. */
+  size_t process_count;
+  const uint32_t* pids;
+  /* The wall clock at time 0, in nanoseconds since 1970, or 0 if the trace does not tell. */
+  int64_t wall_origin;
+  /* If not 0, the mock backend made the events up, and your output should say so. */
+  uint32_t simulated;
+  /* An object with `programs` and `processes`, as `gpu-prof info --format json` has them, and more. */
+  gpu_prof_text json;
+} gpu_prof_run;
+
+/* Nanoseconds since the run began. Every event begins with this. */
+typedef struct gpu_prof_span {
+  int64_t start, end;
+} gpu_prof_span;
+
+typedef struct gpu_prof_work {
+  gpu_prof_span span;
+  /* That of the call that asked for the work, in the same process. */
+  int64_t correlation;
+  /* The last two are 0 for none. */
+  uint32_t device, context, stream, green_context, graph;
+} gpu_prof_work;
+
+typedef struct gpu_prof_kernel {
+  gpu_prof_work work;
+  /* The grid is in blocks, and the block in threads. Both are zeroes where the trace does not tell. */
+  uint32_t name, grid[3], block[3];
+  int64_t registers_per_thread, static_shared_bytes, dynamic_shared_bytes, local_bytes_per_thread;
+} gpu_prof_kernel;
+
+/* direction: 0 unknown, 1 host to device, 2 device to host, 8 device to device, 10 peer to peer, and more.
+ * Memory: 0 unknown, 1 pageable, 2 pinned, 3 device, 5 managed, 8 not recorded, and more. docs/plugins.md has them all.
+ */
+typedef struct gpu_prof_copy {
+  gpu_prof_work work;
+  int64_t bytes;
+  uint32_t direction, source_memory, destination_memory, source_device, destination_device;
+} gpu_prof_copy;
+
+typedef struct gpu_prof_memset {
+  gpu_prof_work work;
+  int64_t bytes;
+  uint32_t value, memory;
+} gpu_prof_memset;
+
+/* layer: 0 runtime, 1 driver. role: 0 other, 1 launch, 2 graph launch, 3 copy, 4 memset, 5 allocate, 6 wait, and more.
+ */
+typedef struct gpu_prof_call {
+  gpu_prof_span span;
+  int64_t correlation, result;
+  uint32_t thread, name, layer, role;
+} gpu_prof_call;
+
+/* style: 0 push/pop, 1 start/end. open: it was never closed, so it ends when its process was last seen. */
+typedef struct gpu_prof_range {
+  gpu_prof_span span;
+  uint32_t thread, end_thread, domain, name, style, open;
+} gpu_prof_range;
+
+typedef struct gpu_prof_mark {
+  gpu_prof_span span;
+  uint32_t thread, domain, name;
+} gpu_prof_mark;
+
+/* One hardware counter of one launch. The span is the time that measuring took. NaN was not measured. */
+typedef struct gpu_prof_measurement {
+  gpu_prof_work work;
+  double value;
+  uint32_t kernel, grid[3], block[3], counter;
+} gpu_prof_measurement;
+
+/* One hardware counter of a device, over the span. NaN was not measured. */
+typedef struct gpu_prof_sample {
+  gpu_prof_span span;
+  double value;
+  uint32_t device, counter;
+} gpu_prof_sample;
+
+enum {
+  GPU_PROF_KERNEL,
+  GPU_PROF_COPY,
+  GPU_PROF_MEMSET,
+  GPU_PROF_CALL,
+  GPU_PROF_RANGE,
+  GPU_PROF_MARK,
+  GPU_PROF_MEASUREMENT,
+  GPU_PROF_SAMPLE
+};
+
+/* Events of one kind and one process, valid during the call. Neither they nor the batches are in any order. */
+typedef struct gpu_prof_batch {
+  uint32_t kind, process;
+  /* stride is the bytes from one event to the next. */
+  size_t count, stride;
+  const void* events;
+} gpu_prof_batch;
+
+#define GPU_PROF_EVENT(batch, type, index) \
+  ((const type*)(const void*)((const char*)(batch)->events + (index) * (batch)->stride))
+
+/* What is missing from the trace, or wrong with it. Your output should show it. Valid during the call. */
+typedef struct gpu_prof_health {
+  size_t warning_count;
+  const gpu_prof_text* warnings;
+  /* An object with `counts`, one for each process, and `concerns`. */
+  gpu_prof_text json;
+} gpu_prof_health;
+
+/* Any function may be NULL. Each returns NULL, or else says why it failed, in text that lives up to the next call. */
+typedef struct gpu_prof_plugin {
+  /* GPU_PROF_PLUGIN_ABI and sizeof(gpu_prof_plugin). These two stay first in every version. */
+  uint32_t abi, size;
+  /* Checks the options, and sets the state that the others are given. It is also called before the program starts,
+   * only to see that it succeeds, so it should write nothing. The options are valid during the call. */
+  const char* (*create)(void** state, const gpu_prof_option* options, size_t option_count);
+  const char* (*begin)(void* state, const gpu_prof_run* run);
+  const char* (*write)(void* state, const gpu_prof_run* run, const gpu_prof_batch* batch);
+  const char* (*finish)(void* state, const gpu_prof_run* run, const gpu_prof_health* health);
+  /* Not called if create failed. */
+  void (*destroy)(void* state);
+  /* Asked after create: 1 << kind for each kind to be left out, and for each that is to come after all the others. */
+  uint32_t (*unwanted_kinds)(void* state);
+  uint32_t (*last_kinds)(void* state);
+} gpu_prof_plugin;
+
+__attribute__((visibility("default"))) const gpu_prof_plugin* gpu_prof_plugin_entry(void);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
