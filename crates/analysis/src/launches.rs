@@ -6,6 +6,8 @@ use std::ops::Range as Indices;
 use gpu_prof_core::{ApiCall, Batch, GpuWork, NO_CORRELATION, NameId, Range, Span};
 use rustc_hash::FxHashMap;
 
+use crate::near::Near;
+
 #[derive(Clone, Copy)]
 pub struct Work {
     pub span: Span,
@@ -37,7 +39,7 @@ pub struct Launches {
     kernels: u32,
     /// Until the finish, for the first piece of each correlation: its launch's place in `all`, counted from 1.
     launch_of: Vec<Option<NonZero<u32>>>,
-    threads: FxHashMap<u32, Indices<usize>>,
+    threads: FxHashMap<u32, (Indices<usize>, Near)>,
 }
 
 impl Launches {
@@ -59,9 +61,9 @@ impl Launches {
             return;
         }
         self.sort_work();
-        let mut first = 0;
+        let near = Near::default();
         for &ApiCall { span, thread, name, correlation, .. } in calls {
-            first = seek(&self.work, correlation, first);
+            let first = near.partition_point(&self.work, |work| work.correlation < correlation);
             let is_own = |work: &&Work| work.correlation == correlation;
             if self.work.get(first).filter(is_own).is_none() || correlation == NO_CORRELATION {
                 continue;
@@ -97,7 +99,7 @@ impl Launches {
         self.all.sort_by_key(|launch| (launch.thread, launch.span.start));
         let mut first = 0;
         for of_thread in self.all.chunk_by(|a, b| a.thread == b.thread) {
-            self.threads.insert(of_thread[0].thread, first..first + of_thread.len());
+            self.threads.insert(of_thread[0].thread, (first..first + of_thread.len(), Near::default()));
             first += of_thread.len();
         }
     }
@@ -110,8 +112,9 @@ impl Launches {
     #[inline]
     pub fn within(&self, range: &Range) -> impl Iterator<Item = usize> {
         let of_thread = self.threads.get(&range.thread).filter(|_| range.thread == range.end_thread);
-        let Indices { start, end } = of_thread.cloned().unwrap_or_default();
-        wholly_in(&self.all[start..end], |launch| launch.span, range.span).map(move |at| start + at)
+        of_thread.into_iter().flat_map(|&(Indices { start, end }, ref near)| {
+            wholly_in(&self.all[start..end], |launch| launch.span, range.span, near).map(move |at| start + at)
+        })
     }
 
     /// For each of the process's kernels, the name of the last range to begin around its launch.
@@ -137,39 +140,14 @@ impl Launches {
 
 /// The places of those of `by_start` that lie wholly in `outer`.
 #[inline]
-pub fn wholly_in<T>(by_start: &[T], span_of: impl Fn(&T) -> Span + Copy, outer: Span) -> impl Iterator<Item = usize> {
-    let first = by_start.partition_point(|item| span_of(item).start < outer.start);
+pub fn wholly_in<T>(
+    by_start: &[T],
+    span_of: impl Fn(&T) -> Span + Copy,
+    outer: Span,
+    near: &Near,
+) -> impl Iterator<Item = usize> {
+    let first = near.partition_point(by_start, |item| span_of(item).start < outer.start);
     (first..by_start.len())
         .take_while(move |&at| span_of(&by_start[at]).start <= outer.end)
         .filter(move |&at| span_of(&by_start[at]).end <= outer.end)
-}
-
-/// The place of the first of `sorted` that is not below `wanted`. Calls come nearly in order, so it is sought outwards
-/// from that of the last.
-#[inline]
-fn seek(sorted: &[Work], wanted: u64, near: usize) -> usize {
-    let mut reach = 1;
-    loop {
-        let (low, high) = (near.saturating_sub(reach), sorted.len().min(near + reach));
-        if (low == 0 || sorted[low].correlation < wanted)
-            && sorted.get(high).is_none_or(|above| wanted <= above.correlation)
-        {
-            return low + sorted[low..high].partition_point(|work| work.correlation < wanted);
-        }
-        reach *= 16;
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn seeking_from_anywhere_finds_what_a_whole_search_does() {
-        let work = |id: u64| Work { span: Span::default(), device: 0, kernel: None, correlation: id / 2 * 4 };
-        let sorted: Vec<_> = (1..40).map(work).collect();
-        for (wanted, near) in (0..82).flat_map(|wanted| (0..=sorted.len()).map(move |near| (wanted, near))) {
-            assert_eq!(seek(&sorted, wanted, near), sorted.partition_point(|work| work.correlation < wanted));
-        }
-    }
 }

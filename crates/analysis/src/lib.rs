@@ -11,6 +11,7 @@ mod explain;
 mod filter;
 mod launches;
 mod naming;
+mod near;
 mod nesting;
 mod number;
 mod operators;

@@ -52,6 +52,15 @@ impl<'a> Naming<'a> {
         }
     }
 
+    /// The same, with no text of its own for a range.
+    #[inline]
+    pub fn push_full(self, name: Name, out: &mut String) {
+        let Name::Range { domain, name } = name else { return out.push_str(&self.full(name)) };
+        out.push_str(self.run.names.get(domain));
+        out.push(':');
+        out.push_str(self.run.names.get(name));
+    }
+
     /// Safe to print, and no wider than `columns`.
     pub fn short(self, name: Name, columns: usize) -> String {
         let names = &self.run.names;

@@ -16,18 +16,23 @@ pub fn put_varint(out: &mut Vec<u8>, mut value: u64) {
     out.push(value as u8);
 }
 
-/// With no branch on the length of a short one, since in a column of times no processor can predict that.
+/// Two of up to four bytes each. It has no branch on their lengths, since in a column of times no processor can predict
+/// those, and each step waits for the last one's length only once for two.
 #[inline]
-fn take_varint_quickly(bytes: &mut &[u8]) -> Option<u64> {
-    let Some(word) =
-        bytes.first_chunk().map(|first| u32::from_le_bytes(*first)).filter(|word| !word & 0x8080_8080 != 0)
-    else {
-        return take_varint(bytes);
-    };
-    let last_bytes = !word & 0x8080_8080;
-    *bytes = &bytes[last_bytes.trailing_zeros() as usize / 8 + 1..];
-    let own = word & (last_bytes ^ (last_bytes - 1));
-    Some((own & 0x7f | own >> 1 & 0x3f80 | own >> 2 & 0x1f_c000 | own >> 3 & 0xfe0_0000).into())
+fn take_two_short(bytes: &mut &[u8]) -> Option<[u64; 2]> {
+    let word = u64::from_le_bytes(*bytes.first_chunk()?);
+    let last_bytes = !word & 0x8080_8080_8080_8080;
+    let [first_bits, both_bits] =
+        [last_bytes, last_bytes & last_bytes.wrapping_sub(1)].map(|own| own.trailing_zeros() + 1);
+    if first_bits > 32 || both_bits - first_bits > 32 {
+        return None;
+    }
+    *bytes = &bytes[both_bits as usize / 8..];
+    let kept = |word: u64, bits: u32| word & ((1 << bits) - 1);
+    let both = kept(word, first_bits) | kept(word >> first_bits, both_bits - first_bits) << 32;
+    let halves = both & 0x007f_007f_007f_007f | both >> 1 & 0x3f80_3f80_3f80_3f80;
+    let values = halves & 0x0000_3fff_0000_3fff | halves >> 2 & 0x0fff_c000_0fff_c000;
+    Some([values & 0xffff_ffff, values >> 32])
 }
 
 #[inline]
@@ -134,9 +139,33 @@ impl Varying<'_> {
                 block.iter_mut().zip(single_bytes).for_each(|(row, &byte)| put(row, byte.into()));
                 body = rest;
             }
-            _ => block.iter_mut().try_for_each(|row| take_varint_quickly(&mut body).map(|stored| put(row, stored)))?,
+            _ => {
+                let (pairs, odd) = block.as_chunks_mut();
+                for [first, second] in pairs {
+                    let stored = take_two_short(&mut body)
+                        .or_else(|| Some([take_varint(&mut body)?, take_varint(&mut body)?]))?;
+                    put(first, stored[0]);
+                    put(second, stored[1]);
+                }
+                odd.iter_mut().try_for_each(|row| take_varint(&mut body).map(|stored| put(row, stored)))?;
+            }
         }
         (self.last, self.body) = (last, body);
         Some(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_of_any_two_lengths_read_back_side_by_side() {
+        let edges = || (0..63).flat_map(|bits| [(1i64 << bits) - 1, -(1 << bits)]);
+        for pair in edges().flat_map(|first| edges().map(move |second| [first, second])) {
+            let (column, mut read) = ([&pair[..], &[0, 300, 0, 0, 7, 0, 0]].concat(), Vec::new());
+            decode(&encode(std::slice::from_ref(&column)), column.len(), |row| read.push(row[0])).unwrap();
+            assert_eq!(read, column);
+        }
     }
 }

@@ -11,7 +11,9 @@ const REMEMBERED_BYTES: usize = 8 << 20;
 const NAMES_CHUNK_BYTES: usize = 1 << 20;
 
 /// Gives out a part's name ids. It may forget a name and give it a second id; the reader joins them.
+/// It is read for each marker, and so is kept off the lines of the cache that the program's threads write.
 #[derive(Default)]
+#[repr(align(128))]
 pub struct NameTable {
     ids: FxHashMap<Box<[u8]>, NameId>,
     remembered_bytes: usize,

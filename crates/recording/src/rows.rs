@@ -211,8 +211,9 @@ impl Stored for Range {
     }
 
     fn cells(&self) -> impl IntoIterator<Item = i64> {
-        let own = [self.thread, self.end_thread, self.domain.0, self.name.0, self.style as u32, self.open.into()];
-        [self.span.start, self.span.duration()].into_iter().chain(own.map(i64::from))
+        let [thread, end_thread, domain, name] =
+            [self.thread, self.end_thread, self.domain.0, self.name.0].map(i64::from);
+        [self.span.start, self.span.duration(), thread, end_thread, domain, name, self.style as i64, self.open.into()]
     }
 
     #[inline]

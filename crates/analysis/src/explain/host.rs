@@ -4,9 +4,11 @@ use gpu_prof_core::{ApiCall, Batch, CallRole, NO_CORRELATION, NameId, Nanos, Ran
 use rustc_hash::FxHashMap;
 
 use super::gather::Transfer;
+use crate::near::Near;
 
 /// A range's domain and name.
 pub type RangeName = (NameId, NameId);
+type Pieces = Vec<(Span, RangeName)>;
 
 #[derive(Default)]
 pub struct HostEvents {
@@ -42,8 +44,9 @@ pub struct Host {
     calls: Vec<ApiCall>,
     /// In the order of the correlations, each with the place in `calls` of its call, or of the one around that.
     places: Vec<(u64, u32)>,
+    near_place: Near,
     /// For each thread, and under `None` for all of them, when each range was the innermost.
-    innermost: FxHashMap<Option<u32>, Vec<(Span, RangeName)>>,
+    innermost: FxHashMap<Option<u32>, (Pieces, Near)>,
     copies: FxHashMap<u64, (Transfer, Nanos)>,
 }
 
@@ -69,11 +72,11 @@ impl Host {
         places.sort();
 
         ranges.sort_by_key(|range| (range.span.start, -range.span.end));
-        let mut innermost = FxHashMap::from_iter([(None, innermost_of(&ranges))]);
+        let mut innermost = FxHashMap::from_iter([(None, (innermost_of(&ranges), Near::default()))]);
         ranges.sort_by_key(|range| range.thread);
         let of_threads = ranges.chunk_by(|a, b| a.thread == b.thread);
-        innermost.extend(of_threads.map(|own| (Some(own[0].thread), innermost_of(own))));
-        Host { calls, places, innermost, copies }
+        innermost.extend(of_threads.map(|own| (Some(own[0].thread), (innermost_of(own), Near::default()))));
+        Host { calls, places, near_place: Near::default(), innermost, copies }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -82,8 +85,10 @@ impl Host {
 
     /// The call that has this correlation, and the calls of its thread that end after `since`, up to and with it.
     pub fn calls_up_to(&self, correlation: u64, since: Nanos) -> Option<(&ApiCall, &[ApiCall])> {
-        let found = self.places.binary_search_by_key(&correlation, |&(own, _)| own).ok()?;
-        let upto = &self.calls[..=self.places[found].1 as usize];
+        // Of several with that correlation, the last.
+        let after = self.near_place.partition_point(&self.places, |&(own, _)| own <= correlation);
+        let &(_, place) = self.places[..after].last().filter(|&&(own, _)| own == correlation)?;
+        let upto = &self.calls[..=place as usize];
         let launch = upto.last()?;
         let recent = upto.iter().rev().take_while(|call| call.thread == launch.thread && call.span.end > since);
         Some((launch, &upto[upto.len() - recent.count()..]))
@@ -97,8 +102,8 @@ impl Host {
     /// pass, goes by those of the other threads.
     pub fn ranges_during(&self, thread: u32, span: Span) -> impl Iterator<Item = (RangeName, Nanos)> {
         let during = |thread| {
-            let all = self.innermost.get(&thread).map_or(&[][..], Vec::as_slice);
-            let from = &all[all.partition_point(|(own, _)| own.end <= span.start)..];
+            let Some((all, near)) = self.innermost.get(&thread) else { return &[][..] };
+            let from = &all[near.partition_point(all, |(own, _)| own.end <= span.start)..];
             &from[..from.iter().take_while(|(own, _)| own.start < span.end).count()]
         };
         let pieces = Some(during(Some(thread))).filter(|own| !own.is_empty()).unwrap_or_else(|| during(None));
@@ -107,7 +112,7 @@ impl Host {
 }
 
 /// The last to begin is the innermost. `ranges` are by start.
-fn innermost_of(ranges: &[Range]) -> Vec<(Span, RangeName)> {
+fn innermost_of(ranges: &[Range]) -> Pieces {
     let (mut pieces, mut open, mut now) = (Vec::new(), Vec::<&Range>::new(), Nanos::MIN);
     for next in ranges.iter().map(Some).chain([None]) {
         let until = next.map_or(Nanos::MAX, |range| range.span.start);

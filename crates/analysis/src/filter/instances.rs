@@ -12,8 +12,10 @@ use rustc_hash::FxHashMap;
 pub struct Instances {
     /// Sorted and apart.
     spans: Vec<Span>,
-    /// By correlation, the place in `spans` of the one that a call was made in. It grows with the trace's calls.
-    made_in: FxHashMap<u64, Option<u32>>,
+    /// By correlation, for the calls that were made in one of `spans`: its place there.
+    made_in: FxHashMap<u64, u32>,
+    /// A bit for the correlation of each call in the trace, in words of 64.
+    known: FxHashMap<u64, u64>,
     /// The same as `spans`, each drawn out to the end of the work launched in it. Only a trace with samples has them.
     with_work: Vec<Span>,
 }
@@ -39,7 +41,9 @@ impl Instances {
 
     /// By any thread. Work whose call is not in the trace goes by when it ran.
     pub fn launched(&self, work: &GpuWork) -> bool {
-        self.made_in.get(&work.correlation).map_or_else(|| self.overlap(work.span), Option::is_some)
+        let is_known =
+            || self.known.get(&(work.correlation / 64)).is_some_and(|word| word >> (work.correlation % 64) & 1 == 1);
+        self.made_in.contains_key(&work.correlation) || self.overlap(work.span) && !is_known()
     }
 }
 
@@ -87,8 +91,10 @@ pub fn find(source: &dyn TraceSource, wanted: &str, problems: &mut Vec<Problem>)
         let instances = &mut all[process.0];
         for call in batch.calls.iter().filter(|call| call.correlation != NO_CORRELATION && call.span.is_possible()) {
             let around = near(&instances.spans, call.span).find(|(_, own)| own.contains(call.span));
-            let known = instances.made_in.entry(call.correlation).or_default();
-            *known = known.or(around.map(|(at, _)| at as u32));
+            if let Some((at, _)) = around {
+                instances.made_in.entry(call.correlation).or_insert(at as u32);
+            }
+            *instances.known.entry(call.correlation / 64).or_default() |= 1 << (call.correlation % 64);
         }
         Ok(())
     })?;
@@ -103,7 +109,7 @@ fn add_work(source: &dyn TraceSource, all: &mut [Instances]) -> io::Result<()> {
     source.read(Kinds::GPU_WORK, &mut |process, batch| {
         let Instances { made_in, with_work, .. } = &mut all[process.0];
         for work in batch.gpu_work().filter(|work| work.span.is_possible()) {
-            if let Some(&Some(at)) = made_in.get(&work.correlation) {
+            if let Some(&at) = made_in.get(&work.correlation) {
                 with_work[at as usize].end = with_work[at as usize].end.max(work.span.end);
             }
         }

@@ -2,12 +2,13 @@
 
 use std::cmp::Reverse;
 
-use gpu_prof_core::{NameId, Range, Span};
+use gpu_prof_core::{NameId, Range};
 use rustc_hash::FxHashMap;
 
 use crate::analysis::{Kept, Material};
 use crate::launches::{Launches, Work, wholly_in};
 use crate::naming::{Name, Naming, Synonyms};
+use crate::near::Near;
 use crate::nesting;
 use crate::table::{Cell, Column, Table};
 
@@ -94,19 +95,21 @@ impl Tree<'_> {
         let launches = &kept.launches;
         let mut by_start: Vec<_> = launches.all.iter().enumerate().map(|(at, launch)| (launch.span, at)).collect();
         by_start.sort_by_key(|(span, _)| span.start);
+        let (near, by_start) = (Near::default(), &by_start);
+        // By any thread.
+        let launched_in = |span| wholly_in(by_start, |&(call, _)| call, span, &near).map(|place| by_start[place].1);
 
         // A range that the filters leave out stays if it launched work that they let through.
         let is_shown = |range: &&Range| {
             material.selection.has_host_event(kept.id, range.span)
-                || material.selection.is_undistorted(kept.id, range.span)
-                    && launched_in(&by_start, range.span).next().is_some()
+                || material.selection.is_undistorted(kept.id, range.span) && launched_in(range.span).next().is_some()
         };
         let mut instances: Vec<(usize, &Range)> = Vec::new();
         for nested in nesting::nest(kept.events.ranges.iter().filter(is_shown)) {
             let parent = nested.parent.map_or(ROOT, |parent| instances[parent as usize].0);
             instances.push((self.add_instance(parent, nested.level, nested.range), nested.range));
         }
-        instances.retain(|(_, range)| launched_in(&by_start, range.span).next().is_some());
+        instances.retain(|(_, range)| launched_in(range.span).next().is_some());
         instances.sort_by_key(|&(node, _)| node);
 
         // Instances on several threads can be open at once. Work counts once in a node, and as its own if it can.
@@ -114,7 +117,7 @@ impl Tree<'_> {
         for alike in instances.chunk_by(|a, b| a.0 == b.0) {
             for from_others in [false, true] {
                 for &(node, range) in alike {
-                    for at in launched_in(&by_start, range.span) {
+                    for at in launched_in(range.span) {
                         if (from_others || launches.all[at].thread == range.thread) && counted_in[at] != node {
                             counted_in[at] = node;
                             self.add_work(node, launches.work_of(&launches.all[at]), from_others);
@@ -177,9 +180,4 @@ impl Tree<'_> {
         order.extend((!order.is_empty() && self.nodes[ROOT].gpu.operations > 0).then_some(ROOT));
         order
     }
-}
-
-/// The launches of any thread that lie wholly in `span`.
-fn launched_in(by_start: &[(Span, usize)], span: Span) -> impl Iterator<Item = usize> {
-    wholly_in(by_start, |&(call, _)| call, span).map(|place| by_start[place].1)
 }

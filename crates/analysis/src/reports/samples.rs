@@ -8,6 +8,7 @@ use gpu_prof_core::{NameId, Nanos, ProcessId, Sample, Span};
 use crate::analysis::{Kept, Material};
 use crate::launches::wholly_in;
 use crate::naming::{Name, Synonyms};
+use crate::near::Near;
 use crate::table::{Cell, Column, Table};
 
 /// One counter of one device.
@@ -133,11 +134,11 @@ impl<'a> Report<'a> {
 
     /// A range stands for the time on each device from the first start to the last end of what any thread launched in it.
     fn add_ranges(&mut self, kept: &Kept<'_>, devices: &Devices) {
-        let mut launches = Vec::from_iter(&kept.launches.all);
+        let (mut launches, near) = (Vec::from_iter(&kept.launches.all), Near::default());
         launches.sort_by_key(|launch| launch.span.start);
         for range in kept.events.ranges.iter().filter(|_| !devices.is_empty()) {
             let mut spans = BTreeMap::<u32, Span>::new();
-            for at in wholly_in(&launches, |launch| launch.span, range.span) {
+            for at in wholly_in(&launches, |launch| launch.span, range.span, &near) {
                 for work in kept.launches.work_of(launches[at]) {
                     spans.entry(work.device).and_modify(|span| *span = span.union(work.span)).or_insert(work.span);
                 }

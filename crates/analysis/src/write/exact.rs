@@ -55,7 +55,11 @@ fn write_rows(table: &Table<'_>, dialect: &Dialect, out: &mut dyn Write, progres
         for index in rows.clone() {
             table.row(index, &mut cells);
             for (lead, cell) in dialect.leads.iter().zip(&cells) {
-                text.push_str(lead);
+                // A comma is not worth a call to copy it.
+                match *lead.as_bytes() {
+                    [sign] => text.push(sign.into()),
+                    _ => text.push_str(lead),
+                }
                 speller.push(cell, &mut text);
             }
             text.push_str(dialect.row_ends[usize::from(index + 1 == table.len())]);
@@ -104,7 +108,7 @@ impl Speller<'_> {
     fn push_branch(&mut self, depth: u32, name: Name, out: &mut String) {
         self.scratch.clear();
         self.scratch.extend(std::iter::repeat_n("--", depth as usize));
-        self.scratch.push_str(&self.naming.full(name));
+        self.naming.push_full(name, &mut self.scratch);
         (self.dialect.push_text)(&self.scratch, depth > 0, out);
     }
 }

@@ -29,7 +29,9 @@ const RING_AT: usize = 4096;
 const RING_BYTES: usize = 512 << 10;
 const FILE_BYTES: usize = RING_AT + RING_BYTES;
 
-/// Any thread appends; one thread drains.
+/// Any thread appends; one thread drains. It has lines of the cache to itself, or each append would have to take its
+/// lock back from the core that works on whatever lay beside it.
+#[repr(align(128))]
 pub struct Journal {
     memory: Mapping,
     path: Option<PathBuf>,
