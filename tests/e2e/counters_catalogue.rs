@@ -70,3 +70,13 @@ fn wrong_chips_and_names_get_the_nearest() {
     let found = or_skip!(counters(&sandbox, "list flop_count_sp* --chip GH100")).go().exits(0).stdout;
     assert!(found.lines().count() > 4 && found.lines().skip(1).all(|line| line.contains("flop_count_sp")), "{found}");
 }
+
+#[test]
+fn a_cupti_that_would_crash_without_a_driver_is_not_asked() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("new.c", "void cuptiActivityGetStructSize(void) {}\nvoid cuptiGetVersion(void) { __builtin_trap(); }");
+    sandbox.command("cc").args(["-shared", "-o", "libcupti.so.13", "new.c"]).go().exits(0);
+    let mut list = sandbox.gpu_prof("counters list --chip gh100 --cupti-library libcupti.so.13");
+    list.go().exits(1).says("is of CUDA 13.2 or later, and those do not start without a driver");
+}

@@ -10,6 +10,8 @@ use crate::layout::Release;
 use crate::problems;
 
 const KNOWN_MAJORS: [u32; 2] = [13, 12];
+/// No release is too new for it.
+pub const NO_DRIVER: Release = Release { major: u32::MAX, minor: 0 };
 
 /// The one that the user named, or else the first of [`candidates`] that suits the driver.
 pub fn load_cupti(named: Option<&Path>, driver: Release) -> Result<Cupti, Problem> {
@@ -38,7 +40,7 @@ pub fn cannot_trace(refusals: &[String], driver: Release) -> Problem {
 
 /// The error completes "PATH ...".
 pub fn load_suitable(path: &Path, driver: Release) -> Result<Cupti, String> {
-    let cupti = Cupti::load(path)?;
+    let cupti = Cupti::load(path, driver != NO_DRIVER)?;
     match cupti.version.release().filter(|_| cupti.version.layout().is_some()) {
         None => Err(format!("is {}, and gpu-prof knows those of CUDA 12 and 13", cupti.version)),
         Some(release) if release.major > driver.major => Err(format!("is {}, too new for the driver", cupti.version)),

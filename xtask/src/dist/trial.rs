@@ -55,7 +55,7 @@ impl Trial {
         let loaded = String::from_utf8_lossy(&plan.stderr);
         let loaded = loaded.lines().find(|line| line.contains("calling init") && line.ends_with(library));
         let is_own = loaded.is_some_and(|line| line.contains(&*prefix.to_string_lossy()));
-        ensure!(plan.status.success() && is_own, "it did not use its own CUPTI, but {loaded:?}");
+        ensure!(plan.status.success() && is_own, "it ended with {}, and had loaded {loaded:?}", plan.status);
         println!("ok    the wheel with {extra} plans counters with its own {library}");
 
         let script =

@@ -8,8 +8,9 @@ use anyhow::Result;
 use super::{Built, GLIBC, Stage, VERSION, tool};
 use crate::shell;
 
-/// Any release that has the counter API, so that the exact one which PyTorch asks for does too.
-const EXTRAS: [(&str, &str); 2] = [("cu12", "nvidia-cuda-cupti-cu12>=12.6,<13"), ("cu13", "nvidia-cuda-cupti>=13,<14")];
+/// The releases that have the counter API, and list its counters on a machine without a driver.
+const EXTRAS: [(&str, &str); 2] =
+    [("cu12", "nvidia-cuda-cupti-cu12>=12.6,<13"), ("cu13", "nvidia-cuda-cupti>=13,<13.2")];
 const LIBRARY: &str = "gpu_prof_counters";
 
 pub fn write(built: &Built, folder: &Path) -> Result<PathBuf> {

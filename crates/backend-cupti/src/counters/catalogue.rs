@@ -9,11 +9,7 @@ use gpu_prof_core::{Catalogue, Counter, CounterFamily, CounterSet, CounterUsage,
 use super::failures::{self, explain, failed};
 use super::lock;
 use crate::ffi::{Cupti, Driver, HostObject, MetricNames, Profiler};
-use crate::layout::Release;
 use crate::locate;
-
-/// With no driver, any CUPTI will do.
-const ANY_DRIVER: Release = Release { major: u32::MAX, minor: 0 };
 
 pub fn profiler_of(cupti: &Arc<Cupti>) -> Result<Profiler, Problem> {
     Profiler::of(cupti).ok_or_else(|| failures::too_old(cupti))
@@ -22,9 +18,9 @@ pub fn profiler_of(cupti: &Arc<Cupti>) -> Result<Profiler, Problem> {
 /// For a process that is not being traced. Without a driver it serves only to look at chips by name.
 pub fn profiler_for(library: Option<&Path>, driver: Option<&Driver>) -> Result<Profiler, Problem> {
     let cupti = match (library, driver) {
-        (Some(path), _) => locate::load_suitable(path, driver.map_or(ANY_DRIVER, Driver::version))
+        (Some(path), _) => locate::load_suitable(path, driver.map_or(locate::NO_DRIVER, Driver::version))
             .map_err(|why| failed(format!("{} {why}", path.display()), "Name another CUPTI")),
-        (None, _) => locate::load_for_counters(None, driver.map_or(ANY_DRIVER, Driver::version))
+        (None, _) => locate::load_for_counters(None, driver.map_or(locate::NO_DRIVER, Driver::version))
             .map_err(|refusals| failures::none_usable(&refusals, driver.map(Driver::version))),
     };
     profiler_of(&Arc::new(cupti?))

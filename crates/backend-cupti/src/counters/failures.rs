@@ -6,7 +6,8 @@ use gpu_prof_core::{Problem, ProblemKind};
 use crate::ffi::{Cupti, Status};
 use crate::layout::Release;
 
-const ANOTHER_CUPTI: &str = "`pip install nvidia-cuda-cupti` (for CUDA 12, nvidia-cuda-cupti-cu12)";
+/// Later ones list no chip on a machine without a driver.
+const ANOTHER_CUPTI: &str = "`pip install 'nvidia-cuda-cupti<13.2'` (for CUDA 12, nvidia-cuda-cupti-cu12)";
 
 pub fn failed(cause: impl Into<String>, remedy: impl Into<String>) -> Problem {
     Problem::new(ProblemKind::CountersFailed, cause, remedy)

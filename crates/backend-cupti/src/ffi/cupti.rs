@@ -38,12 +38,17 @@ impl fmt::Display for Status {
 
 impl Cupti {
     /// The error completes "PATH ...".
-    pub fn load(path: &Path) -> Result<Cupti, String> {
+    pub fn load(path: &Path, has_driver: bool) -> Result<Cupti, String> {
         // SAFETY: the file is a CUPTI by its name or by the user's word, and those are made to be loaded at any time.
         let library = unsafe { Library::open(Some(path), RTLD_LAZY | RTLD_LOCAL) }
             .map_err(|error| format!("cannot be loaded: {}", gpu_prof_interpose::search::loader_message(&error)))?;
         // Even one that we turn down stays loaded: its constructors may have left hooks in the driver.
         let library = std::mem::ManuallyDrop::new(library);
+        // With no driver, 13.2 crashes when it is asked for its version, so it is known by a function that it added.
+        // SAFETY: the symbol is only looked for.
+        if !has_driver && unsafe { library.get::<*const ()>("cuptiActivityGetStructSize") }.is_ok() {
+            return Err("is of CUDA 13.2 or later, and those do not start without a driver".to_owned());
+        }
         // SAFETY: the library is never unloaded.
         let functions = unsafe { CuptiFunctions::from(&library) }
             .map_err(|MissingSymbol(symbol)| format!("lacks the function {symbol}"))?;
