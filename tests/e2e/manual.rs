@@ -41,10 +41,14 @@ fn what_is_generated_is_current() {
 fn completions_and_man_pages_have_the_stand_ins_and_nothing_hidden() {
     let sandbox = Sandbox::new();
     sandbox.write("completions", sandbox.gpu_prof("completions bash").go().exits(0).stdout);
-    let script = r#". ./completions; COMP_WORDS=(gpu-prof ""); COMP_CWORD=1
-        $(complete -p gpu-prof | grep -o '_gpu[a-z_-]*') gpu-prof "" gpu-prof; echo " ${COMPREPLY[*]} ""#;
-    let offered = sandbox.command("bash").args(["-c", script]).go().exits(0).stdout;
+    let script = r#". ./completions; COMP_WORDS=(gpu-prof "$@"); COMP_CWORD=$#
+        $(complete -p gpu-prof | grep -o '_gpu[a-z_-]*') gpu-prof "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"
+        echo " ${COMPREPLY[*]} ""#;
+    let offer = |typed: &[&str]| sandbox.command("bash").args(["-c", script, "bash"]).args(typed).go().exits(0).stdout;
+    let offered = offer(&[""]);
     assert!(offered.contains(" explain ") && offered.contains(" nvprof ") && !offered.contains("plugin"), "{offered}");
+    assert_eq!(offer(&["run", "--flu"]).trim(), "--flush-interval");
+    assert_eq!(offer(&["counters", "plan", "--ch"]).trim(), "--chip");
     sandbox.write("man/.keep", "");
     sandbox.gpu_prof("reference man man").go().exits(0);
     assert!(sandbox.read("man/gpu-prof-counters-plan.1").contains(r"\-\-chip"));

@@ -36,7 +36,9 @@ pub fn print_completions(shell: Shell) -> Result<ExitCode> {
     // Through a buffer, since clap_complete panics on a closed pipe.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut public_commands(), "gpu-prof", &mut script);
-    show::data_to_stdout(&script)?;
+    // Its bash script spells a hyphenated name in two ways, and so would complete nothing after a subcommand.
+    let script = String::from_utf8(script)?.replace("gpu__subcmd__prof", "gpu__prof");
+    show::data_to_stdout(script.as_bytes())?;
     Ok(ExitCode::SUCCESS)
 }
 
