@@ -2,6 +2,8 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
+use std::time::Duration;
 
 use crate::sandbox::{Go, Sandbox};
 use crate::traces::{Export, gzipped, zoo};
@@ -153,6 +155,27 @@ fn an_nsys_report_goes_through_nsys_or_gets_the_command() {
     ));
     assert!(stats().exits(0).stdout.contains("in_graph"));
     assert_eq!(sandbox.files_in("bin"), ["nsys"]);
+}
+
+#[test]
+fn no_copy_of_a_report_outlasts_an_interrupt_or_a_kill() {
+    for signal in ["INT", "KILL"] {
+        let sandbox = Sandbox::new();
+        sandbox.write("t.nsys-rep.gz", gzipped(b"NVIDIA Tegra Profiler Report 1.\n"));
+        // As a terminal does, to the whole group.
+        let nsys = format!("#!/bin/sh\n: >\"$5\"; echo tmp/.tmp*/* >seen; kill -s {signal} 0");
+        fs::set_permissions(sandbox.write("bin/nsys", nsys), PermissionsExt::from_mode(0o755)).unwrap();
+        fs::create_dir(sandbox.path("tmp")).unwrap();
+        let mut stats = sandbox.gpu_prof("stats t.nsys-rep.gz");
+        stats.env("PATH", sandbox.path("bin")).env("TMPDIR", sandbox.path("tmp")).process_group(0);
+        assert!(!stats.output().unwrap().status.success());
+        assert!(["/copy", "/trace.sqlite"].iter().all(|file| sandbox.read("seen").contains(file)));
+        let is_swept = |_| {
+            std::thread::sleep(Duration::from_millis(20));
+            sandbox.files_in("tmp").is_empty()
+        };
+        assert!((0..1000).any(is_swept), "{signal} left {:?}", sandbox.files_in("tmp"));
+    }
 }
 
 #[test]

@@ -11,6 +11,13 @@ fn capped(sandbox: &Sandbox, arguments: &str) -> Ran {
     sandbox.command("sh").args(["-c", &format!("ulimit -d 262144 && exec \"$0\" {arguments}"), GPU_PROF]).go()
 }
 
+/// Each of 1 MiB, packed a thousand times smaller.
+fn gzipped_blank_lines(count: usize) -> Vec<u8> {
+    let mut best = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::best());
+    std::io::Write::write_all(&mut best, format!("{}\n", " ".repeat(1 << 20)).as_bytes()).unwrap();
+    best.finish().unwrap().repeat(count)
+}
+
 #[test]
 fn a_name_or_a_list_of_devices_past_its_limit_is_refused_and_one_at_it_is_whole() {
     let sandbox = Sandbox::new();
@@ -29,10 +36,24 @@ fn json_may_nest_without_end_and_gzip_may_not_unpack_without_end() {
     sandbox
         .write("deep.json", kineto(0).replace("[[2, 2], []]", &["[", "]"].map(|sign| sign.repeat(1_000_000)).concat()));
     capped(&sandbox, "stats deep.json").exits(0);
-    let mut best = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::best());
-    std::io::Write::write_all(&mut best, &vec![b'x'; 1 << 20]).unwrap();
-    sandbox.write("t.json.gz", [gzipped(b"{\"traceName\": \""), best.finish().unwrap().repeat(4096)].concat());
+    sandbox.write("t.json.gz", [gzipped(b"{\"traceName\": \""), gzipped_blank_lines(4096)].concat());
     capped(&sandbox, "stats t.json.gz").exits(1).says("unpacks to more than the limit");
+}
+
+#[test]
+fn a_file_of_rocprof_past_a_limit_adds_nothing_and_costs_the_others_nothing() {
+    let table = |pid: u32, name: &str| {
+        format!("Dispatch_ID,GPU_ID,Queue_ID,PID,Kernel_Name,Start_Timestamp,End_Timestamp\n1,0,1,{pid},{name},10,30\n")
+    };
+    let long_name = table(2, "refused") + &format!("2,0,1,2,{},40,50\n", "n".repeat((1 << 20) + 1));
+    let endless = [gzipped(table(2, "refused").as_bytes()), gzipped_blank_lines(128)].concat();
+    for (name, content) in [("a.csv", long_name.into_bytes()), ("a.csv.gz", endless)] {
+        let sandbox = Sandbox::new();
+        sandbox.write(&format!("in/{name}"), content);
+        sandbox.write("in/b.csv", table(1, "sound"));
+        let ran = capped(&sandbox, "stats in -r kernels").exits(0).says(&format!("Left out: in/{name} is refused"));
+        assert!(ran.stdout.contains("sound") && !ran.stdout.contains("refused"), "{}", ran.stdout);
+    }
 }
 
 #[test]

@@ -6,7 +6,7 @@ use gpu_prof_core::{
     ApiCall, ApiLayer, Batch, CallRole, Ending, Kinds, NameId, Nanos, Problem, ProblemKind, Process, ProcessId, Run,
     SIMULATED_NOTICE, Span, limits, text,
 };
-use gpu_prof_recording::{OpenError, Packed, Spool};
+use gpu_prof_recording::{Packed, Spool};
 use rustc_hash::FxHashMap;
 
 use crate::ImportError;
@@ -125,15 +125,14 @@ impl Builder {
     }
 
     fn check_limits(&self) -> Result<(), ImportError> {
-        let what = if let Some((_, name)) = self.run.names.iter().find(|(_, name)| name.len() > limits::NAME_BYTES) {
-            let start = text::fit(&String::from_iter(name.chars().take(40)), 40);
-            format!("the name that begins \"{start}\" is longer than the limit of {} MiB", limits::NAME_BYTES >> 20)
+        let what = if let Some(what) = self.run.names.iter().find_map(|(_, name)| refusal_of_name(name)) {
+            what
         } else if self.run.processes.iter().any(|process| process.devices.len() > limits::DEVICES) {
             format!("it describes more than the limit of {}", text::counted(limits::DEVICES as u64, "device"))
         } else {
             return Ok(());
         };
-        Err(OpenError::PastLimit { path: self.path.clone(), what }.into())
+        Err(ImportError::past_limit(&self.path, what))
     }
 
     pub fn finish(mut self, bytes: u64) -> Result<Packed, ImportError> {
@@ -145,4 +144,11 @@ impl Builder {
         }
         self.spool.into_trace(self.run, self.shift, &self.path, bytes).map_err(ImportError::unreadable(&self.path))
     }
+}
+
+pub fn refusal_of_name(name: &str) -> Option<String> {
+    (name.len() > limits::NAME_BYTES).then(|| {
+        let start = text::fit(&String::from_iter(name.chars().take(40)), 40);
+        format!("the name that begins \"{start}\" is longer than the limit of {} MiB", limits::NAME_BYTES >> 20)
+    })
 }

@@ -34,6 +34,10 @@ impl ImportError {
         |source| OpenError::Unreadable { path: path.to_owned(), source }.into()
     }
 
+    pub(crate) fn past_limit(path: &Path, what: String) -> ImportError {
+        OpenError::PastLimit { path: path.to_owned(), what }.into()
+    }
+
     pub(crate) fn no_room(path: &Path) -> impl Fn(io::Error) -> ImportError + Copy {
         |cause| ImportError::NoRoom { path: path.to_owned(), cause }
     }

@@ -8,11 +8,11 @@ use std::path::Path;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 use gpu_prof_core::{EXPORT_APPLICATION_ID, EXPORT_JSON_START, Progress, limits};
-use gpu_prof_recording::{MAGIC, OpenError, PACKED_MAGIC, Packed};
-use tempfile::NamedTempFile;
+use gpu_prof_recording::{MAGIC, PACKED_MAGIC, Packed};
 
 use crate::builder::Builder;
 use crate::rocprof::{self, Gathered};
+use crate::scratch::Scratch;
 use crate::sqlite::Database;
 use crate::{ImportError, Reading, kineto, nsys, nvprof};
 
@@ -89,19 +89,14 @@ pub fn open(
     (builder.is_exported, builder.kinds) = (is_exported, reading.kinds);
     let check_limit = || {
         let what = "it unpacks to more than the limit of 64 MiB and 200 times its size".to_owned();
-        if is_past_limit.get() { Err(OpenError::PastLimit { path: path.to_owned(), what }) } else { Ok(()) }
+        if is_past_limit.get() { Err(ImportError::past_limit(path, what)) } else { Ok(()) }
     };
     let is_gathered = if head.starts_with(SQLITE) || head.starts_with(NSYS_REPORT) {
         let copy = (!is_plain_file).then(|| copy_out(stream, &mut builder)).transpose()?;
         check_limit()?;
-        let whole = copy.as_ref().map_or(path, NamedTempFile::path);
+        let whole = copy.as_ref().map_or(path, Scratch::path);
         let export = head.starts_with(NSYS_REPORT).then(|| nsys::export(whole, path, reading.progress)).transpose()?;
-        read_database(
-            export.as_ref().map_or(whole, |export| &export.path),
-            &mut builder,
-            reading,
-            gathered.as_deref_mut(),
-        )?
+        read_database(export.as_ref().map_or(whole, Scratch::path), &mut builder, reading, gathered.as_deref_mut())?
     } else {
         let read = read_text(stream, &mut builder, gathered.as_deref_mut());
         check_limit()?;
@@ -155,14 +150,15 @@ fn read_database(
 }
 
 /// SQLite and nsys need a file that they can seek in.
-fn copy_out(mut stream: impl Read, builder: &mut Builder) -> Result<NamedTempFile, ImportError> {
+fn copy_out(mut stream: impl Read, builder: &mut Builder) -> Result<Scratch, ImportError> {
     let path = builder.path().to_owned();
-    let mut copy = NamedTempFile::new().map_err(ImportError::no_room(&path))?;
+    let copy = Scratch::named("copy").map_err(ImportError::no_room(&path))?;
+    let mut file = File::create(copy.path()).map_err(ImportError::no_room(&path))?;
     let mut buffer = vec![0; 1 << 16];
     loop {
         match stream.read(&mut buffer) {
             Ok(0) => return Ok(copy),
-            Ok(length) => copy.write_all(&buffer[..length]).map_err(ImportError::no_room(&path))?,
+            Ok(length) => file.write_all(&buffer[..length]).map_err(ImportError::no_room(&path))?,
             Err(error) => {
                 builder.damaged(&format!("it cannot be unpacked to its end ({error})"));
                 return Ok(copy);

@@ -12,6 +12,7 @@ mod kineto;
 mod nsys;
 mod nvprof;
 mod rocprof;
+mod scratch;
 mod search;
 mod sqlite;
 mod strings;

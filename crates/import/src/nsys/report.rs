@@ -1,33 +1,27 @@
 //! An `.nsys-rep` has no public format, so nsys itself is asked to export it.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::os::unix::fs::symlink;
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use gpu_prof_core::{Progress, text};
-use tempfile::TempDir;
 
 use crate::ImportError;
-
-/// It holds the program's environment, so it lies in a private folder and goes when this does.
-pub struct Exported {
-    pub path: PathBuf,
-    _folder: TempDir,
-}
+use crate::scratch::Scratch;
 
 /// `shown` is the input that `report` is, or is a copy of.
-pub fn export(report: &Path, shown: &Path, progress: &dyn Progress) -> Result<Exported, ImportError> {
-    use std::os::unix::fs::{PermissionsExt, symlink};
+pub fn export(report: &Path, shown: &Path, progress: &dyn Progress) -> Result<Scratch, ImportError> {
     let no_room = ImportError::no_room(shown);
-    let folder = tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o700)).tempdir().map_err(no_room)?;
+    let exported = Scratch::named("trace.sqlite").map_err(no_room)?;
     // nsys goes by the extension, and would take a name that begins with a dash for a flag.
-    let (link, path) = (folder.path().join("trace.nsys-rep"), folder.path().join("trace.sqlite"));
+    let (link, path) = (exported.path().with_extension("nsys-rep"), exported.path());
     std::path::absolute(report).and_then(|report| symlink(report, &link)).map_err(no_room)?;
 
     progress.begin("Waiting for nsys export", 0);
     let mut nsys = Command::new("nsys");
-    let why = match nsys.args(["export", "--type", "sqlite", "-o"]).args([&path, &link]).stdin(Stdio::null()).output() {
-        Ok(output) if output.status.success() && path.exists() => return Ok(Exported { path, _folder: folder }),
+    let why = match nsys.args(["export", "--type", "sqlite", "-o"]).args([path, &link]).stdin(Stdio::null()).output() {
+        Ok(output) if output.status.success() && path.exists() => return Ok(exported),
         Ok(output) => {
             let said = String::from_utf8_lossy(if output.stderr.is_empty() { &output.stdout } else { &output.stderr });
             let said = said.split_whitespace().collect::<Vec<_>>().join(" ");

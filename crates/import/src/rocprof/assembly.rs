@@ -25,7 +25,7 @@ const FORMAT: &str = "rocprof's files";
 
 type Requests = FxHashMap<u64, Request>;
 
-pub fn assemble(Gathered { staged, mut parts, machines, bytes }: Gathered) -> Result<Packed, ImportError> {
+pub fn assemble(Gathered { staged, mut parts, machines, bytes, .. }: Gathered) -> Result<Packed, ImportError> {
     let (staged, groups) = (staged.finish(0)?, kinship::processes(&parts));
     let mut builder = Builder::new(Path::new(FORMAT));
     (builder.run.names, builder.run.problems) = (staged.run().names.clone(), staged.run().problems.clone());
@@ -50,7 +50,7 @@ pub fn assemble(Gathered { staged, mut parts, machines, bytes }: Gathered) -> Re
         add_open_ranges(&mut builder, process, group.iter().map(|&at| &parts[at]).collect());
     }
 
-    let opened = parts.iter().flat_map(|part| &part.open_ranges).map(|range| range.span.start);
+    let opened = groups.iter().flatten().flat_map(|&at| &parts[at].open_ranges).map(|range| range.span.start);
     let origin = opened.filter(|&start| start > 0).chain(builder.span().map(|span| span.start)).min().unwrap_or(1);
     for (index, dispatches) in untimed.into_iter().enumerate() {
         add_untimed(&mut builder, ProcessId(index), dispatches, origin);

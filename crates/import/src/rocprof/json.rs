@@ -190,7 +190,7 @@ impl Traced {
             }),
             b"marker_api" => scanner.array(|scanner| {
                 let [id, text] = fields(scanner, ["key", "value"])?;
-                self.messages.extend(id.parse().ok().map(|id| (id, listing.names().intern(&text))));
+                self.messages.extend(id.parse().ok().map(|id| (id, listing.name(&text))));
                 Ok(())
             }),
             _ => scanner.skip(),
@@ -252,7 +252,7 @@ impl Traced {
                 Some(Category::Call(layer)) => listing.call(Call { span, thread, correlation, name: function, layer }),
                 Some(Category::Marker) => {
                     let message = correlation.and_then(|id| self.messages.get(&id).copied());
-                    let name = message.unwrap_or_else(|| listing.names().intern(function));
+                    let name = message.unwrap_or_else(|| listing.name(function));
                     listing.marker(span, thread, name, range_style(function));
                 }
                 None => listing.leave_out("unnamed call"),

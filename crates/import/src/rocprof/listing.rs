@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use gpu_prof_core::text::counted;
 use gpu_prof_core::{
-    ApiCall, ApiLayer, CallRole, Device, Mark, NO_CORRELATION, NameId, Names, ProblemKind, Process, ProcessId, Range,
+    ApiCall, ApiLayer, CallRole, Device, Mark, NO_CORRELATION, NameId, ProblemKind, Process, ProcessId, Range,
     RangeStyle, Span, Spelling, symbol,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -15,7 +15,7 @@ use super::kinship::Place;
 use super::operation::{Operation, Timing, What, kernel_name, measured};
 use super::roctx::{Pairing, Step};
 use crate::ImportError;
-use crate::builder::Builder;
+use crate::builder::{self, Builder};
 
 pub const NAME_THE_ORIGINAL: &str = "Name the file as rocprof wrote it";
 
@@ -58,7 +58,7 @@ pub struct Part {
     /// Its devices are numbered among the GPUs alone.
     pub counts_only_gpus: bool,
     pub description: Process,
-    /// Its file gave events.
+    /// Its file gave events, and was not refused.
     pub is_kept: bool,
     /// The places in `operations` of those with counters, by dispatch and start.
     counted: FxHashMap<(u64, i64), usize>,
@@ -83,6 +83,8 @@ pub struct Listing<'a> {
     has_events: bool,
     /// Why the file could not be read whole.
     pub fault: Option<String>,
+    /// The limit that it is past.
+    refusal: Option<String>,
     /// How many rows have rounded times, and one such time.
     pub rounded: (u64, String),
     pub gpus: Vec<Device>,
@@ -99,7 +101,7 @@ impl<'a> Listing<'a> {
         read: impl FnOnce(&mut Listing<'_>),
     ) -> Result<(), ImportError> {
         let first_part = gathered.parts.len();
-        let (has_events, fault, rounded, gpus, guesses_steps, left_out) = Default::default();
+        let (has_events, fault, refusal, rounded, gpus, guesses_steps, left_out) = Default::default();
         let mut listing = Listing {
             gathered,
             place: Place::of(file.path()),
@@ -108,12 +110,16 @@ impl<'a> Listing<'a> {
             current: first_part,
             has_events,
             fault,
+            refusal,
             rounded,
             gpus,
             guesses_steps,
             left_out,
         };
         read(&mut listing);
+        if let Some(what) = listing.refusal {
+            return Err(ImportError::past_limit(file.path(), what));
+        }
         listing.close_ranges(file);
         listing.close(file)
     }
@@ -136,19 +142,23 @@ impl<'a> Listing<'a> {
         &mut self.gathered.parts[self.current]
     }
 
-    pub fn names(&mut self) -> &mut Names {
-        &mut self.gathered.staged.run.names
+    /// All files share the names, so one past the limit is kept out, and costs only its own file.
+    pub fn name(&mut self, text: &str) -> NameId {
+        let refusal = builder::refusal_of_name(text);
+        let name = self.gathered.staged.run.names.intern(if refusal.is_some() { "" } else { text });
+        self.refusal = self.refusal.take().or(refusal);
+        name
     }
 
     pub fn kernel(&mut self, symbol: &str) -> Option<NameId> {
-        Some(kernel_name(symbol.trim())).filter(|name| !name.is_empty()).map(|name| self.names().intern(name))
+        Some(kernel_name(symbol.trim())).filter(|name| !name.is_empty()).map(|name| self.name(name))
     }
 
     /// A symbol, with the text that rocprofv3 prints for it.
     pub fn spelled_kernel(&mut self, symbol: &str, printed: &str) -> Option<NameId> {
         let (symbol, printed) = (self.kernel(symbol), self.kernel(printed));
         if let Some((symbol, demangled)) = symbol.zip(printed).filter(|(symbol, printed)| symbol != printed) {
-            let names = self.names();
+            let names = &mut self.gathered.staged.run.names;
             let base = names.intern(&symbol::base_name(names.get(demangled)));
             names.spell(symbol, Spelling { demangled, base });
         }
@@ -158,7 +168,7 @@ impl<'a> Listing<'a> {
     /// One name for all the instances of a counter, which are written `NAME[3]`.
     pub fn counter(&mut self, name: &str) -> NameId {
         let instance = name.strip_suffix(']').and_then(|name| name.split_once('['));
-        self.names().intern(instance.map_or(name, |(name, _)| name))
+        self.name(instance.map_or(name, |(name, _)| name))
     }
 
     /// Records that have no place among our events. `noun` names one.
@@ -193,7 +203,7 @@ impl<'a> Listing<'a> {
     }
 
     fn add_call(&mut self, Call { span, thread, correlation, name, layer }: Call<'_>, result: Option<u32>) -> CallRole {
-        let (span, name) = (measured(span), self.names().intern(name));
+        let (span, name) = (measured(span), self.name(name));
         self.note(if layer == ApiLayer::Driver { Topic::DriverCalls } else { Topic::RuntimeCalls }, span, thread);
         let (staged, correlation) = (&mut self.gathered.staged, correlation.unwrap_or(NO_CORRELATION));
         let call = ApiCall { span, thread, correlation, result, ..staged.call(name, layer) };
@@ -303,9 +313,8 @@ impl<'a> Listing<'a> {
             let records: Vec<_> = left_out.iter().map(|(noun, &count)| counted(count, noun)).collect();
             file.warn(ProblemKind::Import, &format!("has {}, which gpu-prof does not read", records.join(" and ")), "");
         }
-        for part in parts {
-            (part.is_kept, part.counted) = (self.has_events || has_counters, FxHashMap::default());
-        }
+        parts.iter_mut().for_each(|part| part.counted = FxHashMap::default());
+        gathered.first_offered = if self.has_events || has_counters { self.first_part } else { gathered.parts.len() };
         Ok(())
     }
 }

@@ -48,6 +48,8 @@ pub struct Gathered {
     /// Calls and markers wait here compressed, with a process for each part. It has every name, and the files' warnings.
     staged: Builder,
     parts: Vec<Part>,
+    /// From here on, the parts are those of the last file, which may yet be refused.
+    first_offered: usize,
     machines: Vec<(Place, Vec<Device>)>,
     bytes: u64,
 }
@@ -87,7 +89,8 @@ pub fn recognises(database: &Database<'_>) -> bool {
 
 impl Default for Gathered {
     fn default() -> Self {
-        Gathered { staged: Builder::new(Path::new("")), parts: Vec::new(), machines: Vec::new(), bytes: 0 }
+        let (parts, first_offered, machines, bytes) = Default::default();
+        Gathered { staged: Builder::new(Path::new("")), parts, first_offered, machines, bytes }
     }
 }
 
@@ -122,8 +125,9 @@ impl Gathered {
         })
     }
 
-    /// For a file that was read.
+    /// For the file that was read last. Without this, its events are left out.
     pub fn keep(&mut self, mut file: Builder, bytes: u64) {
+        self.parts[self.first_offered..].iter_mut().for_each(|part| part.is_kept = true);
         self.staged.run.problems.append(&mut file.run.problems);
         self.bytes += bytes;
     }

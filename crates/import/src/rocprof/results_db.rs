@@ -43,7 +43,7 @@ fn markers(database: &Database<'_>, listing: &mut Listing<'_>) {
     let columns = ["BeginNs", "EndNs", "pid", "tid", "Name", "__lane"];
     database.scan("rocTX", columns, |[start, end, pid, thread, name, lane]| {
         listing.turn_to(pid.known(), "");
-        let (span, name) = (start.until(end), listing.names().intern(&name.text()));
+        let (span, name) = (start.until(end), listing.name(&name.text()));
         let style = if lane.int() == Some(0) { RangeStyle::StartEnd } else { RangeStyle::PushPop };
         let added = i64::from(style == RangeStyle::StartEnd || span.duration() == 1);
         listing.marker(Span::new(span.start, span.end.saturating_sub(added)), thread.number(), name, style);

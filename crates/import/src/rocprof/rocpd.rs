@@ -161,7 +161,9 @@ impl Tables<'_> {
             let mut event = Event { category: id(category), correlation, message: NameId::default() };
             scan_json(more, |scanner| {
                 scanner.object(|scanner, key| match key {
-                    b"message" => scanner.scalar().map(|text| event.message = listing.names().intern_bytes(text)),
+                    b"message" => {
+                        scanner.scalar().map(|text| event.message = listing.name(&String::from_utf8_lossy(text)))
+                    }
                     _ => scanner.skip(),
                 })
             });
@@ -197,7 +199,7 @@ impl Tables<'_> {
             Some(Category::Marker) => listing.marker(span, thread, event.message, range_style(name)),
             // Other writers of this schema have regions of their own kinds.
             None if span.start != span.end => {
-                let name = listing.names().intern(name);
+                let name = listing.name(name);
                 listing.marker(span, thread, name, RangeStyle::PushPop);
             }
             None => listing.leave_out("sample"),

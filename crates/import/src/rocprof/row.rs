@@ -209,7 +209,7 @@ impl<'a> Row<'a> {
             }
             ("ROCTX_DOMAIN", _) => {
                 let (id, text) = (self.number(Field::RangeId)?.unwrap_or(0), self.text(Field::Message));
-                let (step, name) = (listing.part().pairing.guess(id, !text.is_empty()), listing.names().intern(text));
+                let (step, name) = (listing.part().pairing.guess(id, !text.is_empty()), listing.name(text));
                 listing.guesses_steps = true;
                 listing.step(step, Mark { time: span.start, thread, name, ..Mark::default() });
             }
@@ -218,7 +218,7 @@ impl<'a> Row<'a> {
                 Category::Marker => {
                     // A range that belongs to no thread has 0 for one.
                     let style = if thread == 0 { RangeStyle::StartEnd } else { RangeStyle::PushPop };
-                    let name = listing.names().intern(self.text(Field::Function));
+                    let name = listing.name(self.text(Field::Function));
                     listing.marker(span, thread, name, style);
                 }
             },

@@ -82,7 +82,7 @@ impl Records for Raw {
                 listing.operation(operation, 0);
             }
             Line::Marker { time, thread, step, text } => {
-                let mark = Mark { time, thread, name: listing.names().intern(text), ..Mark::default() };
+                let mark = Mark { time, thread, name: listing.name(text), ..Mark::default() };
                 match step {
                     Some(step) => listing.step(step, mark),
                     None => listing.mark(mark),
