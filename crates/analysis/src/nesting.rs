@@ -1,10 +1,12 @@
 //! Which range lies in which.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeMap, BinaryHeap};
 use std::io;
 
 use gpu_prof_core::{Names, Range, Span, limits, text};
+
+const NEIGHBOURS: usize = 128;
 
 #[derive(Clone, Copy)]
 pub struct Nested<'a> {
@@ -26,14 +28,14 @@ struct Open {
 /// The parent is the shortest range of the thread that contains the child, whatever its domain. Of two with the same
 /// times, the first is the parent.
 pub fn nest<'a>(ranges: impl Iterator<Item = &'a Range>) -> Vec<Nested<'a>> {
-    let mut sorted: Vec<_> =
-        ranges.map(|range| ((range.thread, range.span.start, Reverse(range.span.end)), range)).collect();
-    sorted.sort_by_key(|&(key, _)| key);
+    let mut threads = BTreeMap::<u32, Vec<_>>::new();
+    ranges.for_each(|range| threads.entry(range.thread).or_default().push((range.span, range)));
 
-    let (mut nested, mut stack) = (Vec::<Nested<'_>>::with_capacity(sorted.len()), Vec::<Open>::new());
-    for of_thread in sorted.chunk_by(|a, b| a.0.0 == b.0.0) {
-        stack.clear();
-        for &((_, start, Reverse(end)), range) in of_thread {
+    let mut nested = Vec::<Nested<'_>>::with_capacity(threads.values().map(Vec::len).sum());
+    for mut of_thread in threads.into_values() {
+        of_thread.sort_by_key(|(span, _)| (span.start, Reverse(span.end)));
+        let mut stack = Vec::<Open>::new();
+        for (Span { start, end }, range) in of_thread {
             let (span, mut parent, mut is_innermost) = (Span::new(start, end), None::<Open>, true);
             for at in (0..stack.len()).rev() {
                 let open = stack[at];
@@ -60,7 +62,7 @@ pub fn nest<'a>(ranges: impl Iterator<Item = &'a Range>) -> Vec<Nested<'a>> {
 
 /// Past the limit, the reports that visit a launch once for each range around it would take hours.
 pub fn check_depth(ranges: &[Range], names: &Names) -> io::Result<()> {
-    if ranges.len() <= limits::RANGE_DEPTH {
+    if is_surely_shallow(ranges, limits::RANGE_DEPTH, NEIGHBOURS) {
         return Ok(());
     }
     let mut sorted = Vec::from_iter(ranges);
@@ -84,6 +86,18 @@ pub fn check_depth(ranges: &[Range], names: &Names) -> io::Result<()> {
     Ok(())
 }
 
+/// Spares sorting the ranges. They come nearly in order, so few groups of neighbours are under way at once.
+fn is_surely_shallow(ranges: &[Range], depth: usize, neighbours: usize) -> bool {
+    let bounds = |group: &[Range]| {
+        let times = group.iter().flat_map(|range| [range.span.start, range.span.end]);
+        times.fold((i64::MAX, i64::MIN), |(first, last), time| (first.min(time), last.max(time)))
+    };
+    let (mut starts, mut ends): (Vec<_>, Vec<_>) = ranges.chunks(neighbours).map(bounds).unzip();
+    starts.sort_unstable();
+    ends.sort_unstable();
+    starts.into_iter().skip(depth / neighbours).zip(ends).all(|(start, end)| end < start)
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -92,6 +106,15 @@ mod tests {
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(9), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn only_shallow_ranges_are_surely_so(seeds in prop::collection::vec((0..6i64, 0..12i64), 0..40), depth in 0..12usize, neighbours in 1..4usize) {
+            let range = |(&(delay, length), at): (_, i64)| Range { span: Span::new(at + delay, at + delay + length), ..Range::default() };
+            let ranges: Vec<_> = seeds.iter().zip(0..).map(range).collect();
+            let open_at = |time| ranges.iter().filter(|range| range.span.contains(Span::new(time, time))).count();
+            let (is_shallow, is_sure) = ((0..60).all(|time| open_at(time) <= depth), is_surely_shallow(&ranges, depth, neighbours));
+            prop_assert!(is_sure == is_shallow || is_shallow && neighbours > 1);
+        }
 
         #[test]
         fn the_parent_is_the_shortest_that_contains(seeds in prop::collection::vec((0..2u32, 0..20i64, 0..12i64), 0..40)) {
