@@ -3,28 +3,31 @@
 use std::io;
 
 use crate::record::{Event, Joined};
-use crate::sorter::Sorter;
+use crate::sorter::{Sorted, Sorter};
 
-/// Takes the events. Of several calls with one correlation, the shortest is the launch.
-pub fn join(events: &mut Sorter<Event>) -> io::Result<Sorter<Joined>> {
-    let mut joined = events.another(1);
-    let (mut launch, mut next_arrow) = (None::<Joined>, 1);
-    events.drain(|event| {
-        let is_over =
-            |own: &mut Joined| (own.event.process, own.event.correlation) != (event.process, event.correlation);
-        launch.take_if(is_over).map(|over| joined.push(over)).transpose()?;
+/// Takes the events of one process. Of several calls with one correlation, the shortest is the launch.
+pub fn join(
+    events: &mut Sorted<Event>,
+    process: u32,
+    next_arrow: &mut u64,
+    joined: &mut Sorter<Joined>,
+) -> io::Result<()> {
+    let mut launch = None::<Joined>;
+    let add = |event: &Event| {
+        let over = launch.take_if(|own| own.event.correlation != event.correlation);
+        over.map(|over| joined.push(over)).transpose()?;
         match (&mut launch, event.is_on_gpu()) {
-            (None, false) => launch = Some(Joined { first_arrow: next_arrow, ..Joined::alone(*event) }),
+            (None, false) => launch = Some(Joined { first_arrow: *next_arrow, ..Joined::alone(*event) }),
             (Some(launch), true) => {
-                joined.push(connect(launch, event, next_arrow))?;
-                next_arrow += 1;
+                joined.push(connect(launch, event, *next_arrow))?;
+                *next_arrow += 1;
             }
             _ => joined.push(Joined::alone(*event))?,
         }
         Ok(())
-    })?;
-    launch.map(|last| joined.push(last)).transpose()?;
-    Ok(joined)
+    };
+    events.drain_while(|event| event.process == process, add)?;
+    launch.map_or(Ok(()), |last| joined.push(last))
 }
 
 /// The clocks of a GPU and its host can differ, and viewers take an arrow back in time for an error.

@@ -150,10 +150,16 @@ impl<C: Canvas> TraceSink for Timeline<C> {
     }
 
     fn finish(&mut self, run: &Run, health: &Health) -> io::Result<()> {
-        let mut joined = arrows::join(&mut self.linked)?;
-        self.unlinked.drain(|event| joined.push(Joined::alone(*event)))?;
+        let (mut linked, mut unlinked, mut next_arrow) = (self.linked.sorted()?, self.unlinked.sorted()?, 1);
+        let (mut joined, projections) = (self.linked.another(1), self.linked.another(16));
+        // One process at a time, so that the second sort needs room only for the largest.
+        let processes = (0..run.processes.len() as u32).map(|process| {
+            arrows::join(&mut linked, process, &mut next_arrow, &mut joined)?;
+            unlinked.drain_while(|event| event.process == process, |event| joined.push(Joined::alone(*event)))?;
+            joined.sorted()
+        });
         self.canvas.begin_at(self.earliest);
-        sweep::draw(run, &mut self.tracks, &mut joined, &mut self.canvas)?;
+        sweep::draw(run, &mut self.tracks, processes, projections, &mut self.canvas)?;
         self.canvas.close(&health.notes(run))
     }
 }

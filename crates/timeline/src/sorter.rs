@@ -70,42 +70,83 @@ impl<R: Record> Sorter<R> {
         Ok(())
     }
 
-    /// Hands the records over in order, and is then empty. Those with equal keys keep the order that they came in.
-    pub fn drain(&mut self, mut each: impl FnMut(&R) -> io::Result<()>) -> io::Result<()> {
+    /// Takes the records out. Those with equal keys keep the order that they came in.
+    pub fn sorted(&mut self) -> io::Result<Sorted<R>> {
         if self.file.is_some() {
             self.spill()?;
         }
         let Some(file) = self.file.take() else {
             self.waiting.sort_by_key(R::key);
-            return std::mem::take(&mut self.waiting).iter().try_for_each(each);
+            return Ok(Sorted::InMemory(std::mem::take(&mut self.waiting).into_iter()));
         };
         self.waiting = Vec::new();
         let runs = std::mem::take(&mut self.runs);
-        // A trace is nearly in order, so few runs are under way at once, and only those are in the heap.
         let mut unbegun = Vec::from_iter(runs.iter().zip(0..).map(|((key, _), run)| Reverse((*key, run))));
         unbegun.sort_unstable();
-        let mut cursors: Vec<_> = runs
-            .into_iter()
-            .map(|(_, unread)| Cursor { start: unread.start, unread, block: Vec::new(), at: 0 })
-            .collect();
-        let mut heads = BinaryHeap::new();
+        let cursor = |(_, unread): (_, Range<u64>)| Cursor { start: unread.start, unread, block: Vec::new(), at: 0 };
+        let cursors = runs.into_iter().map(cursor).collect();
+        Ok(Sorted::OnDisk(Merge { file, cursors, unbegun, heads: BinaryHeap::new() }))
+    }
+}
+
+pub enum Sorted<R: Record> {
+    InMemory(std::vec::IntoIter<R>),
+    OnDisk(Merge<R>),
+}
+
+impl<R: Record> Sorted<R> {
+    /// Hands the records over in order, up to the first that is not due.
+    pub fn drain_while(
+        &mut self,
+        is_due: impl Fn(&R) -> bool,
+        mut each: impl FnMut(&R) -> io::Result<()>,
+    ) -> io::Result<()> {
+        match self {
+            Sorted::InMemory(records) => {
+                let due = records.as_slice().partition_point(is_due);
+                records.take(due).try_for_each(|record| each(&record))
+            }
+            Sorted::OnDisk(merge) => merge.drain_while(is_due, each),
+        }
+    }
+
+    pub fn drain(mut self, each: impl FnMut(&R) -> io::Result<()>) -> io::Result<()> {
+        self.drain_while(|_| true, each)
+    }
+}
+
+pub struct Merge<R: Record> {
+    file: File,
+    cursors: Vec<Cursor<R>>,
+    /// A trace is nearly in order, so few runs are under way at once, and only those are in `heads`.
+    unbegun: Vec<Reverse<(R::Key, usize)>>,
+    heads: BinaryHeap<Reverse<(R::Key, usize)>>,
+}
+
+impl<R: Record> Merge<R> {
+    fn drain_while(
+        &mut self,
+        is_due: impl Fn(&R) -> bool,
+        mut each: impl FnMut(&R) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let Merge { file, cursors, unbegun, heads } = self;
         loop {
             if let Some(next) = unbegun.pop_if(|next| heads.peek().is_none_or(|head| &*next > head)) {
                 heads.push(next);
             }
-            let Some(mut head) = heads.peek_mut() else { break };
-            let cursor: &mut Cursor<R> = &mut cursors[head.0.1];
-            cursor.current(&file)?.map(&mut each).transpose()?;
+            let Some(mut head) = heads.peek_mut() else { return Ok(()) };
+            let cursor = &mut cursors[head.0.1];
+            let Some(record) = cursor.current(file)?.filter(|record| is_due(record)) else { return Ok(()) };
+            each(record)?;
             cursor.at += 1;
-            match cursor.current(&file)? {
+            match cursor.current(file)? {
                 Some(next) => head.0.0 = next.key(),
                 None => {
-                    cursor.release(&file);
+                    cursor.release(file);
                     PeekMut::<Reverse<(_, usize)>>::pop(head);
                 }
             }
         }
-        Ok(())
     }
 }
 
@@ -153,7 +194,10 @@ mod tests {
         fn it_is_a_stable_sort(mut records in prop::collection::vec(prop::array::uniform8(prop_oneof![9 => Just(0u8), 1 => any::<u8>()]), 0..3000), run_length in 1..1500usize) {
             let (mut sorter, mut sorted) = (Sorter { run_length, ..Sorter::new(&std::env::temp_dir()) }, Vec::new());
             records.iter().for_each(|&record| sorter.push(record).unwrap());
-            sorter.drain(|&record| { sorted.push(record); Ok(()) }).unwrap();
+            let mut rest = sorter.sorted().unwrap();
+            rest.drain_while(|record| record.key() < 100, |&record| { sorted.push(record); Ok(()) }).unwrap();
+            prop_assert_eq!(sorted.len(), records.iter().filter(|record| record.key() < 100).count());
+            rest.drain(|&record| { sorted.push(record); Ok(()) }).unwrap();
             records.sort_by_key(Record::key);
             prop_assert_eq!(sorted, records);
         }

@@ -7,17 +7,24 @@ use gpu_prof_core::{NO_CORRELATION, Nanos, Run, Span};
 use crate::lanes::Lanes;
 use crate::projection::Projector;
 use crate::record::{Event, Joined};
-use crate::sorter::Sorter;
+use crate::sorter::{Sorted, Sorter};
 use crate::tracks::{Announcer, Place, Tracks};
 use crate::{Canvas, Category, Slice};
 
-pub fn draw(run: &Run, tracks: &mut Tracks, events: &mut Sorter<Joined>, canvas: &mut impl Canvas) -> io::Result<()> {
+/// `spare` is empty, and is for the projections.
+pub fn draw(
+    run: &Run,
+    tracks: &mut Tracks,
+    mut processes: impl Iterator<Item = io::Result<Sorted<Joined>>>,
+    spare: Sorter<Joined>,
+    canvas: &mut impl Canvas,
+) -> io::Result<()> {
     let companions = companions(tracks);
     let mut sweep = Sweep::new(run, tracks, canvas);
     // A range's projection is known only when the range ends, by when its start has passed.
-    let mut projections = Projections { sorted: events.another(16), found: Vec::new() };
+    let mut projections = Projections { sorter: spare, found: Vec::new() };
     let mut projectors: Vec<Projector> = tracks.all.iter().map(|_| Projector::default()).collect();
-    events.drain(|joined| {
+    let mut draw = |joined: &Joined| {
         let event = &joined.event;
         if !event.is_on_gpu() {
             let projector = &mut projectors[companions[event.track as usize] as usize];
@@ -30,9 +37,10 @@ pub fn draw(run: &Run, tracks: &mut Tracks, events: &mut Sorter<Joined>, canvas:
             }
         }
         sweep.draw(joined)
-    })?;
+    };
+    processes.try_for_each(|events| events?.drain(&mut draw))?;
     projectors.iter_mut().try_for_each(|projector| projections.take_from(projector, Nanos::MAX))?;
-    projections.sorted.drain(|projection| sweep.draw(projection))?;
+    projections.sorter.sorted()?.drain(|projection| sweep.draw(projection))?;
     (0..tracks.all.len()).try_for_each(|track| sweep.end_by(track, Nanos::MAX))
 }
 
@@ -48,7 +56,7 @@ fn companions(tracks: &mut Tracks) -> Vec<u32> {
 }
 
 struct Projections {
-    sorted: Sorter<Joined>,
+    sorter: Sorter<Joined>,
     found: Vec<Joined>,
 }
 
@@ -63,7 +71,7 @@ impl Projections {
                 ..Joined::alone(event)
             })
         });
-        self.found.drain(..).try_for_each(|projection| self.sorted.push(projection))
+        self.found.drain(..).try_for_each(|projection| self.sorter.push(projection))
     }
 }
 
