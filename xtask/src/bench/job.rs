@@ -21,20 +21,53 @@ const LAUNCHES_FOR_A_COLLECTIVE: usize = 40;
 const BOOTED: Nanos = 1 << 40;
 const SUMMARIES: [&str; 4] = ["kernels", "api", "ranges", "memory_time"];
 
+struct Job {
+    recording: PathBuf,
+    /// The folder that commands run in.
+    out: PathBuf,
+    events: u64,
+}
+
 /// With the seconds and the peak megabytes of each round.
 #[derive(Default)]
 struct Timed(Vec<f64>, Vec<f64>);
 
 pub fn measure(rig: &Rig, rounds: usize, targets: &mut Targets) -> Result<()> {
-    let (training, mut all) = (Training::read(rig)?, Vec::new());
-    println!("on two cores and with 256 file handles: seconds, and peak MB");
-    for (ranks, repeats) in JOBS {
-        let (job, out) = (rig.folder()?, rig.folder()?);
-        let events = (0..ranks).map(|rank| write_rank(&training, &job, rank, repeats)).sum::<Result<u64>>()?;
-        let bytes_each = |folder: &Path| anyhow::Ok(size_of_folder(folder)? as f64 / events as f64);
-        println!("{events} events in {ranks} parts, of {:.2} bytes each", bytes_each(&job)?);
+    let training = Training::read(rig)?;
+    let jobs = JOBS.iter().map(|&size| Job::write(rig, &training, size)).collect::<Result<Vec<_>>>()?;
+    println!("on two cores and with 256 file handles, for each job: seconds, and peak MB");
+    let ours = |words: &str| {
+        let command = |job: &Job| {
+            let mut command = limited(rig.pack.join("gpu-prof"));
+            command.args(words.split(' ')).arg(&job.recording).current_dir(&job.out);
+            Ok(command)
+        };
+        time(words, &jobs, rounds, command)
+    };
+    let summary = ours("stats")?;
+    ours("stats --to 1s")?;
+    ours("stats -r ranks,collectives")?;
+    let exports = [ours("export -fo job.parquet")?, ours("export --sink perfetto=/dev/null")?];
+    time("DuckDB on the Parquet export", &jobs, rounds, |job| duckdb(rig, &job.out.join("job.parquet")))?;
+    for job in &jobs {
+        println!("Parquet has {:.2} bytes for each of {} events", job.bytes_each(&job.out)?, job.events);
+    }
+
+    targets.at_most("seconds to summarise a hundred million events", median(&summary[1].0), 10.0);
+    let names = ["summary", "Parquet export", "Perfetto export"];
+    for (name, timed) in names.into_iter().zip([&summary].into_iter().chain(&exports)) {
+        targets.at_most(&format!("peak MB of the {name}"), timed[1].1.iter().copied().fold(0.0, f64::max), 1000.0);
+        targets.at_most("its time over that for a tenth", median(&growth(timed)), 12.0);
+    }
+    Ok(jobs.iter().flat_map(|job| [&job.recording, &job.out]).try_for_each(std::fs::remove_dir_all)?)
+}
+
+impl Job {
+    fn write(rig: &Rig, training: &Training, (ranks, repeats): (u32, u64)) -> Result<Job> {
+        let (recording, out) = (rig.folder()?, rig.folder()?);
+        let events = (0..ranks).map(|rank| write_rank(training, &recording, rank, repeats)).sum::<Result<u64>>()?;
         let info: serde_json::Value = serde_json::from_slice(&shell::output(
-            limited(rig.pack.join("gpu-prof")).args(["info", "--format=json"]).arg(&job),
+            limited(rig.pack.join("gpu-prof")).args(["info", "--format=json"]).arg(&recording),
         )?)?;
         let read =
             info["counts"].as_object().into_iter().flatten().filter_map(|(_, count)| count.as_u64()).sum::<u64>();
@@ -43,32 +76,14 @@ pub fn measure(rig: &Rig, rounds: usize, targets: &mut Targets) -> Result<()> {
             "{read} events were read: {}",
             info["health"]
         );
-
-        let ours = |words: &str, rounds| {
-            time(words, limited(rig.pack.join("gpu-prof")).args(words.split(' ')).arg(&job).current_dir(&out), rounds)
-        };
-        let summary = ours("stats", rounds)?;
-        ours("stats --to 1s", rounds)?;
-        ours("stats -r ranks,collectives", rounds)?;
-        let rounds = if repeats == 1 { 1 } else { rounds };
-        let exports = [ours("export -fo job.parquet", rounds)?, ours("export --sink perfetto=/dev/null", rounds)?];
-        let duckdb = time("DuckDB on the Parquet export", &mut duckdb(rig, &out.join("job.parquet"))?, rounds)?;
-        println!("  Parquet has {:.2} bytes an event", bytes_each(&out)?);
-        println!("  DuckDB's time over that of stats: {:.1}", median(&duckdb.0) / median(&summary.0));
-        [job, out].iter().try_for_each(std::fs::remove_dir_all)?;
-        all.push((summary, exports));
+        let job = Job { recording, out, events };
+        println!("{events} events in {ranks} parts, of {:.2} bytes each", job.bytes_each(&job.recording)?);
+        Ok(job)
     }
 
-    let ((short, short_exports), (long, exports)) = (&all[0], &all[1]);
-    let most = |peaks: &[f64]| peaks.iter().copied().fold(0.0, f64::max);
-    targets.at_most("seconds to summarise a hundred million events", median(&long.0), 10.0);
-    targets.at_most("its peak MB", most(&long.1), 1000.0);
-    targets.at_most("its time over that for a tenth", median(&long.0) / median(&short.0), 12.0);
-    for ((name, export), short) in ["Parquet", "Perfetto"].into_iter().zip(exports).zip(short_exports) {
-        targets.at_most(&format!("peak MB of the {name} export"), most(&export.1), 1000.0);
-        targets.at_most("its time over that for a tenth", median(&export.0) / median(&short.0), 12.0);
+    fn bytes_each(&self, folder: &Path) -> Result<f64> {
+        Ok(size_of_folder(folder)? as f64 / self.events as f64)
     }
-    Ok(())
 }
 
 fn limited(program: impl AsRef<OsStr>) -> Command {
@@ -84,15 +99,24 @@ fn duckdb(rig: &Rig, dataset: &Path) -> Result<Command> {
     Ok(python)
 }
 
-fn time(what: &str, command: &mut Command, rounds: usize) -> Result<Timed> {
-    let mut timed = Timed::default();
+/// The jobs take turns, since a machine's speed drifts by more than the margin that growth is allowed.
+fn time(what: &str, jobs: &[Job], rounds: usize, command: impl Fn(&Job) -> Result<Command>) -> Result<Vec<Timed>> {
+    let mut all = Vec::from_iter(jobs.iter().map(|_| Timed::default()));
     for _ in 0..rounds {
-        let (seconds, peak_mb) = seconds_and_peak_mb(command.stdout(Stdio::null()).stderr(Stdio::null()))?;
-        timed.0.push(seconds);
-        timed.1.push(peak_mb);
+        for (job, timed) in jobs.iter().zip(&mut all) {
+            let (seconds, peak_mb) = seconds_and_peak_mb(command(job)?.stdout(Stdio::null()).stderr(Stdio::null()))?;
+            timed.0.push(seconds);
+            timed.1.push(peak_mb);
+        }
     }
-    println!("  {what:<34} {}  {:.0}", spread(&timed.0), median(&timed.1));
-    Ok(timed)
+    let cells = Vec::from_iter(all.iter().map(|timed| format!("{}, {:.0}", spread(&timed.0), median(&timed.1))));
+    println!("  {what}\n    {}\n    the second over the first: {}", cells.join("   "), spread(&growth(&all)));
+    Ok(all)
+}
+
+/// In each round, the time for a hundred million events over that for ten.
+fn growth(all: &[Timed]) -> Vec<f64> {
+    Vec::from_iter(all[1].0.iter().zip(&all[0].0).map(|(long, short)| long / short))
 }
 
 /// Returns how many events it has.
