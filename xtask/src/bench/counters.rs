@@ -5,7 +5,7 @@ use gpu_prof_core::{Batch, replay};
 use gpu_prof_recording::Recording;
 
 use super::contenders::{Contender, Contenders};
-use super::overhead::one_round;
+use super::overhead::every_round;
 use super::{Targets, median, seconds_and_lines, spread};
 use crate::rig::{self, Rig, SEVEN_METRICS};
 
@@ -25,13 +25,9 @@ pub fn training(rig: &Rig, rounds: usize) -> Result<()> {
 
 pub fn afterwards(contenders: &Contenders, rounds: usize, targets: &mut Targets) -> Result<()> {
     let script = contenders.rig.source("train_step.py");
-    println!("ms_per_step: traced, and once its kernels are measured");
-    let (program, mut ratios) = (["python3", &script, "--steps", "25", "--turns"], Vec::new());
-    for round in 0..rounds {
-        let times = one_round(contenders, [Contender::GpuProf, Contender::Counting], &program, "ms_per_step", round)?;
-        println!("  round {}: {times:.3?}", round + 1);
-        ratios.push(times[1] / times[0]);
-    }
+    let program = ["python3", &script, "--steps", "25", "--turns"];
+    let results = every_round(contenders, [Contender::GpuProf, Contender::Counting], &program, "ms_per_step", rounds)?;
+    let ratios = Vec::from_iter(results.iter().map(|[traced, measured]| measured / traced));
     println!("  measured over traced  {}", spread(&ratios));
     targets.at_most("a step after measuring, over a traced one", median(&ratios), 1.05);
     Ok(())

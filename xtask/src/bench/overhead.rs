@@ -23,13 +23,7 @@ pub fn compare(
     rounds: usize,
     targets: &mut Targets,
 ) -> Result<()> {
-    println!("{label}: bare, floor, nsys, gpu-prof");
-    let mut results = Vec::new();
-    for round in 0..rounds {
-        let result = one_round(contenders, ALL, program, label, round)?;
-        println!("  round {}: {result:.3?}", round + 1);
-        results.push(result);
-    }
+    let results = every_round(contenders, ALL, program, label, rounds)?;
     let each = |ratio: fn([f64; 4]) -> f64| results.iter().copied().map(ratio).collect::<Vec<_>>();
     let over_floor = each(|[_, floor, _, ours]| ours / floor);
     println!("  floor over bare      {}", spread(&each(|[bare, floor, ..]| floor / bare)));
@@ -70,8 +64,7 @@ pub fn markers(rig: &Rig, rounds: usize, targets: &mut Targets) -> Result<()> {
     compile.args(["-O2", "-o", &program, &rig.source("marker_storm.c"), "-ldl", "-I"]).arg(toolkit.join("include"));
     shell::run(&mut compile)?;
     let all = [Contender::Bare, Contender::Nsys, Contender::Markers];
-    let round = |round| one_round(&contenders, all, &[&program, "100000", "turns"], "ns_per_pair", round);
-    let results = (0..rounds).map(round).collect::<Result<Vec<_>>>()?;
+    let results = every_round(&contenders, all, &[&program, "100000", "turns"], "ns_per_pair", rounds)?;
     println!("an NVTX push and pop, in ns");
     for (at, contender) in all.iter().enumerate() {
         println!("  {:<8} {}", format!("{contender:?}"), spread(&Vec::from_iter(results.iter().map(|own| own[at]))));
@@ -89,8 +82,7 @@ fn over_bare<const N: usize>(
     program: &[&str],
     rounds: usize,
 ) -> Result<Vec<[f64; N]>> {
-    let round = |round| one_round(contenders, all, program, "ms_per_step", round);
-    let results = (0..rounds).map(round).collect::<Result<Vec<_>>>()?;
+    let results = every_round(contenders, all, program, "ms_per_step", rounds)?;
     println!("a step over its bare time, which is {} ms", spread(&Vec::from_iter(results.iter().map(|own| own[0]))));
     for (at, contender) in all.iter().enumerate().skip(1) {
         let ratios = Vec::from_iter(results.iter().map(|own| own[at] / own[0]));
@@ -99,8 +91,23 @@ fn over_bare<const N: usize>(
     Ok(results)
 }
 
+/// Prints each round as it ends.
+pub fn every_round<const N: usize>(
+    contenders: &Contenders,
+    all: [Contender; N],
+    program: &[&str],
+    label: &str,
+    rounds: usize,
+) -> Result<Vec<[f64; N]>> {
+    println!("{label}: {all:?}");
+    let round = |round| {
+        one_round(contenders, all, program, label, round).inspect(|own| println!("  round {}: {own:.3?}", round + 1))
+    };
+    (0..rounds).map(round).collect()
+}
+
 /// The median turn of each contender.
-pub fn one_round<const N: usize>(
+fn one_round<const N: usize>(
     contenders: &Contenders,
     all: [Contender; N],
     program: &[&str],

@@ -16,6 +16,7 @@ mod wheel;
 mod windows;
 
 use std::sync::Mutex;
+use std::time::Instant;
 
 use anyhow::{Result, ensure};
 
@@ -26,8 +27,21 @@ pub struct Arguments {
     /// Those for an AMD GPU, in place of NVIDIA's
     #[arg(long)]
     amd: bool,
+    /// Leave out the checks whose name holds this
+    #[arg(long, value_name = "FILTER")]
+    skip: Vec<String>,
+    /// Leave the recordings and the compiled workloads in their temporary folder
+    #[arg(long)]
+    keep: bool,
     /// Only checks whose name holds one of these
     filters: Vec<String>,
+}
+
+impl Arguments {
+    fn choose(&self, name: &str) -> bool {
+        let holds_one = |filters: &[String]| filters.iter().any(|filter| name.contains(filter));
+        (self.filters.is_empty() || holds_one(&self.filters)) && !holds_one(&self.skip)
+    }
 }
 
 /// Returns what it saw.
@@ -48,7 +62,7 @@ const WORKLOADS: [&str; 10] = [
 const AT_ONCE: usize = 8;
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let (rig, shared, alone) = if arguments.amd {
+    let (mut rig, shared, alone) = if arguments.amd {
         let rig = Rig::new(&[])?;
         amd::compile(&rig)?;
         (rig, Vec::new(), amd::CHECKS.to_vec())
@@ -71,18 +85,22 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             .concat(),
         )
     };
+    if arguments.keep {
+        rig.scratch.disable_cleanup(true);
+        println!("The recordings are kept in {}", rig.scratch.path().display());
+    }
     let outcomes = Mutex::new(Vec::new());
     for (checks, threads) in [(shared, AT_ONCE), (alone, 1)] {
-        let is_chosen =
-            |name: &str| arguments.filters.is_empty() || arguments.filters.iter().any(|filter| name.contains(filter));
-        let queue = Mutex::new(checks.into_iter().filter(|(name, _)| is_chosen(name)));
+        let queue = Mutex::new(checks.into_iter().filter(|(name, _)| arguments.choose(name)));
         let next = || queue.lock().ok()?.next();
         let work = || {
             while let Some((name, check)) = next() {
+                let began = Instant::now();
                 let outcome = check(&rig);
+                let seconds = began.elapsed().as_secs();
                 match &outcome {
-                    Ok(seen) => println!("ok    {name}: {seen}"),
-                    Err(error) => println!("FAIL  {name}: {error:#}"),
+                    Ok(seen) => println!("ok    {name} ({seconds} s): {seen}"),
+                    Err(error) => println!("FAIL  {name} ({seconds} s): {error:#}"),
                 }
                 outcomes.lock().into_iter().for_each(|mut outcomes| outcomes.push(outcome.is_ok()));
             }
