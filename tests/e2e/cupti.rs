@@ -35,6 +35,14 @@ fn b7_a_client_that_only_registers_buffers_is_found_out() {
 }
 
 #[test]
+fn windows_close_between_the_calls_of_other_threads() {
+    let (fakes, sandbox) = (or_skip!(Fakes::get()), Sandbox::new());
+    let words = format!("init start stop copier copier {}", "start sleep 4 launch 2 stop launch 1 sleep 4 ".repeat(5));
+    fakes.puppet(&sandbox, "--start profiler-api", words.trim()).go().exits(0);
+    assert_eq!([sandbox.tally("kernels"), sandbox.info().health()], ["quick() 10", ""]);
+}
+
+#[test]
 fn b11_impossible_timestamps_are_counted_and_left_out() {
     let (fakes, sandbox) = (or_skip!(Fakes::get()), Sandbox::new());
     let ran = fakes.puppet(&sandbox, "--sink text=-", "init launch 3 bad-times launch 3").go().exits(0);

@@ -17,7 +17,8 @@ static CUpti_BuffersCallbackRequestFunc request;
 static CUpti_BuffersCallbackCompleteFunc complete;
 static CUpti_TimestampCallbackFunc now;
 static CUpti_CallbackFunc subscriber;
-static char kinds[128], calls[2][2048];
+static char kinds[128], calls[2][2048], callbacks[2048];
+static _Atomic int copying;
 static uint8_t* buffer;
 static size_t capacity, used;
 static uint32_t correlation, *unfinished;
@@ -92,7 +93,22 @@ static void launch_through_driver(void) {
   if (subscriber) subscriber(NULL, CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &data);
 }
 
+// A runtime call of 3 ms. Like the real one, the fake does not survive being switched off in the middle of it.
+static void copy_slowly(void) {
+  const uint32_t id = CUPTI_RUNTIME_TRACE_CBID_cudaMemcpy_v3020;
+  CUpti_CallbackData data = {.callbackSite = CUPTI_API_ENTER};
+  if (callbacks[id]) subscriber(NULL, CUPTI_CB_DOMAIN_RUNTIME_API, id, &data);
+  const int was_traced = calls[0][id];
+  copying++;
+  usleep(3000);
+  copying--;
+  if (was_traced && !calls[0][id] && !callbacks[id]) abort();
+  data.callbackSite = CUPTI_API_EXIT;
+  if (callbacks[id]) subscriber(NULL, CUPTI_CB_DOMAIN_RUNTIME_API, id, &data);
+}
+
 static void listen(enum FakeEvent event) {
+  if (event == SLOW_COPY) copy_slowly();
   if (event == DRIVER_LAUNCH) launch_through_driver();
   if (event == GRAPH_LAUNCH) call_back(CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch);
   if (event == PROFILER_START) call_back(CUPTI_DRIVER_TRACE_CBID_cuProfilerStart);
@@ -134,6 +150,7 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
 #define NAME(layer, call) \
   if (domain == CUPTI_CB_DOMAIN_##layer##_API && id == CUPTI_##layer##_TRACE_CBID_##call) return *name = #call, 0;
   NAME(RUNTIME, cudaLaunchKernel_v7000)
+  NAME(RUNTIME, cudaMemcpy_v3020)
   NAME(DRIVER, cuDriverGetVersion)
   NAME(DRIVER, cuGraphLaunch)
   NAME(DRIVER, cuLaunchKernel)
@@ -174,12 +191,20 @@ CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext, uint32_t, size_t* dropp
   return setting("FAKE_CUPTI_DROP_QUERY_ERROR");
 }
 
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
+  if (kind == CUPTI_ACTIVITY_KIND_MEMCPY && copying) abort();
+  return kinds[kind] = 0;
+}
+
+CUptiResult cuptiEnableCallback(uint32_t on, CUpti_SubscriberHandle, CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+  if (domain == CUPTI_CB_DOMAIN_RUNTIME_API) callbacks[id] = on;
+  return CUPTI_SUCCESS;
+}
+
 CUptiResult cuptiGetStreamIdEx(CUcontext, CUstream stream, uint8_t, uint32_t* id) { return *id = (size_t)stream, 0; }
 CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock) { return now = clock, 0; }
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) { return kinds[kind] = 1, 0; }
-CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) { return kinds[kind] = 0; }
 CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute, size_t*, void*) { return 0; }
-CUptiResult cuptiEnableCallback(uint32_t, CUpti_SubscriberHandle, CUpti_CallbackDomain, CUpti_CallbackId) { return 0; }
 #ifndef CRIPPLED
 CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType) { return 0; }
 #endif

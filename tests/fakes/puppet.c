@@ -47,6 +47,11 @@ static void crowd(void) {
   for (size_t at = 0; at < 4; at++) pthread_join(threads[at], NULL);
 }
 
+static void* copy_for_ever(void*) {
+  for (;;) fake_happen(SLOW_COPY);
+  return NULL;
+}
+
 static long peak_megabytes(void) {
   struct rusage usage;
   getrusage(RUSAGE_SELF, &usage);
@@ -67,6 +72,7 @@ int main(int, char** words) {
     ON("endless") fake_happen(LAUNCH_ENDLESS);
     ON("bad-times") fake_happen(LAUNCH_WITH_BAD_TIMES);
     ON("peer-copy") fake_happen(PEER_COPY);
+    ON("copier") pthread_create(&(pthread_t){0}, NULL, copy_for_ever, NULL);
     ON("get-version") fake_happen(GET_VERSION);
     ON("start") fake_happen(PROFILER_START);
     ON("stop") fake_happen(PROFILER_STOP);

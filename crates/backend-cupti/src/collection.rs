@@ -6,16 +6,19 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use gpu_prof_core::guest::{Patience, lock};
-use gpu_prof_core::{Collection, Counter, Counting, Fact, Host, Nanos, Problem, Tracer, Urgency, What, monotonic_now};
+use gpu_prof_core::{
+    ApiLayer, Collection, Counter, Counting, Fact, Host, Nanos, Problem, Tracer, Urgency, What, monotonic_now,
+};
 
 use crate::buffers::Buffers;
 use crate::counters::{self, Listener, Measured, Measuring, Sampling};
 use crate::decode::Decoder;
+use crate::edges::Edges;
 use crate::ffi::memory::BUFFER_BYTES;
 use crate::ffi::{Cupti, Driver, Status, callbacks};
 use crate::problems;
 use crate::reader::{Ends, Reader};
-use crate::selection::Selection;
+use crate::selection::{Call, Selection};
 
 /// With this many buffers held back, the running kernels' times are given up to get the rest.
 const MOST_HELD: usize = 256;
@@ -26,7 +29,7 @@ const MOST_SILENT_FLUSHES: u32 = 3;
 
 pub enum Notice {
     DriverReady,
-    DriverCall { id: u32, returning: bool },
+    Call { call: Call, returning: bool },
     Error { status: Status, message: String, fatal: bool },
     RivalRefused,
     RivalTakesOver,
@@ -38,6 +41,7 @@ pub struct Tracing {
     driver: Driver,
     host: Arc<dyn Host>,
     selection: Selection,
+    edges: Edges,
     measuring: Option<Measuring>,
     sampling: Option<Sampling>,
     buffers: Buffers,
@@ -69,11 +73,13 @@ impl Tracing {
             .ok()
             .flatten()
             .unwrap_or_default();
+        let selection = Selection::new(&cupti, what);
         let tracing = Arc::new(Tracing {
             measuring,
             sampling,
             tracer: problems::tracer(&cupti, driver.version()),
-            selection: Selection::new(&cupti, what),
+            edges: Edges::new(&selection.submitting_calls),
+            selection,
             reader: Mutex::new(Reader::new(Decoder::new(layout, what.calls))),
             buffers: Buffers::stocked(),
             switches: AtomicU64::new(0),
@@ -121,9 +127,11 @@ impl Tracing {
     pub fn notice(&self, notice: Notice) {
         match notice {
             Notice::DriverReady => self.driver_ready.store(true, Relaxed),
-            // The window lies between the two calls, and holds neither.
-            Notice::DriverCall { id, returning } => {
-                if Some(id) == if returning { self.selection.profiler_start } else { self.selection.profiler_stop } {
+            Notice::Call { call, returning } => {
+                self.edges.notice(call, returning);
+                // The window lies between the two calls, and holds neither.
+                let edge = if returning { self.selection.profiler_start } else { self.selection.profiler_stop };
+                if edge.is_some_and(|id| call == (ApiLayer::Driver, id)) {
                     self.host.profiler_api(returning, monotonic_now());
                 }
             }
@@ -148,7 +156,8 @@ impl Tracing {
         self.measuring.iter().for_each(|measuring| measuring.switch(false));
         self.sampling.iter().for_each(|sampling| sampling.switch(on));
         self.switches.fetch_add(1, Relaxed);
-        if let Err(status) = self.selection.switch(&self.cupti, on) {
+        let watch = || callbacks::watch(&self.cupti, self.selection.calls_to_watch());
+        if let Err(status) = self.edges.cross(on, watch, || self.selection.switch(&self.cupti, on)) {
             self.report(problems::cannot_trace(&self.tracer, &status));
         }
         self.measuring.iter().for_each(|measuring| measuring.switch(on));

@@ -13,7 +13,7 @@ const GPU_KINDS: [CUpti_ActivityKind; 4] = [
 ];
 const CALL_KINDS: [CUpti_ActivityKind; 2] = [CUPTI_ACTIVITY_KIND_RUNTIME, CUPTI_ACTIVITY_KIND_DRIVER];
 
-type Call = (ApiLayer, u32);
+pub type Call = (ApiLayer, u32);
 
 pub struct Selection {
     gpu_kinds: &'static [CUpti_ActivityKind],
@@ -22,6 +22,8 @@ pub struct Selection {
     /// Traced even while paused. Unless a layer has such a call from the start, CUPTI silently ignores the calls of
     /// that layer that are switched on later.
     standing_calls: Vec<Call>,
+    /// The calls that give the GPU work, if that is traced.
+    pub submitting_calls: Vec<Call>,
     pub profiler_start: Option<u32>,
     pub profiler_stop: Option<u32>,
 }
@@ -33,11 +35,17 @@ impl Selection {
         let find = |layer, verb| {
             named.iter().find(|(call, name)| call.0 == layer && call_verb(name) == verb).map(|found| found.0)
         };
+        let with_role = |is_wanted: &dyn Fn(CallRole) -> bool| {
+            Vec::from_iter(named.iter().filter(|(_, name)| is_wanted(CallRole::of_call(name))).map(|(call, _)| *call))
+        };
+        let submits =
+            |role| matches!(role, CallRole::Launch | CallRole::GraphLaunch | CallRole::Copy | CallRole::Memset);
         let mut selection = Selection {
             gpu_kinds: if what.gpu { &GPU_KINDS } else { &[] },
             call_kinds: &[],
             single_calls: Vec::new(),
             standing_calls: Vec::new(),
+            submitting_calls: with_role(&|role| what.gpu && submits(role)),
             profiler_start: find(ApiLayer::Driver, "ProfilerStart").map(|call| call.1),
             profiler_stop: find(ApiLayer::Driver, "ProfilerStop").map(|call| call.1),
         };
@@ -48,8 +56,7 @@ impl Selection {
             selection.standing_calls.extend(find(ApiLayer::Driver, "DriverGetVersion"));
             if what.calls == Calls::Working {
                 selection.standing_calls.extend(find(ApiLayer::Runtime, "ProfilerStart"));
-                let working = named.iter().filter(|(_, name)| CallRole::of_call(name) != CallRole::Other);
-                selection.single_calls = working.map(|(call, _)| *call).collect();
+                selection.single_calls = with_role(&|role| role != CallRole::Other);
             }
         }
         selection
@@ -58,6 +65,11 @@ impl Selection {
     /// Whether a call of `cuDriverGetVersion` makes a record while collection is on.
     pub fn traces_canary(&self) -> bool {
         !self.call_kinds.is_empty() || !self.standing_calls.is_empty()
+    }
+
+    /// Those that need a callback before anything is switched off. Some come twice.
+    pub fn calls_to_watch(&self) -> impl Iterator<Item = Call> {
+        self.single_calls.iter().chain(&self.submitting_calls).copied()
     }
 
     pub fn prepare(&self, cupti: &Cupti) -> Result<(), Status> {

@@ -47,7 +47,8 @@ impl Arguments {
 /// Returns what it saw.
 type Check = fn(&Rig) -> Result<String>;
 
-const WORKLOADS: [&str; 10] = [
+const WORKLOADS: [&str; 11] = [
+    "busy_windows",
     "timeline_zoo",
     "known_counts",
     "dies",

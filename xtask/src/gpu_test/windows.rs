@@ -1,7 +1,9 @@
 //! Recording only a part of the run.
 
-use anyhow::{Result, ensure};
-use gpu_prof_core::CallRole;
+use std::collections::BTreeSet;
+
+use anyhow::{Result, bail, ensure};
+use gpu_prof_core::{ApiLayer, CallRole};
 
 use super::Check;
 use super::traced::{Traced, same, trace, with_cupti};
@@ -21,6 +23,11 @@ pub const CHECKS: &[(&str, Check)] = &[
 ];
 
 pub const TIMED_CHECKS: &[(&str, Check)] = &[
+    ("windows over busy threads", |rig| busy(rig, &[])),
+    ("windows over busy threads, without calls", |rig| busy(rig, &["--trace=gpu"])),
+    ("windows over busy threads, all calls", |rig| busy(rig, &["--trace=gpu,api-all"])),
+    ("windows over busy threads, CUPTI 12.4", |rig| busy(rig, &[&with_cupti(rig, "12.4")])),
+    ("windows over busy threads, CUPTI 12.9", |rig| busy(rig, &[&with_cupti(rig, "12.9")])),
     ("delay and duration", |rig| timed(rig, &[])),
     ("delay and duration, CUPTI 12.4", |rig| timed(rig, &[&with_cupti(rig, "12.4")])),
 ];
@@ -72,6 +79,28 @@ fn skip_and_count(rig: &Rig) -> Result<String> {
     same("kernels", traced.tally(), "add_one 5, horner 5, saxpy 5")?;
     same("ranges and copies", (traced.events.ranges.len(), traced.events.copies.len()), (15, 0))?;
     traced.every_kernel_has_its_launch().map(|()| traced.tally())
+}
+
+/// In several processes, since the first edges of each differ from the rest.
+fn busy(rig: &Rig, flags: &[&str]) -> Result<String> {
+    let (flags, program) = ([flags, &["--start=profiler-api"]].concat(), rig.program("busy_windows"));
+    let record = || {
+        let traced = trace(rig, &flags, &[&program, "200"])?.ended(0, &[])?;
+        same("windows", traced.run.processes[0].windows.len(), 200)?;
+        let (calls, kernels) = (&traced.events.calls, &traced.events.kernels);
+        let of_runtime = Vec::from_iter(calls.iter().filter(|call| call.layer == ApiLayer::Runtime));
+        let ids = BTreeSet::from_iter(of_runtime.iter().map(|call| call.correlation));
+        same("calls with an id of their own", ids.len(), of_runtime.len())?;
+        // Nothing holds launches back as the first window opens, and calls are switched on after kernels.
+        let bare = kernels.iter().filter(|kernel| !calls.is_empty() && !ids.contains(&kernel.work.correlation)).count();
+        ensure!(kernels.len() > 1000 && bare * 100 < kernels.len(), "{bare} of {} kernels lack a call", kernels.len());
+        anyhow::Ok(kernels.len())
+    };
+    let counts = std::thread::scope(|scope| {
+        let runs = [(); 3].map(|()| scope.spawn(record));
+        runs.into_iter().map(|run| run.join().unwrap_or_else(|_| bail!("a check panicked"))).collect::<Result<Vec<_>>>()
+    })?;
+    Ok(format!("200 windows in each of three processes, with {counts:?} kernels"))
 }
 
 /// A kernel is launched every 10 ms.

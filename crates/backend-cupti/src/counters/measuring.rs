@@ -15,9 +15,9 @@ use rustc_hash::FxHashMap;
 
 use super::catalogue::{MetricSet, NvidiaCatalogue};
 use super::failures::{explain, failed, suits_driver};
-use super::gate::Gate;
 use super::lock;
 use crate::ffi::{Driver, Profiler, RangeProfiler};
+use crate::gate::Gate;
 
 /// The counters slow every launch while they are held, and take 0.2 s to get again. So they are given back after this
 /// many launches in a row that were not measured.

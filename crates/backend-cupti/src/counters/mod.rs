@@ -2,7 +2,6 @@
 
 mod catalogue;
 mod failures;
-mod gate;
 mod in_process;
 mod measuring;
 mod sampling;

@@ -6,15 +6,20 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
 
 use cupti_sys::*;
+use gpu_prof_core::ApiLayer;
 use gpu_prof_interpose::Redirect;
 
+use super::cupti::domain_of;
 use super::memory::{self, BUFFER_BYTES};
 use super::{Cupti, Status};
 use crate::collection::{Notice, Tracing};
 use crate::counters::{Listener, Measuring};
+use crate::selection::Call;
 
 /// CUPTI's buffer callbacks take no argument of ours. What is stored here is never freed.
 static ACTIVE: AtomicPtr<Tracing> = AtomicPtr::new(null_mut());
+
+static SUBSCRIBER: AtomicPtr<c_void> = AtomicPtr::new(null_mut());
 
 fn active() -> Option<&'static Tracing> {
     // SAFETY: it is null, or comes from an Arc that is never released.
@@ -44,6 +49,7 @@ pub fn subscribe(tracing: &Arc<Tracing>, profiler_calls: &[u32]) -> Result<(), S
     let (cupti, mut subscriber) = (&tracing.cupti, null_mut());
     // SAFETY: the callback has the declared type, and the agent is never unloaded.
     cupti.check(unsafe { (cupti.functions.cuptiSubscribe)(&mut subscriber, Some(on_callback), null_mut()) })?;
+    SUBSCRIBER.store(subscriber.cast(), Ordering::Release);
     // SAFETY: the subscriber is the one just made.
     let enable = |domain, id| unsafe { (cupti.functions.cuptiEnableCallback)(1, subscriber, domain, id) };
     profiler_calls.iter().try_for_each(|&id| cupti.check(enable(CUPTI_CB_DOMAIN_DRIVER_API, id)))?;
@@ -55,6 +61,15 @@ pub fn subscribe(tracing: &Arc<Tracing>, profiler_calls: &[u32]) -> Result<(), S
     enable(CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
     enable(CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_ERROR);
     Ok(())
+}
+
+/// After [`subscribe`]. CUPTI refuses some calls that it has a name for.
+pub fn watch(cupti: &Cupti, calls: impl Iterator<Item = Call>) {
+    let subscriber = SUBSCRIBER.load(Ordering::Acquire).cast();
+    for (layer, id) in calls {
+        // SAFETY: the subscriber is ours, and is never given up.
+        unsafe { (cupti.functions.cuptiEnableCallback)(1, subscriber, domain_of(layer), id) };
+    }
 }
 
 /// Has CUPTI use our buffers, our clock and the kernel's thread ids.
@@ -139,10 +154,11 @@ unsafe extern "C" fn on_callback(
     data: *const c_void,
 ) {
     with_tracing(|tracing| match domain {
-        CUPTI_CB_DOMAIN_DRIVER_API => {
-            // SAFETY: in this domain, that is the type of the data.
+        CUPTI_CB_DOMAIN_DRIVER_API | CUPTI_CB_DOMAIN_RUNTIME_API => {
+            let layer = if domain == CUPTI_CB_DOMAIN_DRIVER_API { ApiLayer::Driver } else { ApiLayer::Runtime };
+            // SAFETY: in these domains, that is the type of the data.
             let site = unsafe { (*data.cast::<CUpti_CallbackData>()).callbackSite };
-            tracing.notice(Notice::DriverCall { id, returning: site == CUPTI_API_EXIT });
+            tracing.notice(Notice::Call { call: (layer, id), returning: site == CUPTI_API_EXIT });
             // SAFETY: these are the callback's own arguments.
             unsafe { super::launches::deliver(tracing, domain, id, data) };
         }

@@ -16,6 +16,10 @@ use crate::layout::Version;
 /// Well above any callback id so far.
 const CALL_IDS: std::ops::Range<u32> = 1..2048;
 
+pub(super) fn domain_of(layer: ApiLayer) -> CUpti_CallbackDomain {
+    if layer == ApiLayer::Runtime { CUPTI_CB_DOMAIN_RUNTIME_API } else { CUPTI_CB_DOMAIN_DRIVER_API }
+}
+
 pub struct Cupti {
     pub(super) functions: CuptiFunctions,
     pub(crate) counter_functions: Option<Arc<CounterFunctions>>,
@@ -96,12 +100,11 @@ impl Cupti {
     }
 
     pub fn call_name(&self, layer: ApiLayer, id: u32) -> Option<String> {
-        let domain = if layer == ApiLayer::Runtime { CUPTI_CB_DOMAIN_RUNTIME_API } else { CUPTI_CB_DOMAIN_DRIVER_API };
         let mut name = null();
         // SAFETY: it writes one pointer, which on success is to a constant string.
         unsafe {
-            let found =
-                (self.functions.cuptiGetCallbackName)(domain, id, &mut name) == CUPTI_SUCCESS && !name.is_null();
+            let found = (self.functions.cuptiGetCallbackName)(domain_of(layer), id, &mut name) == CUPTI_SUCCESS
+                && !name.is_null();
             found.then(|| CStr::from_ptr(name).to_string_lossy().into_owned())
         }
     }

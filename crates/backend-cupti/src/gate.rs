@@ -1,9 +1,10 @@
-//! Keeps other threads' launches out while one is measured. CUPTI would take their kernels for the measured one.
+//! Keeps other threads' calls out for a while: CUPTI would take their kernels for a measured one, or trip over them as
+//! it is switched.
 
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use super::lock;
+use gpu_prof_core::guest::lock;
 
 /// A thread can sit in a launch for as long as the device's queue is full. The measurement is then given up.
 const LONGEST_WAIT_FOR_OTHERS: Duration = Duration::from_secs(2);
@@ -36,7 +37,7 @@ impl<Shared> Gate<Shared> {
         self.peek().is_shut
     }
 
-    /// Waits for a measurement to end, but no longer than `limit`. To be followed by [`Self::pass`] or [`Self::shut`].
+    /// Waits for it to open, but no longer than `limit`. To be followed by [`Self::pass`] or [`Self::shut`].
     #[inline]
     pub fn arrive(&self, limit: Duration) -> Entered<'_, Shared> {
         let state = self.peek();
@@ -71,6 +72,16 @@ impl<Shared> Gate<Shared> {
             self.open_and_pass();
         }
         is_alone
+    }
+
+    /// Runs `action` once the calls under way have ended, or after `limit` with them. For one caller at a time.
+    pub fn hold<T>(&self, limit: Duration, action: impl FnOnce() -> T) -> T {
+        let mut state = self.peek();
+        state.is_shut = true;
+        drop(self.wait(state, limit, |state| state.passing > 0));
+        let result = action();
+        drop(self.open());
+        result
     }
 
     pub fn open(&self) -> Entered<'_, Shared> {
