@@ -5,7 +5,7 @@ use gpu_prof_core::{Batch, replay};
 use gpu_prof_recording::Recording;
 
 use super::contenders::{Contender, Contenders};
-use super::overhead::every_round;
+use super::overhead::{TURNS, every_round};
 use super::{Targets, median, seconds_and_lines, spread};
 use crate::rig::{self, Rig, SEVEN_METRICS};
 
@@ -26,7 +26,8 @@ pub fn training(rig: &Rig, rounds: usize) -> Result<()> {
 pub fn afterwards(contenders: &Contenders, rounds: usize, targets: &mut Targets) -> Result<()> {
     let script = contenders.rig.source("train_step.py");
     let program = ["python3", &script, "--steps", "25", "--turns"];
-    let results = every_round(contenders, [Contender::GpuProf, Contender::Counting], &program, "ms_per_step", rounds)?;
+    let results =
+        every_round(contenders, [Contender::GpuProf, Contender::Counting], &program, "ms_per_step", TURNS, rounds)?;
     let ratios = Vec::from_iter(results.iter().map(|[traced, measured]| measured / traced));
     println!("  measured over traced  {}", spread(&ratios));
     targets.at_most("a step after measuring, over a traced one", median(&ratios), 1.05);

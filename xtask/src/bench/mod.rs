@@ -40,8 +40,10 @@ enum Part {
     Train,
     /// Its cost beside Kineto and Proton
     Peers,
-    /// Its cost with operators beside torch.profiler, and outside the windows of --start manual
+    /// Its cost with operators beside torch.profiler
     Torch,
+    /// Its cost outside the windows of --start manual
+    Idle,
     /// The cost of a launch before and after a window
     Residual,
     /// Time to the summary, size and memory at a million launches and at ten million
@@ -96,6 +98,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             }
             Part::Train => overhead::compare(contenders()?, &training, "ms_per_step", rounds, &mut targets)?,
             Part::Torch => overhead::torch(contenders()?, &training, rounds, &mut targets)?,
+            Part::Idle => overhead::idle(contenders()?, rounds, &mut targets)?,
             Part::Peers => overhead::peers(contenders()?, &training, rounds)?,
             Part::Markers => overhead::markers(&rig, rounds, &mut targets)?,
             Part::Residual => overhead::residual(&rig, rounds)?,

@@ -1,6 +1,6 @@
 //! How much slower a workload runs.
 //!
-//! A machine's speed drifts by more than the differences that we are after. So in each round the four contenders are
+//! A machine's speed drifts by more than the differences that we are after. So in each round the contenders are
 //! started afresh and then take short turns, one at a time, and a ratio is only ever taken within a round.
 
 use std::process::Command;
@@ -14,7 +14,7 @@ use crate::shell;
 
 const ALL: [Contender; 4] = [Contender::Bare, Contender::Floor, Contender::Nsys, Contender::GpuProf];
 /// After one that warms up and does not count.
-const TURNS: usize = 8;
+pub const TURNS: usize = 8;
 
 pub fn compare(
     contenders: &Contenders,
@@ -23,7 +23,7 @@ pub fn compare(
     rounds: usize,
     targets: &mut Targets,
 ) -> Result<()> {
-    let results = every_round(contenders, ALL, program, label, rounds)?;
+    let results = every_round(contenders, ALL, program, label, TURNS, rounds)?;
     let each = |ratio: fn([f64; 4]) -> f64| results.iter().copied().map(ratio).collect::<Vec<_>>();
     let over_floor = each(|[_, floor, _, ours]| ours / floor);
     println!("  floor over bare      {}", spread(&each(|[bare, floor, ..]| floor / bare)));
@@ -38,22 +38,32 @@ pub fn compare(
     Ok(())
 }
 
-/// What operators cost a training step, and what a job costs while it waits for a window.
+/// What operators cost a training step.
 pub fn torch(contenders: &Contenders, program: &[&str], rounds: usize, targets: &mut Targets) -> Result<()> {
-    use Contender::{AfterWindow, Bare, BeforeWindow, Operators, TorchProfiler};
-    let all = [Bare, Operators, TorchProfiler, BeforeWindow, AfterWindow];
-    let results = over_bare(contenders, all, program, rounds)?;
-    let over = |one: usize, other: usize| Vec::from_iter(results.iter().map(|result| result[one] / result[other]));
-    targets.at_most("--trace torch over torch.profiler", median(&over(1, 2)), 1.0);
-    targets.at_most("before the first window, over bare", median(&over(3, 0)), 1.03);
-    targets.at_most("between windows, over bare", median(&over(4, 0)), 1.03);
+    let all = [Contender::Bare, Contender::Operators, Contender::TorchProfiler];
+    let results = over_bare(contenders, all, program, TURNS, rounds)?;
+    let ratios = Vec::from_iter(results.iter().map(|[_, ours, theirs]| ours / theirs));
+    println!("  --trace torch over torch.profiler  {}", spread(&ratios));
+    targets.at_most("--trace torch over torch.profiler", median(&ratios), 1.0);
+    Ok(())
+}
+
+/// What a job costs while it waits for a window. That is close to the noise, which a second bare process shows, so the
+/// turns are shorter and many more.
+pub fn idle(contenders: &Contenders, rounds: usize, targets: &mut Targets) -> Result<()> {
+    use Contender::{AfterWindow, Bare, BeforeWindow};
+    let program = ["python3", &contenders.rig.source("train_step.py"), "--steps", "3", "--turns"];
+    let results = over_bare(contenders, [Bare, Bare, BeforeWindow, AfterWindow], &program, 64, rounds)?;
+    for (what, at) in [("before the first window, over bare", 2), ("between windows, over bare", 3)] {
+        targets.at_most(what, median(&Vec::from_iter(results.iter().map(|own| own[at] / own[0]))), 1.03);
+    }
     Ok(())
 }
 
 /// A training step under the profilers that Python programs start themselves.
 pub fn peers(contenders: &Contenders, program: &[&str], rounds: usize) -> Result<()> {
     let all = [Contender::Bare, Contender::GpuProf, Contender::Kineto, Contender::Proton];
-    over_bare(contenders, all, program, rounds).map(drop)
+    over_bare(contenders, all, program, TURNS, rounds).map(drop)
 }
 
 /// The cost of an NVTX push and pop, in a program that does nothing else.
@@ -64,7 +74,7 @@ pub fn markers(rig: &Rig, rounds: usize, targets: &mut Targets) -> Result<()> {
     compile.args(["-O2", "-o", &program, &rig.source("marker_storm.c"), "-ldl", "-I"]).arg(toolkit.join("include"));
     shell::run(&mut compile)?;
     let all = [Contender::Bare, Contender::Nsys, Contender::Markers];
-    let results = every_round(&contenders, all, &[&program, "100000", "turns"], "ns_per_pair", rounds)?;
+    let results = every_round(&contenders, all, &[&program, "100000", "turns"], "ns_per_pair", TURNS, rounds)?;
     println!("an NVTX push and pop, in ns");
     for (at, contender) in all.iter().enumerate() {
         println!("  {:<8} {}", format!("{contender:?}"), spread(&Vec::from_iter(results.iter().map(|own| own[at]))));
@@ -80,9 +90,10 @@ fn over_bare<const N: usize>(
     contenders: &Contenders,
     all: [Contender; N],
     program: &[&str],
+    turns: usize,
     rounds: usize,
 ) -> Result<Vec<[f64; N]>> {
-    let results = every_round(contenders, all, program, "ms_per_step", rounds)?;
+    let results = every_round(contenders, all, program, "ms_per_step", turns, rounds)?;
     println!("a step over its bare time, which is {} ms", spread(&Vec::from_iter(results.iter().map(|own| own[0]))));
     for (at, contender) in all.iter().enumerate().skip(1) {
         let ratios = Vec::from_iter(results.iter().map(|own| own[at] / own[0]));
@@ -97,11 +108,13 @@ pub fn every_round<const N: usize>(
     all: [Contender; N],
     program: &[&str],
     label: &str,
+    turns: usize,
     rounds: usize,
 ) -> Result<Vec<[f64; N]>> {
     println!("{label}: {all:?}");
     let round = |round| {
-        one_round(contenders, all, program, label, round).inspect(|own| println!("  round {}: {own:.3?}", round + 1))
+        one_round(contenders, all, program, label, turns, round)
+            .inspect(|own| println!("  round {}: {own:.3?}", round + 1))
     };
     (0..rounds).map(round).collect()
 }
@@ -112,21 +125,22 @@ fn one_round<const N: usize>(
     all: [Contender; N],
     program: &[&str],
     label: &str,
+    turns: usize,
     round: usize,
 ) -> Result<[f64; N]> {
     let mut running = all.iter().map(|&contender| contenders.start(contender, program)).collect::<Result<Vec<_>>>()?;
     running.iter_mut().try_for_each(|one| one.give_turn())?;
     running.iter_mut().try_for_each(|one| one.line_with(label).map(drop))?;
     running.iter_mut().try_for_each(|one| one.pass_a_window(contenders.rig, label))?;
-    let mut turns = all.map(|_| Vec::new());
-    for turn in 0..TURNS {
+    let mut times = all.map(|_| Vec::new());
+    for turn in 0..turns {
         for index in (0..N).map(|place| (place + turn + round) % N) {
             running[index].give_turn()?;
-            turns[index].push(figure(&running[index].line_with(label)?, label)?);
+            times[index].push(figure(&running[index].line_with(label)?, label)?);
         }
     }
     running.into_iter().try_for_each(|one| one.finish().map(drop))?;
-    Ok(turns.map(|turns| median(&turns)))
+    Ok(times.map(|times| median(&times)))
 }
 
 /// CUPTI stays loaded outside a window, since unloading it is not safe.
