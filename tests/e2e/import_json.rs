@@ -99,7 +99,8 @@ fn a_slow_pipe_is_read_with_a_progress_bar_on_a_terminal_and_none_elsewhere() {
     let sandbox = Sandbox::new();
     sandbox.write("trace.gz", gzipped(kineto(0).as_bytes()));
     // The pipe stays open until the bar has been drawn, however slow the machine.
-    let feed = "(for _ in $(seq 600); do grep -q Reading screen && break; sleep 0.1; done; cat trace.gz)";
+    // The brackets keep the pattern from finding itself: `screen` starts with this command line.
+    let feed = "(for _ in $(seq 600); do grep -qs '[R]eading' screen && break; sleep 0.1; done; cat trace.gz)";
     let screen = sandbox.on_terminal(&format!("{feed} | $G stats /dev/stdin -r kernels"));
     assert!(screen.contains("Reading stdin") && screen.contains("at::gemm<float>"), "{screen}");
     let piped = "(sleep 1; cat trace.gz) | \"$0\" stats /dev/stdin -r kernels";
