@@ -1,6 +1,6 @@
 """A small transformer trained eagerly: bound by launches, so it shows a tracer's cost.
 
-usage: train_step.py [--steps N] [--width W] [--under kineto|torch|proton [--keep FILE]] [--turns]
+usage: train_step.py [--steps N] [--width W] [--slower PERCENT] [--under kineto|torch|proton [--keep FILE]] [--turns]
 Prints the median step time, and for --under the seconds spent writing the trace.
 Under torch, PyTorch's profiler also records the CPU, and --keep gets each operator's kernels and their microseconds.
 With --turns it does so once for each line on its standard input, so that several copies can take turns.
@@ -23,6 +23,7 @@ from torch.cuda import nvtx
 parser = argparse.ArgumentParser()
 parser.add_argument("--steps", type=int, default=100)
 parser.add_argument("--width", type=int, default=256)
+parser.add_argument("--slower", type=float, default=0, help="keeps the host busy for that much more of each step")
 parser.add_argument("--under", choices=["kineto", "torch", "proton"])
 parser.add_argument("--keep", help="where to keep Kineto's trace, or the operators' JSON")
 parser.add_argument("--turns", action="store_true")
@@ -46,6 +47,9 @@ def step() -> float:
             optimizer.step()
             optimizer.zero_grad()
         torch.cuda.synchronize()
+        end = start + (time.perf_counter() - start) * (1 + args.slower / 100)
+        while time.perf_counter() < end:
+            pass
     return time.perf_counter() - start
 
 
