@@ -1,6 +1,14 @@
-"""A loop that never synchronizes, and whose embedding index is out of range in its 11th step."""
+"""A loop that never synchronizes, and whose embedding index is out of range in its 11th step.
+
+With the argument `wait`, it waits for a line on its standard input before it opens the GPU.
+"""
+
+import sys
 
 import torch
+
+if sys.argv[1:] == ["wait"] and not sys.stdin.readline():
+    sys.exit()
 
 STEPS, BAD_STEP, WORDS, WIDTH = 20, 10, 1000, 512
 

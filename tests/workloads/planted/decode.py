@@ -5,7 +5,7 @@ from loop import IS_FIXED, steps
 from torch.cuda import nvtx
 from transformers import GPT2Config, GPT2LMHeadModel
 
-model = GPT2LMHeadModel(GPT2Config(n_layer=3, n_embd=512, n_head=8)).cuda().half().eval()
+model = GPT2LMHeadModel(GPT2Config(n_layer=3, n_embd=512, n_head=8, attn_implementation="eager")).cuda().half().eval()
 prompts = torch.randint(50_000, (6, 200)).cuda()
 work = [(batch, position) for batch in prompts.split(6 if IS_FIXED else 1) for position in range(16)]
 answers = []

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Debug;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Output};
 
 use anyhow::{Result, ensure};
 use gpu_prof_core::{Batch, CallRole, Health, Kernel, ProblemKind, Run, TraceSource};
@@ -40,7 +40,10 @@ pub fn same<T: PartialEq<U> + Debug, U: Debug>(what: &str, got: T, wanted: U) ->
 
 impl Traced {
     pub fn by(command: &mut Command, folder: &Path) -> Result<Traced> {
-        let output = command.output()?;
+        Traced::of(&command.output()?, folder)
+    }
+
+    pub fn of(output: &Output, folder: &Path) -> Result<Traced> {
         let [stdout, stderr] =
             [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned());
         let (recording, mut events) =
