@@ -11,6 +11,7 @@ use gpu_prof_config::{
     template,
 };
 use gpu_prof_strings::units;
+use gpu_prof_trace::Numbers;
 use regex::Regex;
 
 use crate::setup::{CONFIG, NAMES};
@@ -304,9 +305,13 @@ pub struct FilterArguments {
     /// Leave out what began after this time of the trace
     #[arg(long, value_name = "TIME", help_heading = FILTERS)]
     pub to: Option<Time>,
-    /// Only what was launched or called during this range; INDEX picks one instance, from 0
+    /// Only what was launched or called during this range; * and ? stand for any text, and INDEX picks instances
+    /// from 0, as in step/3 or step/10-20
     #[arg(long, value_name = "NAME[@DOMAIN][/INDEX]", help_heading = FILTERS)]
     pub range: Option<String>,
+    /// Only these steps, such as 7, 10-20 or 10-; `stats -r steps` lists them
+    #[arg(long, value_name = "LIST", value_delimiter = ',', help_heading = FILTERS)]
+    pub steps: Vec<Numbers>,
     /// Of the GPU's work, only kernels whose name has a match
     #[arg(long, value_name = "REGEX", help_heading = FILTERS)]
     pub kernels: Option<Regex>,

@@ -56,6 +56,7 @@ impl Input {
             from: filters.from.as_ref().map(|time| time.0),
             to: filters.to.as_ref().map(|time| time.0),
             range: filters.range.clone(),
+            steps: filters.steps.clone(),
             kernels: filters.kernels.clone(),
             devices: filters.device.clone(),
             ranks: filters.rank.clone(),

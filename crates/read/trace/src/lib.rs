@@ -7,6 +7,7 @@
 //! | Batches as they are stored | [`Trace::replay`] | They decode, and one thread feeds the sink. |
 //! | Rows in the order of time | [`Trace::ordered`] | They decode, and one thread sorts. |
 //! | Work joined to its launch, among ranges | [`Trace::sweep`] | The same, and [`Trace::each_group`] shares out the processes. |
+//! | The steps of each process's loop | [`Trace::steps`] | They share out the processes. |
 //! | Whole events, in an order of your own | [`Trace::each_event`], [`Trace::each_launch`], [`EventSorter`] | They decode, and one thread sorts. |
 //!
 //! Memory is bounded. The index tells when each chunk begins and ends, and a trace is nearly in order, so only a window
@@ -28,6 +29,8 @@ mod rearranged;
 mod records;
 mod replay;
 mod sort;
+mod step;
+mod steps;
 mod sweep;
 mod trace;
 mod unfinished;
@@ -36,7 +39,7 @@ mod whole;
 pub use chunks::visit;
 pub use collectives::{Collectives, Contribution, Joint, Lateness, Parties};
 pub use combined::Combined;
-pub use filter::{Filter, Selection, hint_for_range, join_touching};
+pub use filter::{Filter, Numbers, Selection, hint_for_range, join_touching};
 pub use fold::{Checked, Collected, Events, Fold};
 pub use join::{Correlated, Join, Launch};
 pub use nesting::{InRange, Open, OpenRanges, Opening};
@@ -45,6 +48,7 @@ pub use rearranged::Rearranged;
 pub use records::{Call, Timed, Work, WorkQuery};
 pub use replay::replay;
 pub use sort::{Backlog, Record, Scratch, Sorter};
+pub use step::{Drift, FoundBy, Loop, Phase, Step, StepKind, Steps};
 pub use sweep::{Item, LaunchOf, Query};
 pub use trace::{Clocks, Trace};
 pub use whole::{EventSorter, SortKey};

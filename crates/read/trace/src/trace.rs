@@ -12,6 +12,7 @@ use crate::collectives::Collectives;
 use crate::filter::{Filter, Selection};
 use crate::rearranged::Rearranged;
 use crate::sort::Scratch;
+use crate::step::Steps;
 
 /// Whether the times of different hosts are to be compared. To line their clocks up takes a scan of its own.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,6 +48,7 @@ pub struct Trace {
     /// For each chunk.
     pub(crate) correlations: Arc<[OnceLock<FirstCorrelation>]>,
     collectives: Arc<Mutex<Option<Arc<Collectives>>>>,
+    pub(crate) steps: Arc<Mutex<Option<Arc<Steps>>>>,
 }
 
 impl Trace {
@@ -58,8 +60,17 @@ impl Trace {
         {
             source = Arc::new(Rearranged::lined_up(source, clocks));
         }
-        let selection = filter.select(&*source)?;
-        Ok(Trace { collectives: Arc::new(collectives.into()), ..Trace::selected(source, selection) })
+        let of_ranks =
+            Filter { ranks: filter.ranks.clone(), ..Filter::default() }.select(&*source, &Steps::default())?;
+        let whole = Trace { collectives: Arc::new(collectives.into()), ..Trace::selected(source, of_ranks) };
+        let steps = if filter.steps.is_empty() { Arc::default() } else { whole.steps()? };
+        Ok(Trace { selection: filter.select(whole.source(), &steps)?.into(), ..whole })
+    }
+
+    /// With no filter but that on ranks.
+    pub fn of_whole_processes(&self) -> io::Result<Trace> {
+        let of_ranks = Filter { ranks: self.selection.filter().ranks.clone(), ..Filter::default() };
+        Ok(Trace { selection: of_ranks.select(self.source(), &Steps::default())?.into(), ..self.clone() })
     }
 
     fn selected(source: Arc<dyn TraceSource>, selection: Selection) -> Trace {
@@ -71,6 +82,7 @@ impl Trace {
             watcher: || Box::new(()),
             threads: parallel::cores(),
             collectives: Arc::default(),
+            steps: Arc::default(),
         }
     }
 

@@ -3,6 +3,7 @@
 mod communication_kernels;
 pub mod csv;
 mod demangler;
+pub mod kernel_class;
 pub mod operator_name;
 pub mod saved_text;
 pub mod secrets;

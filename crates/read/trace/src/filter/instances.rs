@@ -1,11 +1,8 @@
-//! Finds the instances of the range that `--range` names, and the calls that were made in them.
+//! The times that `--range` and `--steps` name, and the calls that were made in them.
 
 use std::io;
 
-use gpu_prof_core::{
-    Fields, GpuWork, Kinds, NO_CORRELATION, NameId, Names, Problem, ProblemKind, Span, TraceSource, names_range,
-};
-use gpu_prof_strings::text;
+use gpu_prof_core::{Fields, GpuWork, Kinds, NO_CORRELATION, Span, TraceSource};
 use rustc_hash::FxHashMap;
 
 use crate::chunks::visit;
@@ -26,14 +23,20 @@ pub struct Instances {
 }
 
 impl Instances {
-    pub fn new(mut spans: Vec<Span>, index: Option<usize>) -> Instances {
-        spans.sort_by_key(|span| (span.start, -span.end));
-        if let Some(index) = index {
-            spans = Vec::from_iter(spans.get(index).copied());
-        }
-        let count = spans.len();
+    pub fn new(mut spans: Vec<Span>, count: usize) -> Instances {
+        spans.sort_by_key(|span| span.start);
         join_touching(&mut spans);
         Instances { spans, count, ..Instances::default() }
+    }
+
+    /// The times that both have.
+    pub fn within(self, other: Instances) -> Instances {
+        let common = |&own: &Span| {
+            let later = &other.spans[other.spans.partition_point(|other| other.end <= own.start)..];
+            let crossing = later.iter().take_while(move |other| other.start < own.end);
+            crossing.map(move |other| Span::new(own.start.max(other.start), own.end.min(other.end)))
+        };
+        Instances::new(self.spans.iter().flat_map(common).collect(), self.count.min(other.count))
     }
 
     pub fn spans(&self) -> &[Span] {
@@ -65,40 +68,8 @@ fn near(spans: &[Span], span: Span) -> impl Iterator<Item = (usize, &Span)> {
     (first..).zip(&spans[first..]).take(2)
 }
 
-pub fn find(source: &dyn TraceSource, wanted: &str, problems: &mut Vec<Problem>) -> io::Result<Vec<Instances>> {
-    let run = source.run();
-    // A name may itself end in a slash and a number, so it is tried whole as well.
-    let indexed = wanted.rsplit_once('/').and_then(|(name, index)| Some((name, index.parse::<usize>().ok()?)));
-    let readings = [Some(wanted), indexed.map(|(name, _)| name)];
-    let mut matches = FxHashMap::<(NameId, NameId), [bool; 2]>::default();
-    let mut spans = [(); 2].map(|()| vec![Vec::new(); run.processes.len()]);
-    visit(
-        source,
-        Fields::named(Kinds::RANGES, &["domain", "name"]),
-        |_| true,
-        |process, batch| {
-            for range in batch.ranges.iter().filter(|range| range.span.is_possible()) {
-                let key = (range.domain, range.name);
-                let read = || readings.map(|reading| reading.is_some_and(|text| is_named(&run.names, key, text)));
-                let matched =
-                    spans.iter_mut().zip(*matches.entry(key).or_insert_with(read)).filter(|&(_, matches)| matches);
-                matched.for_each(|(spans, _)| spans[process.0].push(range.span));
-            }
-        },
-    )?;
-
-    let [whole, by_index] = spans;
-    let is_whole = whole.iter().any(|spans| !spans.is_empty());
-    let (spans, index) = if is_whole { (whole, None) } else { (by_index, indexed.map(|(_, index)| index)) };
-    let most = spans.iter().map(Vec::len).max().unwrap_or(0);
-    if most <= index.unwrap_or(0) {
-        let names: Vec<_> = matches.keys().map(|&(_, name)| run.names.get(name)).collect();
-        let numbered = most.checked_sub(1).map(|last| format!("Its instances are numbered from 0 to {last}"));
-        let remedy = numbered.unwrap_or_else(|| hint(readings[1].unwrap_or(wanted), &names));
-        problems.push(Problem::new(ProblemKind::NoMatch, format!("The trace has no range \"{wanted}\""), remedy));
-    }
-
-    let mut all: Vec<_> = spans.into_iter().map(|spans| Instances::new(spans, index)).collect();
+/// `all` has those of each process.
+pub fn with_calls(source: &dyn TraceSource, mut all: Vec<Instances>) -> io::Result<Vec<Instances>> {
     // By correlation, the place of each call's instance.
     let mut places = (source.count(Kinds::SAMPLES) > 0).then(|| vec![FxHashMap::default(); all.len()]);
     visit(
@@ -141,16 +112,4 @@ fn add_work(source: &dyn TraceSource, all: &mut [Instances], places: &[FxHashMap
     )?;
     all.iter_mut().for_each(|own| join_touching(&mut own.with_work));
     Ok(())
-}
-
-fn is_named(names: &Names, (domain, name): (NameId, NameId), text: &str) -> bool {
-    names_range(text, names.get(domain).as_bytes(), names.get(name).as_bytes())
-}
-
-/// The remedy for a name that is none of a trace's `ranges`.
-pub fn hint(wanted: &str, ranges: &[&str]) -> String {
-    match text::nearest(wanted, ranges) {
-        Some(name) => format!("The nearest name is \"{}\"", text::fit(name, 60)),
-        None => "`gpu-prof stats -r ranges` lists them".to_owned(),
-    }
 }

@@ -1,6 +1,9 @@
 //! The part of a trace that a command is to look at.
 
+mod chosen_steps;
 mod instances;
+mod named_range;
+mod numbers;
 
 use std::collections::BTreeSet;
 use std::io;
@@ -12,10 +15,13 @@ use gpu_prof_core::{
 };
 use gpu_prof_strings::symbol;
 use instances::Instances;
-pub use instances::{hint as hint_for_range, join_touching};
+pub use instances::join_touching;
+pub use named_range::hint as hint_for_range;
+pub use numbers::Numbers;
 use regex::Regex;
 
 use crate::chunks::visit;
+use crate::step::{Step, Steps};
 
 /// Each has rules of its own. All other kinds happen on the host, and go by their times.
 const ON_DEVICES: Kinds = Kinds::GPU_WORK.and(Kinds::MEASUREMENTS).and(Kinds::SAMPLES).and(Kinds::COLLECTIVES);
@@ -25,8 +31,9 @@ const ON_DEVICES: Kinds = Kinds::GPU_WORK.and(Kinds::MEASUREMENTS).and(Kinds::SA
 pub struct Filter {
     pub from: Option<Nanos>,
     pub to: Option<Nanos>,
-    /// `NAME`, `NAME@DOMAIN` or `DOMAIN:NAME`, and `/INDEX` after any of them.
+    /// `NAME`, `NAME@DOMAIN` or `DOMAIN:NAME`, each of which may have `*` and `?` in it and `/NUMBERS` after it.
     pub range: Option<String>,
+    pub steps: Vec<Numbers>,
     /// Sought in each form of a kernel's name. Copies and memsets do not pass.
     pub kernels: Option<Regex>,
     pub devices: Vec<u32>,
@@ -41,7 +48,7 @@ pub struct Selection {
     has_process: Vec<bool>,
     /// Before any filter.
     pub(crate) has_gpu_work: bool,
-    /// For each process, if a range was named.
+    /// For each process, if a range or steps were named.
     instances: Option<Vec<Instances>>,
     /// For each process, the times at which launches were measured, if what they slowed is to be left out.
     measuring: Option<Vec<Instances>>,
@@ -53,16 +60,23 @@ pub struct Selection {
 
 impl Filter {
     pub fn is_set(&self) -> bool {
-        let Filter { from, to, range, kernels, devices, ranks } = self;
-        from.or(*to).is_some() || range.is_some() || kernels.is_some() || !devices.is_empty() || !ranks.is_empty()
+        let Filter { from, to, range, steps, kernels, devices, ranks } = self;
+        from.or(*to).is_some()
+            || range.is_some()
+            || !steps.is_empty()
+            || kernels.is_some()
+            || !devices.is_empty()
+            || !ranks.is_empty()
     }
 
     /// The kinds of event that it takes to work the filter out.
     pub fn needs(&self) -> Kinds {
-        if self.range.is_some() { Kinds::RANGES.and(Kinds::CALLS) } else { Kinds::NONE }
+        let of_range = if self.range.is_some() { Kinds::RANGES.and(Kinds::CALLS) } else { Kinds::NONE };
+        if self.steps.is_empty() { of_range } else { Steps::KINDS }
     }
 
-    pub(crate) fn select(self, source: &dyn TraceSource) -> io::Result<Selection> {
+    /// `steps` are needed only if it names some.
+    pub(crate) fn select(self, source: &dyn TraceSource, steps: &Steps) -> io::Result<Selection> {
         let processes = &source.run().processes;
         let ranks = processes.iter().filter_map(|process| process.rank).collect();
         let devices: BTreeSet<_> =
@@ -72,7 +86,20 @@ impl Filter {
         problems.extend(
             Some(devices).filter(|known| !known.is_empty()).and_then(|known| absent("device", &self.devices, known)),
         );
-        let instances = self.range.as_deref().map(|range| instances::find(source, range, &mut problems)).transpose()?;
+        let mut chosen = Vec::<Vec<Instances>>::new();
+        if let Some(range) = &self.range {
+            let all = named_range::spans(source, range, &mut problems)?.into_iter();
+            chosen.push(
+                all.map(|spans| (spans.len(), spans)).map(|(count, spans)| Instances::new(spans, count)).collect(),
+            );
+        }
+        if !self.steps.is_empty() {
+            let all = chosen_steps::spans(source, steps, &self.steps, &mut problems)?.into_iter();
+            chosen.push(all.map(|(spans, count)| Instances::new(spans, count)).collect());
+        }
+        let both =
+            chosen.into_iter().reduce(|one, other| one.into_iter().zip(other).map(|(a, b)| a.within(b)).collect());
+        let instances = both.map(|all| instances::with_calls(source, all)).transpose()?;
         let has_rank = |rank: Option<u32>| self.ranks.is_empty() || rank.is_some_and(|rank| self.ranks.contains(&rank));
         Ok(Selection {
             window: Span::new(self.from.unwrap_or(Nanos::MIN), self.to.unwrap_or(Nanos::MAX)),
@@ -122,7 +149,7 @@ impl Selection {
         )?;
         spans.iter_mut().for_each(Vec::dedup);
         let launches = spans.iter().map(Vec::len).sum::<usize>();
-        self.measuring = Some(spans.into_iter().map(|spans| Instances::new(spans, None)).collect());
+        self.measuring = Some(spans.into_iter().map(|spans| Instances::new(spans, 0)).collect());
         Ok(launches as u64)
     }
 
@@ -140,9 +167,23 @@ impl Selection {
         self.window
     }
 
-    /// When the named range was open, and how many instances that is.
+    /// When the host was in the named range and steps, and how many instances that is.
     pub fn range_in(&self, process: ProcessId) -> Option<(&[Span], usize)> {
         self.instances.as_ref().map(|all| (all[process.0].spans(), all[process.0].count))
+    }
+
+    pub fn filter(&self) -> &Filter {
+        &self.filter
+    }
+
+    /// Whether the filters on time let the step through. With a range, that has to be open as the step ends.
+    pub fn has_step(&self, process: ProcessId, step: &Step) -> bool {
+        let is_named = |own: &Numbers| own.first <= step.last_number() && step.number <= own.last;
+        let on_host = step.range_end.map_or(step.span, |end| Span::new(end - 1, end));
+        self.has_process(process)
+            && self.window.contains(step.span)
+            && (self.filter.steps.is_empty() || self.filter.steps.iter().any(is_named))
+            && (self.filter.range.is_none() || self.spans(process, on_host))
     }
 
     pub fn chooses_kernels(&self) -> bool {
