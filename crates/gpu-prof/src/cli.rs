@@ -393,16 +393,23 @@ pub struct ExportArguments {
 #[derive(Args)]
 pub struct DiffArguments {
     /// The run to compare with: a recording, another profiler's trace, or a folder of them
-    pub base: PathBuf,
+    #[arg(required_unless_present = "base_runs", conflicts_with = "base_runs", requires = "new")]
+    pub base: Option<PathBuf>,
     /// The run that may have changed
-    pub new: PathBuf,
+    pub new: Option<PathBuf>,
+    /// In place of BASE, several runs of it, which tell smaller changes from noise
+    #[arg(long = "base", value_name = "RUN", num_args = 1.., requires = "new_runs")]
+    pub base_runs: Vec<PathBuf>,
+    /// In place of NEW, several runs of it
+    #[arg(long = "new", value_name = "RUN", num_args = 1.., requires = "base_runs")]
+    pub new_runs: Vec<PathBuf>,
     /// Exit with 1 if something is slower by more than this, such as 5%, and by more than its noise
     #[arg(long, value_name = "PERCENT", value_parser = units::parse_share)]
     pub fail_over: Option<f64>,
-    /// What can fail [default: all three]
+    /// What can fail [default: all four]
     #[arg(long, value_enum, value_name = "LIST", value_delimiter = ',', requires = "fail_over")]
     pub fail_on: Vec<Judged>,
-    /// The range whose instances tell how long each run is [default: the repeated one that takes longest]
+    /// The range that is a step [default: the steps that are found, or else the repeated range that takes longest]
     #[arg(long, value_name = "RANGE")]
     pub per: Option<String>,
     /// The form of the output
@@ -414,6 +421,7 @@ pub struct DiffArguments {
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Judged {
+    Steps,
     Kernels,
     Copies,
     Ranges,

@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use gpu_prof_analysis::{Analysis, Extras, Profile, Report, Request, write_csv, write_terminal};
+use gpu_prof_analysis::{Analysis, Diff, Extras, Report, Request, write_csv, write_terminal};
 use gpu_prof_compat::merge_traces::{Merged, Sources};
 use gpu_prof_core::{Kinds, TraceSource};
 use gpu_prof_files::Folder;
@@ -64,7 +64,7 @@ fn report(source: Arc<dyn TraceSource>) -> io::Result<()> {
         write_csv(&rows, &mut io::sink(), &())?;
         write_terminal(&rows, 80, &mut io::sink(), &())?;
     }
-    Profile::of(&trace)?;
+    _ = Diff::between([std::slice::from_ref(&trace); 2], None, None)?;
     trace.replay(&mut PackWriter::new(io::sink())).map(drop)
 }
 

@@ -5,25 +5,18 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
-use gpu_prof_analysis::{Change, ChangeKind, Diff, Profile, Rows, Verdict, concerns, write_csv};
+use gpu_prof_analysis::{Change, ChangeKind, Diff, Rows, concerns, write_csv};
 use gpu_prof_config::Usage;
-use gpu_prof_core::{Run, SIMULATED_NOTICE};
+use gpu_prof_core::{Kinds, Run, SIMULATED_NOTICE};
 use gpu_prof_terminal as terminal;
 use gpu_prof_terminal::{DataOut, Screen};
+use gpu_prof_trace::Trace;
 use serde::{Serialize, Serializer};
 use serde_json::json;
 
 use crate::cli::{DiffArguments, InputArguments, Judged, StatsFormat};
 use crate::input::Input;
 use crate::show;
-
-struct Side {
-    profile: Profile,
-    is_simulated: bool,
-    /// Before any filter.
-    has_gpu_work: bool,
-    warnings: Vec<String>,
-}
 
 #[derive(Serialize)]
 struct Json<'a> {
@@ -43,14 +36,16 @@ fn one_at_a_time<S: Serializer>(rows: &[Change], serializer: S) -> Result<S::Ok,
 }
 
 pub fn run(arguments: &DiffArguments) -> Result<ExitCode> {
-    let (base, new) = (read(arguments, &arguments.base, "base")?, read(arguments, &arguments.new, "new")?);
-    let diff = Diff::between(&base.profile, &new.profile, arguments.per.as_deref()).map_err(Usage)?;
+    let paths = [(&arguments.base, &arguments.base_runs), (&arguments.new, &arguments.new_runs)];
+    let [base, new] = paths.map(|(one, several)| one.iter().chain(several).map(|path| read(arguments, path)));
+    let (base, new) = (base.collect::<Result<Vec<_>>>()?, new.collect::<Result<Vec<_>>>()?);
+    let diff = Diff::between([&base, &new], arguments.per.as_deref(), arguments.fail_over)?.map_err(Usage)?;
     let regressions = arguments.fail_over.map_or(Vec::new(), |limit| regressions(&diff, limit, &arguments.fail_on));
-    let is_simulated = base.is_simulated || new.is_simulated;
+    let is_simulated = base.iter().chain(&new).any(|own| own.run().is_simulated());
     let mut notes = Vec::from_iter(is_simulated.then(|| SIMULATED_NOTICE.to_owned()));
     let written = match arguments.format {
         StatsFormat::Table => {
-            let lines = show::diff::lines(&diff, Screen::of(io::stdout()).columns);
+            let lines = show::diff::lines(&diff, arguments.fail_over, Screen::of(io::stdout()).columns);
             terminal::to_stdout(&Vec::from_iter(notes.drain(..).chain(lines)))
         }
         StatsFormat::Csv => {
@@ -68,18 +63,30 @@ pub fn run(arguments: &DiffArguments) -> Result<ExitCode> {
                 .and_then(|()| out.flush())
         }
     };
-    notes.extend(diff.notes.iter().cloned().chain(base.warnings).chain(new.warnings));
+    notes.extend(diff.notes.iter().cloned());
+    for ((which, runs), healths) in [("base", &base), ("new", &new)].into_iter().zip(&diff.health) {
+        for ((trace, health), number) in runs.iter().zip(healths).zip(1..) {
+            let which = if runs.len() > 1 { format!("{which} {number}") } else { which.to_owned() };
+            notes.extend(concerns::brief(trace.run(), health).into_iter().map(|line| format!("{which}: {line}")));
+        }
+    }
     notes.extend(regressions.iter().map(|regression| format!("gpu-prof: regression: {regression}")));
     terminal::to_stderr(&notes);
     // A reader that leaves early, as `head` does, must not turn a failure into a pass.
     terminal::unless_reader_left(written)?;
-    let has_times = |own: &Change| !matches!(own.verdict, Verdict::Unsure | Verdict::Gone);
     // A run that has lost its GPU work does not pass by its ranges, unless only those are asked for.
-    let ranges_suffice = !base.has_gpu_work || arguments.fail_on == [Judged::Ranges];
+    let has_gpu_work = |own: &Trace| own.count(Kinds::GPU_WORK) > 0;
+    let ranges_suffice = !base.iter().any(has_gpu_work) || arguments.fail_on == [Judged::Ranges];
     let wanted = |own: &Change| {
-        has_times(own) && can_fail(own.kind, &arguments.fail_on) && (own.kind != ChangeKind::Range || ranges_suffice)
+        own.new.is_some() && can_fail(own.kind, &arguments.fail_on) && (own.kind != ChangeKind::Range || ranges_suffice)
     };
-    if arguments.fail_over.is_some() && !diff.rows.iter().any(wanted) {
+    // Two runs of one program need not both be at work at the chosen time.
+    let may_be_empty = arguments.filters.from.is_some() || arguments.filters.to.is_some();
+    if may_be_empty && new.iter().all(has_gpu_work) && !diff.rows.iter().any(wanted) {
+        terminal::warning(
+            &"The new run has nothing at the chosen times, so nothing was judged. --steps chooses like with like.",
+        );
+    } else if arguments.fail_over.is_some() && !diff.rows.iter().any(wanted) {
         bail!(
             "the new run has no times to compare, so --fail-over cannot pass it. `gpu-prof info` tells what it holds"
         );
@@ -87,18 +94,9 @@ pub fn run(arguments: &DiffArguments) -> Result<ExitCode> {
     Ok(ExitCode::from(u8::from(!regressions.is_empty())))
 }
 
-fn read(arguments: &DiffArguments, path: &Path, which: &str) -> Result<Side> {
-    let input =
-        Input::for_durations(&InputArguments { inputs: vec![path.to_owned()], filters: arguments.filters.clone() })?;
-    let (trace, _) = input.trace.undistorted()?;
-    let (run, (profile, health)) = (trace.run(), Profile::of(&trace)?);
-    let warnings = concerns::brief(run, &health).into_iter().map(|line| format!("{which}: {line}")).collect();
-    Ok(Side {
-        profile,
-        is_simulated: run.is_simulated(),
-        has_gpu_work: trace.count(gpu_prof_core::Kinds::GPU_WORK) > 0,
-        warnings,
-    })
+fn read(arguments: &DiffArguments, path: &Path) -> Result<Trace> {
+    let input = InputArguments { inputs: vec![path.to_owned()], filters: arguments.filters.clone() };
+    Ok(Input::for_durations(&input)?.trace.undistorted()?.0)
 }
 
 fn can_fail(kind: ChangeKind, judged: &[Judged]) -> bool {
@@ -107,7 +105,8 @@ fn can_fail(kind: ChangeKind, judged: &[Judged]) -> bool {
         ChangeKind::Kernel => is_judged(Judged::Kernels),
         ChangeKind::Copy => is_judged(Judged::Copies),
         ChangeKind::Range => is_judged(Judged::Ranges),
-        ChangeKind::Counter | ChangeKind::Operator => false,
+        ChangeKind::Step => is_judged(Judged::Steps),
+        ChangeKind::Counter | ChangeKind::Operator | ChangeKind::Idle | ChangeKind::Gap => false,
     }
 }
 
@@ -115,7 +114,7 @@ fn can_fail(kind: ChangeKind, judged: &[Judged]) -> bool {
 fn regressions(diff: &Diff, limit: f64, judged: &[Judged]) -> Vec<String> {
     let counts = |kind| can_fail(kind, judged);
     let mut all = Vec::from_iter(diff.slower_by(limit).filter(|own| counts(own.kind)).map(show::diff::slower));
-    let in_all = diff.gpu_change(|kind| kind != ChangeKind::Range && counts(kind)).filter(|&change| change > limit);
+    let in_all = diff.gpu_slower_by(limit, |kind| kind.is_gpu_work() && counts(kind));
     all.extend(in_all.map(|change| format!("the GPU's work takes {:.1}% longer in all", 100.0 * change)));
     all
 }

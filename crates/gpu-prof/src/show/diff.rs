@@ -1,14 +1,17 @@
 //! The difference between two runs, for a terminal.
 
-use gpu_prof_analysis::{Change, ChangeKind, Diff, terminal_lines};
+use gpu_prof_analysis::{Change, ChangeKind, Diff, Verdict, terminal_lines};
 use gpu_prof_core::Run;
 use gpu_prof_strings::{symbol, text, units};
 
 /// Of each table, every change is shown, and so many of the rows that did not change.
 const MOST_UNCHANGED: usize = 8;
 
-pub fn lines(diff: &Diff, columns: usize) -> Vec<String> {
-    let sections: [(&str, &[ChangeKind]); 4] = [
+/// `asked` is the change that matters, as a share.
+pub fn lines(diff: &Diff, asked: Option<f64>, columns: usize) -> Vec<String> {
+    let sections: [(&str, &[ChangeKind]); 6] = [
+        ("Steps after start-up, with changes as shares of a step", &[ChangeKind::Step, ChangeKind::Idle]),
+        ("The gaps that changed most, for one step", &[ChangeKind::Gap]),
         ("GPU work, for one launch", &[ChangeKind::Kernel, ChangeKind::Copy]),
         ("Operators, in GPU time for one call", &[ChangeKind::Operator]),
         ("Ranges, in CPU time for one instance", &[ChangeKind::Range]),
@@ -17,7 +20,8 @@ pub fn lines(diff: &Diff, columns: usize) -> Vec<String> {
     let mut lines = Vec::new();
     for (title, kinds) in sections {
         let rows = diff.rows.iter().filter(|row| kinds.contains(&row.kind));
-        let (mut shown, unchanged): (Vec<_>, Vec<_>) = rows.partition(|row| row.verdict.is_change());
+        let (mut shown, unchanged): (Vec<_>, Vec<_>) =
+            rows.partition(|row| row.verdict.is_change() || kinds.contains(&ChangeKind::Step));
         shown.extend(unchanged.iter().take(MOST_UNCHANGED));
         if !shown.is_empty() {
             lines.push(title.to_owned());
@@ -27,14 +31,31 @@ pub fn lines(diff: &Diff, columns: usize) -> Vec<String> {
             lines.push(String::new());
         }
     }
-    lines.extend(text::wrap(&conclusion(diff), columns));
+    lines.extend(of_steps(diff, asked).iter().chain([&conclusion(diff)]).flat_map(|own| text::wrap(own, columns)));
     lines
+}
+
+/// For the commonest kind.
+fn of_steps(diff: &Diff, asked: Option<f64>) -> Option<String> {
+    let row = diff.rows.first().filter(|own| own.kind == ChangeKind::Step)?;
+    let [before, after] = [row.base?, row.new?].map(units::duration);
+    let times = format!("A step took {before}, and now takes {after}: {:+.1}%.", 100.0 * row.change?);
+    Some(match (row.verdict, row.noise.zip(asked)) {
+        (Verdict::Unsure, Some((noise, asked))) => format!(
+            "{times} Noise is {:.1}%, so these runs cannot tell a change of {:.1}% from none. Several runs on each side can: --base A B C --new D E F.",
+            100.0 * noise,
+            100.0 * asked,
+        ),
+        (Verdict::Unsure, None) => format!("{times} There are too few steps to tell that from noise."),
+        _ => times,
+    })
 }
 
 fn conclusion(diff: &Diff) -> String {
     let (by, scale) = (diff.per.as_ref().map(|range| text::fit(range, 40)), units::number(diff.scale));
     let length = match by {
         _ if diff.scale == 1.0 => String::new(),
+        _ if diff.has_steps => format!(" The new side has {scale} times as many steps, which is allowed for."),
         Some(range) => {
             format!(" The new run has {scale} times as many instances of \"{range}\", which is allowed for.")
         }
@@ -46,6 +67,7 @@ fn conclusion(diff: &Diff) -> String {
             "Nothing changed by more than its noise.".to_owned()
         }
         None => "The base run has no timed GPU work.".to_owned(),
+        Some(0.0) => "The GPU's work takes the same time.".to_owned(),
         Some(change) => {
             let (impact, way) =
                 (units::duration(change.abs() * diff.base_gpu_ns), if change < 0.0 { "less" } else { "more" });
@@ -59,7 +81,11 @@ pub fn slower(row: &Change) -> String {
     let name = match row.kind {
         ChangeKind::Range => format!("the range \"{}\"", text::fit(&row.name, 60)),
         ChangeKind::Kernel => symbol::shorten(&row.name, 60),
-        ChangeKind::Copy | ChangeKind::Counter | ChangeKind::Operator => row.name.clone(),
+        ChangeKind::Step => match row.name.rsplit_once(": ") {
+            Some((step, "pauses")) => format!("with its pauses, the mean {}", text::fit(step, 60)),
+            own => format!("the typical {}", text::fit(own.unwrap_or_default().0, 60)),
+        },
+        _ => row.name.clone(),
     };
     let [change, noise] = [row.change, row.noise].map(|share| 100.0 * share.unwrap_or(0.0));
     format!("{name} takes {change:.1}% longer, where noise is {noise:.1}%")

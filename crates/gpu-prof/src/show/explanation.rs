@@ -1,6 +1,6 @@
 //! An explanation, for a terminal.
 
-use gpu_prof_analysis::{Bound, DeviceTime, Explanation, Extent, Finding, Roofline};
+use gpu_prof_analysis::{Bound, DeviceTime, Explanation, Extent, Finding, FindingKind, Roofline};
 use gpu_prof_core::Nanos;
 use gpu_prof_strings::{symbol, text, units};
 
@@ -12,29 +12,72 @@ const LEAST_IDLE_SHARE: f64 = 0.0005;
 const VALUES_WIDTH: usize = 19;
 const MOST_ROOFLINES: usize = 20;
 
-/// The findings come last, where they stay on the screen.
+/// With more devices, each has a row and not a block.
+const MOST_BLOCKS: usize = 2;
+/// With that many devices, only so many findings are told in full.
+const MOST_IN_FULL: usize = 3;
+
+/// The findings come last, where they stay on the screen, unless the devices are many or the run has crashed.
 pub fn lines(explanation: &Explanation, columns: usize) -> Vec<String> {
-    let columns = columns.min(WIDEST);
-    let mut blocks = Vec::from_iter(explanation.devices.iter().map(|own| device(own, columns)));
-    blocks.extend(explanation.rooflines.chunk_by(|a, b| a.device == b.device).map(|own| rooflines(own, columns)));
-    let names_devices = explanation.devices.len() > 1;
-    for (number, finding) in (1..).zip(&explanation.findings) {
-        let device = if names_devices { format!(" On {}.", finding.device) } else { String::new() };
-        let mut block = hanging(&format!("{number}. "), &format!("{}{device}", headline(finding)), columns);
+    let (Explanation { steps, devices, findings, .. }, columns) = (explanation, columns.min(WIDEST));
+    let is_job = devices.len() > MOST_BLOCKS;
+    let mut split = match is_job {
+        true => vec![super::devices::table(devices, columns)],
+        false => devices.iter().map(|own| device(own, columns)).collect(),
+    };
+    split.extend(explanation.rooflines.chunk_by(|a, b| a.device == b.device).map(|own| rooflines(own, columns)));
+
+    let told = |(number, own)| finding(number, own, devices.len() > 1, !is_job || number <= MOST_IN_FULL, columns);
+    let mut found = Vec::from_iter((1..).zip(findings).map(told));
+    if is_job && found.len() > MOST_IN_FULL {
+        let mut rest = found.split_off(MOST_IN_FULL).concat();
+        rest.push("   `--format json` has these in full.".to_owned());
+        found.push(rest);
+    }
+    if findings.iter().filter(|own| own.at_stake_ns > 0).count() > 1 {
+        found.push(vec!["The savings can overlap, so they do not add up.".to_owned()]);
+    }
+    if findings.is_empty() && !devices.is_empty() {
+        found.push(text::wrap(
+            "No findings: no known fault costs 5% of the steady state, and no one kernel takes half of it.",
+            columns,
+        ));
+    }
+    let has_crashed = findings.first().is_some_and(|own| own.at_stake_ns == 0);
+    let crash = Vec::from_iter(found.drain(..usize::from(has_crashed)));
+    let of_steps = Vec::from_iter(super::steps::sentences(steps, true).iter().flat_map(|own| text::wrap(own, columns)));
+    let [first, second] = if is_job { [found, split] } else { [split, found] };
+    let notes = explanation.notes.iter().map(|note| text::wrap(note, columns));
+    let blocks = crash.into_iter().chain([of_steps]).chain(first).chain(second).chain(notes);
+    Vec::from_iter(blocks.filter(|block| !block.is_empty())).join(&String::new())
+}
+
+fn finding(number: usize, finding: &Finding, names_device: bool, in_full: bool, columns: usize) -> Vec<String> {
+    let is_placed = names_device && in_full && !finding.device.is_empty();
+    let device = if is_placed { format!(" On {}.", finding.device) } else { String::new() };
+    let mut block = hanging(&format!("{number}. "), &format!("{}{device}", headline(finding)), columns);
+    if in_full {
         block.extend(hanging("   ", &finding.evidence, columns));
-        block.extend(hanging("   Remedy: ", finding.remedy, columns));
-        blocks.push(block);
+        let lead = |at: usize| if at == 0 { "   Longest: " } else { "            " };
+        block
+            .extend(finding.gaps.iter().enumerate().flat_map(|(at, gap)| hanging(lead(at), &gap.to_string(), columns)));
+        let is_remedy =
+            finding.kind.has_a_saving() && !finding.remedy.starts_with('`') && !finding.remedy.contains("is unknown");
+        block.extend(hanging(if is_remedy { "   Remedy: " } else { "   Next: " }, &finding.remedy, columns));
     }
-    if explanation.findings.is_empty() && !blocks.is_empty() {
-        blocks.push(vec!["No findings: no known fault costs 5% of the steady state.".to_owned()]);
-    }
-    blocks.extend(explanation.notes.iter().map(|note| text::wrap(note, columns)));
-    blocks.join(&String::new())
+    block
 }
 
 pub fn headline(finding: &Finding) -> String {
-    let Finding { title, at_stake_ns, share, .. } = finding;
-    format!("{title}. Estimated saving: {}, {:.0}% of the steady state.", time(*at_stake_ns), 100.0 * share)
+    let (Finding { title, kind, at_stake_ns, .. }, percent) = (finding, 100.0 * finding.share);
+    match (kind, time(*at_stake_ns)) {
+        (FindingKind::GpuFault | FindingKind::Crash, _) => format!("{title}."),
+        (FindingKind::Startup, time) => format!("{title}. That is {time}, {percent:.0}% of the whole."),
+        (_, time) if kind.has_a_saving() => {
+            format!("{title}. Estimated saving: {time}, {percent:.0}% of the time after start-up.")
+        }
+        (_, time) => format!("{title}. That is {time}, {percent:.0}% of the time after start-up."),
+    }
 }
 
 fn device(device: &DeviceTime, columns: usize) -> Vec<String> {
@@ -44,11 +87,19 @@ fn device(device: &DeviceTime, columns: usize) -> Vec<String> {
     let extent = match device.extent {
         Extent::Work => "from its first work to its last",
         Extent::Range => "over the range and its work",
+        Extent::Steps => "over the chosen steps",
         Extent::Times => "over the chosen times",
     };
     let mut heading = format!("{}: {} {extent}", device.name, time(device.span_ns));
-    if device.startup_ns > 0 {
-        heading += &format!(", of which {} is start-up", time(device.startup_ns));
+    let stages = [
+        (device.startup_ns, "start-up"),
+        (device.steady_ns, "steady state"),
+        (device.slow_steps_ns, "slow steps"),
+        (device.after_steps_ns, "after the last step"),
+    ];
+    if device.steady_ns < device.span_ns {
+        let stages = stages.iter().filter(|own| own.0 > 0).map(|(nanos, what)| format!("{} {what}", time(*nanos)));
+        heading += &format!(" ({})", Vec::from_iter(stages).join(", "));
     }
     let mut lines = text::wrap(&heading, columns);
     lines.extend([
@@ -72,6 +123,8 @@ fn device(device: &DeviceTime, columns: usize) -> Vec<String> {
         }
         lines.push(row(idle.ns, &what));
     }
+    let classes = super::steps::classes(&device.classes).map(|own| format!("In the steady state, its work is {own}."));
+    lines.extend(classes.iter().flat_map(|own| text::wrap(own, columns)));
     lines
 }
 

@@ -11,7 +11,7 @@ use gpu_prof_strings::units;
 use gpu_prof_terminal::Screen;
 use gpu_prof_trace::Trace;
 
-use super::explanation;
+use super::{explanation, steps};
 
 /// On a taller screen, more rows would only bury the answer.
 const MOST_ROWS: usize = 40;
@@ -39,20 +39,34 @@ impl<'a> Summary<'a> {
     }
 
     pub fn lines(&self, path: &Path, screen: Screen) -> Vec<String> {
-        let (run, health, overview) = (self.trace.run(), &self.health, self.analysis.overview());
+        let (run, health, explained) = (self.trace.run(), &self.health, &self.analysis.explanation);
+        let overview = self.analysis.overview().expect("it was asked for");
+        let path = quoted(&[path.to_string_lossy()]);
         let mut head: Vec<_> = outcome(run, screen.columns).into_iter().collect();
         head.extend(concerns::notice(run));
+        let mut lead = steps::sentences(&explained.steps, false);
+        if let Some(top) = explained.findings.first() {
+            let line = format!("Top finding: {} More: gpu-prof explain {path}", explanation::headline(top));
+            // A crash comes before all else.
+            lead.insert(if top.at_stake_ns == 0 { 0 } else { lead.len() }, line);
+        }
+        head.extend(lead);
         head.extend(gpu_total(run, health, &overview));
+        let classes = steps::classes(&overview.classes());
+        head.extend(match overview.is_steady {
+            true => Some(format!(
+                "The tables are of the typical steps{}.",
+                classes.map(|own| format!(": {own}")).unwrap_or_default()
+            )),
+            false => classes.map(|own| format!("That is {own}.")),
+        });
 
         let mut foot = self.operators(screen);
         foot.extend(self.counters(screen));
         foot.push(String::new());
         foot.extend(concerns::left_out(self.measured).into_iter().chain(concerns::brief(run, health)));
         let size = units::bytes(self.trace.source().bytes() as f64);
-        let path = quoted(&[path.to_string_lossy()]);
         foot.push(format!("Recorded {size}. For every row: gpu-prof stats {path}"));
-        let top = self.analysis.explanation.findings.first().map(explanation::headline);
-        foot.extend(top.map(|headline| format!("Top finding: {headline} More: gpu-prof explain {path}")));
 
         let taken: usize = head.iter().chain(&foot).map(|line| text::width(line).div_ceil(screen.columns).max(1)).sum();
         // One row is left for the shell's prompt.
@@ -114,5 +128,5 @@ fn gpu_total(run: &Run, health: &Health, overview: &Overview<'_>) -> Option<Stri
     let devices = if devices.is_empty() { "GPU".to_owned() } else { Vec::from_iter(devices).join(", ") };
     let working = health.counts.iter().filter(|counts| counts.gpu_work() > 0).count();
     let processes = if working > 1 { format!(", from {working} processes") } else { String::new() };
-    Some(format!("{devices}: {} in {}{processes}", units::duration(overview.gpu_time()), counts.join(", ")))
+    Some(format!("{devices}: {} in {}{processes}", units::duration(overview.gpu_time as f64), counts.join(", ")))
 }

@@ -1,6 +1,7 @@
 //! Plans the scans that a set of reports needs, so that they share them: one fold, and one sweep of each process.
 
 use std::io;
+use std::sync::Arc;
 
 use gpu_prof_core::{Chunk, Fields, Health, Kinds, NameForm, ProcessId};
 use gpu_prof_trace::{Checked, Collected, Events, Fold, Item, Launch, Query, Selection, Trace};
@@ -8,11 +9,12 @@ use gpu_prof_trace::{Checked, Collected, Events, Fold, Item, Launch, Query, Sele
 use crate::context::{AnySwept, Build, Context, Needs, Shared};
 use crate::coverage::Coverage;
 use crate::distribution::Distribution;
-use crate::explain::{self, Census, Explanation};
+use crate::explain::{self, Census, Details, Explanation};
 use crate::naming::{Naming, Synonyms};
 use crate::operators::{self, OperatorSweep};
 use crate::overview::Overview;
 use crate::request::Request;
+use crate::steady_sums::SteadySums;
 use crate::summaries::{self, Summaries};
 use crate::table::{Rows, Table};
 
@@ -29,6 +31,7 @@ pub struct Analysis<'a> {
     shared: Shared,
     reports: Vec<Planned>,
     checked: Checked,
+    steady: Option<SteadySums>,
     /// Empty unless it was asked for.
     pub explanation: Explanation,
 }
@@ -67,8 +70,9 @@ impl Fold for ForSweep {
 
 impl<'a> Analysis<'a> {
     pub fn of(trace: &'a Trace, requests: &[Request], extras: Extras) -> io::Result<Self> {
-        let (mut needs, run) = (Request::needs_of(requests), trace.run());
-        needs.summed = needs.summed.and(if extras.overview { Summaries::KINDS } else { Kinds::NONE });
+        let (needs, run) = (Request::needs_of(requests), trace.run());
+        let extras = Extras { explanation: extras.explanation || needs.steps, ..extras };
+        let steps = if extras.explanation { trace.steps()? } else { Arc::default() };
         // Kernels are read with their launches, so that one that is missing is noticed.
         let with_kernels = needs.kinds().includes(Kinds::KERNELS).then_some(Kinds::CALLS.and(Kinds::MEASUREMENTS));
         let more = [with_kernels, extras.overview.then_some(Kinds::ALL.without(Kinds::OPERATORS))];
@@ -77,8 +81,11 @@ impl<'a> Analysis<'a> {
 
         let of_reports = (Summaries::of(needs.summed), (Collected::of(needs.held), ForSweep(needs)));
         let census = extras.explanation.then(|| Census::of(trace));
-        let (((summaries, (held, _)), census), checked) = trace.fold((of_reports, census), checked)?;
+        let steady = extras.overview.then(|| SteadySums::of(steps.clone(), run.processes.len()));
+        let (((summaries, (held, _)), (census, steady)), checked) =
+            trace.fold((of_reports, (census, steady)), checked)?;
         let shared = Shared {
+            steps,
             summaries,
             held: held.by_process(run.processes.len()),
             coverage: if needs.coverage { Coverage::of(trace)? } else { Coverage::default() },
@@ -87,10 +94,11 @@ impl<'a> Analysis<'a> {
         };
         let plan = |&request: &Request| Planned { request, kernels: Synonyms::of_kernels(), swept: None };
         let reports = requests.iter().map(plan).collect();
-        let mut analysis = Analysis { trace, shared, reports, checked, explanation: Explanation::default() };
+        let mut analysis = Analysis { trace, shared, reports, checked, steady, explanation: Explanation::default() };
         analysis.sweep((needs.operators || extras.explanation) && trace.count(Kinds::OPERATORS) > 0)?;
         if let Some(census) = census {
-            analysis.explanation = explain::of(trace, census, &analysis.shared.operators)?;
+            (analysis.explanation, analysis.shared.details) =
+                explain::of(trace, census, &analysis.shared.operators, &analysis.health())?;
         }
         Ok(analysis)
     }
@@ -157,8 +165,13 @@ impl<'a> Analysis<'a> {
         if let Rows::Table(table) = self.rows(request)? { Some(table) } else { None }
     }
 
-    pub fn overview(&self) -> Overview<'_> {
-        Overview::new(&self.shared.summaries, self.trace.run())
+    /// `None` unless it was asked for. With an explanation, it is of the typical steps.
+    pub fn overview(&self) -> Option<Overview<'_>> {
+        Some(Overview::new(self.steady.as_ref()?, self.trace.run()))
+    }
+
+    pub(crate) fn details(&self) -> &Details {
+        &self.shared.details
     }
 
     /// Of all that has been read so far.

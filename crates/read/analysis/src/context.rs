@@ -4,9 +4,10 @@ use std::any::Any;
 use std::io;
 
 use gpu_prof_core::{Batch, Kinds, ProcessId};
-use gpu_prof_trace::{Collectives, Item, Selection, Trace};
+use gpu_prof_trace::{Collectives, Item, Selection, Steps, Trace};
 
 use crate::coverage::Coverage;
+use crate::explain::Details;
 use crate::naming::{Naming, Synonyms};
 use crate::operators::OperatorTimes;
 use crate::summaries::Summaries;
@@ -29,6 +30,8 @@ pub struct Needs {
     pub coverage: bool,
     pub collectives: bool,
     pub operators: bool,
+    /// With why each is slow, which takes an explanation.
+    pub steps: bool,
 }
 
 impl Needs {
@@ -42,6 +45,7 @@ impl Needs {
         coverage: false,
         collectives: false,
         operators: false,
+        steps: false,
     };
     pub const LAUNCHES_AND_RANGES: Needs = Needs { launches: true, ranges: true, ..Needs::NOTHING };
     pub const COLLECTIVES: Needs = Needs { collectives: true, ..Needs::NOTHING };
@@ -57,6 +61,7 @@ impl Needs {
             coverage: self.coverage || other.coverage,
             collectives: self.collectives || other.collectives,
             operators: self.operators || other.operators,
+            steps: self.steps || other.steps,
         }
     }
 
@@ -83,6 +88,8 @@ pub struct Shared {
     pub coverage: Coverage,
     pub collectives: Option<std::sync::Arc<Collectives>>,
     pub operators: OperatorTimes,
+    pub steps: std::sync::Arc<Steps>,
+    pub details: Details,
 }
 
 /// What one report is made from.

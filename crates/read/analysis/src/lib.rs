@@ -17,14 +17,18 @@ mod overview;
 mod recent;
 mod reports;
 mod request;
+mod steady_sums;
 mod summaries;
 mod table;
 mod write;
 
 pub use analysis::{Analysis, Extras};
-pub use diff::{Change, ChangeKind, Diff, Profile, Verdict};
+pub use diff::{Change, ChangeKind, Diff, Verdict};
 pub use distribution::{Distribution, Statistics};
-pub use explain::{Bound, Cause, DeviceTime, Explanation, Extent, Finding, FindingKind, IdleTime, RangeTime, Roofline};
+pub use explain::{
+    Bound, Cause, ClassTime, DeviceTime, Explanation, Extent, Finding, FindingKind, Gap, IdleTime, RangeTime, Roofline,
+    StepTime,
+};
 pub use number::Number;
 pub use overview::Overview;
 pub use reports::Report;

@@ -1,36 +1,51 @@
 //! The few rows that answer "where did the time go" after a run.
 
 use gpu_prof_core::{NameForm, Run};
+use gpu_prof_strings::kernel_class::KernelClass;
 
+use crate::explain::ClassTime;
 use crate::naming::Naming;
 use crate::number::Number;
-use crate::summaries::{self, Group, Summaries};
+use crate::steady_sums::SteadySums;
+use crate::summaries::{self, Group};
 use crate::table::{Cell, Column, Table};
 
 pub struct Overview<'a> {
     naming: Naming<'a>,
+    /// The durations of all GPU work, in any step or none. Work that overlaps counts twice.
+    pub gpu_time: u128,
+    /// Its tables are of the typical steps, and not of the whole run.
+    pub is_steady: bool,
     gpu: Vec<Group>,
     calls: Vec<Group>,
     ranges: Vec<Group>,
 }
 
 impl<'a> Overview<'a> {
-    pub(crate) fn new(summaries: &Summaries, run: &'a Run) -> Self {
+    pub(crate) fn new(sums: &SteadySums, run: &'a Run) -> Self {
+        let (summaries, gpu_time, is_steady) = (&sums.summaries, sums.gpu_time, sums.has_steps());
         let naming = Naming { run, form: NameForm::Demangled };
         let mut gpu = [summaries.kernels(naming), summaries.transfer_times(naming)].concat();
         summaries::rank(&mut gpu, naming);
-        Overview { naming, gpu, calls: summaries.calls(naming), ranges: summaries.ranges(naming) }
+        Overview { naming, gpu_time, is_steady, gpu, calls: summaries.calls(naming), ranges: summaries.ranges(naming) }
     }
 
-    /// The durations of all GPU work, added up. Work that overlaps counts twice.
-    pub fn gpu_time(&self) -> f64 {
-        summaries::total(&self.gpu) as f64
+    /// Of the work in its tables.
+    pub fn classes(&self) -> Vec<ClassTime> {
+        let time = |(class, time, _): (KernelClass, u128, _)| ClassTime {
+            class: class.label(),
+            ns: time.try_into().unwrap_or(i64::MAX),
+        };
+        summaries::by_class(&self.gpu, self.naming).into_iter().map(time).collect()
     }
 
     /// GPU work, calls and ranges, each with a blank line and a header, in `lines` lines if that can be done.
     pub fn tables(&self, lines: usize) -> Vec<Table<'a>> {
-        let sections =
-            [("GPU work", &self.gpu), ("API calls (CPU time)", &self.calls), ("Ranges (CPU time)", &self.ranges)];
+        let sections = [
+            ("GPU work", &self.gpu),
+            ("API calls (CPU time)", &self.calls),
+            ("Ranges (CPU time, nested ones too)", &self.ranges),
+        ];
         let mut rows = [3, 1, 1];
         rows = std::array::from_fn(|section| sections[section].1.len().min(rows[section]));
         let used = |rows: &[usize; 3]| rows.iter().filter(|&&count| count > 0).map(|count| count + 2).sum::<usize>();

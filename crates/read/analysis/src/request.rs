@@ -36,12 +36,16 @@ impl Request {
     /// The kinds of event that those reports are made from.
     pub fn kinds_for(requests: &[Request]) -> Kinds {
         let needs = Request::needs_of(requests);
+        if needs.steps {
+            return Kinds::ALL;
+        }
         needs.kinds().and(if needs.operators { Kinds::OPERATORS } else { Kinds::NONE })
     }
 
     /// Whether one of them lists each operation of the GPU, with all that is known of it.
     pub fn any_lists_work(requests: &[Request]) -> bool {
-        Request::needs_of(requests).listed.includes_any(Kinds::GPU_WORK)
+        let needs = Request::needs_of(requests);
+        needs.steps || needs.listed.includes_any(Kinds::GPU_WORK)
     }
 
     pub(crate) fn needs_of(requests: &[Request]) -> Needs {

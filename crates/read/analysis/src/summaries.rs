@@ -1,9 +1,11 @@
 //! Adds events up by name, as they stream by.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::convert::Infallible;
 
 use gpu_prof_core::{CopyKind, Fields, Kinds, NameId, RangeStyle};
+use gpu_prof_strings::kernel_class::KernelClass;
 use gpu_prof_system::parallel;
 use gpu_prof_trace::{Events, Fold};
 use rustc_hash::FxHashMap;
@@ -167,4 +169,21 @@ pub(crate) fn rank(groups: &mut [Group], naming: Naming<'_>) {
 
 pub(crate) fn total(groups: &[Group]) -> u128 {
     groups.iter().map(|group| group.statistics.total).sum()
+}
+
+/// The time and the count of each class of the GPU's work, the longest first.
+pub(crate) fn by_class(work: &[Group], naming: Naming<'_>) -> Vec<(KernelClass, u128, u64)> {
+    let mut sums = BTreeMap::<KernelClass, (u128, u64)>::new();
+    for Group { name, statistics, .. } in work {
+        let class = if let Name::Kernel(kernel, _) = *name {
+            KernelClass::of(naming.run.names.get(kernel))
+        } else {
+            KernelClass::Copies
+        };
+        let sum = sums.entry(class).or_default();
+        *sum = (sum.0 + statistics.total, sum.1 + statistics.count);
+    }
+    let mut all = Vec::from_iter(sums.into_iter().map(|(class, (time, count))| (class, time, count)));
+    all.sort_by_key(|&(_, time, _)| Reverse(time));
+    all
 }

@@ -88,6 +88,12 @@ pub struct Drift {
     pub is_gradual: bool,
 }
 
+impl FoundBy {
+    pub fn range(&self) -> Option<&str> {
+        if let FoundBy::Range(name, _) = self { Some(name) } else { None }
+    }
+}
+
 impl Phase {
     pub fn is_slow(self) -> bool {
         matches!(self, Phase::Pause | Phase::Drift)
@@ -123,6 +129,11 @@ impl Step {
 impl Loop {
     pub fn span(&self) -> Span {
         self.steps[0].span.union(self.steps[self.steps.len() - 1].span)
+    }
+
+    /// When its first range began, or else its first work.
+    pub fn host_start(&self) -> Nanos {
+        if let FoundBy::Range(_, start) = self.found_by { start } else { self.steps[0].span.start }
     }
 
     pub fn count(&self) -> u64 {

@@ -103,6 +103,12 @@ impl Trace {
         Ok((trace, measured))
     }
 
+    pub fn without_startup(&self, steps: &Steps) -> io::Result<Trace> {
+        let mut trace = self.clone();
+        Arc::make_mut(&mut trace.selection).leave_out_startup(&*self.source, steps)?;
+        Ok(trace)
+    }
+
     pub fn watched_by(self, watcher: fn() -> Box<dyn Progress>) -> Trace {
         Trace { watcher, ..self }
     }

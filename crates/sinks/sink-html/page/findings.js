@@ -20,19 +20,20 @@ const TIME_PARTS = /** @type {const} */ ([
  */
 export function showFindings({ findings, devices, notes }, shortName, finderOf) {
   /** @type {(finding: Finding, rank: number) => HTMLElement} */
-  const card = ({ title, subject, device, at_stake_ns, share, evidence, remedy }, rank) => {
+  const card = ({ title, subject, device, at_stake_ns, share, evidence, gaps, remedy }, rank) => {
     const find = subject !== null && finderOf(subject);
     const summary = html("summary", {}, [
       html("strong", {}, [title]),
       html("span", { class: "subject quiet", title: subject ?? "" }, [
         subject && !title.includes(subject) && shortName(subject),
       ]),
-      html("span", { class: "stake" }, [`${duration(at_stake_ns)} · ${Math.round(100 * share)}%`]),
+      at_stake_ns > 0 && html("span", { class: "stake" }, [`${duration(at_stake_ns)} · ${Math.round(100 * share)}%`]),
     ]);
     return html("details", { class: "finding", ...(rank === 0 && { open: "" }) }, [
       summary,
       devices.length > 1 && html("p", { class: "quiet" }, [device]),
       prose(evidence),
+      gaps.length > 0 && prose(`Longest gaps: ${gaps.join("; ")}.`, "quiet"),
       prose(remedy, "remedy"),
       find ? button("Show in the timeline", find) : null,
     ]);

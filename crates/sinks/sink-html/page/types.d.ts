@@ -42,6 +42,7 @@ interface Finding {
   subject: string | null;
   device: string;
   evidence: string;
+  gaps: string[];
   remedy: string;
 }
 

@@ -16,7 +16,10 @@ const MOST_DEVICE_NAMES: usize = 3;
 /// Cuts its lists to size, and adds a note for each that was.
 pub fn explanation(explanation: &Explanation) -> Value {
     let (mut whole, mut notes) = (json!(explanation), Vec::new());
-    for list in ["devices", "findings", "rooflines", "notes"] {
+    for (json, finding) in whole["findings"].as_array_mut().into_iter().flatten().zip(&explanation.findings) {
+        json["gaps"] = finding.gaps.iter().map(ToString::to_string).collect();
+    }
+    for list in ["steps", "devices", "findings", "rooflines", "notes"] {
         let all = whole[list].as_array_mut().map(std::mem::take).unwrap_or_default();
         let (count, mut shown) = (all.len(), first_within(MOST_BYTES_OF_A_LIST, all));
         notes.extend(shortfall(shown.len(), count, list).map(|note| json!(note + " `gpu-prof explain` has them all.")));

@@ -1,4 +1,4 @@
-//! How one kernel, copy or range differs between two runs.
+//! How one step, kernel, copy or range differs between two runs.
 
 use serde::Serialize;
 
@@ -32,6 +32,12 @@ pub enum ChangeKind {
     Counter,
     /// It has the time of its kernels again, so it adds nothing to the GPU's.
     Operator,
+    /// The time of a step, or what pauses add to it.
+    Step,
+    /// The part of a step in which the GPU is idle.
+    Idle,
+    /// The part of that which comes before one kernel or copy.
+    Gap,
 }
 
 impl ChangeKind {
@@ -50,7 +56,7 @@ pub enum Verdict {
     Appeared,
     Gone,
     Same,
-    /// Too few of its instances have a time.
+    /// Too few of its instances have a time, or its noise is more than the change that was asked about.
     Unsure,
 }
 

@@ -1,7 +1,7 @@
 //! One kernel, kind of copy or range, in both runs.
 
 use super::change::{Change, ChangeKind, Verdict};
-use super::noise::{self, Sample};
+use super::noise::{self, Drift, Sample, share, verdict};
 use super::profile::{Key, Timings};
 use crate::naming;
 
@@ -12,7 +12,10 @@ pub struct Compared {
     pub counters: Vec<Change>,
 }
 
-pub fn of(key: &Key, base: Option<&Timings>, new: Option<&Timings>, scale: f64) -> Compared {
+/// The least and the most that the new side may launch of something, for each launch of the base, with no change.
+pub type Expected = [f64; 2];
+
+pub fn of(key: &Key, base: Option<&Timings>, new: Option<&Timings>, [least, most]: Expected, drift: Drift) -> Compared {
     let named = new.or(base).map_or(String::new(), |own| own.name.clone());
     let (kind, name) = match *key {
         Key::Kernel(_) => (ChangeKind::Kernel, named),
@@ -36,11 +39,11 @@ pub fn of(key: &Key, base: Option<&Timings>, new: Option<&Timings>, scale: f64) 
         base_count,
         new_count,
     };
-    // What belongs to start-up keeps its count, and what belongs to the loop scales. Anything between is as expected.
-    let (fixed, scaled) = (base_count as f64, base_count as f64 * scale);
-    let expected = (new_count as f64).clamp(fixed.min(scaled), fixed.max(scaled));
+    let expected = (new_count as f64).clamp(least * base_count as f64, most * base_count as f64);
     match (base, new) {
-        (Some(base), Some(new)) => typical_times(base, new).into_iter().for_each(|own| judge(&mut time, own, expected)),
+        (Some(base), Some(new)) => {
+            typical_times(base, new, drift).into_iter().for_each(|own| judge(&mut time, own, expected))
+        }
         (None, _) => (time.verdict, time.impact_ns) = (Verdict::Appeared, after.map(|each| each * new_count as f64)),
         (_, None) => (time.verdict, time.impact_ns) = (Verdict::Gone, before.map(|each| -each * expected)),
     }
@@ -49,7 +52,7 @@ pub fn of(key: &Key, base: Option<&Timings>, new: Option<&Timings>, scale: f64) 
 }
 
 /// The base's, the new one's, and the noise. Where both runs have the same shapes, each is compared with itself.
-fn typical_times(base: &Timings, new: &Timings) -> Option<[f64; 3]> {
+fn typical_times(base: &Timings, new: &Timings, drift: Drift) -> Option<[f64; 3]> {
     let has_same_shapes = base.by_shape.iter().map(|own| own.0).eq(new.by_shape.iter().map(|own| own.0));
     let pooled = (!has_same_shapes).then(|| (base.pooled(), new.pooled()));
     let pairs = match &pooled {
@@ -59,7 +62,7 @@ fn typical_times(base: &Timings, new: &Timings) -> Option<[f64; 3]> {
     let (mut sums, mut launches) = ([0.0; 3], 0.0);
     for (before, after) in pairs {
         let (before, after) = (Sample::of_durations(before)?, Sample::of_durations(after)?);
-        let noise = noise::of_times(before, after, base.clock.max(new.clock));
+        let noise = noise::of_times(before, after, base.clock.max(new.clock), drift);
         // A shape that is too rare to judge, such as the copy of start-up, does not hide the rest.
         if noise.is_finite() {
             sums.iter_mut()
@@ -101,16 +104,4 @@ fn counters(kernel: &Change, base: &Timings, new: &Timings) -> Vec<Change> {
         })
     });
     compared.collect()
-}
-
-fn verdict(difference: f64, noise: f64, [up, down]: [Verdict; 2]) -> Verdict {
-    match difference {
-        _ if difference.abs() <= noise => Verdict::Same,
-        0.0.. => up,
-        _ => down,
-    }
-}
-
-fn share(part: f64, whole: f64) -> Option<f64> {
-    (whole != 0.0).then(|| part / whole.abs())
 }

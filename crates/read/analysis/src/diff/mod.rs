@@ -2,70 +2,129 @@
 
 mod change;
 mod compare;
+mod gaps;
 mod noise;
 mod profile;
+mod side;
+mod steps;
+mod surroundings;
 mod table;
 
-pub use change::{Change, ChangeKind, Verdict};
-pub use profile::Profile;
+use std::io;
 
-use self::profile::Key;
+pub use change::{Change, ChangeKind, Verdict};
+use gpu_prof_core::Health;
+use gpu_prof_trace::{FoundBy, Trace};
+use noise::{Drift, Sample};
+use profile::{Key, Profile};
+use side::Side;
+use steps::RunSteps;
 
 /// A slower row that accounts for less of the GPU's time than this fails nothing.
 const LEAST_SHARE_TO_FAIL: f64 = 0.001;
+/// Steps that were found from what repeats are of different loops if their launches disagree with their count by more.
+const MOST_DISAGREEMENT: f64 = 1.75;
 
 #[derive(Debug)]
 pub struct Diff {
-    /// How many times as long as the base run the new one is.
+    /// How many times as long as the base the new side is.
     pub scale: f64,
-    /// The range whose instances tell that. Without one, the kernels' launches do.
+    /// The range whose instances tell that. Without one, the steps or else the kernels' launches do.
     pub per: Option<String>,
-    /// What the base run's GPU work would take at the new run's length.
+    pub has_steps: bool,
+    /// What the base's GPU work would take at the new side's length.
     pub base_gpu_ns: f64,
-    /// The same for the longest of the ranges that can be judged.
-    base_loop_ns: f64,
-    /// Times, the largest impact first, and then counters.
+    /// The same whatever the filters, and the same for the base's loop. Small changes are small beside these.
+    whole_gpu_ns: f64,
+    whole_loop_ns: f64,
+    /// Both sides do the same things, so what is launched more often is a change. Two stretches of time need not.
+    has_like_counts: bool,
+    /// Steps, then gaps, then times with the largest impact first, and then counters.
     pub rows: Vec<Change>,
     pub notes: Vec<String>,
+    /// Of each run of each side.
+    pub health: [Vec<Health>; 2],
 }
 
 impl Diff {
-    /// `per` names the range that both runs repeat. The error says why it cannot be that one.
-    pub fn between(base: &Profile, new: &Profile, per: Option<&str>) -> Result<Diff, String> {
-        let (per, scale) = match per {
-            Some(range) => (Some(range.to_owned()), ratio_of_instances(base, new, range)?),
-            None => chief_loop(base, new).unwrap_or_else(|| (None, ratio_of_launches(base, new))),
+    /// Each side has one run or more. `per` names the range that is a step, and the inner error says why it cannot be that
+    /// one. `asked` is the change that matters, as a share.
+    pub fn between(sides: [&[Trace]; 2], per: Option<&str>, asked: Option<f64>) -> io::Result<Result<Diff, String>> {
+        let [base, new] = side::read(sides, per)?;
+        let (filter, mut notes) = (sides[0][0].selection().filter(), Vec::new());
+        let counts = [&base, &new].map(|own| own.steps.iter().map(RunSteps::count).sum::<u64>());
+        let by_steps = Some(counts[1] as f64 / counts[0] as f64).filter(|_| !counts.contains(&0));
+        let by_launches = ratio_of_launches(&base.profile, &new.profile);
+        let are_named = base.steps.iter().chain(&new.steps).all(|own| matches!(own.found_by, FoundBy::Range(..)));
+        let agrees = |&scale: &f64| are_named || (scale / by_launches).max(by_launches / scale) < MOST_DISAGREEMENT;
+        let is_whole = filter.kernels.is_none() && filter.devices.is_empty();
+        if is_whole && by_steps.is_some_and(|own| !agrees(&own)) {
+            notes.push("The steps of the two sides are not alike, and were not compared. --per names the range that is a step.".to_owned());
+        }
+        let by_steps = by_steps.filter(|own| agrees(own) && (are_named || per.is_none()));
+        let (range, scale) = match (by_steps, per) {
+            (Some(scale), _) => (base.steps.first().and_then(|own| own.found_by.range()).map(str::to_owned), scale),
+            (None, Some(range)) => match ratio_of_instances(&base.profile, &new.profile, range) {
+                Ok(scale) => (Some(range.to_owned()), scale),
+                Err(why) => return Ok(Err(why)),
+            },
+            (None, None) => chief_loop(&base.profile, &new.profile).unwrap_or((None, by_launches)),
         };
-        let mut keys = Vec::from_iter(base.timings.keys().chain(new.timings.keys()));
-        // Where only one run has them, none has appeared or gone.
-        let is_operator = |key: &Key| matches!(key, Key::Operator(_));
-        let both_have_operators = [base, new].iter().all(|own| own.timings.keys().any(is_operator));
-        keys.retain(|key| both_have_operators || !is_operator(key));
-        keys.sort();
-        keys.dedup();
-        let compared = |key| compare::of(key, base.timings.get(key), new.timings.get(key), scale);
-        let mut all = Vec::from_iter(keys.into_iter().map(compared));
-        let weight = |own: &Change| (own.verdict.is_change(), own.impact_ns.unwrap_or(0.0).abs() as u128);
-        all.sort_by_key(|own| std::cmp::Reverse(weight(&own.time)));
+
+        // What belongs to start-up keeps its count, and what belongs to the loop scales. Anything between is as expected.
+        let is_all_loop = by_steps.is_some() && base.lacks_startup && new.steps.iter().all(RunSteps::has_one_kind);
+        let fixed = if is_all_loop { scale } else { sides[1].len() as f64 / sides[0].len() as f64 };
+        let has_like_counts =
+            filter.from.or(filter.to).is_none() && (base.lacks_startup || base.steps.is_empty() || !filter.is_set());
+        let expected = if has_like_counts { [fixed.min(scale), fixed.max(scale)] } else { [0.0, f32::MAX.into()] };
+        let drift = drift(&base.profile, &new.profile);
+        let all = compare_all(&base.profile, &new.profile, expected, drift);
 
         let on_gpu = all.iter().filter(|own| own.time.kind.is_gpu_work());
         let base_gpu_ns = on_gpu.fold(0.0, |sum, own| sum + own.base_total);
         let judged = all.iter().filter(|own| own.time.kind == ChangeKind::Range && own.time.change.is_some());
-        let base_loop_ns = judged.map(|own| own.base_total).fold(0.0, f64::max);
+        let longest_range = judged.map(|own| own.base_total).fold(0.0, f64::max);
+        let [loop_ns, loop_gpu_ns] = [0, 1].map(|at| scale * base.steps.iter().map(|own| own.times()[at]).sum::<f64>());
+        let unfiltered = if base.lacks_startup { loop_gpu_ns } else { scale * base.profile.all_gpu_ns };
+
+        let mut rows =
+            by_steps.filter(|_| is_whole).map_or(Vec::new(), |_| steps::compare([&base.steps, &new.steps], drift));
+        let idle = rows.iter().filter(|own| own.kind == ChangeKind::Idle && own.verdict.is_change());
+        let idle = idle.filter_map(|own| own.impact_ns).sum::<f64>() / counts[1].max(1) as f64;
+        if idle != 0.0 && per.is_none() {
+            rows.extend(gaps::compare(sides, counts, idle)?);
+        }
         let (times, counters): (Vec<_>, Vec<_>) = all.into_iter().map(|own| (own.time, own.counters)).unzip();
-        let rows = times.into_iter().chain(counters.into_iter().flatten()).collect();
-        let devices = [base, new].map(|own| own.devices.join(", "));
+        rows.extend(times.into_iter().chain(counters.into_iter().flatten()));
+        let cannot_tell = |own: &&mut Change| {
+            own.verdict == Verdict::Same && asked.zip(own.noise).is_some_and(|(asked, noise)| noise > asked)
+        };
+        rows.iter_mut().filter(cannot_tell).for_each(|own| own.verdict = Verdict::Unsure);
+
+        let devices = [&base, &new].map(|own| own.profile.devices.join(", "));
         let differ = devices[0] != devices[1] && !devices.contains(&String::new());
-        let notes = differ.then(|| format!("The runs had different GPUs: {}.", devices.join(", and then ")));
-        Ok(Diff { scale, per, base_gpu_ns, base_loop_ns, rows, notes: Vec::from_iter(notes) })
+        notes.extend(differ.then(|| format!("The runs had different GPUs: {}.", devices.join(", and then "))));
+        Ok(Ok(Diff {
+            scale,
+            per: range,
+            has_steps: by_steps.is_some(),
+            base_gpu_ns,
+            whole_gpu_ns: if filter.is_set() { base_gpu_ns.max(unfiltered) } else { base_gpu_ns },
+            whole_loop_ns: longest_range.max(loop_ns),
+            has_like_counts,
+            rows,
+            notes,
+            health: [base, new].map(|own: Side| own.health),
+        }))
     }
 
     /// The rows that are really slower, by more than that share of their own time.
     pub fn slower_by(&self, share: f64) -> impl Iterator<Item = &Change> {
         // A host that runs ahead of its GPU can lose time for nothing, so a range must cost that share of the whole.
         let least = move |kind| match kind {
-            ChangeKind::Range => share * self.base_gpu_ns.max(self.base_loop_ns),
-            _ => LEAST_SHARE_TO_FAIL * self.base_gpu_ns,
+            ChangeKind::Range => share * self.whole_gpu_ns.max(self.whole_loop_ns),
+            ChangeKind::Step => LEAST_SHARE_TO_FAIL * self.whole_loop_ns,
+            _ => LEAST_SHARE_TO_FAIL * self.whole_gpu_ns,
         };
         let slower = self.rows.iter().filter(move |own| own.verdict == Verdict::Slower && own.change > Some(share));
         slower.filter(move |own| own.impact_ns >= Some(least(own.kind)))
@@ -75,9 +134,49 @@ impl Diff {
     /// went, and leaves noise out.
     pub fn gpu_change(&self, counts: impl Fn(ChangeKind) -> bool) -> Option<f64> {
         let changed = self.rows.iter().filter(|own| own.verdict.is_change() && counts(own.kind));
+        let changed = changed.filter(|own| self.has_like_counts || own.change.is_some());
         let impact = changed.filter_map(|own| own.impact_ns).fold(0.0, |sum, own| sum + own);
         (self.base_gpu_ns > 0.0).then(|| impact / self.base_gpu_ns)
     }
+
+    /// The same, if that is more than `share` of all the GPU's time, whatever the filters choose of it.
+    pub fn gpu_slower_by(&self, share: f64, counts: impl Fn(ChangeKind) -> bool) -> Option<f64> {
+        self.gpu_change(counts).filter(|change| change * self.base_gpu_ns > share * self.whole_gpu_ns)
+    }
+}
+
+/// The changes first, and of those the largest.
+fn compare_all(base: &Profile, new: &Profile, expected: compare::Expected, drift: Drift) -> Vec<compare::Compared> {
+    let mut keys = Vec::from_iter(base.timings.keys().chain(new.timings.keys()));
+    // Where only one run has them, none has appeared or gone.
+    let is_operator = |key: &Key| matches!(key, Key::Operator(_));
+    let both_have_operators = [base, new].iter().all(|own| own.timings.keys().any(is_operator));
+    keys.retain(|key| both_have_operators || !is_operator(key));
+    keys.sort();
+    keys.dedup();
+    let compared = |key| compare::of(key, base.timings.get(key), new.timings.get(key), expected, drift);
+    let mut all = Vec::from_iter(keys.into_iter().map(compared));
+    let weight = |own: &Change| (own.verdict.is_change(), own.impact_ns.unwrap_or(0.0).abs() as u128);
+    all.sort_by_key(|own| std::cmp::Reverse(weight(&own.time)));
+    all
+}
+
+fn drift(base: &Profile, new: &Profile) -> Drift {
+    let both = base
+        .launches
+        .iter()
+        .filter_map(|(name, before)| Some([before.statistics()?, new.launches.get(name)?.statistics()?]));
+    let commonest = both.max_by_key(|[before, after]| before.count.min(after.count));
+    let host_speed = commonest.and_then(|[before, after]| {
+        noise::share(after.median.to_f64() - before.median.to_f64(), before.median.to_f64())
+    });
+    let mut shares = [0.0; 4];
+    for own in base.gpu_work() {
+        shares[own.clock as usize] +=
+            Sample::of_durations(&own.pooled()).map_or(0.0, |each| each.typical * each.count as f64);
+    }
+    let whole = shares.iter().sum::<f64>().max(1.0);
+    Drift { host_speed: host_speed.unwrap_or(0.0), shares: shares.map(|own| own / whole) }
 }
 
 fn ratio_of_instances(base: &Profile, new: &Profile, range: &str) -> Result<f64, String> {

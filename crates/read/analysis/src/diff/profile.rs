@@ -1,7 +1,7 @@
 //! One run, as far as a comparison needs it. Memory grows with the distinct names, shapes and durations.
 
-use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
 use gpu_prof_core::{
@@ -12,6 +12,7 @@ use gpu_prof_trace::{Collected, Events, Fold, Item, Query, Trace};
 use rustc_hash::FxHashMap;
 
 use super::noise::Clock;
+use super::surroundings::Surroundings;
 use crate::distribution::Distribution;
 use crate::naming::Name;
 use crate::operators::OperatorTimes;
@@ -41,9 +42,14 @@ pub struct Timings {
     pub counters: BTreeMap<String, (String, Vec<f64>)>,
 }
 
+#[derive(Default)]
 pub struct Profile {
     pub(super) timings: BTreeMap<Key, Timings>,
     pub(super) devices: Vec<String>,
+    /// The host's time in each kind of call that launches a kernel.
+    pub(super) launches: BTreeMap<String, Distribution>,
+    /// Whatever the filters.
+    pub(super) all_gpu_ns: f64,
 }
 
 /// The count, the clock and the durations of each name and shape.
@@ -53,8 +59,8 @@ struct Tallies(FxHashMap<(Name, Shape), (u64, Clock, Distribution)>);
 impl Profile {
     /// With the health of what it has read.
     pub fn of(trace: &Trace) -> io::Result<(Profile, Health)> {
-        let folds = (Tallies::default(), Collected::of(Kinds::MEASUREMENTS));
-        let ((mut tallies, measured), checked) = trace.fold(folds, Kinds::CALLS.and(Kinds::RANGES))?;
+        let folds = (Tallies::default(), (Collected::of(Kinds::MEASUREMENTS), Surroundings::default()));
+        let ((mut tallies, (measured, around)), checked) = trace.fold(folds, Kinds::CALLS.and(Kinds::RANGES))?;
         let processes = Vec::from_iter(trace.processes().into_iter().map(|own| [own]));
         trace.each_group(
             "Adding up the ranges",
@@ -70,7 +76,10 @@ impl Profile {
         let mut devices = Vec::from_iter(run.processes.iter().flat_map(|own| &own.devices).map(|own| own.name.clone()));
         devices.sort();
         devices.dedup();
-        let mut profile = Profile { timings: BTreeMap::new(), devices };
+        let mut profile = Profile { devices, all_gpu_ns: around.gpu_time as f64, ..Profile::default() };
+        for (name, (), times) in &around.launches.groups {
+            profile.launches.entry(symbol::call_name(run.names.get(*name)).to_owned()).or_default().merge(times);
+        }
         let mut tallies = Vec::from_iter(tallies.0);
         tallies.sort_unstable_by_key(|own| own.0);
         for of_name in tallies.chunk_by_mut(|a, b| a.0.0 == b.0.0) {
@@ -86,7 +95,31 @@ impl Profile {
         Ok((profile, checked.health(trace)))
     }
 
+    pub(super) fn merged(mut self, other: Profile) -> Profile {
+        for (key, Timings { name, count, clock, by_shape, counters }) in other.timings {
+            let own = self.timings.entry(key).or_default();
+            (own.name, own.count, own.clock) = (name, own.count + count, own.clock.max(clock));
+            by_shape.into_iter().for_each(|(shape, durations)| own.add(0, clock, shape, durations));
+            for (counter, (unit, values)) in counters {
+                own.counters.entry(counter).or_insert((unit, Vec::new())).1.extend(values);
+            }
+        }
+        other.launches.into_iter().for_each(|(name, times)| self.launches.entry(name).or_default().merge(&times));
+        self.devices = BTreeSet::from_iter(self.devices.into_iter().chain(other.devices)).into_iter().collect();
+        Profile { all_gpu_ns: self.all_gpu_ns + other.all_gpu_ns, ..self }
+    }
+
+    pub(super) fn gpu_work(&self) -> impl Iterator<Item = &Timings> {
+        self.timings.iter().filter(|(key, _)| matches!(key, Key::Kernel(_) | Key::Transfer(_))).map(|(_, own)| own)
+    }
+
+    pub(super) fn has_gpu_work(&self) -> bool {
+        self.gpu_work().next().is_some()
+    }
+
     fn timings_of(&mut self, run: &Run, name: Name) -> &mut Timings {
+        let waits_for_peers =
+            matches!(name, Name::Kernel(kernel, _) if symbol::is_communication(run.names.get(kernel)));
         let (key, name) = match name {
             Name::Kernel(kernel, _) => kernel_key(run, kernel),
             Name::Range { domain, name } => {
@@ -97,6 +130,7 @@ impl Profile {
             _ => unreachable!("nothing else is tallied"),
         };
         let timings = self.timings.entry(key).or_default();
+        timings.clock = timings.clock.max(if waits_for_peers { Clock::Chance } else { Clock::Device });
         timings.name = std::mem::take(&mut timings.name).max(name);
         timings
     }
@@ -119,13 +153,18 @@ impl Profile {
     /// Each with the GPU time of the calls that launch work themselves.
     fn add_operators(&mut self, run: &Run, operators: &OperatorTimes) {
         for (&(name, shapes), sum) in operators.sums.iter().filter(|((name, _), _)| *name != NameId::default()) {
-            let (name, count) = (run.names.get(name), sum.own_gpu_times.values().iter().map(|(_, count)| count).sum());
+            let (name, count) = (run.names.get(name), sum.own_gpu_times.statistics().map_or(0, |own| own.count));
             let is_copy = sum.work.keys().any(|own| matches!(own, Name::Transfer(Some(_))));
             let shape = sized(Some(text::stable_hash(run.names.get(shapes))));
             if count > 0 {
                 let timings = self.timings.entry(Key::Operator(name.to_owned())).or_default();
                 timings.name = name.to_owned();
-                timings.add(count, if is_copy { Clock::Host } else { Clock::Device }, shape, sum.own_gpu_times.clone());
+                timings.add(
+                    count,
+                    if is_copy { Clock::Chance } else { Clock::Device },
+                    shape,
+                    sum.own_gpu_times.clone(),
+                );
             }
         }
     }
@@ -206,7 +245,7 @@ impl Fold for Tallies {
         }
         for own in &selected.copies {
             let is_staged = [own.source, own.destination].contains(&MemoryKind::Pageable);
-            let clock = if is_staged { Clock::Host } else { Clock::Link };
+            let clock = if is_staged { Clock::Chance } else { Clock::Link };
             self.count(Name::Transfer(Some(own.kind)), clock, sized(own.bytes), Some(own.work.span));
         }
         for own in &selected.memsets {

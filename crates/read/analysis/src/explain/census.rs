@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use gpu_prof_core::{CallRole, Chunk, Fields, Kinds, Measurement, NameId, Nanos, ProcessId, Span};
+use gpu_prof_core::{CallRole, Chunk, Fields, Kinds, Measurement, ProcessId, Span};
 use gpu_prof_trace::{Events, Fold, Place, Selection, Trace};
 use rustc_hash::FxHashMap;
 
@@ -15,8 +15,6 @@ pub struct Census<'a> {
     pub devices: BTreeMap<(ProcessId, u32), Used>,
     /// Each with where it is first stored.
     pub subjects: FxHashMap<Subject, Place>,
-    /// Of each kernel on each device of a process.
-    pub first_starts: FxHashMap<(ProcessId, u32, NameId), Nanos>,
     /// Those that have calls which launch, copy, allocate or wait.
     pub calling: BTreeSet<ProcessId>,
     /// Of all work and calls, which bounds every sum of their times.
@@ -50,16 +48,8 @@ impl Used {
 
 impl<'a> Census<'a> {
     pub fn of(trace: &'a Trace) -> Self {
-        let (devices, subjects, first_starts, calling, summed_time) = Default::default();
-        Census { trace, devices, subjects, first_starts, calling, summed_time }
-    }
-
-    #[inline]
-    fn note_start(&mut self, kernel: (ProcessId, u32, NameId), start: Nanos) {
-        match self.first_starts.get_mut(&kernel) {
-            Some(first) => *first = start.min(*first),
-            None => _ = self.first_starts.insert(kernel, start),
-        }
+        let (devices, subjects, calling, summed_time) = Default::default();
+        Census { trace, devices, subjects, calling, summed_time }
     }
 }
 
@@ -107,9 +97,6 @@ impl Fold for Census<'_> {
             *covered = Some(covered.map_or(work.span, |span| span.union(work.span)));
             self.summed_time += if is_selected { work.span.duration().into() } else { 0 };
         });
-        all.kernels
-            .iter()
-            .for_each(|own| self.note_start((process, own.work.queue.device, own.name), own.work.span.start));
         devices
             .entries()
             .iter()
@@ -127,7 +114,6 @@ impl Fold for Census<'_> {
         for (subject, place) in other.subjects {
             self.subjects.entry(subject).and_modify(|first| *first = place.min(*first)).or_insert(place);
         }
-        other.first_starts.into_iter().for_each(|(kernel, start)| self.note_start(kernel, start));
         self.calling.append(&mut other.calling);
         self.summed_time += other.summed_time;
     }

@@ -3,30 +3,38 @@
 use std::io;
 
 use gpu_prof_core::{Nanos, ProcessId, Span};
-use gpu_prof_trace::{LaunchOf, Work};
+use gpu_prof_trace::{LaunchOf, Phase, Work};
 
 use super::alone::Alone;
 use super::explanation::Cause;
-use super::host::{Host, RangeName};
+use super::fault::Fault;
+use super::host::{Host, RangeName, longest};
 use super::idle::{Awaited, Cutter, IdleByCause, Piece};
-use super::inventory::Inventory;
+use super::inventory::{Gpu, Inventory};
 use super::scope::Scope;
+use super::stages::{Stage, Stages, Use, Uses};
 use super::startup::Startup;
-use super::steady::{Fault, LONGEST_DISPATCH, Steady};
 use super::subject::Subject;
+use super::tally::{Before, LONGEST_DISPATCH, LongGap, Tally};
 use crate::coverage::Union;
 use crate::recent::RecentMap;
 
 pub type Hosts = RecentMap<ProcessId, Host>;
 
-/// For work after start-up: its tag, its duration, and the idle time that went into launching it.
-type Counted = Option<(u32, Nanos, Nanos)>;
+/// For work in a typical or a slow step: whether that is slow, its tag, its duration, and the idle time before it.
+type Counted = Option<(bool, u32, Nanos, Before)>;
 
 /// All that is found out about a device's time.
 pub struct Accounts {
     pub scope: Scope,
     pub idle: IdleByCause,
-    pub steady: Steady,
+    pub steady: Tally,
+    pub slow: Tally,
+    /// How much of the scope each stage has.
+    pub lengths: [Nanos; 4],
+    /// Of those that pass the filters: how many are typical, and the index of each slow one with what it has more.
+    pub typical_steps: u64,
+    pub slow_steps: Vec<(usize, Uses)>,
     /// Kernels and memsets, then all but copies, then all.
     pub busy: [Union; 3],
 }
@@ -34,7 +42,8 @@ pub struct Accounts {
 pub struct DeviceSweep<'a> {
     inventory: &'a Inventory<'a>,
     accounts: Accounts,
-    startup: Startup,
+    gpu: &'a Gpu,
+    stages: Stages<'a>,
     /// By the work that passes the filters.
     busy_until: Nanos,
     /// Where the pieces of the gap since then end.
@@ -43,9 +52,10 @@ pub struct DeviceSweep<'a> {
     left_out: Option<Span>,
     previous: Option<Awaited>,
     alone: Alone<Counted>,
-    for_launch: Nanos,
-    /// Of the steady state, what was not recorded or is left out.
-    unseen: Nanos,
+    before: Before,
+    /// For each stage, the time that was not recorded or is left out, and the time that was start-up after all.
+    unseen: [Nanos; 4],
+    late_startup: Nanos,
     pieces: Vec<Piece>,
     ranges: Vec<(RangeName, Nanos)>,
 }
@@ -63,21 +73,23 @@ struct Wait {
 }
 
 impl<'a> DeviceSweep<'a> {
-    pub fn new(inventory: &'a Inventory<'a>, scope: Scope, startup: Startup) -> Self {
-        let (Span { start, end }, (idle, mut steady, busy)) = (scope.span, <(_, Steady, _)>::default());
-        steady.startup = startup.end.clamp(start, end) - start;
-        let (left_out, previous, for_launch, unseen, pieces, ranges) = Default::default();
+    pub fn new(inventory: &'a Inventory<'a>, gpu: &'a Gpu, startup: Startup) -> Self {
+        let (scope, (idle, steady, slow, lengths, typical_steps, slow_steps, busy)) =
+            (Scope::of(inventory, gpu), Default::default());
+        let (left_out, previous, before, unseen, late_startup, pieces, ranges) = Default::default();
         DeviceSweep {
             inventory,
-            accounts: Accounts { scope, idle, steady, busy },
-            startup,
-            busy_until: start,
-            cut_until: start,
+            gpu,
+            stages: Stages::new(inventory.loop_of(gpu).map(|own| own.1), startup),
+            busy_until: scope.span.start,
+            cut_until: scope.span.start,
+            accounts: Accounts { scope, idle, steady, slow, lengths, typical_steps, slow_steps, busy },
             left_out,
             previous,
             alone: Alone::new(),
-            for_launch,
+            before,
             unseen,
+            late_startup,
             pieces,
             ranges,
         }
@@ -104,16 +116,19 @@ impl<'a> DeviceSweep<'a> {
             return Ok(());
         }
         self.close_gap(span.start, Some((awaited, work.tag)), hosts)?;
+        let added = (span.end - span.start.max(self.busy_until)).max(0);
         self.busy_until = self.busy_until.max(span.end);
         (self.cut_until, self.previous) = (self.busy_until, Some(Awaited { follows: false, ..awaited }));
-        let unions = match self.inventory.subject(work.tag) {
-            Subject::Kernel(_) | Subject::Memset => 0,
-            Subject::Communication(_) => 1,
-            Subject::Copy(_) => 2,
+        let (unions, into) = match self.inventory.subject(work.tag) {
+            Subject::Kernel(_) | Subject::Memset => (0, Use::Compute),
+            Subject::Communication(_) => (1, Use::Communication),
+            Subject::Copy(_) => (2, Use::Copies),
         };
         self.accounts.busy[unions..].iter_mut().for_each(|union| union.add(span));
-        let own = (work.tag, span.duration(), std::mem::take(&mut self.for_launch));
-        let known = self.alone.add(span, (span.start >= self.startup.end).then_some(own));
+        let (stage, _) = self.stages.at(span.start);
+        self.stages.add(into, added);
+        let own = (stage == Stage::Slow, work.tag, span.duration(), std::mem::take(&mut self.before));
+        let known = self.alone.add(span, matches!(stage, Stage::Steady | Stage::Slow).then_some(own));
         self.count_use(known);
         Ok(())
     }
@@ -122,15 +137,32 @@ impl<'a> DeviceSweep<'a> {
         self.close_gap(self.accounts.scope.span.end, None, hosts)?;
         let last = self.alone.finish();
         self.count_use(last);
-        let Accounts { scope, steady, .. } = &mut self.accounts;
-        steady.time = scope.span.duration() - steady.startup - self.unseen;
+        let Accounts { scope, steady, slow, lengths, typical_steps, slow_steps, .. } = &mut self.accounts;
+        *lengths = self.stages.lengths(scope.span);
+        lengths[Stage::Startup as usize] += self.late_startup;
+        lengths[Stage::Steady as usize] -= self.late_startup;
+        [steady.time, slow.time] =
+            [Stage::Steady, Stage::Slow].map(|own| lengths[own as usize] - self.unseen[own as usize]);
+        let selection = self.inventory.selection;
+        if let Some((process, found)) = self.inventory.loop_of(self.gpu) {
+            let mut typical = vec![0; found.kinds.len()];
+            let chosen =
+                found.steps.iter().filter(|step| step.phase == Phase::Typical && selection.has_step(process, step));
+            chosen.for_each(|step| typical[step.kind] += step.count);
+            *typical_steps = typical.iter().sum();
+            // With only some of its kernels, a step does not show why it is slow.
+            let is_chosen =
+                |index: usize| !selection.chooses_kernels() && selection.has_step(process, &found.steps[index]);
+            slow_steps.extend(self.stages.excesses(&typical).filter(|&(index, _)| is_chosen(index)));
+        }
         Ok(self.accounts)
     }
 
     #[inline(always)]
     fn count_use(&mut self, known: Option<(Counted, Nanos)>) {
-        if let Some((Some((tag, time, for_launch)), alone)) = known {
-            self.accounts.steady.uses.entry(tag).or_default().add(time, alone, for_launch);
+        if let Some((Some((is_slow, tag, time, before)), alone)) = known {
+            let tally = if is_slow { &mut self.accounts.slow } else { &mut self.accounts.steady };
+            tally.uses.entry(tag).or_default().add(time, alone, before);
         }
     }
 
@@ -212,7 +244,7 @@ impl<'a> DeviceSweep<'a> {
 
     #[inline]
     fn account(&mut self, wait: &mut Wait, pieces: &[Piece], hosts: &mut Hosts) -> io::Result<()> {
-        let DeviceSweep { inventory, accounts: Accounts { idle, steady, .. }, startup, ranges, .. } = self;
+        let DeviceSweep { inventory, accounts: Accounts { idle, steady, slow, .. }, stages, ranges, .. } = self;
         let (before, elsewhere) =
             (steady.blamed_on(Fault::Launches).idle.time, pieces.iter().filter(|own| own.cause == Cause::Elsewhere));
         wait.elsewhere += elsewhere.map(|piece| piece.span.duration()).sum::<Nanos>();
@@ -222,32 +254,77 @@ impl<'a> DeviceSweep<'a> {
         if let (Some((host, thread)), Some((first, last))) = (&mut launcher, pieces.first().zip(pieces.last())) {
             only_range = host.only_range(*thread, first.span.union(last.span))?;
         }
-        let may_be_late = startup.is_late_after(pieces.first().map_or(0, |first| first.span.start));
-        for piece in pieces {
-            let whole = only_range.map(|range| (range, piece.span.duration()));
+        let may_be_late = stages.startup.is_late_after(pieces.first().map_or(0, |first| first.span.start));
+        let (mut pieces, mut rest) = (pieces.iter().copied(), None);
+        while let Some(mut piece) = rest.take().or_else(|| pieces.next()) {
+            let (stage, until) = stages.at(piece.span.start);
+            if until < piece.span.end {
+                rest = Some(Piece { span: Span::new(until, piece.span.end), ..piece });
+                piece.span.end = until;
+            }
+            let time = piece.span.duration();
+            let whole = only_range.map(|range| (range, time));
             let ranges = match launcher.as_mut().filter(|_| piece.cause != Cause::LeftOut) {
                 Some(_) if whole.is_some() => whole.as_slice(),
                 Some((host, thread)) => host.ranges_during(*thread, piece.span, ranges).map(|()| &ranges[..])?,
                 None => &[],
             };
-            let (all, in_steady) = &mut idle[piece.cause as usize];
-            all.add(piece.span.duration(), ranges);
-            let time = (piece.span.end - piece.span.start.max(startup.end)).max(0);
-            if time == 0 || may_be_late && startup.has_late(piece.span) {
-                steady.startup += time;
+            let (all, after_startup) = &mut idle[piece.cause as usize];
+            all.add(time, ranges);
+            if stage == Stage::Startup {
                 continue;
             }
-            *in_steady += time;
-            let launching = match piece.cause {
-                Cause::Measuring | Cause::LeftOut => (self.unseen += time, 0).1,
-                Cause::Queued => wait.next.map_or(0, |next| steady.blame_turn(time, inventory.subject(next))),
-                _ if launcher.is_some() => {
-                    let copy = piece.call.and_then(|call| inventory.subject(call.copy()?).transfer());
-                    steady.blame(piece, wait.span, wait.elsewhere > LONGEST_DISPATCH, copy, ranges)
-                }
-                _ => 0,
+            if may_be_late && piece.cause != Cause::Queued && stages.startup.has_late(piece.span) {
+                self.late_startup += time;
+                continue;
+            }
+            *after_startup += time;
+            let tally = match stage {
+                Stage::Steady => &mut *steady,
+                Stage::Slow => &mut *slow,
+                Stage::Startup | Stage::After => continue,
             };
-            self.for_launch += if wait.next.is_some() { launching } else { 0 };
+            let launching = match (piece.cause, &mut launcher) {
+                (Cause::Measuring | Cause::LeftOut, _) => {
+                    self.unseen[stage as usize] += time;
+                    continue;
+                }
+                (Cause::Queued, _) | (_, None) => {
+                    stages.add(Use::Waiting, time);
+                    let next = wait.next.filter(|_| piece.cause == Cause::Queued);
+                    next.map_or(0, |next| tally.blame_turn(time, inventory.subject(next)))
+                }
+                (_, Some((host, thread))) => {
+                    let copy = piece.call.and_then(|call| inventory.subject(call.copy()?).transfer());
+                    let activity = if host.has_activities { host.activity_during(*thread, piece.span)? } else { None };
+                    let mut note = |tally: &mut Tally, fault, span: Span| {
+                        stages.add(Use::Idle(fault), span.duration());
+                        if tally.blamed_on(fault).would_keep(span.duration()) {
+                            let (range, operator) =
+                                (longest(ranges, time / 2), host.operator_during(*thread, piece.span)?);
+                            tally.blame_mut(fault).keep(LongGap { span, range, operator, next: wait.next });
+                        }
+                        io::Result::Ok(())
+                    };
+                    let mut other = piece;
+                    if let Some((fault, time)) = activity {
+                        other.span.start += time;
+                        tally.blame_mut(fault).add(time, None, ranges);
+                        note(tally, fault, Span::new(piece.span.start, other.span.start))?;
+                    }
+                    let is_away = wait.elsewhere > LONGEST_DISPATCH;
+                    match (other.span.duration() > 0)
+                        .then(|| tally.blame(&other, wait.span, is_away, copy, ranges))
+                        .flatten()
+                    {
+                        Some((fault, launching)) => note(tally, fault, other.span).map(|()| launching)?,
+                        None => 0,
+                    }
+                }
+            };
+            if wait.next.is_some() {
+                self.before = Before { idle: self.before.idle + time, for_launch: self.before.for_launch + launching };
+            }
         }
         wait.launching += steady.blamed_on(Fault::Launches).idle.time - before;
         steady.slowest_launch = steady.slowest_launch.max(wait.launching);

@@ -1,16 +1,38 @@
 //! The answer. Its fields are the keys of `explain --format json`, which scripts match on.
 
+use std::fmt;
+
 use gpu_prof_core::Nanos;
+use gpu_prof_strings::{symbol, text, units};
 use serde::Serialize;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Explanation {
+    /// The commonest kind first. There are none where nothing repeats.
+    pub steps: Vec<StepTime>,
     pub devices: Vec<DeviceTime>,
-    /// The greatest saving first.
+    /// The one that matters most first.
     pub findings: Vec<Finding>,
     /// The longest kernel of each device first.
     pub rooflines: Vec<Roofline>,
     pub notes: Vec<String>,
+}
+
+/// The steps of one kind. Counts are those of the process that has most, and times leave start-up out.
+#[derive(Clone, Debug, Serialize)]
+pub struct StepTime {
+    pub kind: String,
+    /// The first range that names one. Without it, they were found from what repeats.
+    pub range: Option<String>,
+    pub processes: usize,
+    pub count: u64,
+    pub startup: u64,
+    pub slow: u64,
+    pub median_ns: Option<Nanos>,
+    pub p95_ns: Option<Nanos>,
+    pub max_ns: Option<Nanos>,
+    /// The share of a typical step in which the GPU works for it.
+    pub gpu_busy: Option<f64>,
 }
 
 /// Compute, exposed communication and exposed copies add up to `busy_ns`, and that and `idle_ns` to `span_ns`.
@@ -26,10 +48,21 @@ pub struct DeviceTime {
     pub exposed_communication_ns: Nanos,
     pub exposed_copy_ns: Nanos,
     pub idle_ns: Nanos,
-    /// The part of the span that findings leave out.
+    /// These four add up to the span too. Findings leave out the first and the last.
     pub startup_ns: Nanos,
+    pub steady_ns: Nanos,
+    pub slow_steps_ns: Nanos,
+    pub after_steps_ns: Nanos,
+    /// Of the steady state, the longest first. Work that overlaps counts twice.
+    pub classes: Vec<ClassTime>,
     /// The longest first.
     pub idle: Vec<IdleTime>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ClassTime {
+    pub class: &'static str,
+    pub ns: Nanos,
 }
 
 /// What a device's span takes in, besides its work.
@@ -39,6 +72,8 @@ pub enum Extent {
     Work,
     /// The instances of `--range`.
     Range,
+    /// Those of `--steps`.
+    Steps,
     /// The time between `--from` and `--to`.
     Times,
 }
@@ -102,8 +137,11 @@ pub struct Finding {
     pub kind: FindingKind,
     /// An estimate of what fixing it would save. Those of two findings can overlap.
     pub at_stake_ns: Nanos,
-    /// Of the device's steady state, from 0 to 1.
+    /// Of the device's typical and slow steps, from 0 to 1.
     pub share: f64,
+    /// What it is ranked by.
+    #[serde(skip)]
+    pub(super) weight: Nanos,
     pub title: String,
     /// The full name of the kernel, the range or the rank.
     pub subject: Option<String>,
@@ -111,7 +149,31 @@ pub struct Finding {
     pub operator: Option<String>,
     pub device: String,
     pub evidence: String,
-    pub remedy: &'static str,
+    /// The longest first.
+    pub gaps: Vec<Gap>,
+    pub remedy: String,
+}
+
+/// A time in which the device was idle.
+#[derive(Clone, Debug, Serialize)]
+pub struct Gap {
+    pub start_ns: Nanos,
+    pub ns: Nanos,
+    pub step: Option<u64>,
+    pub range: Option<String>,
+    pub operator: Option<String>,
+    /// The work that ended it.
+    pub next: Option<String>,
+}
+
+impl fmt::Display for Gap {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{} at {}", units::duration(self.ns as f64), units::duration(self.start_ns as f64))?;
+        self.step.map_or(Ok(()), |step| write!(out, ", step {step}"))?;
+        let within = self.operator.as_ref().or(self.range.as_ref());
+        within.map_or(Ok(()), |name| write!(out, ", in \"{}\"", text::fit(name, 28)))?;
+        self.next.as_ref().map_or(Ok(()), |name| write!(out, ", before {}", symbol::shorten(name, 34)))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -130,6 +192,24 @@ pub enum FindingKind {
     LateRank,
     MemoryBound,
     ComputeBound,
+    DataLoading,
+    Compilation,
+    SlowSteps,
+    DominantKernel,
+    CopyBound,
+    CommunicationBound,
+    Idle,
+    Startup,
+    GpuFault,
+    Crash,
+}
+
+impl FindingKind {
+    /// Otherwise `at_stake_ns` is the time that something takes, of which nothing says how much can be saved.
+    pub fn has_a_saving(self) -> bool {
+        use FindingKind::*;
+        !matches!(self, DominantKernel | CopyBound | CommunicationBound | Idle | Startup | GpuFault | Crash)
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]

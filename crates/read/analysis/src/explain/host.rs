@@ -7,10 +7,20 @@ use gpu_prof_core::{CallRole, NameId, Nanos, Range, Span};
 use gpu_prof_trace::{Backlog, Call, LaunchOf, Scratch};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
+use super::fault::Fault;
 use crate::recent::RecentMap;
 
 /// A range's domain and name.
 pub type RangeName = (NameId, NameId);
+
+/// The range that has most of the time in `found`, if all have more than `least` together.
+pub fn longest(found: &[(RangeName, Nanos)], least: Nanos) -> Option<RangeName> {
+    let mut all = found.to_vec();
+    all.sort_unstable();
+    let sums =
+        all.chunk_by(|one, next| one.0 == next.0).map(|same| (same.iter().map(|own| own.1).sum::<Nanos>(), same[0].0));
+    sums.max().filter(|_| all.iter().map(|own| own.1).sum::<Nanos>() > least).map(|(_, range)| range)
+}
 
 /// A call that lies in no other, as the driver's lie in the runtime's.
 #[derive(Clone, Copy, FromBytes, IntoBytes, Immutable)]
@@ -48,12 +58,18 @@ pub struct Host {
     calls: RecentMap<u32, Backlog<OuterCall>>,
     ranges: RecentMap<u32, Innermost>,
     of_all_threads: Innermost,
+    operators: RecentMap<u32, Innermost>,
+    /// Each thread's, since one that loads ahead holds nobody up. A compiler has threads of its own.
+    loading: RecentMap<u32, Innermost>,
+    compiling: Innermost,
+    pub has_activities: bool,
 }
 
 impl Host {
     pub fn new(scratch: &Scratch) -> Host {
-        let (calls, ranges) = Default::default();
-        Host { scratch: scratch.clone(), calls, ranges, of_all_threads: Innermost::new(scratch) }
+        let (calls, ranges, operators, loading, has_activities) = Default::default();
+        let [of_all_threads, compiling] = [(); 2].map(|()| Innermost::new(scratch));
+        Host { scratch: scratch.clone(), calls, ranges, of_all_threads, operators, loading, compiling, has_activities }
     }
 
     /// `copy` is the tag of the call's.
@@ -75,6 +91,41 @@ impl Host {
     pub fn add_range(&mut self, range: &Range, needed_from: Nanos) -> io::Result<()> {
         self.ranges.get_or(range.thread, || Innermost::new(&self.scratch)).add(range, needed_from)?;
         self.of_all_threads.add(range, needed_from)
+    }
+
+    pub fn add_operator(&mut self, operator: &Range, needed_from: Nanos) -> io::Result<()> {
+        self.operators.get_or(operator.thread, || Innermost::new(&self.scratch)).add(operator, needed_from)
+    }
+
+    /// For a range or an operator in which the host loads data or compiles.
+    pub fn add_activity(&mut self, activity: Fault, range: &Range, needed_from: Nanos) -> io::Result<()> {
+        self.has_activities = true;
+        match activity {
+            Fault::DataLoading => {
+                self.loading.get_or(range.thread, || Innermost::new(&self.scratch)).add(range, needed_from)
+            }
+            _ => self.compiling.add(range, needed_from),
+        }
+    }
+
+    /// What the host did for longest during `span`, if it loaded data or compiled, and for how long.
+    pub fn activity_during(&mut self, thread: u32, span: Span) -> io::Result<Option<(Fault, Nanos)>> {
+        let (mut loading, mut compiling) = (Vec::new(), Vec::new());
+        self.loading.get_mut(thread).map_or(Ok(()), |own| own.during(span, &mut loading))?;
+        self.compiling.during(span, &mut compiling)?;
+        let times = [loading, compiling].map(|all| all.iter().map(|own| own.1).sum::<Nanos>().min(span.duration()));
+        Ok([Fault::DataLoading, Fault::Compilation]
+            .into_iter()
+            .zip(times)
+            .max_by_key(|own| own.1)
+            .filter(|own| own.1 > 0))
+    }
+
+    /// The one that was the innermost for longest, if the thread spent most of `span` in operators.
+    pub fn operator_during(&mut self, thread: u32, span: Span) -> io::Result<Option<NameId>> {
+        let mut found = Vec::new();
+        self.operators.get_mut(thread).map_or(Ok(()), |own| own.during(span, &mut found))?;
+        Ok(longest(&found, span.duration() / 2).map(|(_, name)| name))
     }
 
     #[inline]

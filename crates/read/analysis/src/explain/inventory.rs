@@ -2,14 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
+use std::sync::OnceLock;
 
-use gpu_prof_core::{Batch, Device, Measurement, Nanos, ProcessId, Run};
+use gpu_prof_core::{Batch, Device, Measurement, NameId, Nanos, ProcessId, Run};
+use gpu_prof_strings::kernel_class::KernelClass;
 use gpu_prof_strings::symbol;
 use gpu_prof_system::limits;
-use gpu_prof_trace::{Selection, Trace, Work};
+use gpu_prof_trace::{Loop, Selection, Steps, Trace, Work};
 use rustc_hash::FxHashMap;
 
 use super::census::{Census, Used};
+use super::fault::Fault;
 use super::subject::Subject;
 
 /// One device, with the work of all the processes that share it.
@@ -50,14 +53,39 @@ fn listed([one, several]: [&str; 2], numbers: &BTreeSet<u32>) -> Option<String> 
     Some(if rest.is_empty() { format!("{one} {last}") } else { format!("{several} {} and {last}", rest.join(", ")) })
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Framework {
+    PyTorch,
+    Jax,
+    CuPy,
+}
+
+impl Framework {
+    fn of_kernel(name: &str) -> Option<Framework> {
+        let has = |signs: &[&str]| signs.iter().any(|sign| name.contains(sign));
+        match name {
+            _ if has(&["at6native", "at::native", "triton_poi_", "triton_red_", "triton_per_"]) => {
+                Some(Framework::PyTorch)
+            }
+            _ if name.ends_with("_fusion") || has(&["gemm_fusion_"]) => Some(Framework::Jax),
+            _ => name.starts_with("cupy_").then_some(Framework::CuPy),
+        }
+    }
+}
+
 pub struct Inventory<'a> {
+    pub trace: &'a Trace,
     pub run: &'a Run,
     pub selection: &'a Selection,
     /// A piece of work has its index here as its tag.
     pub subjects: Vec<Subject>,
     tags: FxHashMap<Subject, u32>,
-    /// When each process last ran a kernel that one of its devices had not run before.
-    pub last_new_kernels: BTreeMap<ProcessId, Nanos>,
+    /// Of each subject.
+    pub classes: Vec<KernelClass>,
+    pub framework: Option<Framework>,
+    pub steps: &'a Steps,
+    /// By name, for ranges and operators.
+    activities: Vec<OnceLock<Option<Fault>>>,
     /// In the order that their events are stored.
     pub gpus: Vec<Gpu>,
 }
@@ -77,7 +105,7 @@ impl AsRef<[ProcessId]> for Group {
 }
 
 impl<'a> Inventory<'a> {
-    pub fn new(trace: &'a Trace, census: Census<'_>) -> io::Result<Self> {
+    pub fn new(trace: &'a Trace, census: Census<'_>, steps: &'a Steps) -> io::Result<Self> {
         if census.summed_time > i128::from(limits::EXPLAINED_YEARS * 365 * 86_400) * 1_000_000_000 {
             return Err(io::Error::other(format!(
                 "the GPU's work and the calls add up to more than {} years, which is the limit for an explanation. \
@@ -92,12 +120,20 @@ impl<'a> Inventory<'a> {
             peer.map_or(subject, Subject::Communication)
         };
         let (subjects, tags) = (met.iter().map(classed).collect(), met.iter().map(|own| own.0).zip(0..).collect());
-        let mut last_new_kernels = BTreeMap::new();
-        for ((process, ..), start) in census.first_starts {
-            last_new_kernels.entry(process).and_modify(|last| *last = start.max(*last)).or_insert(start);
-        }
+        let (mut known, mut framework) = (FxHashMap::default(), None);
+        let mut of_kernel = |name| {
+            framework = framework.or_else(|| Framework::of_kernel(run.names.get(name)));
+            KernelClass::of(run.names.get(name))
+        };
+        let mut class = |name| *known.entry(name).or_insert_with(|| of_kernel(name));
+        let classes =
+            met.iter().map(|(subject, _)| subject.kernel_name().map_or(KernelClass::Copies, &mut class)).collect();
         Ok(Inventory {
-            last_new_kernels,
+            trace,
+            classes,
+            framework,
+            steps,
+            activities: run.names.iter().map(|_| OnceLock::new()).collect(),
             run,
             selection: trace.selection(),
             subjects,
@@ -114,6 +150,17 @@ impl<'a> Inventory<'a> {
     #[inline]
     pub fn subject(&self, tag: u32) -> &Subject {
         &self.subjects[tag as usize]
+    }
+
+    #[inline]
+    pub fn activity(&self, name: NameId) -> Option<Fault> {
+        *self.activities[name.0 as usize].get_or_init(|| Fault::of_activity(self.run.names.get(name)))
+    }
+
+    /// Of the processes that share it, the one whose steps keep it busiest.
+    pub fn loop_of(&self, gpu: &Gpu) -> Option<(ProcessId, &'a Loop)> {
+        let loops = gpu.users.keys().rev().filter_map(|&process| Some((process, self.steps.of(process)?)));
+        loops.max_by_key(|(_, own)| own.steps.iter().map(|step| step.gpu_time).sum::<Nanos>())
     }
 
     pub fn groups(&self) -> Vec<Group> {

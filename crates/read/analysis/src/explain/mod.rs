@@ -5,6 +5,7 @@ mod architectures;
 mod census;
 mod device;
 mod explanation;
+mod fault;
 mod findings;
 mod host;
 mod idle;
@@ -14,27 +15,61 @@ mod operators;
 mod roofline;
 mod scope;
 mod split;
+mod stages;
 mod startup;
-mod steady;
+mod step_times;
 mod subject;
 mod sweep;
+mod tally;
 
 use std::collections::BTreeMap;
 use std::io;
 
 pub use census::Census;
+use device::Accounts;
 pub use explanation::*;
-use gpu_prof_core::Kinds;
+use gpu_prof_core::{Health, Kinds, Nanos, ProcessId};
 use gpu_prof_trace::{Collectives, Trace};
-use inventory::{Group, Inventory};
+use inventory::{Gpu, Group, Inventory};
+use rustc_hash::FxHashMap;
 
+use crate::naming::Name;
 use crate::operators::OperatorTimes;
 
 /// Those that it is made from.
 pub const KINDS: Kinds = Kinds::GPU_WORK.and(Kinds::CALLS).and(Kinds::RANGES).and(Kinds::MEASUREMENTS);
 
-pub fn of(trace: &Trace, census: Census<'_>, operators: &OperatorTimes) -> io::Result<Explanation> {
-    let (inventory, mut accounts) = (&Inventory::new(trace, census)?, BTreeMap::new());
+/// What reports and comparisons take from going through the devices' time.
+#[derive(Default)]
+pub struct Details {
+    /// By the number of a slow step.
+    pub slow_because: FxHashMap<(ProcessId, u64), &'static str>,
+    /// In the typical and the slow steps, by the work that ended it.
+    pub idle_before: FxHashMap<Name, Nanos>,
+}
+
+impl Details {
+    fn add(&mut self, inventory: &Inventory<'_>, gpu: &Gpu, accounts: &Accounts) {
+        if let Some((process, found)) = inventory.loop_of(gpu) {
+            let because = |&(index, ref excess): &(usize, _)| {
+                ((process, found.steps[index].number), stages::chief(excess).0.label())
+            };
+            self.slow_because.extend(accounts.slow_steps.iter().map(because));
+        }
+        for (&tag, own) in accounts.steady.uses.iter().chain(&accounts.slow.uses) {
+            *self.idle_before.entry(inventory.subject(tag).name()).or_default() += own.idle_before;
+        }
+    }
+}
+
+pub fn of(
+    trace: &Trace,
+    census: Census<'_>,
+    operators: &OperatorTimes,
+    health: &Health,
+) -> io::Result<(Explanation, Details)> {
+    let steps = trace.steps()?;
+    let (inventory, mut accounts) = (&Inventory::new(trace, census, &steps)?, BTreeMap::new());
     let sweep = |trace: &Trace, group: &Group| sweep::accounts(trace, inventory, group);
     trace.each_group("Going through each device's time", &inventory.groups(), sweep, |group, own| {
         accounts.extend(group.gpus.iter().copied().zip(own));
@@ -43,18 +78,20 @@ pub fn of(trace: &Trace, census: Census<'_>, operators: &OperatorTimes) -> io::R
 
     let collectives = (trace.run().processes.len() > 1).then(|| trace.collectives()).transpose()?;
     let mut found = collectives.as_ref().map_or(Vec::new(), |all| findings::late_ranks(inventory, all));
-    let (mut explanation, mut lacks_a_roof) = (Explanation::default(), false);
+    let (mut explanation, mut details, mut lacks_a_roof) = (Explanation::default(), Details::default(), false);
     for (gpu, accounts) in inventory.gpus.iter().zip(accounts.values()) {
         let rooflines = roofline::of(inventory, gpu, &accounts.steady);
-        found.extend(findings::of_device(inventory, gpu, &accounts.scope, &accounts.steady, &rooflines));
+        found.extend(findings::of_device(inventory, gpu, accounts, &rooflines));
+        details.add(inventory, gpu, accounts);
         lacks_a_roof |= rooflines.iter().any(|placed| placed.lacks_a_roof);
         explanation.devices.extend(split::of(inventory, gpu, accounts));
         explanation.rooflines.extend(rooflines.into_iter().map(|placed| placed.roofline));
     }
-    explanation.findings = findings::ranked(found);
+    explanation.steps = step_times::of(&steps, trace.selection());
+    explanation.findings = findings::crash(trace.run(), health).into_iter().chain(findings::ranked(found)).collect();
     explanation.notes = notes(inventory, &explanation, collectives.as_deref(), lacks_a_roof);
     explanation.name_operators(trace.run(), operators);
-    Ok(explanation)
+    Ok((explanation, details))
 }
 
 /// What could not be looked for, lest a lack of findings be taken for a lack of faults.
@@ -69,6 +106,10 @@ fn notes(
     let has_grids = inventory.subjects.iter().filter_map(|subject| subject.kernel()).any(|kernel| kernel.grid[0] > 0);
     let notes = [
         (inventory.gpus.is_empty(), "There is no GPU work to explain."),
+        (
+            working().next().is_some() && inventory.steps.iter().next().is_none(),
+            "No steps were found: nothing repeats, and no range is named like a step.",
+        ),
         (
             working().any(|gpu| !gpu.has_calls),
             "The trace has no API calls, so it does not tell what the host did while the GPU was idle.",

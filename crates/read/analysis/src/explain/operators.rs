@@ -52,12 +52,13 @@ fn counted(
     match finding.kind {
         Synchronization => (calls(CallRole::Wait), "the host's waits"),
         Allocation => (calls(CallRole::Allocate), "the calls that allocate or free"),
-        PageableCopies | SmallCopies => (calls(CallRole::Copy), "all copies"),
+        PageableCopies | SmallCopies | CopyBound => (calls(CallRole::Copy), "all copies"),
         LaunchBound => (launches(&|_| true), "all launches"),
         TinyKernels => (launches(&is_subject), "the launches of the commonest"),
-        SmallGrid | OccupancyRegisters | OccupancySharedMemory | MemoryBound | ComputeBound => {
+        SmallGrid | OccupancyRegisters | OccupancySharedMemory | MemoryBound | ComputeBound | DominantKernel => {
             (launches(&is_subject), "its launches")
         }
-        HostBound | LateRank => (Vec::new(), ""),
+        HostBound | LateRank | DataLoading | Compilation | SlowSteps | CommunicationBound | Idle | Startup
+        | GpuFault | Crash => (Vec::new(), ""),
     }
 }

@@ -6,7 +6,7 @@ use gpu_prof_core::{Batch, Measurement, NameForm, NameId, Nanos};
 
 use super::architectures::Architecture;
 use super::inventory::{Gpu, Inventory};
-use super::steady::Steady;
+use super::tally::Tally;
 use super::{Bound, Roofline};
 
 pub struct Placed {
@@ -35,7 +35,7 @@ struct Totals {
     lacks_a_roof: bool,
 }
 
-pub fn of(inventory: &Inventory<'_>, gpu: &Gpu, steady: &Steady) -> Vec<Placed> {
+pub fn of(inventory: &Inventory<'_>, gpu: &Gpu, steady: &Tally) -> Vec<Placed> {
     let mut timed = BTreeMap::<NameId, (u64, Nanos)>::new();
     for (&subject, own) in &steady.uses {
         let (count, time) =

@@ -36,13 +36,14 @@ impl Scope {
         let extent = match instances {
             // The time between chosen kernels is mostly that of the others.
             _ if selection.chooses_kernels() || selected.is_none() => Extent::Work,
+            Some(_) if selection.filter().range.is_none() => Extent::Steps,
             Some(_) => Extent::Range,
             None if window == Span::new(Nanos::MIN, Nanos::MAX) => Extent::Work,
             None => Extent::Times,
         };
         match extent {
             Extent::Work => asked.clear(),
-            Extent::Range => asked.sort_unstable_by_key(|own| own.start),
+            Extent::Range | Extent::Steps => asked.sort_unstable_by_key(|own| own.start),
             Extent::Times => {
                 let working = hull(selected, gpu.used.left_out);
                 asked.extend(working.and_then(|working| common(working, window)));

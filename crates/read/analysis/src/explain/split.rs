@@ -1,8 +1,14 @@
 //! A device's time, with overlaps counted once.
 
+use std::collections::BTreeMap;
+
+use gpu_prof_core::Nanos;
+use gpu_prof_strings::kernel_class::KernelClass;
+
 use super::device::Accounts;
-use super::explanation::{Cause, DeviceTime, IdleTime, RangeTime};
+use super::explanation::{Cause, ClassTime, DeviceTime, IdleTime, RangeTime};
 use super::inventory::{Gpu, Inventory};
+use super::stages::Stage;
 
 const RANGES_FOR_A_CAUSE: usize = 3;
 
@@ -10,7 +16,7 @@ const RANGES_FOR_A_CAUSE: usize = 3;
 pub fn of(
     inventory: &Inventory<'_>,
     gpu: &Gpu,
-    Accounts { scope, idle, steady, busy }: &Accounts,
+    Accounts { scope, idle, steady, lengths, busy, .. }: &Accounts,
 ) -> Option<DeviceTime> {
     let span = gpu.used.selected.and(Some(scope.span))?;
     let [compute_ns, but_copies, busy_ns] = busy.map(|union| union.length);
@@ -22,6 +28,10 @@ pub fn of(
         IdleTime { cause, label: cause.label(), ns: all.time, steady_ns, ranges }
     }));
     idle.sort_by_key(|own| -own.ns);
+    let mut classes = BTreeMap::<KernelClass, Nanos>::new();
+    steady.uses.iter().for_each(|(&tag, own)| *classes.entry(inventory.classes[tag as usize]).or_default() += own.time);
+    let mut classes = Vec::from_iter(classes.into_iter().map(|(class, ns)| ClassTime { class: class.label(), ns }));
+    classes.sort_by_key(|own| -own.ns);
     Some(DeviceTime {
         name: gpu.name.clone(),
         extent: scope.extent,
@@ -32,7 +42,11 @@ pub fn of(
         exposed_communication_ns: but_copies - compute_ns,
         exposed_copy_ns: busy_ns - but_copies,
         idle_ns: span.duration() - busy_ns,
-        startup_ns: steady.startup,
+        startup_ns: lengths[Stage::Startup as usize],
+        steady_ns: lengths[Stage::Steady as usize],
+        slow_steps_ns: lengths[Stage::Slow as usize],
+        after_steps_ns: lengths[Stage::After as usize],
+        classes,
         idle,
     })
 }

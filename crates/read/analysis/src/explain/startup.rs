@@ -1,8 +1,8 @@
-//! Tells start-up from the steady state. What marks start-up is a long wait before a kernel's first launch, for
+//! Tells start-up from the steady state where there are no steps. What marks start-up is a long wait before a kernel's first launch, for
 //! loading, compiling and choosing algorithms.
 
 use gpu_prof_core::{NameId, Nanos, ProcessId, Span};
-use gpu_prof_trace::Work;
+use gpu_prof_trace::{LaunchOf, Work};
 use rustc_hash::FxHashSet;
 
 /// A shorter wait is no more than a slow launch.
@@ -16,6 +16,8 @@ pub struct Startup {
 }
 
 impl Startup {
+    pub const NONE: Startup = Startup { end: Nanos::MIN, late: Vec::new() };
+
     #[inline]
     pub fn is_late_after(&self, time: Nanos) -> bool {
         self.late.last().is_some_and(|own| own.end >= time)
@@ -51,8 +53,10 @@ impl Finder {
 
     /// In the order of their starts.
     #[inline]
-    pub fn add(&mut self, work: &Work) {
-        self.waited += (work.span.start - self.busy_until).max(0);
+    pub fn add(&mut self, work: &Work, launch: Option<&LaunchOf>) {
+        // Work that has been launched only waits in the queue.
+        let launched = launch.map_or(work.span.start, |own| own.span.end.min(work.span.start));
+        self.waited += (launched - self.busy_until).max(0);
         self.busy_until = self.busy_until.max(work.span.end);
         let Some(name) = work.kernel() else { return };
         if self.seen.insert((work.process(), name)) && self.waited >= SHORTEST_COLD_WAIT {

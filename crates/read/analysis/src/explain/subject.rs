@@ -2,7 +2,9 @@
 
 use std::hash::{Hash, Hasher};
 
-use gpu_prof_core::{Batch, CopyKind, Fields, GpuWork, Kernel, Kinds, Memcpy, MemoryKind, NameId};
+use gpu_prof_core::{Batch, CopyKind, Fields, GpuWork, Kernel, Kinds, Memcpy, MemoryKind, NameForm, NameId, Run};
+
+use crate::naming::{self, Name};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Subject {
@@ -17,7 +19,13 @@ pub enum Subject {
 pub struct Transfer {
     pub bytes: Option<u64>,
     pub is_pageable: bool,
-    pub is_to_host: bool,
+    pub kind: CopyKind,
+}
+
+impl Transfer {
+    pub fn is_to_host(self) -> bool {
+        self.kind == CopyKind::DeviceToHost
+    }
 }
 
 /// One word that nearly tells it, since it is looked up for each piece of work.
@@ -45,6 +53,18 @@ impl Subject {
         if let Subject::Communication(name) = *self { Some(name) } else { self.kernel().map(|kernel| kernel.name) }
     }
 
+    pub fn name(&self) -> Name {
+        self.kernel_name()
+            .map_or(Name::Transfer(self.transfer().map(|copy| copy.kind)), |name| Name::Kernel(name, None))
+    }
+
+    pub fn full_name(&self, run: &Run) -> String {
+        match self.kernel_name() {
+            Some(name) => run.names.kernel(name, NameForm::Demangled).into_owned(),
+            None => naming::transfer(self.transfer().map(|copy| copy.kind)),
+        }
+    }
+
     pub fn transfer(&self) -> Option<Transfer> {
         if let Subject::Copy(transfer) = *self { Some(transfer) } else { None }
     }
@@ -69,6 +89,6 @@ impl Subject {
 
     fn of_copy(copy: &Memcpy) -> Subject {
         let is_pageable = [copy.source, copy.destination].contains(&MemoryKind::Pageable);
-        Subject::Copy(Transfer { bytes: copy.bytes, is_pageable, is_to_host: copy.kind == CopyKind::DeviceToHost })
+        Subject::Copy(Transfer { bytes: copy.bytes, is_pageable, kind: copy.kind })
     }
 }

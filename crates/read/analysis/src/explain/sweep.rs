@@ -1,17 +1,16 @@
-//! Reads the processes that share some devices twice: their work up to its last new kernel to find start-up, and then
-//! all of it with their calls.
+//! Reads the processes that share some devices, with their calls. Where they have no steps, it does so once before to find
+//! start-up.
 
 use std::io;
 
-use gpu_prof_core::{CallRole, Kinds, Nanos, ProcessId, Span};
+use gpu_prof_core::{CallRole, Kinds, Operator, ProcessId, Range, Span};
 use gpu_prof_trace::{Item, Launch, Query, Trace, WorkQuery};
 
 use super::census::{Used, hull};
 use super::device::{Accounts, DeviceSweep, Hosts, host_of};
 use super::host::Host;
-use super::inventory::{Group, Inventory};
-use super::scope::Scope;
-use super::startup::Finder;
+use super::inventory::{Gpu, Group, Inventory};
+use super::startup::{Finder, Startup};
 use super::subject::Subject;
 use crate::recent::RecentMap;
 
@@ -27,13 +26,24 @@ pub fn accounts(trace: &Trace, inventory: &Inventory<'_>, group: &Group) -> io::
 
     let work = WorkQuery { with_left_out: true, tag: None };
     let first = |used: &Used| hull(used.selected, used.left_out).unwrap_or_default().start;
-    let mut finders = Vec::from_iter(gpus().map(|gpu| Finder::new(first(&gpu.used), gpu.used.kernels)));
-    let until = group.processes.iter().filter_map(|own| inventory.last_new_kernels.get(own)).max();
-    trace.work_by_start(&group.processes, work, until.copied().unwrap_or(Nanos::MIN), |work| {
-        places.get_mut((work.process(), work.device)).inspect(|at| finders[**at].add(work));
-    })?;
+    let finder = |gpu: &Gpu| inventory.loop_of(gpu).is_none().then(|| Finder::new(first(&gpu.used), gpu.used.kernels));
+    let mut finders = Vec::from_iter(gpus().map(finder));
+    let launch = Some(Launch::Innermost);
+    if finders.iter().any(Option::is_some) {
+        let query = Query { launch, work, work_with_calls: Kinds::NONE, work_by_start: true, ..Query::NOTHING };
+        trace.sweep(&group.processes, query, &mut |item| {
+            if let Item::Work(work, launch) = item
+                && let Some(finder) = places.get_mut((work.process(), work.device)).and_then(|at| finders[*at].as_mut())
+            {
+                finder.add(work, launch);
+            }
+            Ok(())
+        })?;
+    }
 
-    let device = |(gpu, finder): (_, Finder)| DeviceSweep::new(inventory, Scope::of(inventory, gpu), finder.startup);
+    let device = |(gpu, finder): (_, Option<Finder>)| {
+        DeviceSweep::new(inventory, gpu, finder.map_or(Startup::NONE, |own| own.startup))
+    };
     let mut devices = Vec::from_iter(gpus().zip(finders).map(device));
     let mut hosts = Hosts::default();
     group.processes.iter().for_each(|&process| _ = hosts.get_or(process, || Host::new(trace.scratch())));
@@ -43,16 +53,26 @@ pub fn accounts(trace: &Trace, inventory: &Inventory<'_>, group: &Group) -> io::
         needed.filter(|needed| time < needed.end).map(|needed| needed.start)
     };
     let query = Query {
-        intervals: Kinds::RANGES,
-        launch: Some(Launch::Innermost),
+        intervals: Kinds::RANGES.and(Kinds::OPERATORS),
+        launch,
         work: WorkQuery { tag: Some((&|batch, work| inventory.tag(batch, work), Subject::fields())), ..work },
         work_with_calls: Kinds::COPIES,
         other_calls: |role| role != CallRole::Other,
         work_by_start: true,
     };
     trace.sweep(&group.processes, query, &mut |item| match item {
-        Item::Range(process, range) => needed_from(&devices, process, range.span.start)
-            .map_or(Ok(()), |from| host_of(&mut hosts, process).add_range(range, from)),
+        Item::Range(process, range) => needed_from(&devices, process, range.span.start).map_or(Ok(()), |from| {
+            let host = host_of(&mut hosts, process);
+            inventory.activity(range.name).map_or(Ok(()), |own| host.add_activity(own, range, from))?;
+            host.add_range(range, from)
+        }),
+        Item::Operator(process, &Operator { span, thread, name, .. }) => needed_from(&devices, process, span.start)
+            .map_or(Ok(()), |from| {
+                let (host, as_range) =
+                    (host_of(&mut hosts, process), &Range { span, thread, name, ..Range::default() });
+                inventory.activity(name).map_or(Ok(()), |own| host.add_activity(own, as_range, from))?;
+                host.add_operator(as_range, from)
+            }),
         Item::Call(call, copies) if call.role() != CallRole::Other => {
             let copy = copies.iter().rfind(|own| !own.is_left_out()).map(|own| own.tag);
             needed_from(&devices, call.process(), call.span.start)

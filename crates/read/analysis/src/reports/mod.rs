@@ -1,6 +1,7 @@
 //! The reports of `gpu-prof stats`. Those up to `range_tree` have nsys's names, columns and order.
 
 mod api_trace;
+mod classes;
 mod collectives;
 mod counters;
 mod gpu_trace;
@@ -13,6 +14,7 @@ mod range_trace;
 mod range_tree;
 mod ranks;
 mod samples;
+mod steps;
 mod summary;
 
 use gpu_prof_core::Kinds;
@@ -163,6 +165,26 @@ impl Report {
             build_with_ranges: None,
         },
         Report {
+            name: "steps",
+            short_name: "steps",
+            title: "Each step, and why it is slow",
+            subject: "steps, since nothing in it repeats",
+            options: &[],
+            needs: Needs { steps: true, ..Needs::NOTHING },
+            build: Build::FromShared(steps::table),
+            build_with_ranges: None,
+        },
+        Report {
+            name: "classes",
+            short_name: "classes",
+            title: "The GPU's work, by class",
+            subject: "GPU work",
+            options: &[],
+            needs: Needs { summed: Kinds::GPU_WORK, ..Needs::NOTHING },
+            build: Build::FromShared(classes::table),
+            build_with_ranges: None,
+        },
+        Report {
             name: "counters",
             short_name: "counters",
             title: "Counters of each kernel",
@@ -236,7 +258,7 @@ impl Report {
 
     /// One of the five that are printed when none is named.
     pub fn is_summary(&self) -> bool {
-        self.needs.summed != Kinds::NONE && self.needs.held == Kinds::NONE
+        self.needs.summed != Kinds::NONE && self.is_nsys()
     }
 
     /// Those on counters that the trace has something for. Without `lists`, only those that sum up.
@@ -257,7 +279,7 @@ impl Report {
 
     /// Whether it tells when things happened, so that the clocks of a job matter.
     pub fn has_moments(&self) -> bool {
-        self.name.ends_with("_trace") || self.needs.collectives
+        self.name.ends_with("_trace") || self.needs.collectives || self.needs.steps
     }
 
     /// Whether nsys has it too.

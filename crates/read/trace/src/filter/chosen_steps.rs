@@ -5,37 +5,32 @@ use std::io;
 use gpu_prof_core::{Fields, Kinds, Problem, ProblemKind, ProcessId, Span, TraceSource};
 use rustc_hash::FxHashMap;
 
+use super::instances::Instances;
 use super::numbers::Numbers;
 use crate::chunks::visit;
 use crate::step::{FoundBy, Loop, Step, Steps};
 
-/// For each process, the spans and how many steps they hold.
-pub fn spans(
+pub fn missing(steps: &Steps, wanted: &[Numbers]) -> Option<Problem> {
+    let most = steps.iter().map(|(_, own)| own.count()).max().unwrap_or(0);
+    let missing = wanted.iter().find(|own| own.first >= most)?;
+    let remedy = match most.checked_sub(1) {
+        Some(last) => format!("Its steps are numbered from 0 to {last}"),
+        None => "Nothing in it repeats. --range, --from and --to choose a part of any trace".to_owned(),
+    };
+    Some(Problem::new(ProblemKind::NoMatch, format!("The trace has no step {missing}"), remedy))
+}
+
+/// For each process.
+pub fn instances(
     source: &dyn TraceSource,
     steps: &Steps,
-    wanted: &[Numbers],
-    problems: &mut Vec<Problem>,
-) -> io::Result<Vec<(Vec<Span>, usize)>> {
-    let most = steps.iter().map(|(_, own)| own.count()).max().unwrap_or(0);
-    if let Some(missing) = wanted.iter().find(|own| own.first >= most) {
-        let remedy = match most.checked_sub(1) {
-            Some(last) => format!("Its steps are numbered from 0 to {last}"),
-            None => "Nothing in it repeats. --range, --from and --to choose a part of any trace".to_owned(),
-        };
-        problems.push(Problem::new(ProblemKind::NoMatch, format!("The trace has no step {missing}"), remedy));
-    }
+    is_chosen: impl Fn(&Step) -> bool,
+) -> io::Result<Vec<Instances>> {
     // Each run of steps, with the step before it.
     let runs = |found: &'_ Loop| {
-        let run = |own: &Numbers| {
-            let first = found.steps.partition_point(|step| step.last_number() < own.first);
-            let last = found
-                .steps
-                .partition_point(|step| step.number <= own.last)
-                .checked_sub(1)
-                .filter(|&last| first <= last)?;
-            Some((first.checked_sub(1).map(|before| found.steps[before]), found.steps[last]))
-        };
-        Vec::from_iter(wanted.iter().filter_map(run))
+        let mut before = None;
+        let runs = found.steps.chunk_by(|one, next| is_chosen(one) == is_chosen(next)).map(|run| run[run.len() - 1]);
+        Vec::from_iter(runs.map(|last| (before.replace(last), last)).filter(|(_, last)| is_chosen(last)))
     };
 
     let mut calls = FxHashMap::<(ProcessId, u64), Option<Span>>::default();
@@ -73,8 +68,10 @@ pub fn spans(
             last.last_number() + 1 - before.map_or(0, |own| own.last_number() + 1)
         };
         let spans = runs(found).into_iter().map(|(before, last)| Span::new(before.map_or(start, end), end(last)));
-        all[process.0] =
-            (spans.filter(|own| own.is_possible()).collect(), runs(found).iter().map(count).sum::<u64>() as usize);
+        all[process.0] = Instances::new(
+            spans.filter(|own| own.is_possible()).collect(),
+            runs(found).iter().map(count).sum::<u64>() as usize,
+        );
     }
     Ok(all)
 }

@@ -30,7 +30,7 @@ impl Instances {
     }
 
     /// The times that both have.
-    pub fn within(self, other: Instances) -> Instances {
+    pub fn within(&self, other: &Instances) -> Instances {
         let common = |&own: &Span| {
             let later = &other.spans[other.spans.partition_point(|other| other.end <= own.start)..];
             let crossing = later.iter().take_while(move |other| other.start < own.end);

@@ -21,7 +21,7 @@ pub use numbers::Numbers;
 use regex::Regex;
 
 use crate::chunks::visit;
-use crate::step::{Step, Steps};
+use crate::step::{Phase, Step, Steps};
 
 /// Each has rules of its own. All other kinds happen on the host, and go by their times.
 const ON_DEVICES: Kinds = Kinds::GPU_WORK.and(Kinds::MEASUREMENTS).and(Kinds::SAMPLES).and(Kinds::COLLECTIVES);
@@ -75,6 +75,10 @@ impl Filter {
         if self.steps.is_empty() { of_range } else { Steps::KINDS }
     }
 
+    fn names_step(&self, step: &Step) -> bool {
+        self.steps.is_empty() || self.steps.iter().any(|own| own.first <= step.last_number() && step.number <= own.last)
+    }
+
     /// `steps` are needed only if it names some.
     pub(crate) fn select(self, source: &dyn TraceSource, steps: &Steps) -> io::Result<Selection> {
         let processes = &source.run().processes;
@@ -94,11 +98,11 @@ impl Filter {
             );
         }
         if !self.steps.is_empty() {
-            let all = chosen_steps::spans(source, steps, &self.steps, &mut problems)?.into_iter();
-            chosen.push(all.map(|(spans, count)| Instances::new(spans, count)).collect());
+            problems.extend(chosen_steps::missing(steps, &self.steps));
+            chosen.push(chosen_steps::instances(source, steps, |step| self.names_step(step))?);
         }
         let both =
-            chosen.into_iter().reduce(|one, other| one.into_iter().zip(other).map(|(a, b)| a.within(b)).collect());
+            chosen.into_iter().reduce(|one, other| one.into_iter().zip(other).map(|(a, b)| a.within(&b)).collect());
         let instances = both.map(|all| instances::with_calls(source, all)).transpose()?;
         let has_rank = |rank: Option<u32>| self.ranks.is_empty() || rank.is_some_and(|rank| self.ranks.contains(&rank));
         Ok(Selection {
@@ -126,7 +130,20 @@ fn absent(noun: &str, wanted: &[u32], known: BTreeSet<u32>) -> Option<Problem> {
 
 impl Selection {
     pub fn is_partial(&self) -> bool {
-        self.filter.is_set()
+        self.filter.is_set() || self.instances.is_some()
+    }
+
+    /// Leaves out all but the steps after start-up, in the processes that have steps.
+    pub(crate) fn leave_out_startup(&mut self, source: &dyn TraceSource, steps: &Steps) -> io::Result<()> {
+        let mut all = chosen_steps::instances(source, steps, |step| step.phase != Phase::Startup)?;
+        for (index, own) in all.iter_mut().enumerate() {
+            if steps.of(ProcessId(index)).is_none() {
+                *own = Instances::new(vec![Span::new(Nanos::MIN, Nanos::MAX)], usize::MAX);
+            }
+            self.instances.iter().for_each(|chosen| *own = chosen[index].within(own));
+        }
+        self.instances = Some(instances::with_calls(source, all)?);
+        Ok(())
     }
 
     /// Leaves out the calls and ranges that were under way while a launch was measured. Returns how many launches were.
@@ -178,11 +195,10 @@ impl Selection {
 
     /// Whether the filters on time let the step through. With a range, that has to be open as the step ends.
     pub fn has_step(&self, process: ProcessId, step: &Step) -> bool {
-        let is_named = |own: &Numbers| own.first <= step.last_number() && step.number <= own.last;
         let on_host = step.range_end.map_or(step.span, |end| Span::new(end - 1, end));
         self.has_process(process)
             && self.window.contains(step.span)
-            && (self.filter.steps.is_empty() || self.filter.steps.iter().any(is_named))
+            && self.filter.names_step(step)
             && (self.filter.range.is_none() || self.spans(process, on_host))
     }
 

@@ -1,14 +1,17 @@
-//! Findings on what keeps a device waiting for its host.
+//! Findings on what keeps a device waiting for its host in a typical step. They give sums and the longest cases, since
+//! an average would hide that a few cases are most of a sum.
 
-use gpu_prof_core::Nanos;
+use gpu_prof_core::{NameForm, Nanos};
 use gpu_prof_strings::text::{self, counted};
 use gpu_prof_strings::{symbol, units};
 
-use super::{Candidate, Facts, LEAST_OCCASIONS, NAME_COLUMNS, each, time};
-use crate::explain::FindingKind;
+use super::{Candidate, Facts, LEAST_OCCASIONS, NAME_COLUMNS, percent, time};
 use crate::explain::architectures::Architecture;
-use crate::explain::steady::{Blame, Fault};
+use crate::explain::fault::Fault;
 use crate::explain::subject::Subject;
+use crate::explain::tally::{Blame, LONGEST_DISPATCH, LongGap, MOST_GAPS};
+use crate::explain::{FindingKind, Gap};
+use crate::naming::Naming;
 
 /// The copies that have one fault.
 #[derive(Default)]
@@ -24,55 +27,49 @@ impl Facts<'_> {
         let blame = self.habit(Fault::Launches)?;
         let (count, busy) = self.steady.uses.values().fold((0, 0), |sum, own| (sum.0 + own.count, sum.1 + own.time));
         let evidence = format!(
-            "The GPU waited {} for the host to launch its next work. That is {} for each of {}, which ran for {} on average.",
+            "The GPU waited {} for the host to launch {}, which then ran for {} in all.",
             time(blame.idle.time),
-            each(blame.idle.time, count),
             counted(count, "operation"),
-            each(busy, count),
+            time(busy),
         );
-        let remedy = "Launch less often: capture the loop as a graph (in PyTorch, torch.compile(mode=\"reduce-overhead\")), \
-            fuse kernels, or use a larger batch.";
-        let candidate = self.in_range(blame, FindingKind::LaunchBound, "Bound by launches", evidence, remedy);
+        let candidate = self.blaming(Fault::Launches, FindingKind::LaunchBound, "Bound by launches", evidence);
         // One slow launch, such as that which loads a kernel, makes no program bound by them.
         (2 * self.steady.slowest_launch < candidate.saving).then_some(candidate)
     }
 
     pub fn host_bound(&self) -> Option<Candidate> {
-        let blame = self.habit(Fault::HostWork)?;
+        self.habit(Fault::HostWork).map(|blame| self.waiting_for_the_host(blame))
+    }
+
+    pub fn waiting_for_the_host(&self, blame: &Blame) -> Candidate {
         let evidence = format!(
-            "The GPU had nothing to do {} while the host was outside any GPU call, for {} on average.",
+            "The GPU had nothing to do {} while the host was outside any GPU call, for {} in all.",
             counted(blame.occasions, "time"),
-            each(blame.idle.time, blame.occasions),
+            time(blame.idle.time),
         );
-        let remedy = "Do that work ahead of time on other threads (in PyTorch, a DataLoader with num_workers), or move it \
-            to the GPU. A range around each part of the loop tells which part it is.";
-        Some(self.in_range(blame, FindingKind::HostBound, "Waiting for the host", evidence, remedy))
+        self.blaming(Fault::HostWork, FindingKind::HostBound, "Waiting for the host", evidence)
     }
 
     pub fn synchronization(&self) -> Option<Candidate> {
         let blame = self.habit(Fault::Synchronization)?;
         let evidence = format!(
-            "The host waited for the GPU {}, mostly in {}. Each time the GPU then ran dry, for {} on average.",
+            "The host waited for the GPU {}, mostly in {}. The GPU then ran dry, for {} in all.",
             counted(blame.occasions, "time"),
             self.chief_call(blame),
-            each(blame.idle.time, blame.occasions),
+            time(blame.idle.time),
         );
-        let remedy = "Wait only where the host needs a result, and fetch results less often: work on one stream runs in \
-            order anyway. In PyTorch, look for .item(), .cpu() and printed tensors.";
-        Some(self.in_range(blame, FindingKind::Synchronization, "Needless synchronization", evidence, remedy))
+        Some(self.blaming(Fault::Synchronization, FindingKind::Synchronization, "Needless synchronization", evidence))
     }
 
     pub fn allocation(&self) -> Option<Candidate> {
         let blame = self.habit(Fault::Allocation)?;
         let evidence = format!(
-            "{} after start-up, mostly {}, left the GPU idle for {} each.",
+            "{} after start-up, mostly {}, left the GPU idle for {} in all.",
             counted(blame.occasions, "call"),
             self.chief_call(blame),
-            each(blame.idle.time, blame.occasions),
+            time(blame.idle.time),
         );
-        let remedy = "Allocate once before the loop and reuse the memory, or use a pool such as cudaMallocAsync's. In \
-            PyTorch, do not call empty_cache(), and keep shapes constant.";
-        Some(self.in_range(blame, FindingKind::Allocation, "Allocation in the loop", evidence, remedy))
+        Some(self.blaming(Fault::Allocation, FindingKind::Allocation, "Allocation in the loop", evidence))
     }
 
     pub fn pageable_copies(&self) -> Option<Candidate> {
@@ -85,21 +82,15 @@ impl Facts<'_> {
                 units::bytes(link),
             )
         };
-        let remedy = "Pin the host's buffers with cudaMallocHost or hipHostMalloc, and copy asynchronously. In PyTorch, use \
-            pin_memory=True and non_blocking=True.";
-        self.copies(Fault::PageableCopy, FindingKind::PageableCopies, "Copies of pageable memory", evidence, remedy)
+        self.copies(Fault::PageableCopy, FindingKind::PageableCopies, "Copies of pageable memory", evidence)
     }
 
     pub fn small_copies(&self) -> Option<Candidate> {
         let evidence = |copies: &Copies, _| {
-            let size = units::bytes(copies.bytes / copies.count as f64);
-            format!(
-                "{} moved {size} on average, so nearly all of their time is a fixed cost.",
-                counted(copies.count, "copy")
-            )
+            let (count, size) = (counted(copies.count, "copy"), units::bytes(copies.bytes));
+            format!("{count} moved only {size} in all, so nearly all of their time is a fixed cost.")
         };
-        let remedy = "Pack the pieces into one buffer and copy that, or keep them on the GPU.";
-        self.copies(Fault::SmallCopy, FindingKind::SmallCopies, "Many small copies", evidence, remedy)
+        self.copies(Fault::SmallCopy, FindingKind::SmallCopies, "Many small copies", evidence)
     }
 
     /// The saving is what they took beyond the time of their bytes on the link, where no other work hid that.
@@ -109,7 +100,6 @@ impl Facts<'_> {
         kind: FindingKind,
         title: &str,
         evidence: impl Fn(&Copies, f64) -> String,
-        remedy: &'static str,
     ) -> Option<Candidate> {
         let mut copies = Copies::default();
         for (&subject, own) in &self.steady.uses {
@@ -123,37 +113,77 @@ impl Facts<'_> {
         }
         let link = Architecture::of(&self.gpu.device).link_bytes_per_second;
         let needed = (copies.bytes / link * 1e9 / copies.time.max(1) as f64).min(1.0);
-        let candidate = self.in_range(self.steady.blamed_on(fault), kind, title, evidence(&copies, link), remedy);
+        let candidate = self.blaming(fault, kind, title, evidence(&copies, link));
         let saving = candidate.saving + (copies.alone as f64 * (1.0 - needed)) as Nanos;
-        (copies.count >= LEAST_OCCASIONS).then_some(Candidate { saving, ..candidate })
+        (copies.count >= LEAST_OCCASIONS).then_some(Candidate { saving, weight: saving, ..candidate })
     }
 
     fn habit(&self, fault: Fault) -> Option<&Blame> {
         Some(self.steady.blamed_on(fault)).filter(|blame| blame.occasions >= self.least_occasions)
     }
 
-    fn chief_call(&self, blame: &Blame) -> String {
+    pub fn chief_call(&self, blame: &Blame) -> String {
         let longest = blame.time_by_call.entries().iter().max_by_key(|&(name, time)| (time, name));
         let name = longest.map_or("", |&(name, _)| self.inventory.run.names.get(name));
         text::fit(symbol::call_name(name), NAME_COLUMNS)
     }
 
-    /// With the range that most of the waiting was in.
-    fn in_range(
-        &self,
-        blame: &Blame,
-        kind: FindingKind,
-        title: &str,
-        mut evidence: String,
-        remedy: &'static str,
-    ) -> Candidate {
-        let chief = blame.idle.ranges().into_iter().next().filter(|&(_, time)| 4 * time > blame.idle.time);
-        let subject = chief.map(|((domain, name), time)| {
-            let range = self.inventory.run.names.marker(domain, name).into_owned();
-            let share = super::percent((time as f64 / blame.idle.time as f64).min(1.0));
-            evidence += &format!(" {share} of the wait was in the range \"{}\".", text::fit(&range, NAME_COLUMNS));
+    /// The range that most of the waiting was in, with its share.
+    pub fn chief_range(&self, blame: &Blame) -> Option<(String, f64)> {
+        let ((domain, name), time) =
+            blame.idle.ranges().into_iter().next().filter(|&(_, time)| 4 * time > blame.idle.time)?;
+        Some((
+            self.inventory.run.names.marker(domain, name).into_owned(),
+            (time as f64 / blame.idle.time as f64).min(1.0),
+        ))
+    }
+
+    /// Unless a few gaps are most of the time.
+    pub fn of_a_step(&self, blame: &Blame) -> Option<String> {
+        let (steps, longest) =
+            (self.step_counts.0 as Nanos, blame.longest.iter().map(|gap| gap.span.duration()).sum::<Nanos>());
+        let is_even = 2 * longest < blame.idle.time && steps > 1 && !self.inventory.selection.chooses_kernels();
+        is_even.then(|| format!(" That is {} in a typical step.", time(blame.idle.time / steps)))
+    }
+
+    /// The longest few.
+    pub fn gaps<'a>(&self, all: impl Iterator<Item = &'a LongGap>) -> Vec<Gap> {
+        let (mut all, names) = (Vec::from_iter(all), &self.inventory.run.names);
+        all.sort_by_key(|gap| (-gap.span.duration(), gap.span.start));
+        let gap = |own: &LongGap| Gap {
+            start_ns: own.span.start,
+            ns: own.span.duration(),
+            step: self.found.and_then(|found| found.step_at(own.span.start)).map(|step| step.number),
+            range: own.range.map(|(domain, name)| names.marker(domain, name).into_owned()),
+            operator: own.operator.map(|name| names.get(name).to_owned()),
+            next: own.next.map(|tag| self.inventory.subject(tag).full_name(self.inventory.run)),
+        };
+        all.into_iter().take(MOST_GAPS).map(gap).collect()
+    }
+
+    pub fn short_name_of(&self, tag: u32) -> String {
+        Naming { run: self.inventory.run, form: NameForm::Demangled }
+            .short(self.inventory.subject(tag).name(), NAME_COLUMNS)
+    }
+
+    fn blaming(&self, fault: Fault, kind: FindingKind, title: &str, mut evidence: String) -> Candidate {
+        let blame = self.steady.blamed_on(fault);
+        let is_all_idle = !matches!(fault, Fault::PageableCopy | Fault::SmallCopy);
+        evidence.extend(self.of_a_step(blame).filter(|_| is_all_idle));
+        let subject = self.chief_range(blame).map(|(range, share)| {
+            evidence +=
+                &format!(" {} of the wait was in the range \"{}\".", percent(share), text::fit(&range, NAME_COLUMNS));
             range
         });
-        Candidate { kind, saving: blame.idle.time, title: title.to_owned(), subject, evidence, remedy }
+        // Where the fault lies in many short waits, the longest would only distract.
+        let is_telling = |gap: &&LongGap| {
+            fault == Fault::HostWork || gap.span.duration() > LONGEST_DISPATCH.max(blame.idle.time / 20)
+        };
+        let gaps = self.gaps(blame.longest.iter().filter(is_telling));
+        Candidate {
+            subject,
+            gaps,
+            ..Candidate::new(kind, blame.idle.time, title.to_owned(), evidence, self.remedy_for(fault))
+        }
     }
 }

@@ -6,9 +6,9 @@ use gpu_prof_core::{Kernel, NameForm, NameId, Nanos};
 use gpu_prof_strings::text::{counted, grouped};
 use gpu_prof_strings::{symbol, units};
 
-use super::{Candidate, Facts, NAME_COLUMNS, each, percent, time};
+use super::{Candidate, Facts, NAME_COLUMNS, percent, time};
 use crate::explain::occupancy::{self, Limit, volume};
-use crate::explain::steady::{EMPTY_KERNEL, TINY_KERNEL, Use};
+use crate::explain::tally::{EMPTY_KERNEL, Runs, TINY_KERNEL};
 use crate::explain::{Bound, FindingKind};
 
 const LEAST_TINY_LAUNCHES: u64 = 100;
@@ -23,16 +23,16 @@ const TUNED: [&str; 12] =
     ["gemm", "gemv", "nvjet", "cutlass", "cudnn", "xmma", "cijk_", "miopen", "flash", "fmha", "attention", "attn"];
 
 impl Facts<'_> {
-    fn kernels(&self) -> impl Iterator<Item = (&Kernel, &Use)> {
+    pub fn kernels(&self) -> impl Iterator<Item = (&Kernel, &Runs)> {
         let uses = self.steady.uses.iter();
         uses.filter_map(|(&subject, own)| Some((self.inventory.subjects[subject as usize].kernel()?, own)))
     }
 
-    fn short_name(&self, kernel: NameId) -> String {
+    pub fn short_name(&self, kernel: NameId) -> String {
         symbol::shorten(self.inventory.run.names.get(kernel), NAME_COLUMNS)
     }
 
-    fn full_name(&self, kernel: NameId) -> Option<String> {
+    pub fn full_name(&self, kernel: NameId) -> Option<String> {
         Some(self.inventory.run.names.kernel(kernel, NameForm::Demangled).into_owned())
     }
 
@@ -43,23 +43,26 @@ impl Facts<'_> {
         let (&chief, &launches) =
             counts.iter().max_by_key(|&(_, count)| count).filter(|_| tiny >= LEAST_TINY_LAUNCHES)?;
         let evidence = format!(
-            "{} of {} ran for less than {}, and to start one cost {}. The commonest is {}, with {}.",
+            "{} of {} ran for less than {}, and to start them cost {} in all. The commonest is {}, with {}.",
             grouped(tiny),
             counted(self.kernels().map(|(_, own)| own.count).sum(), "kernel"),
             time(TINY_KERNEL),
-            each(saving, tiny),
+            time(saving),
             self.short_name(chief),
             counted(launches, "launch"),
         );
-        let remedy = "Give each launch more work: fuse these kernels, or handle many items in one grid. In PyTorch, try \
-            torch.compile and fused optimizers.";
-        let (title, subject) = ("Many tiny kernels".to_owned(), self.full_name(chief));
-        Some(Candidate { kind: FindingKind::TinyKernels, saving, title, subject, evidence, remedy })
+        let remedy = self.remedy(
+            "Give each launch more work: fuse these kernels, or handle many items in one grid.",
+            ["Try torch.compile and fused optimizers.", "Put more of the step into one jax.jit.", "Try cupy.fuse."],
+        );
+        let candidate =
+            Candidate::new(FindingKind::TinyKernels, saving, "Many tiny kernels".to_owned(), evidence, remedy);
+        Some(Candidate { subject: self.full_name(chief), ..candidate })
     }
 
     /// One for each kernel and kind of fault, worded for the launches that cost most.
     pub fn shapes(&self) -> Vec<Candidate> {
-        let faulty = |(kernel, own): (&Kernel, &Use)| {
+        let faulty = |(kernel, own): (&Kernel, &Runs)| {
             let working = (own.alone - own.count as Nanos * EMPTY_KERNEL).max(0) as f64;
             let is_tiny = own.time < own.count as Nanos * TINY_KERNEL;
             let found = self.small_grid(kernel, working).or_else(|| self.low_occupancy(kernel, working));
@@ -70,6 +73,7 @@ impl Facts<'_> {
         candidates.dedup_by(|(name, candidate), (first_name, first)| {
             let is_same = (*name, candidate.kind) == (*first_name, first.kind);
             first.saving += if is_same { candidate.saving } else { 0 };
+            first.weight = first.saving;
             is_same
         });
         candidates.into_iter().map(|(_, candidate)| candidate).collect()
@@ -77,18 +81,22 @@ impl Facts<'_> {
 
     fn small_grid(&self, kernel: &Kernel, working: f64) -> Option<Candidate> {
         let (blocks, units) = (volume(kernel.grid), u64::from(self.gpu.device.multiprocessors));
-        (1..=units / 2).contains(&blocks).then(|| Candidate {
-            kind: FindingKind::SmallGrid,
-            saving: (working * (1.0 - blocks as f64 / units as f64)) as Nanos,
-            title: format!("Grid too small for the device: {}", self.short_name(kernel.name)),
-            subject: self.full_name(kernel.name),
-            evidence: format!(
+        (1..=units / 2).contains(&blocks).then(|| {
+            let (saving, title) = (
+                (working * (1.0 - blocks as f64 / units as f64)) as Nanos,
+                format!("Grid too small for the device: {}", self.short_name(kernel.name)),
+            );
+            let evidence = format!(
                 "It has {}, so at least {} of the {units} multiprocessors have nothing to do while it runs.",
                 counted(blocks, "block"),
                 units - blocks,
-            ),
-            remedy: "Split the work into more blocks than there are multiprocessors, use a larger batch, or run \
-                independent launches on streams of their own.",
+            );
+            let remedy = "Split the work into more blocks than there are multiprocessors, use a larger batch, or run \
+                independent launches on streams of their own.";
+            Candidate {
+                subject: self.full_name(kernel.name),
+                ..Candidate::new(FindingKind::SmallGrid, saving, title, evidence, remedy.to_owned())
+            }
         })
     }
 
@@ -105,7 +113,7 @@ impl Facts<'_> {
                 FindingKind::OccupancySharedMemory,
                 "shared memory",
                 format!("{} of shared memory a block", units::bytes(bytes as f64)),
-                "Use smaller tiles of shared memory, or let more threads share each.",
+                "Runs smaller tiles of shared memory, or let more threads share each.",
             ),
             Limit::Slots => return None,
         };
@@ -116,18 +124,21 @@ impl Facts<'_> {
         let is_near_roof =
             self.rooflines.iter().any(|own| own.kernel == kernel.name && own.roofline.share >= NEAR_ROOF);
         let is_fine = is_near_roof || TUNED.iter().any(|sign| name.contains(sign));
-        (waves.is_finite() && reachable > own.share && !is_fine).then(|| Candidate {
-            kind,
-            saving: (working * (1.0 - own.share / reachable)) as Nanos,
-            title: format!("Occupancy limited by {noun}: {}", self.short_name(kernel.name)),
-            subject: self.full_name(kernel.name),
-            evidence: format!(
+        (waves.is_finite() && reachable > own.share && !is_fine).then(|| {
+            let (saving, title) = (
+                (working * (1.0 - own.share / reachable)) as Nanos,
+                format!("Occupancy limited by {noun}: {}", self.short_name(kernel.name)),
+            );
+            let evidence = format!(
                 "With {evidence}, a multiprocessor holds {} of {} threads, which is {} of its warps.",
                 counted(own.blocks, "block"),
                 volume(kernel.block),
                 percent(own.share),
-            ),
-            remedy,
+            );
+            Candidate {
+                subject: self.full_name(kernel.name),
+                ..Candidate::new(kind, saving, title, evidence, remedy.to_owned())
+            }
         })
     }
 
@@ -147,23 +158,18 @@ impl Facts<'_> {
                     FindingKind::ComputeBound,
                     "Compute-bound",
                     "the peak of the multiprocessors",
-                    "Use tensor cores or a lower precision, and give each thread independent work. `--counters compute` \
+                    "Runs tensor cores or a lower precision, and give each thread independent work. `--counters compute` \
                      and `--counters stalls` tell more.",
                 ),
             };
             let intensity = own.flop_per_byte.map(|flop| format!(", at {} operations a byte", units::number(flop)));
-            Candidate {
-                kind,
-                saving: (own.total_ns as f64 * (1.0 - own.share / REACHABLE_ROOF)) as Nanos,
-                title: format!("{title}, and far below the roofline: {}", self.short_name(placed.kernel)),
-                subject: Some(own.kernel.clone()),
-                evidence: format!(
+            let (saving,title)=((own.total_ns as f64 * (1.0 - own.share / REACHABLE_ROOF)) as Nanos,format!("{title}, and far below the roofline: {}", self.short_name(placed.kernel)));
+let evidence=format!(
                     "Its nearest limit is {roof}, of which it reaches {}{}.",
                     percent(own.share),
                     intensity.unwrap_or_default(),
-                ),
-                remedy,
-            }
+                );
+Candidate { subject: Some(own.kernel.clone()), ..Candidate::new(kind, saving, title, evidence, remedy.to_owned()) }
         })
     }
 }

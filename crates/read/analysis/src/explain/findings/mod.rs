@@ -1,20 +1,27 @@
 //! Turns what was counted into findings, and keeps those that matter.
 
+mod crash;
 mod idle;
 mod kernels;
+mod largest;
 mod ranks;
+mod remedies;
+mod slow_steps;
 
 use std::collections::BTreeSet;
 
+pub use crash::crash;
 use gpu_prof_core::Nanos;
 use gpu_prof_strings::{text, units};
+use gpu_prof_trace::{Loop, Step};
 pub use ranks::late_ranks;
 
+use super::device::Accounts;
 use super::inventory::{Gpu, Inventory};
 use super::roofline::Placed;
-use super::scope::Scope;
-use super::steady::Steady;
-use super::{Finding, FindingKind};
+use super::stages::Uses;
+use super::tally::Tally;
+use super::{Finding, FindingKind, Gap};
 
 /// Less than this is not worth a user's time, and every program has some of each fault.
 const LEAST_SHARE: f64 = 0.05;
@@ -28,73 +35,100 @@ const NAME_COLUMNS: usize = 60;
 struct Candidate {
     kind: FindingKind,
     saving: Nanos,
+    /// What it is ranked by.
+    weight: Nanos,
     title: String,
     subject: Option<String>,
     evidence: String,
-    remedy: &'static str,
+    gaps: Vec<Gap>,
+    remedy: String,
 }
 
 impl Candidate {
-    fn weighed(self, device: &str, whole: Nanos) -> Option<Finding> {
-        let Candidate { kind, saving, title, subject, evidence, remedy } = self;
+    fn new(kind: FindingKind, saving: Nanos, title: String, evidence: String, remedy: String) -> Candidate {
+        Candidate { kind, saving, weight: saving, title, subject: None, evidence, gaps: Vec::new(), remedy }
+    }
+
+    fn matters_in(&self, whole: Nanos) -> bool {
+        self.saving.min(whole) >= LEAST_SAVING && self.saving as f64 >= LEAST_SHARE * whole as f64
+    }
+
+    fn finding(self, device: &str, whole: Nanos) -> Finding {
+        let Candidate { kind, saving, weight, title, subject, evidence, gaps, remedy } = self;
         // The delays of collectives that run at once can add up to more.
-        let saving = saving.min(whole);
-        let share = saving as f64 / whole as f64;
-        let finding = Finding {
-            kind,
-            at_stake_ns: saving,
-            share,
-            title,
-            subject,
-            operator: None,
-            device: device.to_owned(),
-            evidence,
-            remedy,
-        };
-        (share >= LEAST_SHARE && saving >= LEAST_SAVING).then_some(finding)
+        let at_stake_ns = saving.min(whole);
+        let (share, device) = (at_stake_ns as f64 / whole.max(1) as f64, device.to_owned());
+        Finding { kind, at_stake_ns, share, weight, title, subject, operator: None, device, evidence, gaps, remedy }
     }
 }
 
 struct Facts<'a> {
     inventory: &'a Inventory<'a>,
     gpu: &'a Gpu,
-    steady: &'a Steady,
+    accounts: &'a Accounts,
+    steady: &'a Tally,
+    slow: &'a Tally,
+    found: Option<&'a Loop>,
+    /// Each with what it has beyond a typical one.
+    slow_steps: Vec<(&'a Step, Uses)>,
+    /// How many typical and slow ones pass the filters.
+    step_counts: (u64, u64),
     rooflines: &'a [Placed],
     /// What happens once in the one step that was asked for is a habit of that step.
     least_occasions: u64,
 }
 
-pub fn of_device(
-    inventory: &Inventory<'_>,
-    gpu: &Gpu,
-    scope: &Scope,
-    steady: &Steady,
-    rooflines: &[Placed],
-) -> Vec<Finding> {
-    let least_occasions = scope.instances.map_or(LEAST_OCCASIONS, |count| (count as u64).clamp(1, LEAST_OCCASIONS));
-    let facts = Facts { inventory, gpu, steady, rooflines, least_occasions };
+pub fn of_device(inventory: &Inventory<'_>, gpu: &Gpu, accounts: &Accounts, rooflines: &[Placed]) -> Vec<Finding> {
+    let (Accounts { steady, slow, scope, typical_steps, .. }, found) =
+        (accounts, inventory.loop_of(gpu).map(|own| own.1));
+    let slow_steps =
+        Vec::from_iter(accounts.slow_steps.iter().filter_map(|&(index, own)| Some((&found?.steps[index], own))));
+    let step_counts = (*typical_steps, slow_steps.iter().map(|(step, _)| step.count).sum());
+    let repeats = [scope.instances.map(|count| count as u64), Some(*typical_steps).filter(|&count| count > 0)];
+    let least_occasions = repeats.into_iter().flatten().fold(LEAST_OCCASIONS, u64::min).max(1);
+    let facts =
+        Facts { inventory, gpu, accounts, steady, slow, found, slow_steps, step_counts, rooflines, least_occasions };
+
     // A counter's time can be any number.
-    let whole = rooflines.iter().map(|placed| placed.untimed).fold(steady.time, Nanos::saturating_add);
+    let typical = rooflines.iter().map(|placed| placed.untimed).fold(steady.time, Nanos::saturating_add);
+    let whole = typical.saturating_add(slow.time);
+    // What a typical step does, the slow ones do too.
+    let of_all_steps = |own: Candidate| {
+        let more = |time: Nanos| {
+            time.saturating_add((time as f64 * step_counts.1 as f64 / step_counts.0.max(1) as f64) as Nanos)
+        };
+        Candidate { saving: more(own.saving), weight: more(own.weight), ..own }.finding(&gpu.name, whole)
+    };
     let (tiny, launches) = (facts.tiny_kernels(), facts.launch_bound());
     // Where tiny kernels explain all the waiting for launches, that is said once.
     let launches = launches.filter(|own| tiny.as_ref().is_none_or(|tiny| tiny.saving < own.saving));
     let of_host = [launches, tiny, facts.host_bound(), facts.synchronization(), facts.allocation()];
-    let candidates = of_host.into_iter().chain([facts.pageable_copies(), facts.small_copies()]).flatten();
-    candidates
-        .chain(facts.shapes())
-        .chain(facts.below_roofs())
-        .filter_map(|candidate| candidate.weighed(&gpu.name, whole))
-        .collect()
+    let habits = of_host.into_iter().chain([facts.pageable_copies(), facts.small_copies()]).flatten();
+    let habits = habits.chain(facts.shapes()).chain(facts.below_roofs()).filter(|own| own.matters_in(typical));
+    let others = [facts.data_loading(), facts.compilation()].into_iter().flatten().chain(facts.slow_steps());
+    let others = others.filter(|own| own.matters_in(whole)).map(|own| own.finding(&gpu.name, whole));
+    let mut all = Vec::from_iter(habits.map(of_all_steps).chain(others));
+    all.extend(facts.largest(&all).filter(|own| own.saving >= LEAST_SAVING).map(|own| match own.kind {
+        FindingKind::Startup => own.finding(&gpu.name, scope.span.duration()),
+        _ => of_all_steps(own),
+    }));
+    all
 }
 
 /// The ranks of a job mostly have the same faults, so the worst device speaks for the rest.
 pub fn ranked(mut all: Vec<Finding>) -> Vec<Finding> {
-    all.sort_by(|a, b| (b.at_stake_ns, &a.title).cmp(&(a.at_stake_ns, &b.title)));
+    if all.iter().any(|own| own.kind == FindingKind::LateRank && own.share > 0.25) {
+        all.retain(|own| own.kind != FindingKind::CommunicationBound);
+    }
+    all.sort_by(|a, b| (b.weight, &a.title).cmp(&(a.weight, &b.title)));
     let mut kept = Vec::<(Finding, BTreeSet<String>)>::new();
     for finding in all {
         // A title has a kernel's name cut short, and two can read alike.
         let is_cut = finding.title.contains('…');
-        let is_same = |known: &Finding| known.title == finding.title && (!is_cut || known.subject == finding.subject);
+        let is_same = |known: &Finding| {
+            let are_slow_steps = [known.kind, finding.kind] == [FindingKind::SlowSteps; 2];
+            are_slow_steps || known.title == finding.title && (!is_cut || known.subject == finding.subject)
+        };
         let lacks =
             |known: &Finding, others: &BTreeSet<_>| known.device != finding.device && !others.contains(&finding.device);
         match kept.iter_mut().find(|(known, others)| is_same(known) && lacks(known, others)) {
@@ -114,10 +148,6 @@ pub fn ranked(mut all: Vec<Finding>) -> Vec<Finding> {
 
 fn time(nanos: Nanos) -> String {
     units::duration(nanos as f64)
-}
-
-fn each(nanos: Nanos, count: u64) -> String {
-    units::duration(nanos as f64 / count.max(1) as f64)
 }
 
 fn percent(share: f64) -> String {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use gpu_prof_core::{NameId, Nanos, Span};
 use gpu_prof_strings::text::{counted, fit};
-use gpu_prof_trace::Collectives;
+use gpu_prof_trace::{Collectives, Contribution, Phase};
 
 use super::{Candidate, LEAST_OCCASIONS, NAME_COLUMNS, time};
 use crate::explain::inventory::Inventory;
@@ -26,7 +26,13 @@ struct Communicator {
 pub fn late_ranks(inventory: &Inventory<'_>, collectives: &Collectives) -> Vec<Finding> {
     let (mut communicators, mut places) = (BTreeMap::<NameId, Communicator>::new(), BTreeMap::new());
     for joint in collectives.selected(inventory.run, inventory.selection) {
-        let Some(lateness) = joint.lateness() else { continue };
+        // Ranks load and compile at their own pace.
+        let is_startup = |own: &Contribution| {
+            let found = inventory.steps.of(own.process);
+            found
+                .is_some_and(|found| found.step_at(own.work.span.start).is_none_or(|step| step.phase == Phase::Startup))
+        };
+        let Some(lateness) = joint.lateness().filter(|own| !is_startup(own.last)) else { continue };
         let own = communicators.entry(lateness.last.communicator).or_default();
         own.matched += 1;
         for contribution in joint.contributions {
@@ -61,23 +67,25 @@ pub fn late_ranks(inventory: &Inventory<'_>, collectives: &Collectives) -> Vec<F
             "{} ({who})",
             inventory.run.processes[contribution.process.0].device_title(contribution.work.queue.device)
         );
-        let candidate = Candidate {
-            kind: FindingKind::LateRank,
-            saving: all.iter().fold(0, |sum: Nanos, (_, late)| sum.saturating_add(late.by)),
-            title: format!("The other ranks wait for {who}"),
-            subject: Some(who),
-            evidence: format!(
-                "It was the last to reach {} of {}{}, and behind the next-to-last rank by {} in all.{}",
-                worst.times,
-                counted(communicators[&name].matched, "collective"),
-                on.map(|name| format!(" of the communicator {}", fit(name, NAME_COLUMNS))).unwrap_or_default(),
-                time(worst.by),
-                more.unwrap_or_default(),
-            ),
-            remedy: "Compare it with the others in `gpu-prof stats -r ranks`. Look for a larger share of the data, work \
-                that only it does, such as logging, or a slower GPU or host.",
-        };
-        candidate.weighed(&device, span.duration())
+        let saving = all.iter().fold(0, |sum: Nanos, (_, late)| sum.saturating_add(late.by));
+        let evidence = format!(
+            "It was the last to reach {} of {}{}, and behind the next-to-last rank by {} in all.{}",
+            worst.times,
+            counted(communicators[&name].matched, "collective"),
+            on.map(|name| format!(" of the communicator {}", fit(name, NAME_COLUMNS))).unwrap_or_default(),
+            time(worst.by),
+            more.unwrap_or_default(),
+        );
+        let rank = inventory.run.processes[contribution.process.0].rank;
+        let own = rank
+            .map(|rank| format!("`gpu-prof explain --rank {rank}` shows where its time goes. "))
+            .unwrap_or_default();
+        let remedy = own + "`gpu-prof stats -r ranks` sets it beside the others.";
+        let candidate =
+            Candidate::new(FindingKind::LateRank, saving, format!("The other ranks wait for {who}"), evidence, remedy);
+        // What delays it is a finding of its own with about the same time. This one goes first, since all ranks pay it.
+        let candidate = Candidate { subject: Some(who), weight: saving.saturating_mul(2), ..candidate };
+        candidate.matters_in(span.duration()).then(|| candidate.finding(&device, span.duration()))
     };
     blamed.into_iter().filter_map(finding).collect()
 }

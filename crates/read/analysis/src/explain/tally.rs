@@ -1,9 +1,10 @@
-//! Blames each idle piece of a device's steady state on a fault, and adds up its work by subject.
+//! Blames each idle piece of one stage of a device's time on a fault, and adds up its work by subject.
 
 use gpu_prof_core::{NameId, Nanos, Span};
 use rustc_hash::FxHashMap;
 
 use super::explanation::Cause;
+use super::fault::Fault;
 use super::host::{OuterCall, RangeName};
 use super::idle::{Piece, Spent};
 use super::subject::{Subject, Transfer};
@@ -13,27 +14,17 @@ use crate::recent::RecentMap;
 pub const TINY_KERNEL: Nanos = 5_000;
 /// About what a kernel takes that does nothing.
 pub const EMPTY_KERNEL: Nanos = 2_000;
-/// Below this, a copy takes about as long whatever its size.
-pub const SMALL_COPY_BYTES: u64 = 64_000;
 /// A host that is elsewhere for longer than this does more than prepare a launch.
 pub const LONGEST_DISPATCH: Nanos = 250_000;
+pub const MOST_GAPS: usize = 3;
 
-/// A reason for the device to be idle that a program can fix.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Fault {
-    Launches,
-    HostWork,
-    Synchronization,
-    Allocation,
-    PageableCopy,
-    SmallCopy,
-}
-
-impl Fault {
-    pub fn of_copy(copy: Transfer) -> Option<Fault> {
-        let is_small = copy.bytes.is_some_and(|bytes| bytes < SMALL_COPY_BYTES);
-        if is_small { Some(Fault::SmallCopy) } else { copy.is_pageable.then_some(Fault::PageableCopy) }
-    }
+#[derive(Clone, Copy)]
+pub struct LongGap {
+    pub span: Span,
+    pub range: Option<RangeName>,
+    pub operator: Option<NameId>,
+    /// The tag of the work that ends it.
+    pub next: Option<u32>,
 }
 
 #[derive(Default)]
@@ -42,11 +33,13 @@ pub struct Blame {
     /// Calls, or for the host's own work, intervals.
     pub occasions: u64,
     pub time_by_call: RecentMap<NameId, Nanos>,
+    /// The longest first.
+    pub longest: Vec<LongGap>,
     last_call: Option<Span>,
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Use {
+pub struct Runs {
     pub count: u64,
     pub time: Nanos,
     /// While nothing else ran on the device. To shorten the rest would gain nothing.
@@ -54,25 +47,33 @@ pub struct Use {
     pub tiny_count: u64,
     /// What its tiny launches cost beyond their work: starting them, and the device's wait for each.
     pub tiny_cost: Nanos,
+    pub idle_before: Nanos,
 }
 
 #[derive(Default)]
-pub struct Steady {
+pub struct Tally {
     /// Without the intervals that were not recorded.
     pub time: Nanos,
-    pub startup: Nanos,
     /// The longest single wait for a launch.
     pub slowest_launch: Nanos,
     /// By subject.
-    pub uses: FxHashMap<u32, Use>,
-    blames: [Blame; 6],
+    pub uses: FxHashMap<u32, Runs>,
+    blames: [Blame; Fault::ALL.len()],
     /// A call held the host up this long while the device was busy. Without it the host would have been that far
     /// ahead, so that much of the idle time that follows is the call's.
     lost_lead: Option<(Fault, Nanos)>,
 }
 
-impl Use {
-    pub fn add(&mut self, time: Nanos, alone: Nanos, for_launch: Nanos) {
+/// The idle time before one piece of work, and the part that went into launching it.
+#[derive(Clone, Copy, Default)]
+pub struct Before {
+    pub idle: Nanos,
+    pub for_launch: Nanos,
+}
+
+impl Runs {
+    pub fn add(&mut self, time: Nanos, alone: Nanos, Before { idle, for_launch }: Before) {
+        self.idle_before += idle;
         (self.count, self.time, self.alone) = (self.count + 1, self.time + time, self.alone + alone);
         if time < TINY_KERNEL {
             self.tiny_count += 1;
@@ -81,9 +82,14 @@ impl Use {
     }
 }
 
-impl Steady {
+impl Tally {
     pub fn blamed_on(&self, fault: Fault) -> &Blame {
         &self.blames[fault as usize]
+    }
+
+    #[inline]
+    pub fn blame_mut(&mut self, fault: Fault) -> &mut Blame {
+        &mut self.blames[fault as usize]
     }
 
     /// Queued work follows the last after a short pause, which is a fixed cost of each. Returns that.
@@ -95,7 +101,7 @@ impl Steady {
         pause
     }
 
-    /// Returns the part of the piece that went into launching the next work.
+    /// Returns its fault, and the part of the piece that went into launching the next work.
     /// `copy` is that of its call.
     #[inline]
     pub fn blame(
@@ -105,21 +111,21 @@ impl Steady {
         is_away: bool,
         copy: Option<Transfer>,
         ranges: &[(RangeName, Nanos)],
-    ) -> Nanos {
+    ) -> Option<(Fault, Nanos)> {
         let (mut time, held) = (piece.span.duration(), piece.call.map_or(0, |call| gap.start - call.span.start));
         let fault = match (piece.cause, copy) {
             (Cause::Synchronizing, _) => Fault::Synchronization,
             (Cause::Allocating, _) => Fault::Allocation,
             // To fetch a result is to wait for it.
             (Cause::Copying, Some(copy)) => match Fault::of_copy(copy) {
-                Some(Fault::SmallCopy) if copy.is_to_host && held > TINY_KERNEL => Fault::Synchronization,
+                Some(Fault::SmallCopy) if copy.is_to_host() && held > TINY_KERNEL => Fault::Synchronization,
                 Some(fault) => fault,
                 None if held > TINY_KERNEL => Fault::Synchronization,
                 None => Fault::Launches,
             },
             (Cause::Elsewhere, _) if is_away => Fault::HostWork,
             (Cause::Elsewhere | Cause::Launching | Cause::Copying, _) => Fault::Launches,
-            (Cause::Queued | Cause::Measuring | Cause::LeftOut | Cause::Unknown, _) => return 0,
+            (Cause::Queued | Cause::Measuring | Cause::LeftOut | Cause::Unknown, _) => return None,
         };
         if !matches!(fault, Fault::Launches | Fault::HostWork) {
             self.lost_lead = if held > 0 { Some((fault, held)) } else { self.lost_lead };
@@ -129,13 +135,23 @@ impl Steady {
             (time, *lead) = (time - taken, *lead - taken);
         }
         self.blames[fault as usize].add(time, piece.call, ranges);
-        if piece.cause == Cause::Launching { time } else { 0 }
+        Some((fault, if piece.cause == Cause::Launching { time } else { 0 }))
     }
 }
 
 impl Blame {
     #[inline]
-    fn add(&mut self, time: Nanos, call: Option<OuterCall>, ranges: &[(RangeName, Nanos)]) {
+    pub fn would_keep(&self, time: Nanos) -> bool {
+        self.longest.get(MOST_GAPS - 1).is_none_or(|shortest| time > shortest.span.duration())
+    }
+
+    pub fn keep(&mut self, gap: LongGap) {
+        self.longest.insert(self.longest.partition_point(|own| own.span.duration() >= gap.span.duration()), gap);
+        self.longest.truncate(MOST_GAPS);
+    }
+
+    #[inline]
+    pub fn add(&mut self, time: Nanos, call: Option<OuterCall>, ranges: &[(RangeName, Nanos)]) {
         self.idle.add(time, ranges);
         match call {
             Some(call) if self.last_call.replace(call.span) != Some(call.span) => {

@@ -1,0 +1,52 @@
+//! The reasons for which a host keeps its device idle.
+
+use super::subject::Transfer;
+
+/// Below this, a copy takes about as long whatever its size.
+const SMALL_COPY_BYTES: u64 = 64_000;
+/// The ranges and operators that PyTorch puts around loading data.
+const LOADING: [&str; 2] = ["enumerate(DataLoader)", "enumerate(DataPipe)"];
+/// Those around compiling: Dynamo's and Inductor's, and then XLA's.
+const COMPILING: [&str; 10] = [
+    "(dynamo_timed)",
+    "entire_frame_compile",
+    "_compile.compile_inner",
+    "compile_fx_inner",
+    "inductor_compile",
+    "entire_backward_compile",
+    "backend_compile",
+    "XlaCompile",
+    "XlaAutotuner",
+    "PjRtStreamExecutorClient::Compile",
+];
+
+/// A reason for the device to be idle that a program can fix.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fault {
+    Launches,
+    HostWork,
+    Synchronization,
+    Allocation,
+    PageableCopy,
+    SmallCopy,
+    DataLoading,
+    Compilation,
+}
+
+impl Fault {
+    pub const ALL: [Fault; 8] = {
+        use Fault::*;
+        [Launches, HostWork, Synchronization, Allocation, PageableCopy, SmallCopy, DataLoading, Compilation]
+    };
+
+    pub fn of_copy(copy: Transfer) -> Option<Fault> {
+        let is_small = copy.bytes.is_some_and(|bytes| bytes < SMALL_COPY_BYTES);
+        if is_small { Some(Fault::SmallCopy) } else { copy.is_pageable.then_some(Fault::PageableCopy) }
+    }
+
+    /// For a range or an operator.
+    pub fn of_activity(name: &str) -> Option<Fault> {
+        let has = |signs: &[&str]| signs.iter().any(|sign| name.contains(sign));
+        has(&LOADING).then_some(Fault::DataLoading).or_else(|| has(&COMPILING).then_some(Fault::Compilation))
+    }
+}
