@@ -82,7 +82,7 @@ fn with_a_rank_absent_only_a_communicator_that_is_known_to_be_whole_is_matched()
         }
         let inputs = format!("{size}/0 {size}/1");
         let rows = sandbox.columns(&format!("{inputs} -r collectives"), &["Operation", "Matched", "Late Rank"]);
-        (rows, each(&sandbox.explain(format!("{size}/0"), &format!("{size}/1"))["findings"], "subject"))
+        (rows, each(&crate::traces::faults(&sandbox.explain(format!("{size}/0"), &format!("{size}/1"))), "subject"))
     };
     assert_eq!(job("2"), (vec!["AllReduce|9|1".to_owned(), "AllGather|9|".to_owned()], "rank 1".to_owned()));
     assert_eq!(job("3"), (vec!["AllReduce|0|".to_owned(), "AllGather|9|".to_owned()], String::new()));

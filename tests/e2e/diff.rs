@@ -46,16 +46,16 @@ fn changes_are_ordered_by_the_time_they_account_for() {
     let base = steps(10, "kernel a 100us\nkernel b 1ms\nkernel old 30us\ncopy h2d 1MB 50us");
     let new = steps(10, "kernel a 200us\nkernel b 800us\nkernel '=young' 20us\ncopy h2d 1MB 100us");
     let all = rows(&diff([&base, &new], "", "--format json").exits(0).says("SIMULATED"));
-    assert_eq!(each(&all, "name"), "b a [memcpy Host-to-Device] old =young init step");
-    assert_eq!(each(&all, "verdict"), "faster slower slower gone appeared same same");
-    assert_eq!(each(&all, "impact_ns"), "-2000000.0 1000000.0 500000.0 -300000.0 200000.0 0.0 0.0");
+    assert_eq!(each(&all, "name"), "step: time step: GPU idle b a [memcpy Host-to-Device] old =young step");
+    assert_eq!(each(&all, "verdict"), "faster same faster slower slower gone appeared same");
+    assert_eq!(each(&all, "impact_ns"), "-600000.0 0.0 -2000000.0 1000000.0 500000.0 -300000.0 200000.0 0.0");
     let csv = cells(&diff([&base, &new], "", "--format csv").exits(0).stdout);
     assert_eq!(
         csv[0].join(","),
         "Verdict,Impact (ns),Change (%),Noise (%),Base,New,Unit,Base Count,New Count,Kind,Counter,Name"
     );
     assert_eq!(
-        [csv[1].join(","), csv[5][11].clone()],
+        [csv[3].join(","), csv[7][11].clone()],
         ["faster,-2000000,-20.0,2.0,1000000,800000,ns,10,10,kernel,,b", "'=young"]
     );
     let copies_only = diff([&base, &new], "", "--fail-over 5% --fail-on copies").exits(1).stderr;
@@ -93,7 +93,7 @@ fn a_new_kernel_fails_by_what_it_adds_and_a_renamed_one_does_not() {
     let base = steps(20, "kernel a 1ms");
     diff([&base, &steps(20, "kernel b 1ms")], "", "--fail-over 5%").exits(0);
     let added = steps(20, "kernel a 1ms\nkernel b 250us");
-    diff([&base, &added], "", "--fail-over 5% --fail-on kernels").exits(1).says("takes 20.0% longer in all");
+    diff([&base, &added], "", "--fail-over 5% --fail-on kernels").exits(1).says("takes 25.0% longer in all");
 }
 
 #[test]
@@ -103,6 +103,54 @@ fn a_slower_range_fails_only_where_it_costs_that_share_of_the_run() {
         diff([&base, &steps(20, "kernel a 1ms\ncpu 20us")], "", "--fail-over 5%").exits(0).stdout.contains("slower")
     );
     diff([&base, &steps(20, "kernel a 1ms\ncpu 1ms")], "", "--fail-over 5%").exits(1).says("the range \"step\" takes");
+}
+
+#[test]
+fn a_loop_whose_host_got_slower_fails_with_or_without_ranges() {
+    for (open, close) in [("range step\n", "end\n"), ("range work\n", "end\n"), ("", "")] {
+        let run = |host| {
+            format!("kernel init 5ms\ncpu 1s\nrepeat 40\n{open}cpu {host}\nkernel a 200us\nkernel b 100us\n{close}end")
+        };
+        for (host, change) in [("2300us", "14.9"), ("10ms", "398.")] {
+            let ran = diff([&run("2ms"), &run(host)], "", "--fail-over 5%")
+                .exits(1)
+                .says(&format!("the typical step takes {change}"));
+            assert!(ran.stdout.contains("before a\n"), "{}", ran.stdout);
+            diff([&run(host), &run("2ms")], "", "--fail-over 5%").exits(0);
+            diff([&run("2ms"), &run(host)], "", "--fail-over 5% --fail-on kernels,copies").exits(0);
+        }
+    }
+}
+
+#[test]
+fn start_up_and_one_pause_fail_nothing_and_pauses_that_recur_do() {
+    let run = |startup, every: u32, pause| {
+        let step = "kernel a 1ms\nkernel b 1ms\nsync\n";
+        format!("kernel tune {startup}\nsync\nrepeat {}\nrepeat {every}\n{step}end\ncpu {pause}\nend", 200 / every)
+    };
+    let base = run("1ms", 20, "1us");
+    diff([&base, &run("900ms", 20, "1us")], "", "--fail-over 5%").exits(0);
+    diff([&base, &run("1ms", 100, "300ms")], "", "--fail-over 5%").exits(0);
+    diff([&base, &run("1ms", 20, "30ms")], "", "--fail-over 5%").exits(1).says("with its pauses, the mean step takes");
+}
+
+#[test]
+fn what_one_pair_cannot_tell_is_unsure_and_several_runs_tell_it() {
+    let sandbox = Sandbox::new();
+    for (name, host) in
+        [("a", "2000us"), ("b", "2010us"), ("c", "1990us"), ("x", "2110us"), ("y", "2120us"), ("z", "2100us")]
+    {
+        sandbox.write("s", format!("repeat 40\ncpu {host}\nkernel a 20us\nkernel b 10us\nend"));
+        sandbox.gpu_prof(&format!("run -o {name} --backend mock --scenario s -- true")).go().exits(0);
+    }
+    let verdict = |runs: &str, status| {
+        rows(&sandbox.gpu_prof(&format!("diff {runs} --format json")).go().exits(status))[0]["verdict"].take()
+    };
+    assert_eq!([verdict("a x --fail-over 5%", 0), verdict("a x --fail-over 10%", 0)], ["unsure", "same"]);
+    assert_eq!(verdict("--base a b c --new x y z --fail-over 5%", 1), "slower");
+    assert_eq!(verdict("--base a b --new c a b --fail-over 5%", 0), "same");
+    sandbox.gpu_prof("diff --base a b").go().exits(2).says("--new");
+    sandbox.gpu_prof("diff a").go().exits(2).says("<NEW>");
 }
 
 #[test]

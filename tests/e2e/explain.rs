@@ -4,7 +4,7 @@ use gpu_prof_core::{Batch, Device, GpuWork, Kernel, Label, LabelTarget, Process,
 use serde_json::{Value, json};
 
 use crate::sandbox::{Go, RECORDING, Sandbox};
-use crate::traces::each;
+use crate::traces::{each, faults};
 
 fn explained(scenario: &str, flags: &str) -> Value {
     let sandbox = Sandbox::new();
@@ -36,32 +36,32 @@ fn overlaps_count_once_and_idle_time_goes_to_what_the_host_was_doing() {
 fn a_synchronize_is_blamed_only_for_the_time_that_the_host_could_have_got_ahead() {
     let at_stake = |kernel| {
         let all = explained(&format!("repeat 11\nkernel k {kernel}\nsync\ncpu 1ms\nend"), "");
-        [each(&all["findings"], "kind"), each(&all["findings"], "at_stake_ns")]
+        [each(&faults(&all), "kind"), each(&faults(&all), "at_stake_ns")]
     };
     assert_eq!(at_stake("2ms"), ["synchronization", "10080000"]);
     assert_eq!(at_stake("200us"), ["host_bound synchronization", "8000000 2040000"]);
 }
 
 #[test]
-fn waits_before_first_launches_are_start_up_wherever_they_come() {
-    let scenario =
-        "kernel fill 10us\ncpu 2s\nkernel a 10us\ncpu 1s\nrepeat 50\nkernel b 1ms\nend\nsync\ncpu 9s\nkernel late 1ms";
-    let all = explained(scenario, "");
+fn without_steps_waits_before_first_launches_are_start_up_wherever_they_come() {
+    let all = explained(
+        "kernel fill 10us\ncpu 2s\nkernel a 10us\ncpu 1s\nkernel b 4s\nkernel c 4s\nsync\ncpu 9s\nkernel late 1ms",
+        "",
+    );
     assert_eq!(
         (figures(&all["devices"][0], "startup")[0] / 1000, each(&all["findings"], "kind")),
-        (12_000, String::new())
+        (12_000, "startup".into())
     );
     // A first phase that is busy is no start-up, however few its launches.
     let phases = explained("repeat 9\nkernel a 1ms\nsync\ncpu 1ms\nend\nrepeat 100\nkernel b 50us\nend", "");
-    assert_eq!(each(&phases["findings"], "kind"), "synchronization");
+    assert_eq!(each(&faults(&phases), "kind"), "synchronization");
 }
 
 #[test]
 fn one_slow_launch_is_no_habit() {
     let found = |pauses| {
-        let scenario =
-            format!("repeat 9\nkernel k 1us\nend\nrepeat {pauses}\ncpu 240us\nkernel k 1us\nend\nkernel k 2ms");
-        each(&explained(&scenario, "")["findings"], "kind")
+        let launch = |at| format!("{}kernel k{at} 1us\n", if at + pauses > 11 { "cpu 240us\n" } else { "" });
+        each(&faults(&explained(&(String::from_iter((0..12).map(launch)) + "kernel last 2ms"), "")), "kind")
     };
     assert_eq!([found(1), found(3)], ["", "launch_bound"]);
 }
@@ -75,7 +75,7 @@ fn what_filters_and_windows_leave_out_is_not_taken_for_a_fault() {
     let sandbox = Sandbox::new();
     sandbox.simulate(scenario, "--start profiler-api").exits(0);
     let windowed = sandbox.explain(RECORDING, "");
-    assert_eq!([each(&windowed["devices"][0]["idle"], "cause"), each(&windowed["findings"], "kind")], ["left_out", ""]);
+    assert_eq!([each(&windowed["devices"][0]["idle"], "cause"), each(&faults(&windowed), "kind")], ["left_out", ""]);
 }
 
 #[test]
@@ -98,17 +98,15 @@ fn what_could_not_be_looked_for_is_said() {
 }
 
 #[test]
-fn the_summary_ends_with_the_top_finding_and_names_stay_text() {
+fn the_summary_leads_with_the_step_and_the_top_finding_and_names_stay_text() {
     let sandbox = Sandbox::new();
     let faulty = sandbox.simulate("repeat 9\nrange 'a\x1b[2Jb'\nkernel k 1us\ncpu 1ms\nend\nend", "").exits(0).stderr;
-    assert!(
-        faulty.lines().last().unwrap().starts_with("Top finding: Waiting for the host. Estimated saving: 7.99 ms"),
-        "{faulty}"
-    );
+    let lead = "9 steps: 1.00 ms, GPU busy 0%.\nTop finding: Waiting for the host. Estimated saving: 7.99 ms";
+    assert!(faulty.lines().skip(2).collect::<Vec<_>>().join("\n").starts_with(lead), "{faulty}");
     let text = sandbox.gpu_prof("explain out.gpuprof").go().exits(0).stdout;
     assert!(text.contains("a\\u{1b}[2Jb") && !text.contains('\x1b'), "{text}");
-    let healthy = sandbox.simulate("repeat 9\nkernel k 1ms\nend", "-f").exits(0).stderr;
-    assert!(healthy.lines().last().unwrap().starts_with("Recorded"), "{healthy}");
+    let healthy = sandbox.simulate("repeat 9\nkernel k 1ms\nkernel l 1ms\nkernel m 1ms\nend", "-f").exits(0).stderr;
+    assert!(!healthy.contains("Top finding"), "{healthy}");
 }
 
 /// One rank of a job on an A100, whose kernels are each a name, a start, a duration and their registers.
@@ -147,7 +145,7 @@ fn a_rank_that_is_always_late_is_named_and_ranks_that_take_turns_are_not() {
             };
             sandbox.write(&format!("job/{rank}.json"), kineto(rank, (0..12).flat_map(step)));
         }
-        let found = &sandbox.explain("job", "")["findings"];
+        let found = &faults(&sandbox.explain("job", ""));
         ["kind", "subject", "at_stake_ns"].map(|key| each(found, key))
     };
     assert_eq!(found(|_| 1), ["late_rank", "rank 1", "3600000"]);
@@ -180,7 +178,7 @@ fn a_chosen_step_has_its_pause_wherever_that_comes() {
         }
         let text = sandbox.gpu_prof("explain out.gpuprof --range step/10").go().exits(0).stdout;
         assert!(
-            text.contains("443 ms over the range and its work\n") && text.contains("1. Waiting for the host"),
+            text.contains("443 ms over the range and its work") && text.contains("1. One slow step: 10."),
             "{text}"
         );
     }

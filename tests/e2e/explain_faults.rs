@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::corpus::traces;
 use crate::sandbox::{Go, Sandbox, checkout};
-use crate::traces::{cells, each, recorded};
+use crate::traces::{cells, each, faults, recorded};
 
 fn nanos(value: &Value) -> f64 {
     value.as_f64().unwrap()
@@ -24,8 +24,9 @@ fn a_planted_fault_ranks_first_with_about_the_time_that_fixing_it_saves() {
         ("host", "host_bound", "prepare"),
     ] {
         let [faulty, fixed] = ["", "-fixed"].map(|state| sandbox.explain(recorded(&format!("{fault}{state}")), ""));
-        assert_eq!([each(&faulty["findings"], "kind"), each(&faulty["findings"], "subject")], [kind, subject]);
-        assert_eq!(each(&fixed["findings"], "kind"), "", "{fault}");
+        assert_eq!([each(&faults(&faulty), "kind"), each(&faults(&faulty), "subject")], [kind, subject]);
+        assert_eq!(faulty["findings"][0]["kind"], kind);
+        assert_eq!(each(&faults(&fixed), "kind"), "", "{fault}");
         let saved = nanos(&faulty["devices"][0]["span_ns"]) - nanos(&fixed["devices"][0]["span_ns"]);
         let ratio = nanos(&faulty["findings"][0]["at_stake_ns"]) / saved;
         assert!((0.5..=2.0).contains(&ratio), "{fault}: {ratio}");

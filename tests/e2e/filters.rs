@@ -41,6 +41,21 @@ fn a_kernel_keeps_its_launch_and_range_though_they_lie_outside_the_times() {
 }
 
 #[test]
+fn a_range_takes_spans_and_patterns() {
+    let sandbox = steps();
+    for (range, kept) in [
+        ("step/0-1", "first copy second"),
+        ("step/1-", "copy second"),
+        ("st*/0", "first"),
+        ("?/1", ""),
+        ("a*", "third"),
+    ] {
+        assert_eq!(work(&sandbox, &format!("--range {range}")), kept, "{range}");
+    }
+    sandbox.gpu_prof("stats t.sqlite --range step/2-5").go().exits(0).says("numbered from 0 to 1");
+}
+
+#[test]
 fn a_range_keeps_what_any_thread_launched_in_it() {
     let sandbox = steps();
     assert_eq!(work(&sandbox, "--range step"), "first copy second");

@@ -289,11 +289,13 @@ proptest! {
                 let causes = device["idle"].as_array().unwrap();
                 prop_assert_eq!([compute + communication + copies, sum(causes, "ns")], [busy, idle], "{} {}", filter, device);
                 prop_assert!(busy + idle == span && startup + sum(causes, "steady_ns") <= span, "{} {}", filter, device);
+                let stages = ["startup", "steady", "slow_steps", "after_steps"].map(|key| number(device, &format!("{key}_ns")));
+                prop_assert!(stages.iter().sum::<Nanos>() == span && stages.iter().all(|&own| own >= 0), "{} {}", filter, device);
                 prop_assert!(!filter.is_empty() || busy == covered(job.events[at].gpu_work().map(|own| (0, own.span))));
                 for cause in causes {
                     prop_assert!(sum(cause["ranges"].as_array().unwrap(), "ns").max(number(cause, "steady_ns")) <= number(cause, "ns"));
                 }
-                for finding in all["findings"].as_array().unwrap().iter().filter(|own| own["device"] == device["name"]) {
+                for finding in all["findings"].as_array().unwrap().iter().filter(|own| own["device"] == device["name"] && own["kind"] != "startup") {
                     prop_assert!(number(finding, "at_stake_ns") <= span - startup, "{} {}", filter, finding);
                 }
             }
@@ -315,8 +317,10 @@ proptest! {
             };
             (0..own.ranges.len()).filter(|&at| !is_inner(at)).count() as Nanos
         };
-        prop_assert_eq!(sum(of_kind("range"), "new_count"), job.total(outermost));
-        prop_assert_eq!(sum(of_kind("kernel").chain(of_kind("copy")), "new_count"), job.total(|own| own.gpu_work().count() as Nanos));
+        let counts = [sum(of_kind("range"), "new_count"), sum(of_kind("kernel").chain(of_kind("copy")), "new_count")];
+        let all = [job.total(outermost), job.total(|own| own.gpu_work().count() as Nanos)];
+        // Where there are steps, start-up is left out.
+        prop_assert!(counts == all || job.json("explain")["steps"][0].is_object() && counts[0] <= all[0] && counts[1] <= all[1]);
         prop_assert!(sum(of_kind("operator"), "new_count") <= job.total(|own| own.calls.len() as Nanos));
     }
 }

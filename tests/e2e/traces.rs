@@ -22,6 +22,14 @@ pub fn recorded(name: &str) -> PathBuf {
     checkout().join(format!("tests/faults/{name}.gpuprof"))
 }
 
+/// The findings that name a fault, and not only what takes the time.
+pub fn faults(explanation: &Value) -> Value {
+    let is_fault = |own: &&Value| {
+        !["dominant_kernel", "copy_bound", "communication_bound"].contains(&own["kind"].as_str().unwrap())
+    };
+    explanation["findings"].as_array().unwrap().iter().filter(is_fault).cloned().collect()
+}
+
 pub fn gzipped(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
     encoder.write_all(bytes).unwrap();

@@ -4,7 +4,7 @@ import cupy
 from cupy.cuda import nvtx
 from loop import IS_FIXED, steps
 
-grid = cupy.zeros((2048, 2048), "float32")
+grid = cupy.zeros((5120, 5120), "float32")
 grid[0] = 1
 for sweep in steps(range(300), nvtx.RangePush, nvtx.RangePop):
     inner = 0.25 * (grid[:-2, 1:-1] + grid[2:, 1:-1] + grid[1:-1, :-2] + grid[1:-1, 2:])

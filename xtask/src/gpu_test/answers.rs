@@ -40,7 +40,10 @@ fn planted(rig: &Rig, fault: &str, kind: &str) -> Result<String> {
     let (first, estimated) = findings(rig, &faulty)?.into_iter().next().context("nothing was found")?;
     same("the first finding", &*first, kind)?;
     faulty.says("Top finding: ")?;
-    same("the findings once it is fixed", findings(rig, &fixed)?, [] as [(String, f64); 0])?;
+    let mut left = findings(rig, &fixed)?;
+    // These say what takes the time, and are no faults.
+    left.retain(|(kind, _)| !["dominant_kernel", "copy_bound"].contains(&&**kind));
+    same("the faults once it is fixed", left, [] as [(String, f64); 0])?;
     let seen = format!("{estimated:.2} ms estimated, {saved:.2} ms saved, ratio {:.2}", estimated / saved);
     ensure!((0.5..=2.0).contains(&(estimated / saved)), "{seen}");
     Ok(seen)

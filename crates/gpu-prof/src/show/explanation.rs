@@ -15,7 +15,7 @@ const MOST_ROOFLINES: usize = 20;
 /// With more devices, each has a row and not a block.
 const MOST_BLOCKS: usize = 2;
 /// With that many devices, only so many findings are told in full.
-const MOST_IN_FULL: usize = 3;
+const MOST_IN_FULL: usize = 2;
 
 /// The findings come last, where they stay on the screen, unless the devices are many or the run has crashed.
 pub fn lines(explanation: &Explanation, columns: usize) -> Vec<String> {
@@ -38,10 +38,7 @@ pub fn lines(explanation: &Explanation, columns: usize) -> Vec<String> {
         found.push(vec!["The savings can overlap, so they do not add up.".to_owned()]);
     }
     if findings.is_empty() && !devices.is_empty() {
-        found.push(text::wrap(
-            "No findings: no known fault costs 5% of the steady state, and no one kernel takes half of it.",
-            columns,
-        ));
+        found.push(text::wrap(no_findings(explanation), columns));
     }
     let has_crashed = findings.first().is_some_and(|own| own.at_stake_ns == 0);
     let crash = Vec::from_iter(found.drain(..usize::from(has_crashed)));
@@ -50,6 +47,18 @@ pub fn lines(explanation: &Explanation, columns: usize) -> Vec<String> {
     let notes = explanation.notes.iter().map(|note| text::wrap(note, columns));
     let blocks = crash.into_iter().chain([of_steps]).chain(first).chain(second).chain(notes);
     Vec::from_iter(blocks.filter(|block| !block.is_empty())).join(&String::new())
+}
+
+fn no_findings(Explanation { steps, devices, .. }: &Explanation) -> &'static str {
+    let is_busy =
+        |own: &DeviceTime| own.classes.iter().map(|class| class.ns as f64).sum::<f64>() > 0.8 * own.steady_ns as f64;
+    if devices.iter().all(|own| own.steady_ns == 0 && own.slow_steps_ns == 0) && !steps.is_empty() {
+        "No findings: all of this is start-up, which they leave out."
+    } else if devices.iter().all(is_busy) {
+        "No findings: the GPU is kept busy, and no one kernel takes half of the time. `gpu-prof stats -r kernels` lists them."
+    } else {
+        "No findings: no known fault costs 5% of the steady state."
+    }
 }
 
 fn finding(number: usize, finding: &Finding, names_device: bool, in_full: bool, columns: usize) -> Vec<String> {

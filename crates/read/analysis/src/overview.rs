@@ -46,13 +46,15 @@ impl<'a> Overview<'a> {
             ("API calls (CPU time)", &self.calls),
             ("Ranges (CPU time, nested ones too)", &self.ranges),
         ];
-        let mut rows = [3, 1, 1];
+        let mut rows = [3, 0, 0];
         rows = std::array::from_fn(|section| sections[section].1.len().min(rows[section]));
         let used = |rows: &[usize; 3]| rows.iter().filter(|&&count| count > 0).map(|count| count + 2).sum::<usize>();
         // GPU work gets two rows for each that the others get.
-        for section in [0, 2, 1, 0].into_iter().cycle().take(4 * lines) {
-            if used(&rows) < lines && rows[section] < sections[section].1.len() {
-                rows[section] += 1;
+        for section in [2, 1, 0, 0].into_iter().cycle().take(4 * lines) {
+            let mut more = rows;
+            more[section] += 1;
+            if used(&more) <= lines && more[section] <= sections[section].1.len() {
+                rows = more;
             }
         }
         sections

@@ -68,7 +68,7 @@ impl Trace {
     }
 
     /// With no filter but that on ranks.
-    pub fn of_whole_processes(&self) -> io::Result<Trace> {
+    pub(crate) fn of_whole_processes(&self) -> io::Result<Trace> {
         let of_ranks = Filter { ranks: self.selection.filter().ranks.clone(), ..Filter::default() };
         Ok(Trace { selection: of_ranks.select(self.source(), &Steps::default())?.into(), ..self.clone() })
     }

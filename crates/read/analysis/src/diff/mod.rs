@@ -71,9 +71,8 @@ impl Diff {
             (None, None) => chief_loop(&base.profile, &new.profile).unwrap_or((None, by_launches)),
         };
 
-        // What belongs to start-up keeps its count, and what belongs to the loop scales. Anything between is as expected.
-        let is_all_loop = by_steps.is_some() && base.lacks_startup && new.steps.iter().all(RunSteps::has_one_kind);
-        let fixed = if is_all_loop { scale } else { sides[1].len() as f64 / sides[0].len() as f64 };
+        // What is done once keeps its count, and what belongs to the loop scales. Anything between is as expected.
+        let fixed = sides[1].len() as f64 / sides[0].len() as f64;
         let has_like_counts =
             filter.from.or(filter.to).is_none() && (base.lacks_startup || base.steps.is_empty() || !filter.is_set());
         let expected = if has_like_counts { [fixed.min(scale), fixed.max(scale)] } else { [0.0, f32::MAX.into()] };
@@ -124,6 +123,8 @@ impl Diff {
         let least = move |kind| match kind {
             ChangeKind::Range => share * self.whole_gpu_ns.max(self.whole_loop_ns),
             ChangeKind::Step => LEAST_SHARE_TO_FAIL * self.whole_loop_ns,
+            // Short copies differ widely between runs.
+            ChangeKind::Copy => 10.0 * LEAST_SHARE_TO_FAIL * self.whole_gpu_ns,
             _ => LEAST_SHARE_TO_FAIL * self.whole_gpu_ns,
         };
         let slower = self.rows.iter().filter(move |own| own.verdict == Verdict::Slower && own.change > Some(share));

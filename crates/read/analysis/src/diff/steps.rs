@@ -60,7 +60,7 @@ impl RunSteps {
         all.fold([0.0; 2], |[whole, busy], step| [whole + step.span.duration() as f64, busy + step.gpu_time as f64])
     }
 
-    pub fn has_one_kind(&self) -> bool {
+    fn has_one_kind(&self) -> bool {
         self.kinds.len() == 1
     }
 }

@@ -77,10 +77,15 @@ impl<'a> DeviceSweep<'a> {
         let (scope, (idle, steady, slow, lengths, typical_steps, slow_steps, busy)) =
             (Scope::of(inventory, gpu), Default::default());
         let (left_out, previous, before, unseen, late_startup, pieces, ranges) = Default::default();
+        let found = inventory.loop_of(gpu);
+        // What follows the last step is explained when nothing else is asked for.
+        let has_steps = found
+            .is_some_and(|(process, own)| own.steps.iter().any(|step| inventory.selection.has_step(process, step)));
+        let after = if has_steps { Stage::After } else { Stage::Steady };
         DeviceSweep {
             inventory,
             gpu,
-            stages: Stages::new(inventory.loop_of(gpu).map(|own| own.1), startup),
+            stages: Stages::new(found.map(|own| own.1), startup, after),
             busy_until: scope.span.start,
             cut_until: scope.span.start,
             accounts: Accounts { scope, idle, steady, slow, lengths, typical_steps, slow_steps, busy },
@@ -291,6 +296,7 @@ impl<'a> DeviceSweep<'a> {
                 }
                 (Cause::Queued, _) | (_, None) => {
                     stages.add(Use::Waiting, time);
+                    *if piece.cause == Cause::Queued { &mut tally.queued } else { &mut tally.untraced } += time;
                     let next = wait.next.filter(|_| piece.cause == Cause::Queued);
                     next.map_or(0, |next| tally.blame_turn(time, inventory.subject(next)))
                 }

@@ -171,7 +171,7 @@ impl fmt::Display for Gap {
         write!(out, "{} at {}", units::duration(self.ns as f64), units::duration(self.start_ns as f64))?;
         self.step.map_or(Ok(()), |step| write!(out, ", step {step}"))?;
         let within = self.operator.as_ref().or(self.range.as_ref());
-        within.map_or(Ok(()), |name| write!(out, ", in \"{}\"", text::fit(name, 28)))?;
+        within.map_or(Ok(()), |name| write!(out, ", in \"{}\"", text::fit(name, 32)))?;
         self.next.as_ref().map_or(Ok(()), |name| write!(out, ", before {}", symbol::shorten(name, 34)))
     }
 }
@@ -200,6 +200,7 @@ pub enum FindingKind {
     CommunicationBound,
     Idle,
     Startup,
+    AfterSteps,
     GpuFault,
     Crash,
 }
@@ -208,7 +209,10 @@ impl FindingKind {
     /// Otherwise `at_stake_ns` is the time that something takes, of which nothing says how much can be saved.
     pub fn has_a_saving(self) -> bool {
         use FindingKind::*;
-        !matches!(self, DominantKernel | CopyBound | CommunicationBound | Idle | Startup | GpuFault | Crash)
+        !matches!(
+            self,
+            DominantKernel | CopyBound | CommunicationBound | Idle | Startup | AfterSteps | GpuFault | Crash
+        )
     }
 }
 

@@ -88,7 +88,8 @@ pub fn of(
         explanation.rooflines.extend(rooflines.into_iter().map(|placed| placed.roofline));
     }
     explanation.steps = step_times::of(&steps, trace.selection());
-    explanation.findings = findings::crash(trace.run(), health).into_iter().chain(findings::ranked(found)).collect();
+    explanation.findings =
+        findings::bad_ending(trace.run(), health).into_iter().chain(findings::ranked(found)).collect();
     explanation.notes = notes(inventory, &explanation, collectives.as_deref(), lacks_a_roof);
     explanation.name_operators(trace.run(), operators);
     Ok((explanation, details))
@@ -108,7 +109,7 @@ fn notes(
         (inventory.gpus.is_empty(), "There is no GPU work to explain."),
         (
             working().next().is_some() && inventory.steps.iter().next().is_none(),
-            "No steps were found: nothing repeats, and no range is named like a step.",
+            "No steps were found: nothing repeats as a loop does, and no range is named like a step.",
         ),
         (
             working().any(|gpu| !gpu.has_calls),

@@ -59,6 +59,6 @@ fn counted(
             (launches(&is_subject), "its launches")
         }
         HostBound | LateRank | DataLoading | Compilation | SlowSteps | CommunicationBound | Idle | Startup
-        | GpuFault | Crash => (Vec::new(), ""),
+        | AfterSteps | GpuFault | Crash => (Vec::new(), ""),
     }
 }

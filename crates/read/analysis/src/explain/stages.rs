@@ -66,6 +66,7 @@ pub struct Stages<'a> {
     found: Option<&'a Loop>,
     /// It has no time where there are steps.
     pub startup: Startup,
+    after: Stage,
     /// Where the last moment that was asked about lies, and the index of its uses.
     current: (Span, Stage, usize),
     /// Of the typical steps of each kind, of time that is not asked about again, and then of each slow step.
@@ -75,11 +76,12 @@ pub struct Stages<'a> {
 }
 
 impl<'a> Stages<'a> {
-    pub fn new(found: Option<&'a Loop>, startup: Startup) -> Self {
+    /// `after` is the stage of what follows the last step.
+    pub fn new(found: Option<&'a Loop>, startup: Startup, after: Stage) -> Self {
         let steps = found.iter().flat_map(|own| &own.steps).enumerate();
         let slow = Vec::from_iter(steps.filter(|(_, step)| step.phase.is_slow()).map(|(index, _)| index));
         let uses = vec![Uses::default(); found.map_or(0, |own| own.kinds.len()) + 1 + slow.len()];
-        Stages { found, startup, current: (Span::default(), Stage::Startup, 0), uses, slow }
+        Stages { found, startup, after, current: (Span::default(), Stage::Startup, 0), uses, slow }
     }
 
     /// With the time until which that holds.
@@ -101,7 +103,7 @@ impl<'a> Stages<'a> {
         };
         let (index, rest) = (steps.partition_point(|step| step.span.end <= time), kinds.len());
         match steps.get(index) {
-            None => (Span::new(found.span().end, Nanos::MAX), Stage::After, rest),
+            None => (Span::new(found.span().end, Nanos::MAX), self.after, rest),
             Some(step) if time < step.span.start => (Span::new(Nanos::MIN, step.span.start), Stage::Startup, rest),
             Some(step) => match step.phase {
                 Phase::Startup => (step.span, Stage::Startup, rest),

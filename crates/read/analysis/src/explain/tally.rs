@@ -54,6 +54,9 @@ pub struct Runs {
 pub struct Tally {
     /// Without the intervals that were not recorded.
     pub time: Nanos,
+    /// Idle while its work was launched already, and while the trace does not tell.
+    pub queued: Nanos,
+    pub untraced: Nanos,
     /// The longest single wait for a launch.
     pub slowest_launch: Nanos,
     /// By subject.

@@ -133,13 +133,12 @@ impl Selection {
         self.filter.is_set() || self.instances.is_some()
     }
 
-    /// Leaves out all but the steps after start-up, in the processes that have steps.
+    /// Leaves start-up out, in the processes that have steps.
     pub(crate) fn leave_out_startup(&mut self, source: &dyn TraceSource, steps: &Steps) -> io::Result<()> {
         let mut all = chosen_steps::instances(source, steps, |step| step.phase != Phase::Startup)?;
         for (index, own) in all.iter_mut().enumerate() {
-            if steps.of(ProcessId(index)).is_none() {
-                *own = Instances::new(vec![Span::new(Nanos::MIN, Nanos::MAX)], usize::MAX);
-            }
+            let rest = steps.of(ProcessId(index)).and(own.spans().last()).map_or(Nanos::MIN, |last| last.end);
+            *own = Instances::new([own.spans(), &[Span::new(rest, Nanos::MAX)]].concat(), usize::MAX);
             self.instances.iter().for_each(|chosen| *own = chosen[index].within(own));
         }
         self.instances = Some(instances::with_calls(source, all)?);

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::io;
 
-use gpu_prof_core::{Kinds, NO_CORRELATION, Names, Nanos, ProcessId, Span};
+use gpu_prof_core::{Kinds, NO_CORRELATION, Nanos, ProcessId, Span};
 
-use super::repetition::{self, Marker};
+use super::loops::markers;
+use super::repetition::{DOWNLOAD, Marker};
 use super::tally::{Capped, Counter, Tallied, Tally, Token, empty_tally};
 use crate::records::{Work, WorkQuery};
 use crate::step::FoundBy;
@@ -13,20 +14,29 @@ use crate::trace::Trace;
 
 /// How much work is looked at first, at least, and how much if that shows no loop that lasts.
 const SAMPLES: [u64; 2] = [1 << 17, 1 << 21];
-const MOST_LOOPS: usize = 3;
+/// Fewer launches after the last step are not worth another scan.
+const LEAST_TAIL: usize = 100;
 /// Of the work that is held back until it is known whether a step begins with it.
 const MOST_HELD: usize = 1 << 16;
-/// The layers of a single pass repeat too, but are over in less than this, and than this share of the whole.
-const SHORTEST_LOOP: (Nanos, f64) = (50_000_000, 0.02);
 
 pub fn by_repetition(trace: &Trace, process: ProcessId, most: usize) -> io::Result<Option<Tallied>> {
-    let (all, mut found) = (trace.count_in(process, Kinds::GPU_WORK), None);
+    let (all, names, mut found) = (trace.count_in(process, Kinds::GPU_WORK), &trace.run().names, None);
+    let cut = |markers: &[Marker], device| {
+        let mut cutter = Cutter::new(markers.to_vec(), device, most);
+        trace.work_by_start(&[process], WorkQuery::default(), Nanos::MAX, |work| cutter.add(work)).map(|()| cutter)
+    };
     for size in [(all / 16).clamp(SAMPLES[0], SAMPLES[1]), SAMPLES[1]] {
-        let (device, tokens) = sample(trace, process, size)?;
-        let markers = markers(&trace.run().names, &tokens);
-        if !markers.is_empty() {
-            let mut cutter = Cutter::new(markers, device, most);
-            trace.work_by_start(&[process], WorkQuery::default(), Nanos::MAX, |work| cutter.add(work))?;
+        let (device, tokens) = sample(trace, process, 0, size)?;
+        let mut chosen = markers(names, &tokens);
+        if !chosen.is_empty() {
+            let mut cutter = cut(&chosen, device)?;
+            // Another loop may follow, of which the sample had nothing.
+            let after = cutter.last_cut.map_or(0, |(at, period)| at + period);
+            if after > tokens.len() && cutter.launches.1 > after + LEAST_TAIL {
+                let later = markers(names, &sample(trace, process, after, all)?.1);
+                chosen.extend(later.iter().map(|own| Marker { first: own.first + after, ..*own }));
+                cutter = if later.is_empty() { cutter } else { cut(&chosen, device)? };
+            }
             found = cutter.finish();
         }
         let in_steps = found.iter().flat_map(|own| &own.all).map(|own| own.step.operations).sum::<u64>();
@@ -47,47 +57,25 @@ impl Launches {
     }
 }
 
-/// The device that has most of the first `size` pieces of work, and its launches among those.
-fn sample(trace: &Trace, process: ProcessId, size: u64) -> io::Result<(u32, Vec<Token>)> {
+/// The device that has most of the first `size` pieces of work, and its launches among those but the first `skip`.
+fn sample(trace: &Trace, process: ProcessId, skip: usize, size: u64) -> io::Result<(u32, Vec<Token>)> {
     let chunks = trace.chunks_of(process).filter(|(_, chunk)| chunk.is_of(Kinds::GPU_WORK));
     let (mut chunks, mut events) = (Vec::from_iter(chunks.map(|(_, chunk)| (chunk.span.start, chunk.events))), 0);
     chunks.sort_unstable();
     let beyond = chunks.into_iter().find(|&(_, count)| (events >= size, events += count).0);
     let (until, mut room) = (beyond.map_or(Nanos::MAX, |(start, _)| start), SAMPLES[1]);
-    let mut devices = BTreeMap::<u32, (Launches, Vec<Token>)>::new();
+    let mut devices = BTreeMap::<u32, (Launches, usize, Vec<Token>)>::new();
     trace.work_by_start(&[process], WorkQuery::default(), until, |work| {
-        let (launches, tokens) = devices.entry(work.device).or_insert_with(|| (Launches(NO_CORRELATION), Vec::new()));
+        let (launches, count, tokens) =
+            devices.entry(work.device).or_insert_with(|| (Launches(NO_CORRELATION), 0, Vec::new()));
         if work.span.start < until && room > 0 && launches.begins(work) {
-            tokens.push(Token::of(work));
-            room -= 1;
+            *count += 1;
+            tokens.extend((*count > skip).then(|| Token::of(work)));
+            room -= u64::from(*count > skip);
         }
     })?;
-    let busiest = devices.into_iter().rev().max_by_key(|(_, (_, tokens))| tokens.len());
-    Ok(busiest.map(|(device, (_, tokens))| (device, tokens)).unwrap_or_default())
-}
-
-/// That of the chief loop, and those of any that run before or after it, as generation does after training.
-fn markers(names: &Names, tokens: &[Token]) -> Vec<Marker> {
-    let mut all = Vec::<Marker>::new();
-    while all.len() < MOST_LOOPS {
-        let is_free = |at: usize| !all.iter().any(|own| (own.first - own.lead..own.last + own.period).contains(&at));
-        let is_worth_it = 10 * (0..tokens.len()).filter(|&at| is_free(at)).count() >= tokens.len().min(100);
-        let Some(next) = is_worth_it.then(|| repetition::marker(names, tokens, is_free)).flatten() else { break };
-        // Loading weights and tuning repeat too, but only a few launches.
-        let is_like = |own: &Marker| {
-            let is_in_it = tokens[own.last..].iter().take(own.period).any(|&token| token == next.token);
-            3 * next.support >= own.support && !is_in_it
-        };
-        if !all.iter().all(is_like) {
-            break;
-        }
-        // As often one way as the other, and never again: those are the layers of one pass forward and back.
-        if all.first().is_some_and(|own| own.count == next.count && own.support.min(next.support) > 2) {
-            return Vec::new();
-        }
-        all.push(next);
-    }
-    all
+    let busiest = devices.into_iter().rev().max_by_key(|&(_, (_, count, _))| count);
+    Ok(busiest.map(|(device, (.., tokens))| (device, tokens)).unwrap_or_default())
 }
 
 #[derive(Clone, Copy)]
@@ -111,8 +99,10 @@ struct Cutter {
     /// That of the step under way.
     last_cut: Option<(usize, usize)>,
     open: Tally,
-    /// The same after one period. If it is the last step, the rest is what the program does after its loop.
-    after_a_period: Option<Tally>,
+    /// What has come after one period of it. After the last step, that is what the program does after its loop.
+    surplus: Tally,
+    /// Its period has ended with a copy to the host, and so with its result.
+    has_result: bool,
     steps: Capped,
     counter: Counter,
     first_correlation: u64,
@@ -132,7 +122,8 @@ impl Cutter {
             cuts: VecDeque::new(),
             last_cut: None,
             open: empty_tally(Nanos::MIN),
-            after_a_period: None,
+            surplus: empty_tally(Nanos::MIN),
+            has_result: false,
             steps: Capped::new(most),
             counter: Counter::new(),
             first_correlation: 0,
@@ -173,35 +164,47 @@ impl Cutter {
             self.cuts.pop_front();
             // So few launches are no step: the marker has had another use.
             if self.last_cut.is_none_or(|(at, period)| 10 * cut.0.saturating_sub(at) >= period) {
-                self.whole.merge(&self.open);
-                match self.last_cut.replace(cut) {
-                    Some(_) => self.steps.push(&self.open),
-                    None => {
-                        self.first_correlation = if work.correlation == NO_CORRELATION { 0 } else { work.correlation }
-                    }
-                }
-                (self.open, self.after_a_period) = (empty_tally(work.span.start), None);
+                self.begin_step(cut, work);
             }
         }
-        if self.after_a_period.is_none() && self.last_cut.is_some_and(|(at, period)| work.launches >= at + period) {
-            self.after_a_period = Some(self.open);
+        if self.last_cut.is_some_and(|(at, period)| work.launches >= at + period) {
+            return self.counter.add(&mut self.surplus, work.span, work.token, work.correlation);
         }
+        self.has_result = work.token == DOWNLOAD;
         self.counter.add(&mut self.open, work.span, work.token, work.correlation);
+    }
+
+    fn begin_step(&mut self, cut: (usize, usize), first: Held) {
+        let (mut next, surplus) =
+            (empty_tally(first.span.start), std::mem::replace(&mut self.surplus, empty_tally(Nanos::MIN)));
+        // A long interlude after a finished step delays the next, as a pause there does.
+        let is_interlude = self.has_result && surplus.step.operations > self.open.step.operations;
+        if is_interlude { &mut next } else { &mut self.open }.merge(&surplus.uncounted());
+        self.whole.merge(&self.open);
+        match self.last_cut.replace(cut) {
+            Some(_) => self.steps.push(&self.open),
+            None => self.first_correlation = if first.correlation == NO_CORRELATION { 0 } else { first.correlation },
+        }
+        self.open = next;
     }
 
     fn finish(mut self) -> Option<Tallied> {
         std::mem::take(&mut self.held).into_iter().for_each(|work| self.count(work));
         self.whole.merge(&self.open);
+        self.whole.merge(&self.surplus);
         if self.last_cut.is_some_and(|(at, period)| 10 * (self.launches.1 + 1).saturating_sub(at) >= period) {
-            self.steps.push(&self.after_a_period.unwrap_or(self.open));
+            self.steps.push(&self.open);
         }
         let (all, whole, marker) = (self.steps.all, self.whole.step, self.markers[0]);
         let (first, last) = (all.first()?.step.span, all.last()?.step.span);
-        let (gpu_time, warm) = (all.iter().map(|own| own.step.gpu_time).sum::<Nanos>(), last.end - first.end);
-        let is_brief = warm < SHORTEST_LOOP.0 && (warm as f64) < SHORTEST_LOOP.1 * whole.span.duration() as f64;
+        let mut sum = empty_tally(0);
+        all.iter().for_each(|own| sum.merge(own));
         // Any program repeats a copy or a kernel somewhere, so such a loop has to be most of it.
-        let is_minor = self.markers.iter().all(|own| own.support <= 2)
-            && gpu_time < whole.gpu_time / 2
+        let is_slight =
+            marker.period == 1 || marker.period == 2 && (marker.content.stands_alone || sum.step.count < 100);
+        let is_minor = is_slight
+            && sum.step.operations <= 4 * sum.step.count
+            && sum.step.gpu_time < whole.gpu_time / 2
             && last.end - first.start < whole.span.duration() / 2;
         let loads_only =
             marker.token.kernel().is_none() && marker.period == 1 && self.counter.kernels.iter().any(|own| own.0 > 0);
@@ -213,6 +216,6 @@ impl Cutter {
             found_by,
             first_correlation: self.first_correlation,
         };
-        (!(is_brief && gpu_time < whole.gpu_time / 10 * 9) && !is_minor && !loads_only).then_some(tallied)
+        (!is_minor && !loads_only).then_some(tallied)
     }
 }

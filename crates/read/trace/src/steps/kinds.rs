@@ -10,19 +10,30 @@ use super::tally::{BITS, Tallied, Tally};
 use crate::step::{Loop, Step, StepKind};
 
 const MOST_KINDS: usize = 4;
+/// Of the GPU time that a step of the commonest kind has.
+const LEAST_WORK: f64 = 0.03;
 /// The shares of the usual kernels, and of their time, that a step of the same kind may lack.
 const MAY_LACK: [f64; 2] = [0.25, 0.4];
 
 pub fn assign(names: &Names, mut tallied: Tallied) -> Loop {
     let is_labelled = tallied.all.iter().any(|own| own.label != tallied.all[0].label)
         || tallied.labels.get(tallied.all[0].label).is_some_and(|own| ["prefill", "decode", "mixed"].contains(&&**own));
-    let labels = if is_labelled { std::mem::take(&mut tallied.labels) } else { by_kernels(names, &mut tallied) };
-    let Tallied { all, found_by, first_correlation, .. } = tallied;
+    let mut labels = if is_labelled { std::mem::take(&mut tallied.labels) } else { by_kernels(names, &mut tallied) };
+    let Tallied { mut all, found_by, first_correlation, .. } = tallied;
+    if found_by.range().is_none() {
+        merge_slight_kinds(&mut all, labels.len());
+    }
 
     let mut order =
         Vec::from_iter((0..labels.len()).map(|label| (label, all.iter().filter(|own| own.label == label).count())));
     order.retain(|&(_, count)| count > 0);
     order.sort_by_key(|&(_, count)| Reverse(count));
+    // A letter tells a kind only from others.
+    if let [(only, _)] = order[..]
+        && labels[only].len() == 1
+    {
+        "step".clone_into(&mut labels[only]);
+    }
     let kinds =
         order.iter().map(|&(label, _)| StepKind { name: labels[label].clone(), ..StepKind::default() }).collect();
     let (mut number, mut end, mut last_correlation) = (0, all[0].step.span.start, 0);
@@ -33,6 +44,19 @@ pub fn assign(names: &Names, mut tallied: Tallied) -> Loop {
         Step { kind: order.iter().position(|own| own.0 == label).unwrap_or(0), last_correlation, ..step }
     };
     Loop { steps: all.into_iter().map(follow).collect(), kinds, found_by, first_correlation }
+}
+
+/// What logs a result may launch the kernel that marks a step, but does next to no work.
+fn merge_slight_kinds(all: &mut Vec<Tally>, kinds: usize) {
+    let mut sums = vec![(0.0, 0.0_f64); kinds];
+    all.iter()
+        .for_each(|own| sums[own.label] = (sums[own.label].0 + own.step.gpu_time as f64, sums[own.label].1 + 1.0));
+    let chief = sums.iter().copied().max_by(|one, other| one.1.total_cmp(&other.1)).unwrap_or_default();
+    let is_slight = |own: &Tally| sums[own.label].0 / sums[own.label].1 < LEAST_WORK * chief.0 / chief.1;
+    all.dedup_by(|later, own| is_slight(later).then(|| own.merge(&Tally::uncounted(later))).is_some());
+    if all.len() > 1 && is_slight(&all[0]) {
+        all.remove(0);
+    }
 }
 
 /// Sets the labels of the steps, and returns their names.

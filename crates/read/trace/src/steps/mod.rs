@@ -3,6 +3,7 @@
 
 mod cutting;
 mod kinds;
+mod loops;
 mod named;
 mod phases;
 mod repetition;
@@ -32,7 +33,8 @@ impl Trace {
 
     /// `range` is the one that is a step, if the user has named it.
     pub fn steps_by(&self, range: Option<&str>) -> io::Result<Steps> {
-        let (trace, _) = &self.of_whole_processes()?.undistorted()?;
+        let trace = &self.of_whole_processes()?;
+        let (undistorted, _) = &trace.undistorted()?;
         let working = trace.processes().into_iter().filter(|&own| trace.count_in(own, Kinds::GPU_WORK) > 0);
         let (processes, names) = (Vec::from_iter(working.map(|own| [own])), StepNames::new(trace.run(), range));
         let most = MOST_STEPS[0].min(MOST_STEPS[1] / processes.len().max(1)).max(64);
@@ -42,7 +44,7 @@ impl Trace {
                 None => cutting::by_repetition(trace, process, most)?,
                 some => some,
             };
-            Ok(tallied.map(|own| judged(trace, process, own)))
+            Ok(tallied.map(|own| judged(undistorted, process, own)))
         };
         let mut loops = Vec::from_iter(trace.run().processes.iter().map(|_| None));
         trace.each_group("Finding the steps", &processes, find, |[process], own| {

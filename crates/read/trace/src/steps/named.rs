@@ -197,6 +197,7 @@ impl Named {
         let ends = Vec::from_iter([range_start - 1].into_iter().chain(self.all.iter().map(|own| own.step.span.end)));
         let limits = correlations_by(trace, process, &ends)?;
         let (mut counter, mut outside, mut at) = (Counter::new(), [empty_tally(range_start); 2], 0);
+        let mut first_work = Nanos::MAX;
         trace.work_by_start(&[process], WorkQuery::default(), Nanos::MAX, |work| {
             if work.correlation == NO_CORRELATION {
                 at = ends.partition_point(|&end| end < work.span.start);
@@ -205,6 +206,7 @@ impl Named {
             {
                 at = limits.partition_point(|&own| own <= work.correlation);
             }
+            first_work = if at == 1 { first_work.min(work.span.start) } else { first_work };
             let tally = if at == 0 { &mut outside[0] } else { self.all.get_mut(at - 1).unwrap_or(&mut outside[1]) };
             counter.add(tally, work.span, Token::of(work), work.correlation);
         })?;
@@ -213,10 +215,13 @@ impl Named {
             .zip(&limits[1..])
             .for_each(|(own, limit)| own.step.last_correlation = limit.saturating_sub(1));
         // Until earlier work has ended, the first step only waits in the queue.
+        // So does one that has launched all its work before any begins, though what it waits for is not in the trace.
         let first = &mut self.all[0].step.span;
-        first.start = outside[0].step.span.end.min(first.end);
+        let queued_until = Some(first_work).filter(|start| (ends[1]..Nanos::MAX).contains(start));
+        first.start = queued_until.unwrap_or(outside[0].step.span.end).min(first.end);
         // One that launches nothing, as when a DataLoader finds its end, is time before the next.
-        self.all.retain(|own| own.step.operations > 0);
+        let is_measured = trace.count_in(process, Kinds::MEASUREMENTS) > 0;
+        self.all.retain(|own| own.step.operations > 0 || is_measured);
         let Named { all, labels, name } = self;
         let found_by = FoundBy::Range(name, range_start);
         Ok((!all.is_empty()).then(|| Tallied { all, counter, labels, found_by, first_correlation: limits[0] }))

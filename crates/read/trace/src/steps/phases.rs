@@ -8,7 +8,7 @@ use crate::step::{Drift, Loop, Phase, Step};
 const SLOW: (f64, f64, f64) = (1.5, 5.0, 50e3);
 /// Steps drift once they end up this much slower. A busy host alone moves them by 15% within a run.
 const DRIFT: f64 = 1.25;
-const LEAST_STEPS_FOR_DRIFT: usize = 15;
+const FEW_STEPS: usize = 15;
 /// Graphs are captured and buckets rebuilt in the first few steps, even after one that was fast.
 const WARM_UP_STEPS: usize = 3;
 
@@ -24,7 +24,7 @@ pub fn assign(Loop { steps, kinds, .. }: &mut Loop) {
         // A rare kind may be nothing but pauses, as when each new shape is compiled.
         let most =
             chief.map(|(time, chief_operations)| gpu_time + 3.0 * time * (operations / chief_operations).max(1.0));
-        if let Some(most) = most.filter(|&most| usual.time > 3.0 * most) {
+        if let Some(most) = most.filter(|&most| times.len() < FEW_STEPS && usual.time > 3.0 * most) {
             usual = Usual { time: most / 3.0, deviation: 0.0 };
         }
 
@@ -84,7 +84,7 @@ fn median(values: impl Iterator<Item = f64>) -> f64 {
 
 /// The index from which the times stay higher, what they end at, and whether they get there by degrees.
 fn drift(times: &[f64]) -> Option<(usize, f64, bool)> {
-    let width = Some((times.len() / 10).max(5)).filter(|_| times.len() >= LEAST_STEPS_FOR_DRIFT)?;
+    let width = Some((times.len() / 10).max(5)).filter(|_| times.len() >= FEW_STEPS)?;
     let level = |from: usize| median(times[from.min(times.len() - width)..][..width].iter().copied());
     let (early, late) = (level(0), level(times.len()));
     let scatter = median(times.windows(2).map(|pair| (pair[1] - pair[0]).abs()));

@@ -16,11 +16,13 @@ const REGULAR: f64 = 2.5;
 const SAME_LEVEL: f64 = 1.15;
 const LEAST_COVERAGE: f64 = 0.05;
 /// No layer of a network has more launches.
-const LONGEST_LAYER: usize = 80;
+const LONGEST_LAYER: usize = 100;
 const MOST_LAYERS: usize = 200;
+/// So many launches before one of the tuner's own kernels are the tuner's too.
+const NEAR_TUNING: usize = 8;
 const LONGEST_LEAD: usize = 4096;
 const UPLOAD: Token = Token::of_copy(CopyKind::HostToDevice);
-const DOWNLOAD: Token = Token::of_copy(CopyKind::DeviceToHost);
+pub const DOWNLOAD: Token = Token::of_copy(CopyKind::DeviceToHost);
 
 /// What begins the steps of one loop.
 #[derive(Clone, Copy, Debug)]
@@ -38,6 +40,32 @@ pub struct Marker {
     pub count: usize,
     /// How many different launches come once in each step.
     pub support: usize,
+    pub content: Content,
+}
+
+/// What the launches of one period tell of it.
+#[derive(Clone, Copy, Debug)]
+pub struct Content {
+    /// It has input, output or an optimizer, which no layer of a network has.
+    pub stands_alone: bool,
+    /// It is short, and has a matrix product or attention.
+    pub may_be_a_layer: bool,
+    /// It also has as many of those as a transformer's, and no backward pass.
+    is_like_a_layer: bool,
+}
+
+impl Content {
+    fn of(names: &Names, period: &[Token]) -> Content {
+        let kernels = || period.iter().filter_map(|own| Some(names.get(own.kernel()?)));
+        let stands_alone = period.contains(&UPLOAD)
+            || period.contains(&DOWNLOAD)
+            || kernels().any(|name| name.contains("multi_tensor_apply"));
+        let count = |class| kernels().filter(|name| KernelClass::of(name) == class).count();
+        let (attention, products) = (count(KernelClass::Attention), count(KernelClass::MatrixProducts));
+        let may_be_a_layer = !stands_alone && period.len() <= LONGEST_LAYER && attention + products > 0;
+        let is_like_a_layer = may_be_a_layer && (attention > 0 || products >= 4) && !kernels().any(is_of_training);
+        Content { stands_alone, may_be_a_layer, is_like_a_layer }
+    }
 }
 
 struct Occurrences {
@@ -89,9 +117,16 @@ struct Level<'a> {
     weight: f64,
 }
 
-/// The commonest value, and how often it comes. Of two, the greater.
+impl Level<'_> {
+    fn one_period<'a>(&self, tokens: &'a [Token]) -> &'a [Token] {
+        let of_median_length = Vec::from_iter(self.usual.periods().filter(|own| own.len() == self.period));
+        &tokens[of_median_length[of_median_length.len() / 2].clone()]
+    }
+}
+
+/// The commonest value, and how often it comes. Of two, the lesser.
 fn mode(values: impl Iterator<Item = usize>) -> Option<(usize, usize)> {
-    counted(values).into_iter().max_by_key(|&(value, count)| (count, value))
+    counted(values).into_iter().max_by_key(|&(value, count)| (count, std::cmp::Reverse(value)))
 }
 
 fn counted(values: impl Iterator<Item = usize>) -> Vec<(usize, usize)> {
@@ -100,24 +135,47 @@ fn counted(values: impl Iterator<Item = usize>) -> Vec<(usize, usize)> {
     all.chunk_by(usize::eq).map(|same| (same[0], same.len())).collect()
 }
 
+/// For each launch, whether XLA made it while it timed the candidates for a kernel. Those repeat like any loop.
+fn tuning(names: &Names, tokens: &[Token]) -> Vec<bool> {
+    let (mut is_tuning, mut known) = (vec![false; tokens.len()], FxHashMap::default());
+    for (at, name) in tokens.iter().enumerate().filter_map(|(at, own)| Some((at, own.kernel()?))) {
+        if *known.entry(name).or_insert_with(|| names.get(name).contains("stream_executor")) {
+            is_tuning[at.saturating_sub(NEAR_TUNING)..tokens.len().min(at + NEAR_TUNING / 2)].fill(true);
+        }
+    }
+    is_tuning
+}
+
 /// Of the launches for which `is_free` holds.
 pub fn marker(names: &Names, tokens: &[Token], is_free: impl Fn(usize) -> bool) -> Option<Marker> {
+    let is_tuning = tuning(names, tokens);
+    let launches = is_tuning.iter().filter(|&&own| !own).count();
     [false, true].into_iter().find_map(|in_pairs| {
         let mut places = FxHashMap::<_, Vec<u32>>::default();
-        for (at, &token) in tokens.iter().enumerate().skip(in_pairs.into()).filter(|&(at, _)| is_free(at)) {
+        for (at, &token) in
+            tokens.iter().enumerate().skip(in_pairs.into()).filter(|&(at, _)| is_free(at) && !is_tuning[at])
+        {
             places.entry((in_pairs.then(|| tokens[at - 1]), token)).or_default().push(at as u32);
         }
         let repeated = places.into_iter().filter(|(_, at)| at.len() >= LEAST_REPEATS);
         let mut all = Vec::from_iter(repeated.map(|(key, at)| Occurrences::new(key, at)));
         all.sort_unstable_by_key(|own| (own.period, own.at[0]));
-        let step = levels(&all, tokens.len()).into_iter().reduce(|inner, outer| {
+        let step = levels(&all, launches).into_iter().reduce(|inner, outer| {
             if is_the_step(names, tokens, &inner, &outer) {
                 Level { weight: outer.weight.max(inner.weight), ..outer }
             } else {
                 inner
             }
         })?;
-        Some(opening(tokens, &all, &step))
+        // A marker has to mean a step wherever it comes, so one that the tuner never launches is better.
+        let mut tuned = FxHashMap::<Token, usize>::default();
+        tokens
+            .iter()
+            .zip(&is_tuning)
+            .filter(|own| *own.1)
+            .for_each(|(&token, _)| *tuned.entry(token).or_default() += 1);
+        let is_tuned = |own: &Occurrences| tuned.get(&own.token).is_some_and(|&count| count > own.at.len() / 4);
+        Some(opening(names, tokens, &all, &step, is_tuned))
     })
 }
 
@@ -140,27 +198,26 @@ fn levels(all: &[Occurrences], launches: usize) -> Vec<Level<'_>> {
 
 /// Whether `outer` is the step and `inner` a part of it. Otherwise `outer` is what is done once in many steps.
 fn is_the_step(names: &Names, tokens: &[Token], inner: &Level<'_>, outer: &Level<'_>) -> bool {
-    let one_of = |level: &Level<'_>| {
-        let of_median_length = Vec::from_iter(level.usual.periods().filter(|own| own.len() == level.period));
-        &tokens[of_median_length[of_median_length.len() / 2].clone()]
-    };
-    let (part, whole) = (one_of(inner), one_of(outer));
-    let has = |test: fn(&str) -> bool| part.iter().filter_map(|own| own.kernel()).any(|name| test(names.get(name)));
-    let stands_alone =
-        part.contains(&UPLOAD) || part.contains(&DOWNLOAD) || has(|name| name.contains("multi_tensor_apply"));
-    let attends = |name: &str| KernelClass::of(name) == KernelClass::Attention || name.contains("softmax_warp_forward");
-    let is_layer = !stands_alone && part.len() <= LONGEST_LAYER && has(attends) && !has(is_of_training);
+    let (Content { stands_alone, may_be_a_layer, is_like_a_layer }, whole) =
+        (Content::of(names, inner.one_period(tokens)), outer.one_period(tokens));
     let takes_input = !stands_alone && whole.contains(&UPLOAD) && inner.support <= 2;
-    if (is_layer || takes_input) && outer.period <= MOST_LAYERS * inner.period {
+    if (is_like_a_layer || takes_input) && outer.period <= MOST_LAYERS * inner.period {
         return true;
     }
     let is_substantial = outer.support >= 3 || 20 * outer.support >= outer.period;
-    let needed = if stands_alone || outer.usual.at.len() < 2 * LEAST_REPEATS { 1.0 } else { 0.4 };
+    let logs = whole.contains(&DOWNLOAD) && !may_be_a_layer && inner.period > LONGEST_LAYER / 4;
+    let needed = if stands_alone || logs || outer.usual.at.len() < 2 * LEAST_REPEATS { 1.0 } else { 0.4 };
     is_substantial && outer.weight >= 0.99 * needed * inner.weight
 }
 
 /// Of the launches that come once in a typical step, the first of those that the other kinds of step have too.
-fn opening(tokens: &[Token], all: &[Occurrences], step: &Level<'_>) -> Marker {
+fn opening(
+    names: &Names,
+    tokens: &[Token],
+    all: &[Occurrences],
+    step: &Level<'_>,
+    is_tuned: impl Fn(&Occurrences) -> bool,
+) -> Marker {
     let periods = Vec::from_iter(step.usual.periods());
     let some = Vec::from_iter(periods.iter().step_by(periods.len().div_ceil(64)));
     let is_once = |own: &&Occurrences| {
@@ -168,6 +225,9 @@ fn opening(tokens: &[Token], all: &[Occurrences], step: &Level<'_>) -> Marker {
             >= 7 * some.len()
     };
     let mut once = Vec::from_iter(all.iter().filter(is_once));
+    if !once.iter().all(|own| is_tuned(own)) {
+        once.retain(|own| !is_tuned(own));
+    }
     // Start-up may launch them for other ends, so they are counted from the second step on.
     let settled = periods[0].end;
     let later = |own: &Occurrences| {
@@ -179,7 +239,7 @@ fn opening(tokens: &[Token], all: &[Occurrences], step: &Level<'_>) -> Marker {
     // A loop that ends within a step leaves some of them one short.
     let alike = |count: usize| counts.iter().filter(|own| own.0.abs_diff(count) <= 1).map(|own| own.1).sum::<usize>();
     let widest = counts.iter().rev().find(|own| alike(own.0) >= 2.max(once.len() / 10));
-    let widest = widest.map_or(later(step.usual), |own| own.0);
+    let widest = widest.or(counts.first()).map_or(0, |own| own.0);
     once.retain(|own| later(own).abs_diff(widest) <= 1);
     let (count, agreeing) = mode(once.iter().map(|own| own.at.len())).unwrap_or_default();
     let own = once.into_iter().filter(|own| own.at.len() == count).min_by_key(|own| own.at[0]).unwrap_or(step.usual);
@@ -197,6 +257,7 @@ fn opening(tokens: &[Token], all: &[Occurrences], step: &Level<'_>) -> Marker {
         last: own.at[own.at.len() - 1] as usize,
         count: own.at.len() - strays,
         support: step.support,
+        content: Content::of(names, step.one_period(tokens)),
     }
 }
 

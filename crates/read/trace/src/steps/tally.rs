@@ -60,6 +60,11 @@ impl Tally {
         self.kernels.iter().zip((0..).step_by(64)).flat_map(of_word)
     }
 
+    /// As a part of another step.
+    pub fn uncounted(&self) -> Tally {
+        Tally { step: Step { count: 0, ..self.step }, ..*self }
+    }
+
     pub fn merge(&mut self, later: &Tally) {
         let (own, next) = (&mut self.step, &later.step);
         (own.count, own.operations) = (own.count + next.count, own.operations + next.operations);

@@ -16,7 +16,7 @@ fn is_bad(ending: Ending) -> bool {
     }
 }
 
-pub fn crash(run: &Run, health: &Health) -> Option<Finding> {
+pub fn bad_ending(run: &Run, health: &Health) -> Option<Finding> {
     let first = |kind| health.concerns.iter().find(|own| own.problem.kind == kind).map(|own| &own.problem);
     let (fault, unfinished) = (first(ProblemKind::GpuFault), first(ProblemKind::UnfinishedWork));
     // A pool kills its workers when all is well, so processes speak only where nothing has watched the program.

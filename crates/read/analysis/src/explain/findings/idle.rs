@@ -138,6 +138,12 @@ impl Facts<'_> {
         ))
     }
 
+    /// To say that something was in a step says nothing.
+    pub fn is_a_step(&self, range: &str) -> bool {
+        let letters = |name: &str| name.replace(|c: char| c.is_ascii_digit(), "");
+        self.found.and_then(|found| found.found_by.range()).is_some_and(|step| letters(step) == letters(range))
+    }
+
     /// Unless a few gaps are most of the time.
     pub fn of_a_step(&self, blame: &Blame) -> Option<String> {
         let (steps, longest) =
@@ -154,7 +160,10 @@ impl Facts<'_> {
             start_ns: own.span.start,
             ns: own.span.duration(),
             step: self.found.and_then(|found| found.step_at(own.span.start)).map(|step| step.number),
-            range: own.range.map(|(domain, name)| names.marker(domain, name).into_owned()),
+            range: own
+                .range
+                .map(|(domain, name)| names.marker(domain, name).into_owned())
+                .filter(|own| !self.is_a_step(own)),
             operator: own.operator.map(|name| names.get(name).to_owned()),
             next: own.next.map(|tag| self.inventory.subject(tag).full_name(self.inventory.run)),
         };
@@ -171,8 +180,9 @@ impl Facts<'_> {
         let is_all_idle = !matches!(fault, Fault::PageableCopy | Fault::SmallCopy);
         evidence.extend(self.of_a_step(blame).filter(|_| is_all_idle));
         let subject = self.chief_range(blame).map(|(range, share)| {
-            evidence +=
-                &format!(" {} of the wait was in the range \"{}\".", percent(share), text::fit(&range, NAME_COLUMNS));
+            evidence.extend((!self.is_a_step(&range)).then(|| {
+                format!(" {} of the wait was in the range \"{}\".", percent(share), text::fit(&range, NAME_COLUMNS))
+            }));
             range
         });
         // Where the fault lies in many short waits, the longest would only distract.

@@ -10,7 +10,7 @@ use super::{Candidate, Facts, percent, time};
 use crate::explain::fault::Fault;
 use crate::explain::stages::Stage;
 use crate::explain::subject::Subject;
-use crate::explain::{Cause, Finding, FindingKind};
+use crate::explain::{Finding, FindingKind};
 
 impl Facts<'_> {
     /// `found` are the faults of the device.
@@ -18,10 +18,10 @@ impl Facts<'_> {
         let has = |kinds: &[FindingKind]| found.iter().any(|own| kinds.contains(&own.kind));
         let kernel = self.dominant_kernel().filter(|own| found.iter().all(|other| other.subject != own.subject));
         let copies = || self.copy_bound().filter(|_| !has(&[FindingKind::PageableCopies, FindingKind::SmallCopies]));
-        let told = kernel.or_else(copies).or_else(|| self.communication_bound());
+        let told = kernel.or_else(copies).or_else(|| self.communication_bound()).or_else(|| self.mostly_idle());
         // Nothing says that all of its time can be saved, so a fault that costs a good part of that goes first.
         let told = told.map(|own| Candidate { weight: own.saving / 4, ..own });
-        told.or_else(|| found.is_empty().then(|| self.mostly_idle().or_else(|| self.mostly_startup())).flatten())
+        told.or_else(|| found.is_empty().then(|| self.rare_waits().or_else(|| self.mostly_startup())).flatten())
     }
 
     fn is_most(&self, time: Nanos) -> bool {
@@ -92,13 +92,15 @@ impl Facts<'_> {
         self.is_most(alone).then(|| Candidate::new(FindingKind::CommunicationBound, alone, title, evidence, remedy))
     }
 
-    /// For waits that are too few to be a habit, and for those that the host has no known part in.
-    fn mostly_idle(&self) -> Option<Candidate> {
-        let [queued, unknown] = [Cause::Queued, Cause::Unknown].map(|cause| self.accounts.idle[cause as usize].1);
+    /// They are too few to be a habit.
+    fn rare_waits(&self) -> Option<Candidate> {
         let blame = self.steady.blamed_on(Fault::HostWork);
-        if self.is_most(blame.idle.time) {
-            return Some(self.waiting_for_the_host(blame));
-        }
+        self.is_most(blame.idle.time).then(|| self.waiting_for_the_host(blame))
+    }
+
+    /// For the waits that the host has no known part in.
+    fn mostly_idle(&self) -> Option<Candidate> {
+        let (queued, unknown) = (self.steady.queued, self.steady.untraced);
         let (why, remedy) = match queued > unknown {
             true => (
                 "Its work had been launched, and waited for an event, a host function or another process.",
@@ -112,6 +114,18 @@ impl Facts<'_> {
         let idle = (queued + unknown).min(self.steady.time);
         let (title, evidence) = ("The GPU is mostly idle".to_owned(), format!("It was idle for {}. {why}", time(idle)));
         self.is_most(idle).then(|| Candidate::new(FindingKind::Idle, idle, title, evidence, remedy.to_owned()))
+    }
+
+    pub fn mostly_after_the_steps(&self) -> Option<Candidate> {
+        let (after, end) = (self.accounts.lengths[Stage::After as usize], self.found?.span().end);
+        let title = "Most of the time comes after the last step".to_owned();
+        let evidence = format!(
+            "The steps take {}, and the other findings are only of those.",
+            time(self.steady.time + self.slow.time)
+        );
+        let remedy = format!("`gpu-prof explain --from {end}ns` explains the rest.");
+        let candidate = Candidate::new(FindingKind::AfterSteps, after, title, evidence, remedy);
+        (after / 2 > self.steady.time + self.slow.time).then_some(Candidate { weight: after / 4, ..candidate })
     }
 
     fn mostly_startup(&self) -> Option<Candidate> {

@@ -10,7 +10,7 @@ mod slow_steps;
 
 use std::collections::BTreeSet;
 
-pub use crash::crash;
+pub use crash::bad_ending;
 use gpu_prof_core::Nanos;
 use gpu_prof_strings::{text, units};
 use gpu_prof_trace::{Loop, Step};
@@ -97,7 +97,9 @@ pub fn of_device(inventory: &Inventory<'_>, gpu: &Gpu, accounts: &Accounts, roof
         let more = |time: Nanos| {
             time.saturating_add((time as f64 * step_counts.1 as f64 / step_counts.0.max(1) as f64) as Nanos)
         };
-        Candidate { saving: more(own.saving), weight: more(own.weight), ..own }.finding(&gpu.name, whole)
+        let is_more = 50 * step_counts.1 > step_counts.0;
+        let evidence = own.evidence + if is_more { " The headline also counts the slow steps." } else { "" };
+        Candidate { saving: more(own.saving), weight: more(own.weight), evidence, ..own }.finding(&gpu.name, whole)
     };
     let (tiny, launches) = (facts.tiny_kernels(), facts.launch_bound());
     // Where tiny kernels explain all the waiting for launches, that is said once.
@@ -112,6 +114,8 @@ pub fn of_device(inventory: &Inventory<'_>, gpu: &Gpu, accounts: &Accounts, roof
         FindingKind::Startup => own.finding(&gpu.name, scope.span.duration()),
         _ => of_all_steps(own),
     }));
+    let after = facts.mostly_after_the_steps().filter(|own| own.saving >= LEAST_SAVING).map(|own| (own.saving, own));
+    all.extend(after.map(|(time, own)| own.finding(&gpu.name, whole.saturating_add(time))));
     all
 }
 

@@ -64,7 +64,11 @@ impl Facts<'_> {
         let is_named = matches!(chief, Use::Idle(Fault::DataLoading | Fault::Compilation));
         evidence.extend(is_named.then(|| format!(" The finding on {} has the same time.", chief.label())));
         let candidate = Candidate::new(FindingKind::SlowSteps, saving, title, evidence, remedy);
-        Some(Candidate { gaps, weight: if is_named { part.min(saving) / 2 } else { saving }, ..candidate })
+        Some(Candidate {
+            gaps: if is_named { Vec::new() } else { gaps },
+            weight: if is_named { part.min(saving) / 2 } else { saving },
+            ..candidate
+        })
     }
 
     fn what_is(&self, chief: Use) -> String {
@@ -83,6 +87,7 @@ impl Facts<'_> {
         };
         let range = self
             .chief_range(blame)
+            .filter(|(name, _)| !self.is_a_step(name))
             .map(|(name, _)| format!(" and mostly in the range \"{}\"", text::fit(&name, NAME_COLUMNS)));
         what + &range.unwrap_or_default()
     }
@@ -105,10 +110,11 @@ impl Facts<'_> {
         let to_host = |&tag: &u32| matches!(self.inventory.subject(tag), Subject::Copy(copy) if copy.is_to_host());
         let fetched = self.slow.uses.iter().filter(|(tag, _)| to_host(tag) && !self.steady.uses.contains_key(tag));
         let fetched = fetched.map(|(_, own)| own.count).sum::<u64>();
-        let more =
-            [(new.len() as u64, "kernel", ""), (fetched, "copy", " to the host")].into_iter().filter(|own| own.0 > 0);
+        let more = [(new.len() as u64, "other kernel", ""), (fetched, "copy", " to the host")]
+            .into_iter()
+            .filter(|own| own.0 > 0);
         let more = Vec::from_iter(more.map(|(count, noun, rest)| counted(count, noun) + rest));
-        (typical > 0 && !more.is_empty()).then(|| format!(" No typical step has {} of theirs.", more.join(" and ")))
+        (typical > 0 && !more.is_empty()).then(|| format!(" Unlike a typical step, they have {}.", more.join(" and ")))
     }
 
     pub fn data_loading(&self) -> Option<Candidate> {

@@ -1,0 +1,38 @@
+//! Tells which of the things that repeat in a sequence of launches are the program's loops.
+
+use super::repetition::{self, Marker};
+use super::tally::Token;
+use gpu_prof_core::Names;
+use std::ops::Range;
+
+const MOST_LOOPS: usize = 3;
+
+/// The layers of a single pass repeat too, but less often than this, and have less than this share of the kernels.
+const LAYERS: (usize, f64) = (50, 0.8);
+
+/// The same for what repeats by chance.
+const CHANCE: (usize, f64) = (8, 0.5);
+
+/// That of the chief loop, and those of any that run before or after it, as generation does after training.
+pub fn markers(names: &Names, tokens: &[Token]) -> Vec<Marker> {
+    let kernels = |within: &[Token]| within.iter().filter(|own| own.kernel().is_some()).count() as f64;
+    let (mut all, mut taken) = (Vec::<Marker>::new(), Vec::<Range<usize>>::new());
+    while taken.len() < MOST_LOOPS {
+        let is_free = |at: usize| !taken.iter().any(|own| own.contains(&at));
+        let is_worth_it = 10 * (0..tokens.len()).filter(|&at| is_free(at)).count() >= tokens.len().min(100);
+        let Some(next) = is_worth_it.then(|| repetition::marker(names, tokens, is_free)).flatten() else { break };
+        let own = next.first - next.lead..tokens.len().min(next.last - next.lead + next.period);
+        let share = kernels(&tokens[own.clone()]).min((next.count * next.period) as f64) / kernels(tokens);
+        let is_below = |(count, least): (usize, f64)| next.count < count && share < least;
+        // Loading weights and tuning repeat too, but only a few launches.
+        let is_like = |own: &Marker| {
+            let is_in_it = tokens[own.last..].iter().take(own.period).any(|&token| token == next.token);
+            let may_be_startup = next.first < own.first && !(next.content.stands_alone && next.support >= 3);
+            3 * next.support >= own.support && !is_in_it && !may_be_startup
+        };
+        let is_a_loop = !(next.content.may_be_a_layer && is_below(LAYERS) || is_below(CHANCE));
+        all.extend((is_a_loop && all.iter().all(is_like)).then_some(next));
+        taken.push(own);
+    }
+    all
+}
