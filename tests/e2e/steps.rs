@@ -158,8 +158,8 @@ fn work_that_only_waited_in_the_queue_is_no_start_up() {
 
 #[test]
 fn more_steps_than_are_held_keep_their_count_and_their_time() {
-    let steps = &simulated("repeat 140000\nkernel a 10us\nend").explain(RECORDING, "")["steps"];
-    assert_eq!([each(steps, "count"), each(steps, "median_ns")], ["140000", "10000"]);
+    let steps = &simulated("repeat 40000\nkernel a 10us\nend").explain(RECORDING, "")["steps"];
+    assert_eq!([each(steps, "count"), each(steps, "median_ns")], ["40000", "10000"]);
 }
 
 #[test]

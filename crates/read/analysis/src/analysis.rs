@@ -1,7 +1,6 @@
 //! Plans the scans that a set of reports needs, so that they share them: one fold, and one sweep of each process.
 
 use std::io;
-use std::sync::Arc;
 
 use gpu_prof_core::{Chunk, Fields, Health, Kinds, NameForm, ProcessId};
 use gpu_prof_trace::{Checked, Collected, Events, Fold, Item, Launch, Query, Selection, Trace};
@@ -72,7 +71,11 @@ impl<'a> Analysis<'a> {
     pub fn of(trace: &'a Trace, requests: &[Request], extras: Extras) -> io::Result<Self> {
         let (needs, run) = (Request::needs_of(requests), trace.run());
         let extras = Extras { explanation: extras.explanation || needs.steps, ..extras };
-        let steps = if extras.explanation { trace.steps()? } else { Arc::default() };
+        // The overview's fold needs the steps. Otherwise finding them shares this scan.
+        let steps = if extras.explanation && extras.overview { Some(trace.steps()?) } else { trace.known_steps() };
+        let (search, limits) =
+            (extras.explanation && steps.is_none()).then(|| trace.begin_steps()).transpose()?.unzip();
+        let steps = steps.filter(|_| extras.explanation).unwrap_or_default();
         // Kernels are read with their launches, so that one that is missing is noticed.
         let with_kernels = needs.kinds().includes(Kinds::KERNELS).then_some(Kinds::CALLS.and(Kinds::MEASUREMENTS));
         let more = [with_kernels, extras.overview.then_some(Kinds::ALL.without(Kinds::OPERATORS))];
@@ -82,8 +85,9 @@ impl<'a> Analysis<'a> {
         let of_reports = (Summaries::of(needs.summed), (Collected::of(needs.held), ForSweep(needs)));
         let census = extras.explanation.then(|| Census::of(trace));
         let steady = extras.overview.then(|| SteadySums::of(steps.clone(), run.processes.len()));
-        let (((summaries, (held, _)), (census, steady)), checked) =
-            trace.fold((of_reports, (census, steady)), checked)?;
+        let (folded, checked) = trace.fold((of_reports, (census, (steady, limits))), checked)?;
+        let ((summaries, (held, _)), (census, (steady, limits))) = folded;
+        let steps = search.zip(limits).map_or(Ok(steps), |(search, limits)| trace.finish_steps(search, limits))?;
         let shared = Shared {
             steps,
             summaries,

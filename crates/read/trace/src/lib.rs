@@ -49,6 +49,7 @@ pub use records::{Call, Timed, Work, WorkQuery};
 pub use replay::replay;
 pub use sort::{Backlog, Record, Scratch, Sorter};
 pub use step::{Drift, FoundBy, Loop, Phase, Step, StepKind, Steps};
+pub use steps::{CallLimits, StepSearch};
 pub use sweep::{Item, LaunchOf, Query};
 pub use trace::{Clocks, Trace};
 pub use whole::{EventSorter, SortKey};

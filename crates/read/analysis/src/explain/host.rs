@@ -3,12 +3,19 @@
 use std::cmp::Reverse;
 use std::io;
 
-use gpu_prof_core::{CallRole, NameId, Nanos, Range, Span};
+use gpu_prof_core::{CallRole, NameId, Nanos, ProcessId, Range, Span};
 use gpu_prof_trace::{Backlog, Call, LaunchOf, Scratch};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use super::fault::Fault;
 use crate::recent::RecentMap;
+
+pub type Hosts = RecentMap<ProcessId, Host>;
+
+#[inline]
+pub fn host_of(hosts: &mut Hosts, process: ProcessId) -> &mut Host {
+    hosts.get_mut(process).expect("each process of a sweep has one")
+}
 
 /// A range's domain and name.
 pub type RangeName = (NameId, NameId);
@@ -122,6 +129,7 @@ impl Host {
     }
 
     /// The one that was the innermost for longest, if the thread spent most of `span` in operators.
+    #[cold]
     pub fn operator_during(&mut self, thread: u32, span: Span) -> io::Result<Option<NameId>> {
         let mut found = Vec::new();
         self.operators.get_mut(thread).map_or(Ok(()), |own| own.during(span, &mut found))?;

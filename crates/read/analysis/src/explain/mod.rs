@@ -10,6 +10,7 @@ mod findings;
 mod host;
 mod idle;
 mod inventory;
+mod ledger;
 mod occupancy;
 mod operators;
 mod roofline;

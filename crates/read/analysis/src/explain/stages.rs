@@ -69,6 +69,8 @@ pub struct Stages<'a> {
     after: Stage,
     /// Where the last moment that was asked about lies, and the index of its uses.
     current: (Span, Stage, usize),
+    /// The step of that moment, or the next.
+    index: usize,
     /// Of the typical steps of each kind, of time that is not asked about again, and then of each slow step.
     uses: Vec<Uses>,
     /// The indices of the slow steps.
@@ -81,7 +83,7 @@ impl<'a> Stages<'a> {
         let steps = found.iter().flat_map(|own| &own.steps).enumerate();
         let slow = Vec::from_iter(steps.filter(|(_, step)| step.phase.is_slow()).map(|(index, _)| index));
         let uses = vec![Uses::default(); found.map_or(0, |own| own.kinds.len()) + 1 + slow.len()];
-        Stages { found, startup, after, current: (Span::default(), Stage::Startup, 0), uses, slow }
+        Stages { found, startup, after, current: (Span::default(), Stage::Startup, 0), index: 0, uses, slow }
     }
 
     /// With the time until which that holds.
@@ -94,14 +96,16 @@ impl<'a> Stages<'a> {
     }
 
     #[cold]
-    fn look_up(&self, time: Nanos) -> (Span, Stage, usize) {
+    fn look_up(&mut self, time: Nanos) -> (Span, Stage, usize) {
         let Some(found @ Loop { steps, kinds, .. }) = self.found else {
             return match self.startup.end {
                 end if time < end => (Span::new(Nanos::MIN, end), Stage::Startup, 0),
                 end => (Span::new(end, Nanos::MAX), Stage::Steady, 0),
             };
         };
-        let (index, rest) = (steps.partition_point(|step| step.span.end <= time), kinds.len());
+        let is_next = steps.get(self.index + 1).is_some_and(|next| next.span.start <= time && time < next.span.end);
+        self.index = if is_next { self.index + 1 } else { steps.partition_point(|step| step.span.end <= time) };
+        let (index, rest) = (self.index, kinds.len());
         match steps.get(index) {
             None => (Span::new(found.span().end, Nanos::MAX), self.after, rest),
             Some(step) if time < step.span.start => (Span::new(Nanos::MIN, step.span.start), Stage::Startup, rest),

@@ -7,8 +7,8 @@ use gpu_prof_core::{CallRole, Kinds, Operator, ProcessId, Range, Span};
 use gpu_prof_trace::{Item, Launch, Query, Trace, WorkQuery};
 
 use super::census::{Used, hull};
-use super::device::{Accounts, DeviceSweep, Hosts, host_of};
-use super::host::Host;
+use super::device::{Accounts, DeviceSweep};
+use super::host::{Host, Hosts, host_of};
 use super::inventory::{Gpu, Group, Inventory};
 use super::startup::{Finder, Startup};
 use super::subject::Subject;

@@ -35,6 +35,8 @@ pub struct Blame {
     pub time_by_call: RecentMap<NameId, Nanos>,
     /// The longest first.
     pub longest: Vec<LongGap>,
+    /// What a gap has to exceed to be among them.
+    pub shortest_kept: Nanos,
     last_call: Option<Span>,
 }
 
@@ -105,18 +107,20 @@ impl Tally {
     }
 
     /// Returns its fault, and the part of the piece that went into launching the next work.
-    /// `copy` is that of its call.
+    /// `time` is how much of it has no fault yet, and `copy` is that of its call.
     #[inline]
     pub fn blame(
         &mut self,
         piece: &Piece,
+        mut time: Nanos,
         gap: Span,
         is_away: bool,
         copy: Option<Transfer>,
         ranges: &[(RangeName, Nanos)],
     ) -> Option<(Fault, Nanos)> {
-        let (mut time, held) = (piece.span.duration(), piece.call.map_or(0, |call| gap.start - call.span.start));
+        let held = piece.call.map_or(0, |call| gap.start - call.span.start);
         let fault = match (piece.cause, copy) {
+            _ if time == 0 => return None,
             (Cause::Synchronizing, _) => Fault::Synchronization,
             (Cause::Allocating, _) => Fault::Allocation,
             // To fetch a result is to wait for it.
@@ -143,14 +147,11 @@ impl Tally {
 }
 
 impl Blame {
-    #[inline]
-    pub fn would_keep(&self, time: Nanos) -> bool {
-        self.longest.get(MOST_GAPS - 1).is_none_or(|shortest| time > shortest.span.duration())
-    }
-
+    #[cold]
     pub fn keep(&mut self, gap: LongGap) {
         self.longest.insert(self.longest.partition_point(|own| own.span.duration() >= gap.span.duration()), gap);
         self.longest.truncate(MOST_GAPS);
+        self.shortest_kept = self.longest.get(MOST_GAPS - 1).map_or(0, |own| own.span.duration());
     }
 
     #[inline]

@@ -25,7 +25,7 @@ pub fn by_repetition(trace: &Trace, process: ProcessId, most: usize) -> io::Resu
         let mut cutter = Cutter::new(markers.to_vec(), device, most);
         trace.work_by_start(&[process], WorkQuery::default(), Nanos::MAX, |work| cutter.add(work)).map(|()| cutter)
     };
-    for size in [(all / 16).clamp(SAMPLES[0], SAMPLES[1]), SAMPLES[1]] {
+    for size in [(all / 32).clamp(SAMPLES[0], SAMPLES[1]), SAMPLES[1]] {
         let (device, tokens) = sample(trace, process, 0, size)?;
         let mut chosen = markers(names, &tokens);
         if !chosen.is_empty() {
@@ -106,8 +106,7 @@ struct Cutter {
     steps: Capped,
     counter: Counter,
     first_correlation: u64,
-    /// Of all the work.
-    whole: Tally,
+    first_start: Option<Nanos>,
 }
 
 impl Cutter {
@@ -127,7 +126,7 @@ impl Cutter {
             steps: Capped::new(most),
             counter: Counter::new(),
             first_correlation: 0,
-            whole: empty_tally(Nanos::MIN),
+            first_start: None,
         }
     }
 
@@ -157,9 +156,7 @@ impl Cutter {
 
     #[inline]
     fn count(&mut self, work: Held) {
-        if self.whole.step.span.start == Nanos::MIN {
-            self.whole.step.span.start = work.span.start;
-        }
+        self.first_start.get_or_insert(work.span.start);
         while let Some(&cut) = self.cuts.front().filter(|cut| cut.0 <= work.launches) {
             self.cuts.pop_front();
             // So few launches are no step: the marker has had another use.
@@ -174,28 +171,42 @@ impl Cutter {
         self.counter.add(&mut self.open, work.span, work.token, work.correlation);
     }
 
+    #[inline]
     fn begin_step(&mut self, cut: (usize, usize), first: Held) {
-        let (mut next, surplus) =
-            (empty_tally(first.span.start), std::mem::replace(&mut self.surplus, empty_tally(Nanos::MIN)));
+        let Some((_, period)) = self.last_cut.replace(cut) else {
+            self.first_correlation = if first.correlation == NO_CORRELATION { 0 } else { first.correlation };
+            return self.open = empty_tally(first.span.start);
+        };
         // A long interlude after a finished step delays the next, as a pause there does.
-        let is_interlude = self.has_result && surplus.step.operations > self.open.step.operations;
-        if is_interlude { &mut next } else { &mut self.open }.merge(&surplus.uncounted());
-        self.whole.merge(&self.open);
-        match self.last_cut.replace(cut) {
-            Some(_) => self.steps.push(&self.open),
-            None => self.first_correlation = if first.correlation == NO_CORRELATION { 0 } else { first.correlation },
+        let extra = self.surplus.step.operations;
+        let is_interlude =
+            self.has_result && extra > (period as u64).max(self.open.step.operations / self.open.step.count);
+        if extra > 0 && !is_interlude {
+            self.take_surplus();
         }
-        self.open = next;
+        if self.open.step.count < self.steps.each {
+            self.open.step.count += 1;
+        } else {
+            self.steps.push(&std::mem::replace(&mut self.open, empty_tally(first.span.start)));
+        }
+        if is_interlude {
+            self.take_surplus();
+        }
+    }
+
+    fn take_surplus(&mut self) {
+        self.open.merge(&std::mem::replace(&mut self.surplus, empty_tally(Nanos::MIN)).uncounted());
     }
 
     fn finish(mut self) -> Option<Tallied> {
         std::mem::take(&mut self.held).into_iter().for_each(|work| self.count(work));
-        self.whole.merge(&self.open);
-        self.whole.merge(&self.surplus);
-        if self.last_cut.is_some_and(|(at, period)| 10 * (self.launches.1 + 1).saturating_sub(at) >= period) {
+        let (at, period) = self.last_cut?;
+        self.open.step.count -= u64::from(10 * (self.launches.1 + 1).saturating_sub(at) < period);
+        if self.open.step.count > 0 {
             self.steps.push(&self.open);
         }
-        let (all, whole, marker) = (self.steps.all, self.whole.step, self.markers[0]);
+        let (all, whole, marker) =
+            (self.steps.all, Span::new(self.first_start?, self.counter.busy_until), self.markers[0]);
         let (first, last) = (all.first()?.step.span, all.last()?.step.span);
         let mut sum = empty_tally(0);
         all.iter().for_each(|own| sum.merge(own));
@@ -204,8 +215,8 @@ impl Cutter {
             marker.period == 1 || marker.period == 2 && (marker.content.stands_alone || sum.step.count < 100);
         let is_minor = is_slight
             && sum.step.operations <= 4 * sum.step.count
-            && sum.step.gpu_time < whole.gpu_time / 2
-            && last.end - first.start < whole.span.duration() / 2;
+            && sum.step.gpu_time < self.counter.gpu_time / 2
+            && last.end - first.start < whole.duration() / 2;
         let loads_only =
             marker.token.kernel().is_none() && marker.period == 1 && self.counter.kernels.iter().any(|own| own.0 > 0);
         let found_by = FoundBy::Repetition(marker.token.kernel());

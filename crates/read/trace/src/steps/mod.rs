@@ -3,6 +3,7 @@
 
 mod cutting;
 mod kinds;
+mod limits;
 mod loops;
 mod named;
 mod phases;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 
 use gpu_prof_core::{Kinds, ProcessId};
 use gpu_prof_system::guest::lock;
+pub use limits::CallLimits;
 use named::{Named, StepNames};
 use tally::Tallied;
 
@@ -22,31 +24,78 @@ use crate::trace::Trace;
 
 /// For each process, and for all together. Past that, neighbouring steps are held as one.
 const MOST_STEPS: [usize; 2] = [1 << 17, 1 << 21];
+/// Past so many, steps are also held as one until each has so many operations, or they would cost more than their work.
+const MANY_STEPS: (usize, u64) = (1 << 14, 64);
+
+/// The ranges that are steps, before it is known what they have launched.
+pub struct StepSearch {
+    processes: Vec<[ProcessId; 1]>,
+    named: Vec<Option<Named>>,
+}
 
 impl Trace {
     /// Of the processes that pass the filters.
     pub fn steps(&self) -> io::Result<Arc<Steps>> {
-        let mut known = lock(&self.steps);
-        let found = known.take().map_or_else(|| self.steps_by(None).map(Arc::new), Ok)?;
-        Ok(known.insert(found).clone())
+        self.known_steps().map_or_else(|| self.steps_by(None).map(|found| self.keep_steps(found)), Ok)
+    }
+
+    pub fn known_steps(&self) -> Option<Arc<Steps>> {
+        lock(&self.steps).clone()
+    }
+
+    fn keep_steps(&self, found: Steps) -> Arc<Steps> {
+        lock(&self.steps).insert(found.into()).clone()
     }
 
     /// `range` is the one that is a step, if the user has named it.
     pub fn steps_by(&self, range: Option<&str>) -> io::Result<Steps> {
-        let trace = &self.of_whole_processes()?;
-        let (undistorted, _) = &trace.undistorted()?;
+        let (search, limits) = self.search_ranges(range)?;
+        let (limits, _) = self.of_whole_processes()?.fold(limits, Kinds::NONE)?;
+        self.search_work(search, limits)
+    }
+
+    /// The first half of [`Self::steps`], for a caller that has a scan of the calls to share with the fold.
+    pub fn begin_steps(&self) -> io::Result<(StepSearch, CallLimits)> {
+        self.search_ranges(None)
+    }
+
+    pub fn finish_steps(&self, search: StepSearch, limits: CallLimits) -> io::Result<Arc<Steps>> {
+        self.search_work(search, limits).map(|found| self.keep_steps(found))
+    }
+
+    fn most_steps(&self, process: ProcessId, processes: usize) -> usize {
+        let worth = MANY_STEPS.0.max((self.count_in(process, Kinds::GPU_WORK) / MANY_STEPS.1) as usize);
+        worth.min(MOST_STEPS[0]).min(MOST_STEPS[1] / processes).max(64)
+    }
+
+    fn search_ranges(&self, range: Option<&str>) -> io::Result<(StepSearch, CallLimits)> {
+        let (trace, names) = (self.of_whole_processes()?, StepNames::new(self.run(), range));
         let working = trace.processes().into_iter().filter(|&own| trace.count_in(own, Kinds::GPU_WORK) > 0);
-        let (processes, names) = (Vec::from_iter(working.map(|own| [own])), StepNames::new(trace.run(), range));
-        let most = MOST_STEPS[0].min(MOST_STEPS[1] / processes.len().max(1)).max(64);
+        let (processes, mut named) = (Vec::from_iter(working.map(|own| [own])), vec![None; self.run().processes.len()]);
+        let find = |trace: &Trace, &[own]: &[ProcessId; 1]| {
+            Named::find(trace, own, &names, trace.most_steps(own, processes.len()))
+        };
+        trace.each_group("Looking for ranges that are steps", &processes, find, |[process], own| {
+            named[process.0] = own;
+            Ok(())
+        })?;
+        let limits =
+            CallLimits::at(named.iter().map(|own| own.as_ref().map(Named::ends).unwrap_or_default()).collect());
+        Ok((StepSearch { processes, named }, limits))
+    }
+
+    fn search_work(&self, StepSearch { processes, named }: StepSearch, limits: CallLimits) -> io::Result<Steps> {
+        let (trace, limits) = (self.of_whole_processes()?, limits.finish());
+        let (undistorted, _) = &trace.undistorted()?;
         let find = |trace: &Trace, &[process]: &[ProcessId; 1]| {
-            let named = Named::find(trace, process, &names, most)?;
-            let tallied = match named.map(|own| own.tally(trace, process)).transpose()?.flatten() {
-                None => cutting::by_repetition(trace, process, most)?,
+            let by_ranges = named[process.0].clone().map(|own| own.tally(trace, process, &limits[process.0]));
+            let tallied = match by_ranges.transpose()?.flatten() {
+                None => cutting::by_repetition(trace, process, trace.most_steps(process, processes.len()))?,
                 some => some,
             };
             Ok(tallied.map(|own| judged(undistorted, process, own)))
         };
-        let mut loops = Vec::from_iter(trace.run().processes.iter().map(|_| None));
+        let mut loops = Vec::from_iter(named.iter().map(|_| None));
         trace.each_group("Finding the steps", &processes, find, |[process], own| {
             loops[process.0] = own;
             Ok(())

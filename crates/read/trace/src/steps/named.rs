@@ -129,6 +129,7 @@ impl Family<'_> {
     }
 }
 
+#[derive(Clone)]
 pub struct Named {
     /// Each has the span of its range.
     all: Vec<Tally>,
@@ -191,11 +192,15 @@ impl Named {
         Ok(Some(Named { all, labels, name }))
     }
 
-    /// `None` if none of them has launched anything.
-    pub fn tally(mut self, trace: &Trace, process: ProcessId) -> io::Result<Option<Tallied>> {
-        let range_start = self.all[0].step.span.start;
-        let ends = Vec::from_iter([range_start - 1].into_iter().chain(self.all.iter().map(|own| own.step.span.end)));
-        let limits = correlations_by(trace, process, &ends)?;
+    /// The moment before the first begins, and then the end of each.
+    pub fn ends(&self) -> Vec<Nanos> {
+        [self.all[0].step.span.start - 1].into_iter().chain(self.all.iter().map(|own| own.step.span.end)).collect()
+    }
+
+    /// `limits` has an id for each of those times, below which are the calls that had begun by then. `None` if no step
+    /// has launched anything.
+    pub fn tally(mut self, trace: &Trace, process: ProcessId, limits: &[u64]) -> io::Result<Option<Tallied>> {
+        let (range_start, ends) = (self.all[0].step.span.start, self.ends());
         let (mut counter, mut outside, mut at) = (Counter::new(), [empty_tally(range_start); 2], 0);
         let mut first_work = Nanos::MAX;
         trace.work_by_start(&[process], WorkQuery::default(), Nanos::MAX, |work| {
@@ -226,43 +231,6 @@ impl Named {
         let found_by = FoundBy::Range(name, range_start);
         Ok((!all.is_empty()).then(|| Tallied { all, counter, labels, found_by, first_correlation: limits[0] }))
     }
-}
-
-/// For each of those times, an id above those of the calls that had begun by then, and not above any later one.
-fn correlations_by(trace: &Trace, process: ProcessId, times: &[Nanos]) -> io::Result<Vec<u64>> {
-    let chunks = trace.chunks_of(process).filter(|(_, chunk)| chunk.is_of(Kinds::CALLS));
-    let (mut limits, mut lowest) = (vec![0; times.len() + 1], NO_CORRELATION);
-    trace.plan(chunks.map(|(index, _)| index).collect()).read(
-        Fields::named(Kinds::CALLS, &["correlation"]),
-        |_, batch, found: &mut Vec<(usize, [u64; 2])>| {
-            let mut between = Span::default();
-            for call in batch.calls.iter().filter(|call| call.correlation != NO_CORRELATION) {
-                let (start, id) = (call.span.start, call.correlation);
-                match found.last_mut().filter(|_| between.start < start && start <= between.end) {
-                    Some((_, [low, high])) => (*low, *high) = (id.min(*low), id.max(*high)),
-                    None => {
-                        let at = times.partition_point(|&time| time < start);
-                        let before = at.checked_sub(1).map_or(Nanos::MIN, |at| times[at]);
-                        between = Span::new(before, times.get(at).copied().unwrap_or(Nanos::MAX));
-                        found.push((at, [id, id]));
-                    }
-                }
-            }
-        },
-        |_| (),
-        |_, found| {
-            found
-                .drain(..)
-                .for_each(|(at, [low, high])| (lowest, limits[at]) = (lowest.min(low), limits[at].max(high + 1)));
-            Ok(())
-        },
-    )?;
-    limits.pop();
-    for limit in &mut limits {
-        lowest = lowest.max(*limit);
-        *limit = lowest;
-    }
-    Ok(limits)
 }
 
 #[cfg(test)]

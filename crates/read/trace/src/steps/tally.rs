@@ -79,7 +79,7 @@ impl Tally {
 pub struct Capped {
     pub all: Vec<Tally>,
     most: usize,
-    each: u64,
+    pub each: u64,
 }
 
 impl Capped {
@@ -103,20 +103,21 @@ impl Capped {
 
 /// It is given all the work of a process, in the order of its starts.
 pub struct Counter {
-    busy_until: Nanos,
+    pub busy_until: Nanos,
+    pub gpu_time: Nanos,
     /// For each bit, its kernels' time and the last of them.
     pub kernels: Box<[(Nanos, NameId); BITS]>,
 }
 
 impl Counter {
     pub fn new() -> Counter {
-        Counter { busy_until: Nanos::MIN, kernels: Box::new([Default::default(); BITS]) }
+        Counter { busy_until: Nanos::MIN, gpu_time: 0, kernels: Box::new([Default::default(); BITS]) }
     }
 
     #[inline]
     pub fn add(&mut self, tally: &mut Tally, Span { start, end }: Span, token: Token, correlation: u64) {
         let (step, busy) = (&mut tally.step, (end - start.max(self.busy_until)).max(0));
-        self.busy_until = self.busy_until.max(end);
+        (self.busy_until, self.gpu_time) = (self.busy_until.max(end), self.gpu_time + busy);
         (step.operations, step.gpu_time, step.span.end) =
             (step.operations + 1, step.gpu_time + busy, step.span.end.max(end));
         if correlation != NO_CORRELATION {
