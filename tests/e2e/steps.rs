@@ -36,6 +36,8 @@ fn steps_are_listed_and_chosen_alike_with_and_without_ranges() {
         let kernels = sandbox.columns(&format!("{RECORDING} -r kernels --steps 10-20"), &["Instances", "Name"]);
         assert_eq!(kernels, ["11|sgemm", "11|reduce", "11|relu_elementwise"]);
         assert_eq!(first_finding(&sandbox, "--steps 12")["title"], "One slow step: 12");
+        let startup = sandbox.gpu_prof("explain out.gpuprof --to 500ms").go().exits(0).stdout;
+        assert!(startup.contains("No findings: all of this is start-up"), "{startup}");
         sandbox.gpu_prof("stats out.gpuprof --steps 30").go().exits(0).says("Its steps are numbered from 0 to 29");
         sandbox.gpu_prof("stats out.gpuprof --steps 9-3").go().exits(2).says("as in 3-9");
     }

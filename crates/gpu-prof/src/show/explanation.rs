@@ -38,7 +38,7 @@ pub fn lines(explanation: &Explanation, columns: usize) -> Vec<String> {
         found.push(vec!["The savings can overlap, so they do not add up.".to_owned()]);
     }
     if findings.is_empty() && !devices.is_empty() {
-        found.push(text::wrap(no_findings(explanation), columns));
+        found.push(text::wrap(no_findings(devices), columns));
     }
     let has_crashed = findings.first().is_some_and(|own| own.at_stake_ns == 0);
     let crash = Vec::from_iter(found.drain(..usize::from(has_crashed)));
@@ -49,10 +49,10 @@ pub fn lines(explanation: &Explanation, columns: usize) -> Vec<String> {
     Vec::from_iter(blocks.filter(|block| !block.is_empty())).join(&String::new())
 }
 
-fn no_findings(Explanation { steps, devices, .. }: &Explanation) -> &'static str {
+fn no_findings(devices: &[DeviceTime]) -> &'static str {
     let is_busy =
         |own: &DeviceTime| own.classes.iter().map(|class| class.ns as f64).sum::<f64>() > 0.8 * own.steady_ns as f64;
-    if devices.iter().all(|own| own.steady_ns == 0 && own.slow_steps_ns == 0) && !steps.is_empty() {
+    if devices.iter().all(|own| own.startup_ns > 0 && own.startup_ns == own.span_ns) {
         "No findings: all of this is start-up, which they leave out."
     } else if devices.iter().all(is_busy) {
         "No findings: the GPU is kept busy, and no one kernel takes half of the time. `gpu-prof stats -r kernels` lists them."

@@ -8,8 +8,10 @@ use gpu_prof_trace::{FoundBy, Selection, Step, Steps};
 use super::change::{Change, ChangeKind, Verdict};
 use super::noise::{self, Drift, Sample};
 
+type Measure = fn(&Step) -> Nanos;
+
 /// What is compared of each step.
-const MEASURES: [(ChangeKind, &str, fn(&Step) -> Nanos); 2] =
+const MEASURES: [(ChangeKind, &str, Measure); 2] =
     [(ChangeKind::Step, "time", Step::duration), (ChangeKind::Idle, "GPU idle", idle)];
 
 fn idle(step: &Step) -> Nanos {
@@ -87,7 +89,7 @@ pub fn compare(sides: [&[RunSteps]; 2], drift: Drift) -> Vec<Change> {
 }
 
 fn of_kind(name: String, runs: &[Vec<&OfKind>; 2], drift: Drift) -> Vec<Change> {
-    let samples = |of: fn(&Step) -> Nanos| {
+    let samples = |of: Measure| {
         let of_steps = |steps: &[Step]| Sample::of_values(&Vec::from_iter(steps.iter().map(|step| of(step) as f64)));
         // The ranks of a job keep pace with each other, and a few steps tell less of their spread than all do.
         let sample = |own: &&OfKind| {

@@ -144,6 +144,6 @@ impl Facts<'_> {
             evidence,
             remedy,
         );
-        (2 * startup > whole && self.step_counts == (0, 0)).then_some(candidate)
+        (2 * startup > whole && self.found.is_none()).then_some(candidate)
     }
 }
