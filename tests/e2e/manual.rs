@@ -100,6 +100,7 @@ fn prepare(sandbox: &Sandbox, app: Option<String>) {
     // A copy, since its run files write beside it.
     sandbox.command("cp").arg("-r").arg(checkout().join("config")).arg(".").go().exits(0);
     sandbox.write("tests/workloads/train_step.py", "");
+    symlink(checkout().join("tests/planted"), sandbox.path("tests/planted")).unwrap();
     [".local/bin/.keep", "train.py"].iter().for_each(|name| _ = sandbox.write(name, ""));
     fs::copy(zoo(), sandbox.path("report.sqlite")).unwrap();
     sandbox.write("report.nsys-rep", "NVIDIA Tegra Profiler Report 1.\n");

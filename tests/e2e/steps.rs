@@ -54,6 +54,30 @@ fn a_host_that_runs_ahead_has_the_steps_of_its_gpu() {
 }
 
 #[test]
+fn the_steps_are_the_passes_of_a_network_whatever_is_around_them() {
+    let kernels = |names: &str| String::from_iter(names.split(' ').map(|name| format!("kernel {name} 50us\n")));
+    let repeat = |count: u32, body: &str| format!("repeat {count}\n{body}end\n");
+    let layers = kernels("norm sgemm_a flash sgemm_b add norm sgemm_c gelu sgemm_d add").repeat(12);
+    let forward =
+        format!("copy h2d 1MB 50us\n{}{layers}{}", kernels("embed position"), kernels("norm sgemm_head softmax loss"));
+    let backward =
+        kernels("fill loss_backward") + &repeat(12, &kernels("sgemm_nt gelu_backward sgemm_tn flash_bwd sgemm_nt"));
+    let (training, fetch) =
+        (format!("{forward}{backward}{}", kernels("multi_tensor_apply")), "copy d2h 4B 2us\nsync\n");
+    for (body, wanted) in [
+        (repeat(3, &(repeat(10, &training) + &repeat(30, &format!("{forward}{fetch}")))), "evaluation training: 90 30"),
+        (repeat(10, &(repeat(10, &training) + &kernels("argmax equal sum divide") + fetch)), "training: 100"),
+        (repeat(8, &repeat(300, &kernels("clear candidate"))) + &repeat(30, &training), "training: 30"),
+        (repeat(2, &forward) + &repeat(100, &format!("graph\n{layers}end\n")), "step: 100"),
+        (forward.clone(), ": "),
+        (training.clone(), ": "),
+    ] {
+        let steps = &simulated(&(repeat(150, "copy h2d 4MB 200us\n") + &body)).explain(RECORDING, "")["steps"];
+        assert_eq!([each(steps, "kind"), each(steps, "count")].join(": "), wanted);
+    }
+}
+
+#[test]
 fn where_nothing_repeats_that_is_said() {
     let sandbox = simulated("kernel a 1ms\nkernel b 1ms\nkernel c 1ms\nkernel a 1ms");
     let all = sandbox.explain(RECORDING, "");

@@ -27,7 +27,8 @@ pub struct ChunkRead {
     pub at_once: usize,
 }
 
-/// Fills the batch with the events of a chunk, and calls back each time that it has. A damaged chunk has none.
+/// Fills the batch with the events of a chunk, and calls back each time that it has. A chunk whose checksum is
+/// wrong has none. One that is malformed despite its checksum ends early, and counts as lost.
 pub type ChunkReader<'a> = Box<dyn FnMut(ChunkRead, &mut Batch, &mut dyn FnMut(&mut Batch)) + 'a>;
 
 /// A recording, or anything else that can pass for one. Only the read layer asks it for events.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::io;
 
-use gpu_prof_core::{Kinds, NO_CORRELATION, Nanos, ProcessId, Span};
+use gpu_prof_core::{Batch, Fields, Kinds, NO_CORRELATION, Nanos, ProcessId, Span};
 
 use super::loops::markers;
 use super::repetition::{DOWNLOAD, Marker};
@@ -23,7 +23,7 @@ pub fn by_repetition(trace: &Trace, process: ProcessId, most: usize) -> io::Resu
     let (all, names, mut found) = (trace.count_in(process, Kinds::GPU_WORK), &trace.run().names, None);
     let cut = |markers: &[Marker], device| {
         let mut cutter = Cutter::new(markers.to_vec(), device, most);
-        trace.work_by_start(&[process], WorkQuery::default(), Nanos::MAX, |work| cutter.add(work)).map(|()| cutter)
+        trace.work_by_start(&[process], query(), Nanos::MAX, |work| cutter.add(work)).map(|()| cutter)
     };
     for size in [(all / 32).clamp(SAMPLES[0], SAMPLES[1]), SAMPLES[1]] {
         let (device, tokens) = sample(trace, process, 0, size)?;
@@ -47,6 +47,20 @@ pub fn by_repetition(trace: &Trace, process: ProcessId, most: usize) -> io::Resu
     Ok(found)
 }
 
+/// It tags the work of graphs with 1.
+fn query() -> WorkQuery<'static> {
+    fn tag(batch: &Batch, work: &mut [Work]) {
+        work.iter_mut().zip(batch.gpu_work()).for_each(|(own, stored)| own.tag = u32::from(stored.graph != 0));
+    }
+    WorkQuery { with_left_out: false, tag: Some((&tag, Fields::named(Kinds::GPU_WORK, &["graph"]))) }
+}
+
+/// For the first piece of work of a launch.
+#[inline]
+fn launch_token(work: &Work) -> Token {
+    if work.tag == 1 && work.correlation != NO_CORRELATION { Token::GRAPH } else { Token::of(work) }
+}
+
 /// Tells the first piece of work of each launch. So a graph is one launch, whatever repeats within it.
 struct Launches(u64);
 
@@ -65,12 +79,12 @@ fn sample(trace: &Trace, process: ProcessId, skip: usize, size: u64) -> io::Resu
     let beyond = chunks.into_iter().find(|&(_, count)| (events >= size, events += count).0);
     let (until, mut room) = (beyond.map_or(Nanos::MAX, |(start, _)| start), SAMPLES[1]);
     let mut devices = BTreeMap::<u32, (Launches, usize, Vec<Token>)>::new();
-    trace.work_by_start(&[process], WorkQuery::default(), until, |work| {
+    trace.work_by_start(&[process], query(), until, |work| {
         let (launches, count, tokens) =
             devices.entry(work.device).or_insert_with(|| (Launches(NO_CORRELATION), 0, Vec::new()));
         if work.span.start < until && room > 0 && launches.begins(work) {
             *count += 1;
-            tokens.extend((*count > skip).then(|| Token::of(work)));
+            tokens.extend((*count > skip).then(|| launch_token(work)));
             room -= u64::from(*count > skip);
         }
     })?;
@@ -132,8 +146,8 @@ impl Cutter {
 
     #[inline]
     fn add(&mut self, work: &Work) {
-        let token = Token::of(work);
         if work.device == self.device && self.launches.0.begins(work) {
+            let token = launch_token(work);
             let (at, previous) = (self.launches.1, self.previous.replace(token));
             let is_it = |own: &&Marker| {
                 own.token == token && at >= own.first && own.after.is_none_or(|own| Some(own) == previous)
@@ -141,7 +155,8 @@ impl Cutter {
             self.cuts.extend(self.markers.iter().find(is_it).map(|own| (at + 1 - own.lead, own.period)));
             self.launches.1 += 1;
         }
-        let work = Held { launches: self.launches.1, span: work.span, token, correlation: work.correlation };
+        let work =
+            Held { launches: self.launches.1, span: work.span, token: Token::of(work), correlation: work.correlation };
         if self.lead == 0 {
             return self.count(work);
         }
@@ -217,8 +232,10 @@ impl Cutter {
             && sum.step.operations <= 4 * sum.step.count
             && sum.step.gpu_time < self.counter.gpu_time / 2
             && last.end - first.start < whole.duration() / 2;
-        let loads_only =
-            marker.token.kernel().is_none() && marker.period == 1 && self.counter.kernels.iter().any(|own| own.0 > 0);
+        let loads_only = marker.token.kernel().is_none()
+            && marker.token != Token::GRAPH
+            && marker.period == 1
+            && self.counter.kernels.iter().any(|own| own.0 > 0);
         let found_by = FoundBy::Repetition(marker.token.kernel());
         let tallied = Tallied {
             all,

@@ -1,5 +1,5 @@
 //! Sorts steps into kinds. A step is of another kind if it lacks much of what most steps run. One that only has more is a
-//! slow step of the same kind.
+//! slow step of the same kind, unless what it has is a backward pass or an optimizer.
 
 use std::cmp::Reverse;
 
@@ -64,6 +64,8 @@ fn by_kernels(names: &Names, Tallied { all, counter, .. }: &mut Tallied) -> Vec<
     all.iter_mut().for_each(|own| own.label = 0);
     let (in_all, mut rest, mut trains) = (presence(all.iter()), Vec::from_iter(0..all.len()), Vec::new());
     let time = |&bit: &usize| counter.kernels[bit].0 as f64 / in_all[bit] as f64;
+    let of_training =
+        Vec::from_iter((0..BITS).filter(|&bit| in_all[bit] > 0 && is_of_training(names.get(counter.kernels[bit].1))));
     while trains.is_empty() || rest.len() > 1 && trains.len() < MOST_KINDS {
         let present = presence(rest.iter().map(|&index| &all[index]));
         // Of two kinds that are as common as each other, the one in the middle goes first.
@@ -73,10 +75,12 @@ fn by_kernels(names: &Names, Tallied { all, counter, .. }: &mut Tallied) -> Vec<
         };
         let usual = Vec::from_iter((0..BITS).filter(is_usual));
         let whole = usual.iter().map(time).sum::<f64>();
+        let is_training = usual.iter().any(|bit| of_training.contains(bit));
         let is_alike = |own: &Tally| {
             let lacking = || usual.iter().filter(|&&bit| !own.has(bit));
             lacking().count() as f64 <= MAY_LACK[0] * usual.len() as f64
                 && lacking().map(time).sum::<f64>() <= MAY_LACK[1] * whole
+                && (is_training || !of_training.iter().any(|&bit| own.has(bit)))
         };
         let alike;
         (alike, rest) = rest.iter().partition::<Vec<usize>, _>(|&&index| is_alike(&all[index]));
@@ -85,7 +89,7 @@ fn by_kernels(names: &Names, Tallied { all, counter, .. }: &mut Tallied) -> Vec<
             break;
         }
         alike.into_iter().for_each(|index| all[index].label = trains.len());
-        trains.push(usual.iter().any(|&bit| is_of_training(names.get(counter.kernels[bit].1))));
+        trains.push(is_training);
     }
     let is_told = |does: bool| trains.contains(&true) && trains.iter().filter(|&&own| own == does).count() == 1;
     let name = |(&does, letter): (&bool, char)| match does {

@@ -1,8 +1,10 @@
 //! Tells which of the things that repeat in a sequence of launches are the program's loops.
 
+use super::repetition::MOST_LAYERS;
 use super::repetition::{self, Marker};
 use super::tally::Token;
 use gpu_prof_core::Names;
+use gpu_prof_strings::kernel_class::KernelClass;
 use std::ops::Range;
 
 const MOST_LOOPS: usize = 3;
@@ -15,7 +17,8 @@ const CHANCE: (usize, f64) = (8, 0.5);
 
 /// That of the chief loop, and those of any that run before or after it, as generation does after training.
 pub fn markers(names: &Names, tokens: &[Token]) -> Vec<Marker> {
-    let kernels = |within: &[Token]| within.iter().filter(|own| own.kernel().is_some()).count() as f64;
+    let kernels =
+        |within: &[Token]| within.iter().filter(|own| own.kernel().is_some() || **own == Token::GRAPH).count() as f64;
     let (mut all, mut taken) = (Vec::<Marker>::new(), Vec::<Range<usize>>::new());
     while taken.len() < MOST_LOOPS {
         let is_free = |at: usize| !taken.iter().any(|own| own.contains(&at));
@@ -30,7 +33,15 @@ pub fn markers(names: &Names, tokens: &[Token]) -> Vec<Marker> {
             let may_be_startup = next.first < own.first && !(next.content.stands_alone && next.support >= 3);
             3 * next.support >= own.support && !is_in_it && !may_be_startup
         };
-        let is_a_loop = !(next.content.may_be_a_layer && is_below(LAYERS) || is_below(CHANCE));
+        // A pass has its embedding before its layers, and its head after them.
+        let is_product = |own: &Token| {
+            own.kernel().is_some_and(|name| KernelClass::of(names.get(name)) == KernelClass::MatrixProducts)
+        };
+        let is_one_pass = next.content.is_like_a_layer
+            && next.count <= MOST_LAYERS
+            && kernels(&tokens[..own.start]) > 0.0
+            && tokens[own.end..].iter().take(next.period).any(is_product);
+        let is_a_loop = !(is_one_pass || next.content.may_be_a_layer && is_below(LAYERS) || is_below(CHANCE));
         all.extend((is_a_loop && all.iter().all(is_like)).then_some(next));
         taken.push(own);
     }

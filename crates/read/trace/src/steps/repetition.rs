@@ -14,10 +14,12 @@ const LEAST_REPEATS: usize = 3;
 const REGULAR: f64 = 2.5;
 /// The distances of one level differ by no more.
 const SAME_LEVEL: f64 = 1.15;
+/// In launches of single kernels.
+const WORTH_OF_A_GRAPH: usize = 10;
 const LEAST_COVERAGE: f64 = 0.05;
 /// No layer of a network has more launches.
 const LONGEST_LAYER: usize = 100;
-const MOST_LAYERS: usize = 200;
+pub const MOST_LAYERS: usize = 200;
 /// So many launches before one of the tuner's own kernels are the tuner's too.
 const NEAR_TUNING: usize = 8;
 const LONGEST_LEAD: usize = 4096;
@@ -51,7 +53,7 @@ pub struct Content {
     /// It is short, and has a matrix product or attention.
     pub may_be_a_layer: bool,
     /// It also has as many of those as a transformer's, and no backward pass.
-    is_like_a_layer: bool,
+    pub is_like_a_layer: bool,
 }
 
 impl Content {
@@ -190,8 +192,9 @@ fn levels(all: &[Occurrences], launches: usize) -> Vec<Level<'_>> {
             rest.split_at(rest.partition_point(|own| own.period <= Some((SAME_LEVEL * shortest as f64) as usize)));
         let count = mode(alike.iter().map(|own| own.at.len())).map(|(count, _)| count);
         let usual = alike.iter().find(|own| Some(own.at.len()) == count).unwrap_or(&alike[0]);
-        let weight = alike.len() as f64 * (usual.covered as f64 / launches as f64).sqrt();
-        levels.push(Level { usual, period: usual.period.unwrap_or(shortest), support: alike.len(), weight });
+        let support = alike.iter().map(|own| if own.token == Token::GRAPH { WORTH_OF_A_GRAPH } else { 1 }).sum();
+        let weight = support as f64 * (usual.covered as f64 / launches as f64).sqrt();
+        levels.push(Level { usual, period: usual.period.unwrap_or(shortest), support, weight });
     }
     levels
 }

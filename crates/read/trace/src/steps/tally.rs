@@ -5,12 +5,13 @@ use gpu_prof_core::{CopyKind, NO_CORRELATION, NameId, Nanos, Span};
 use crate::records::Work;
 use crate::step::{FoundBy, Step};
 
-/// What a piece of work is, as far as repetition goes: a kernel's name, a kind of copy, or a memset.
+/// What a piece of work is, as far as repetition goes: a kernel's name, a kind of copy, a memset, or a graph.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Token(u32);
 
 impl Token {
     const MEMSET: Token = Token(u32::MAX - 64);
+    pub const GRAPH: Token = Token(u32::MAX - 63);
 
     #[inline]
     pub fn of(work: &Work) -> Token {
