@@ -63,6 +63,8 @@ fn counters_tell_what_binds_each_kernel_and_measuring_is_not_blamed_on_the_progr
     }
     let starved = sandbox.explain(recorded("shared-memory-overview"), "");
     assert_eq!(each(&starved["findings"], "kind"), "occupancy_shared_memory compute_bound");
+    let remedy = |at: usize| starved["findings"][at]["remedy"].as_str().unwrap();
+    assert!(remedy(0).starts_with("Use smaller tiles") && remedy(1).starts_with("Use tensor cores"));
     assert!(starved["findings"][1]["evidence"].as_str().unwrap().contains("reaches 45%"));
 }
 

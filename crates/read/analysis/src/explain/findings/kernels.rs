@@ -113,7 +113,7 @@ impl Facts<'_> {
                 FindingKind::OccupancySharedMemory,
                 "shared memory",
                 format!("{} of shared memory a block", units::bytes(bytes as f64)),
-                "Runs smaller tiles of shared memory, or let more threads share each.",
+                "Use smaller tiles of shared memory, or let more threads share each.",
             ),
             Limit::Slots => return None,
         };
@@ -158,7 +158,7 @@ impl Facts<'_> {
                     FindingKind::ComputeBound,
                     "Compute-bound",
                     "the peak of the multiprocessors",
-                    "Runs tensor cores or a lower precision, and give each thread independent work. `--counters compute` \
+                    "Use tensor cores or a lower precision, and give each thread independent work. `--counters compute` \
                      and `--counters stalls` tell more.",
                 ),
             };
