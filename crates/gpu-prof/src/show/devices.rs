@@ -2,6 +2,7 @@
 
 use gpu_prof_analysis::DeviceTime;
 use gpu_prof_strings::{text, units};
+use gpu_prof_trace::Numbers;
 
 /// Devices are alike if no share of their time, nor that time itself, differs by more.
 const ALIKE: f64 = 0.1;
@@ -60,8 +61,7 @@ fn names(group: &[&DeviceTime]) -> String {
     };
     ranks.sort_unstable();
     ranks.dedup();
-    let run =
-        |run: &[u32]| if run.len() > 1 { format!("{}-{}", run[0], run[run.len() - 1]) } else { run[0].to_string() };
+    let run = |run: &[u32]| Numbers { first: run[0].into(), last: run[run.len() - 1].into() }.to_string();
     let runs = Vec::from_iter(ranks.chunk_by(|one, next| one + 1 == *next).map(run));
     format!("{} {}", if ranks.len() > 1 { "ranks" } else { "rank" }, runs.join(", "))
 }

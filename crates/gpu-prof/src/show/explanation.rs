@@ -34,13 +34,13 @@ pub fn lines(explanation: &Explanation, columns: usize) -> Vec<String> {
         rest.push("   `--format json` has these in full.".to_owned());
         found.push(rest);
     }
-    if findings.iter().filter(|own| own.at_stake_ns > 0).count() > 1 {
+    if findings.iter().filter(|own| !own.kind.is_crash()).count() > 1 {
         found.push(vec!["The savings can overlap, so they do not add up.".to_owned()]);
     }
     if findings.is_empty() && !devices.is_empty() {
         found.push(text::wrap(no_findings(devices), columns));
     }
-    let has_crashed = findings.first().is_some_and(|own| own.at_stake_ns == 0);
+    let has_crashed = findings.first().is_some_and(|own| own.kind.is_crash());
     let crash = Vec::from_iter(found.drain(..usize::from(has_crashed)));
     let of_steps = Vec::from_iter(super::steps::sentences(steps, true).iter().flat_map(|own| text::wrap(own, columns)));
     let [first, second] = if is_job { [found, split] } else { [split, found] };
@@ -80,7 +80,7 @@ fn finding(number: usize, finding: &Finding, names_device: bool, in_full: bool, 
 pub fn headline(finding: &Finding) -> String {
     let (Finding { title, kind, at_stake_ns, .. }, percent) = (finding, 100.0 * finding.share);
     match (kind, time(*at_stake_ns)) {
-        (FindingKind::GpuFault | FindingKind::Crash, _) => format!("{title}."),
+        _ if kind.is_crash() => format!("{title}."),
         (FindingKind::Startup, time) => format!("{title}. That is {time}, {percent:.0}% of the whole."),
         (_, time) if kind.has_a_saving() => {
             format!("{title}. Estimated saving: {time}, {percent:.0}% of the time after start-up.")

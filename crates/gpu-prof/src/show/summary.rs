@@ -48,7 +48,7 @@ impl<'a> Summary<'a> {
         if let Some(top) = explained.findings.first() {
             let line = format!("Top finding: {} More: gpu-prof explain {path}", explanation::headline(top));
             // A crash comes before all else.
-            lead.insert(if top.at_stake_ns == 0 { 0 } else { lead.len() }, line);
+            lead.insert(if top.kind.is_crash() { 0 } else { lead.len() }, line);
         }
         head.extend(lead);
         head.extend(gpu_total(run, health, &overview));

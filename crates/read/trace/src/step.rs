@@ -1,6 +1,6 @@
 //! The loop of each process, and its steps.
 
-use gpu_prof_core::{Kinds, NameId, Nanos, ProcessId, Span};
+use gpu_prof_core::{Kinds, Nanos, ProcessId, Span};
 
 #[derive(Default)]
 pub struct Steps {
@@ -30,12 +30,11 @@ pub struct Loop {
     pub first_correlation: u64,
 }
 
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone)]
 pub enum FoundBy {
     /// With the name of the first, and when it began.
     Range(String, Nanos),
-    /// With the kernel that each step launches once, unless that is a copy.
-    Repetition(Option<NameId>),
+    Repetition,
 }
 
 #[derive(Clone, Copy, Debug, Default)]

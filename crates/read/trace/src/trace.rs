@@ -60,8 +60,7 @@ impl Trace {
         {
             source = Arc::new(Rearranged::lined_up(source, clocks));
         }
-        let of_ranks =
-            Filter { ranks: filter.ranks.clone(), ..Filter::default() }.select(&*source, &Steps::default())?;
+        let of_ranks = filter.select_ranks(&*source)?;
         let whole = Trace { collectives: Arc::new(collectives.into()), ..Trace::selected(source, of_ranks) };
         let steps = if filter.steps.is_empty() { Arc::default() } else { whole.steps()? };
         Ok(Trace { selection: filter.select(whole.source(), &steps)?.into(), ..whole })
@@ -69,8 +68,7 @@ impl Trace {
 
     /// With no filter but that on ranks.
     pub(crate) fn of_whole_processes(&self) -> io::Result<Trace> {
-        let of_ranks = Filter { ranks: self.selection.filter().ranks.clone(), ..Filter::default() };
-        Ok(Trace { selection: of_ranks.select(self.source(), &Steps::default())?.into(), ..self.clone() })
+        Ok(Trace { selection: self.selection.filter().select_ranks(self.source())?.into(), ..self.clone() })
     }
 
     fn selected(source: Arc<dyn TraceSource>, selection: Selection) -> Trace {

@@ -206,6 +206,10 @@ pub enum FindingKind {
 }
 
 impl FindingKind {
+    pub fn is_crash(self) -> bool {
+        matches!(self, FindingKind::GpuFault | FindingKind::Crash)
+    }
+
     /// Otherwise `at_stake_ns` is the time that something takes, of which nothing says how much can be saved.
     pub fn has_a_saving(self) -> bool {
         use FindingKind::*;

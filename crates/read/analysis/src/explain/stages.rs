@@ -3,6 +3,7 @@
 use gpu_prof_core::{Nanos, Span};
 use gpu_prof_trace::{Loop, Phase};
 
+use super::explanation::Cause;
 use super::fault::Fault;
 use super::startup::Startup;
 
@@ -51,11 +52,11 @@ impl Use {
             Use::Communication => "communication",
             Use::Copies => "copies",
             Use::Waiting => "GPU idle",
-            Use::Idle(Fault::Launches) => "host launching",
-            Use::Idle(Fault::HostWork) => "host busy elsewhere",
-            Use::Idle(Fault::Synchronization) => "host in a synchronize",
-            Use::Idle(Fault::Allocation) => "host allocating or freeing",
-            Use::Idle(Fault::PageableCopy | Fault::SmallCopy) => "host copying",
+            Use::Idle(Fault::Launches) => Cause::Launching.label(),
+            Use::Idle(Fault::HostWork) => Cause::Elsewhere.label(),
+            Use::Idle(Fault::Synchronization) => Cause::Synchronizing.label(),
+            Use::Idle(Fault::Allocation) => Cause::Allocating.label(),
+            Use::Idle(Fault::PageableCopy | Fault::SmallCopy) => Cause::Copying.label(),
             Use::Idle(Fault::DataLoading) => "data loading",
             Use::Idle(Fault::Compilation) => "compilation",
         }

@@ -34,7 +34,7 @@ pub fn instances(
     };
 
     let mut calls = FxHashMap::<(ProcessId, u64), Option<Span>>::default();
-    for (process, found) in steps.iter().filter(|(_, own)| matches!(own.found_by, FoundBy::Repetition(_))) {
+    for (process, found) in steps.iter().filter(|(_, own)| matches!(own.found_by, FoundBy::Repetition)) {
         let edges = runs(found).into_iter().flat_map(|(before, last)| before.into_iter().chain([last]));
         calls.extend(
             edges.map(|step| step.last_correlation).chain([found.first_correlation]).map(|id| ((process, id), None)),
@@ -62,15 +62,16 @@ pub fn instances(
             |step: Step| step.range_end.or(call(step.last_correlation).map(|own| own.end)).unwrap_or(step.span.end);
         let start = match found.found_by {
             FoundBy::Range(_, start) => start,
-            FoundBy::Repetition(_) => call(found.first_correlation).unwrap_or(found.span()).start,
+            FoundBy::Repetition => call(found.first_correlation).unwrap_or(found.span()).start,
         };
         let count = |&(before, last): &(Option<Step>, Step)| {
             last.last_number() + 1 - before.map_or(0, |own| own.last_number() + 1)
         };
-        let spans = runs(found).into_iter().map(|(before, last)| Span::new(before.map_or(start, end), end(last)));
+        let runs = runs(found);
+        let spans = runs.iter().map(|&(before, last)| Span::new(before.map_or(start, end), end(last)));
         all[process.0] = Instances::new(
             spans.filter(|own| own.is_possible()).collect(),
-            runs(found).iter().map(count).sum::<u64>() as usize,
+            runs.iter().map(count).sum::<u64>() as usize,
         );
     }
     Ok(all)

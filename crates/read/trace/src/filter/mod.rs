@@ -79,6 +79,11 @@ impl Filter {
         self.steps.is_empty() || self.steps.iter().any(|own| own.first <= step.last_number() && step.number <= own.last)
     }
 
+    /// With no filter but that on ranks.
+    pub(crate) fn select_ranks(&self, source: &dyn TraceSource) -> io::Result<Selection> {
+        Filter { ranks: self.ranks.clone(), ..Filter::default() }.select(source, &Steps::default())
+    }
+
     /// `steps` are needed only if it names some.
     pub(crate) fn select(self, source: &dyn TraceSource, steps: &Steps) -> io::Result<Selection> {
         let processes = &source.run().processes;

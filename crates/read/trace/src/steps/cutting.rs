@@ -236,12 +236,11 @@ impl Cutter {
             && marker.token != Token::GRAPH
             && marker.period == 1
             && self.counter.kernels.iter().any(|own| own.0 > 0);
-        let found_by = FoundBy::Repetition(marker.token.kernel());
         let tallied = Tallied {
             all,
             counter: self.counter,
             labels: Vec::new(),
-            found_by,
+            found_by: FoundBy::Repetition,
             first_correlation: self.first_correlation,
         };
         (!is_minor && !loads_only).then_some(tallied)

@@ -1,11 +1,12 @@
 //! Tells which of the things that repeat in a sequence of launches are the program's loops.
 
-use super::repetition::MOST_LAYERS;
-use super::repetition::{self, Marker};
-use super::tally::Token;
+use std::ops::Range;
+
 use gpu_prof_core::Names;
 use gpu_prof_strings::kernel_class::KernelClass;
-use std::ops::Range;
+
+use super::repetition::{self, MOST_LAYERS, Marker};
+use super::tally::Token;
 
 const MOST_LOOPS: usize = 3;
 

@@ -117,7 +117,7 @@ mod tests {
             ..Step::default()
         };
         let (steps, kinds) = (millis.zip(0..).map(step).collect(), vec![StepKind::default()]);
-        let mut found = Loop { steps, kinds, found_by: FoundBy::Repetition(None), first_correlation: 0 };
+        let mut found = Loop { steps, kinds, found_by: FoundBy::Repetition, first_correlation: 0 };
         assign(&mut found);
         (
             found.steps.iter().map(|step| &step.phase.label()[..1]).collect(),

@@ -163,13 +163,12 @@ impl Facts<'_> {
                 ),
             };
             let intensity = own.flop_per_byte.map(|flop| format!(", at {} operations a byte", units::number(flop)));
-            let (saving,title)=((own.total_ns as f64 * (1.0 - own.share / REACHABLE_ROOF)) as Nanos,format!("{title}, and far below the roofline: {}", self.short_name(placed.kernel)));
-let evidence=format!(
-                    "Its nearest limit is {roof}, of which it reaches {}{}.",
-                    percent(own.share),
-                    intensity.unwrap_or_default(),
-                );
-Candidate { subject: Some(own.kernel.clone()), ..Candidate::new(kind, saving, title, evidence, remedy.to_owned()) }
+            let saving = (own.total_ns as f64 * (1.0 - own.share / REACHABLE_ROOF)) as Nanos;
+            let title = format!("{title}, and far below the roofline: {}", self.short_name(placed.kernel));
+            let (reached, intensity) = (percent(own.share), intensity.unwrap_or_default());
+            let evidence = format!("Its nearest limit is {roof}, of which it reaches {reached}{intensity}.");
+            let candidate = Candidate::new(kind, saving, title, evidence, remedy.to_owned());
+            Candidate { subject: Some(own.kernel.clone()), ..candidate }
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use gpu_prof_core::Nanos;
 use gpu_prof_strings::text::{self, counted};
-use gpu_prof_trace::{Loop, Phase, Step};
+use gpu_prof_trace::{Loop, Numbers, Phase, Step};
 
 use super::{Candidate, Facts, NAME_COLUMNS, percent, time};
 use crate::explain::FindingKind;
@@ -174,7 +174,7 @@ fn runs(steps: &[&Step]) -> Vec<(u64, u64)> {
 /// As in "steps 5, 15-17 and 3 more".
 fn listed(steps: &[&Step]) -> String {
     let runs = runs(steps);
-    let word = |&(first, last): &(u64, u64)| if first == last { first.to_string() } else { format!("{first}-{last}") };
+    let word = |&(first, last): &(u64, u64)| Numbers { first, last }.to_string();
     let mut words = Vec::from_iter(runs.iter().take(MOST_LISTED).map(word));
     let rest = runs.iter().skip(MOST_LISTED).map(|(first, last)| last + 1 - first).sum::<u64>();
     words.extend((rest > 0).then(|| format!("{} more", text::grouped(rest))));
