@@ -147,6 +147,18 @@ pub trait Host: Send + Sync {
 
     fn report(&self, fact: Fact);
 
+    /// Whether [`Host::call_begins`] is of any use. Otherwise a backend can spare the callbacks that it takes.
+    fn takes_stacks(&self) -> bool {
+        false
+    }
+
+    /// This thread begins a call that launches, copies, allocates or waits, in a window. The calls and the unfinished work
+    /// of that correlation get its stack as they are submitted. It comes before [`Host::launching`].
+    fn call_begins(&self, _correlation: u64) {}
+
+    /// It follows [`Host::call_begins`] on that thread. `has_loaded_module` says that the call loaded or compiled GPU code.
+    fn call_ends(&self, _has_loaded_module: bool) {}
+
     /// A kernel is being launched, or with the empty name a graph. If the process dies before that work is submitted,
     /// the recording still names it.
     fn launching(&self, correlation: u64, name: &[u8]);

@@ -53,6 +53,9 @@ declare_kinds! {
         4 => name: NameId as Type::Function,
         5 => layer: ApiLayer,
         6 => role: CallRole,
+        /// Where the program made it, or empty. Each line is a frame, the innermost first: its function, its file and
+        /// its line, with tabs between.
+        8 => stack: NameId as Type::Stack,
     }
 
     /// An interval that the program named.
@@ -121,6 +124,18 @@ declare_kinds! {
         3 => name: NameId,
         /// Of its inputs, as in `[[8, 64], []]`, or empty where they were not asked for.
         4 => shapes: NameId as Type::OptionalName,
+    }
+
+    /// Where a thread was, for as long as its samples were alike. Threads are sampled only while their process makes no
+    /// GPU call. Those of one thread do not overlap, but for the loading of a module, which lies in a call.
+    10 => StackSample in stack_samples, STACK_SAMPLES, "stack_sample" {
+        0 => span: Span,
+        2 => thread: u32,
+        3 => state: ThreadState,
+        4 => stack: NameId as Type::Stack,
+        /// The other thread that held the GIL which this one waited for, or 0.
+        5 => holder: u32 as Type::OptionalId,
+        6 => holder_stack: NameId as Type::Stack,
     }
 }
 
@@ -253,6 +268,16 @@ stored_enum!(
         EndCapture = 8 => "end capture",
     }
 );
+
+stored_enum!(ThreadState {
+    /// Or blocked in anything but the GIL.
+    Running = 0 => "running",
+    WaitingForGil = 1 => "waiting for the GIL",
+    /// Itself, or the holder for which it waits.
+    CollectingGarbage = 2 => "collecting garbage",
+    /// The driver loads or compiles GPU code, in a call of this thread.
+    LoadingModule = 3 => "loading a module",
+});
 
 stored_enum!(RangeStyle {
     PushPop = 0 => "PushPop",

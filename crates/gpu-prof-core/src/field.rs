@@ -116,6 +116,8 @@ pub enum Type {
     Function,
     /// A counter's name.
     Counter,
+    /// The text of a [`crate::Stack`]. The empty name stands for none.
+    Stack,
 }
 
 impl Type {
@@ -132,7 +134,7 @@ impl Type {
     }
 
     pub fn is_name(self) -> bool {
-        matches!(self, Type::Name | Type::OptionalName | Type::Symbol | Type::Function | Type::Counter)
+        matches!(self, Type::Name | Type::OptionalName | Type::Symbol | Type::Function | Type::Counter | Type::Stack)
     }
 }
 

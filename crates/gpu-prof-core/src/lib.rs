@@ -22,6 +22,7 @@ mod settings;
 mod sink;
 mod source;
 mod span;
+mod stack;
 mod window;
 
 pub use backend::*;
@@ -41,4 +42,5 @@ pub use settings::*;
 pub use sink::*;
 pub use source::*;
 pub use span::*;
+pub use stack::*;
 pub use window::*;

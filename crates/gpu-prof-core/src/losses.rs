@@ -90,11 +90,19 @@ pub struct Unfinished {
     /// A call that waited for it succeeded, so only its times are missing.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_finished: bool,
+    /// That of its launch.
+    #[serde(default, skip_serializing_if = "is_none")]
+    pub stack: NameId,
+}
+
+fn is_none(name: &NameId) -> bool {
+    *name == NameId::default()
 }
 
 impl Unfinished {
     pub fn new(kind: WorkKind, name: NameId, queue: Option<Queue>, correlation: u64) -> Self {
-        Unfinished { kind, name, queue, correlation, overlaps: false, is_in_graph: false, has_finished: false }
+        let (overlaps, is_in_graph, has_finished, stack) = Default::default();
+        Unfinished { kind, name, queue, correlation, overlaps, is_in_graph, has_finished, stack }
     }
 
     /// As in "kernel gemm", or "a copy".
@@ -143,7 +151,9 @@ impl InFlight {
     }
 
     pub fn rename(&mut self, mut rename: impl FnMut(NameId) -> NameId) {
-        self.oldest.iter_mut().chain(&mut self.later).for_each(|work| work.name = rename(work.name));
+        for work in self.oldest.iter_mut().chain(&mut self.later) {
+            (work.name, work.stack) = (rename(work.name), rename(work.stack));
+        }
     }
 
     /// All that is known by name in the order of its launch, each with whether it can be the cause of a fault.

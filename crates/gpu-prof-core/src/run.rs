@@ -87,6 +87,10 @@ pub struct Process {
     pub devices: Vec<Device>,
     pub labels: Vec<Label>,
     pub threads: BTreeMap<u32, Thread>,
+    /// The user's files in its stacks, each with the `stable_hash` of the text that it ran. Only a file that still has that
+    /// hash may be quoted.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub source_files: BTreeMap<String, u64>,
     /// Those that its measurements and samples name, in the order they were asked for.
     pub counters: Vec<Counter>,
     /// What `--start` and its companions asked for, in words, unless it was the whole run.

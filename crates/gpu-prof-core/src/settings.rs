@@ -51,6 +51,11 @@ pub struct What {
     /// The GPU writes its times to the host's memory, where they outlive a fault. Kernels take a little longer for it.
     #[serde(default)]
     pub faults: bool,
+    /// Python's, for each call and while there is none.
+    #[serde(default)]
+    pub stacks: bool,
+    #[serde(default)]
+    pub native_stacks: bool,
 }
 
 /// What is recorded of PyTorch's operators.
@@ -65,7 +70,8 @@ pub enum Operators {
 
 impl Default for What {
     fn default() -> Self {
-        What { gpu: true, calls: Calls::Working, markers: true, hsa: false, operators: Operators::None, faults: false }
+        let (hsa, operators, faults, native_stacks) = Default::default();
+        What { gpu: true, calls: Calls::Working, markers: true, hsa, operators, faults, stacks: true, native_stacks }
     }
 }
 

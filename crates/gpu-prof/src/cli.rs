@@ -175,9 +175,9 @@ pub struct RecordFlags {
     pub force: bool,
     #[command(flatten)]
     pub machine: MachineFlags,
-    /// Any of gpu, api, api-all, markers, hsa, torch, torch-shapes, faults; api is the calls that launch, copy,
-    /// allocate or wait, torch adds PyTorch's operators to the default, and faults is the default with the kernel behind
-    /// any GPU fault [default: gpu,api,markers]
+    /// Any of gpu, api, api-all, markers, stacks, native-stacks, hsa, torch, torch-shapes, faults; api is the calls that
+    /// launch, copy, allocate or wait, and stacks is their Python lines. native-stacks adds the lines of C, C++ and Rust to
+    /// the default, torch adds PyTorch's operators, and faults the kernel behind any GPU fault [default: gpu,api,markers,stacks]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     pub trace: Option<Vec<Traced>>,
     /// When to record: launch, profiler-api (cudaProfilerStart or roctxProfilerResume), manual (`gpu-prof start`), or range:NAME [default: launch]

@@ -22,6 +22,11 @@ pub enum Meta {
         counters: Vec<Counter>,
     },
     Window(WindowEdge),
+    /// See [`gpu_prof_core::Process::source_files`].
+    SourceFile {
+        path: String,
+        hash: u64,
+    },
     /// For ids in the file of pending launches, those of the same names in this segment.
     LaunchNames {
         names: Vec<(NameId, NameId)>,

@@ -276,6 +276,7 @@ fn describe(header: Header, part: &mut Part, shift: Nanos, reaped: &Reaped) -> P
             Meta::Label(label) => process.labels.push(label),
             Meta::Thread { id, thread } => drop(process.threads.insert(id, thread)),
             Meta::Problem(problem) => process.problems.push(problem),
+            Meta::SourceFile { path, hash } => drop(process.source_files.insert(path, hash)),
             // Each kind of chip tells its own.
             Meta::Counters { mut counters } => {
                 counters.retain(|counter| process.counter(&counter.name).is_none());

@@ -207,6 +207,7 @@ fn events(seeds: &[(GpuWork, [u32; 10])], offset: Nanos) -> Batch {
             layer,
             role,
             result: optional(3),
+            stack: name,
         });
         let style = RangeStyle::from_code(code(2, 2));
         batch.ranges.push(Range { span, thread, end_thread: n[1], domain: name, name, style, open: n[3] % 2 == 0 });

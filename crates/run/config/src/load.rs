@@ -158,11 +158,21 @@ fn what(traced: &[Traced]) -> What {
         (false, false) => Operators::None,
     };
     // An operator comes as a marker, and finds its kernels by their launches. A fault shows in a call's result.
-    let needs = |word| has(word) || operators != Operators::None || has("faults");
-    let calls = match (has("api-all"), needs("api")) {
+    let needs = |word| has(word) || operators != Operators::None || has("faults") || has("native-stacks");
+    // A stack belongs to a call, and has the time of that call's work.
+    let calls = match (has("api-all"), needs("api") || has("stacks")) {
         (true, _) => Calls::All,
         (false, true) => Calls::Working,
         (false, false) => Calls::None,
     };
-    What { gpu: needs("gpu"), calls, markers: needs("markers"), hsa: has("hsa"), operators, faults: has("faults") }
+    What {
+        gpu: needs("gpu") || has("stacks"),
+        calls,
+        markers: needs("markers"),
+        hsa: has("hsa"),
+        operators,
+        faults: has("faults"),
+        stacks: needs("stacks"),
+        native_stacks: has("native-stacks"),
+    }
 }

@@ -66,7 +66,7 @@ fn push_values<'a>(
         Type::Shape => out.extend(cells[..3].iter().map(|&length| unless(0, length))),
         Type::Devices => out.extend(cells[..2].iter().copied().map(Value::Integer)),
         Type::Name => out.push(name().into()),
-        Type::OptionalName => out.push(unless_default(name())),
+        Type::OptionalName | Type::Stack => out.push(unless_default(name())),
         Type::Symbol => out.extend([kernel, name()].map(Value::Text)),
         Type::Function => out.push(symbol::call_name(name()).into()),
         Type::Counter => out.extend([name().into(), unless_default(process.unit_of(name()))]),

@@ -57,7 +57,7 @@ fn columns_of(&Field { name, of_type, .. }: &Field) -> String {
         Number | OptionalId | Unless { .. } | OptionalNumber | Correlation => name.to_owned(),
         Flag => format!("{name}:flag"),
         Value => format!("{name}:real"),
-        Enum(_) | Memory | Name | OptionalName | Function => format!("{name}:text"),
+        Enum(_) | Memory | Name | OptionalName | Function | Stack => format!("{name}:text"),
         Direction => "direction:text".to_owned(),
         Shape => format!("{name}_x {name}_y {name}_z"),
         Devices => "source_device destination_device".to_owned(),

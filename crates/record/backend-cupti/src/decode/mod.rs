@@ -230,7 +230,8 @@ impl Decoder {
         let is_wanted = self.what.calls == Calls::All || self.what.calls == Calls::Working && role != CallRole::Other;
         if is_wanted && self.ours.passes(correlation) {
             let (correlation, result) = (correlation.into(), Some(result));
-            out.batch.calls.push(ApiCall { span, thread, correlation, name, layer, role, result });
+            let stack = NameId::default();
+            out.batch.calls.push(ApiCall { span, thread, correlation, name, layer, role, result, stack });
         }
     }
 

@@ -99,7 +99,7 @@ impl Recorder {
         };
         let (span, thread) =
             (Span::new(start, monotonic_now()), rustix::thread::gettid().as_raw_nonzero().get() as u32);
-        let call = ApiCall { span, thread, correlation, name, layer: ApiLayer::Driver, role, result: None };
+        let call = ApiCall { span, thread, correlation, name, layer: ApiLayer::Driver, role, ..ApiCall::default() };
         // The runtime's own exceptions have to pass through here, so the entry point has no guard.
         gpu_prof_system::guest::guarded(|| {
             self.add(|state| state.batch.calls.push(call));

@@ -112,6 +112,7 @@ impl Decoder {
             layer: if record.kind == kind::HIP { ApiLayer::Runtime } else { ApiLayer::Driver },
             role,
             result: self.results.remove(&record.correlation),
+            stack: NameId::default(),
         }))
     }
 
