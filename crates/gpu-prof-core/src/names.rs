@@ -71,6 +71,10 @@ impl Names {
         id
     }
 
+    pub fn find(&self, text: &str) -> Option<NameId> {
+        self.ids.get(text).copied()
+    }
+
     /// Programs may name things with any bytes; those that are not UTF-8 become U+FFFD.
     pub fn intern_bytes(&mut self, bytes: &[u8]) -> NameId {
         self.intern(&String::from_utf8_lossy(bytes))

@@ -39,12 +39,21 @@ def label_operators(torch: "ModuleType") -> None:
             thread.is_labelled = False
             disable()
 
+    def unmuting(function: "Callable[..., object]") -> "Callable[..., object]":
+        """Outside a window, the agent stops a thread's operators from being observed by anyone."""
+
+        def call(*arguments: object, **named: object) -> object:
+            torch.autograd._enable_record_function(True)
+            return function(*arguments, **named)
+
+        return call
+
     def making_way(function: "Callable[..., object]") -> "Callable[..., object]":
         def call(*arguments: object, **named: object) -> object:
             end()
             return function(*arguments, **named)
 
-        return call
+        return unmuting(call)
 
     def resuming() -> object:
         result = disable()
@@ -67,6 +76,9 @@ def label_operators(torch: "ModuleType") -> None:
     profiler._prepare_profiler = making_way(profiler._prepare_profiler)
     profiler._enable_profiler = making_way(enable)
     profiler._disable_profiler = resuming
+    observer = getattr(getattr(torch, "profiler", None), "profiler", None)
+    if observer is not None and hasattr(observer, "_enable_execution_trace_observer"):
+        observer._enable_execution_trace_observer = unmuting(observer._enable_execution_trace_observer)
     # Compiled code names its kernels only under a flag, which these two set and clear. The program's own profiler
     # clears it as it ends, after we have resumed.
     if hasattr(profiler, "_run_on_profiler_start"):

@@ -49,6 +49,11 @@ impl Frame<'_> {
         COMPILERS.iter().find(is_it).map(|own| own.0)
     }
 
+    /// Whether [`Stack::activity`] may go by it.
+    pub fn tells_activity(self) -> bool {
+        self.compiler().is_some() || self.is_import() || self.file.ends_with(DATA_LOADER)
+    }
+
     pub fn is_import(self) -> bool {
         self.file == "<frozen importlib._bootstrap>" && self.function == "_find_and_load"
     }

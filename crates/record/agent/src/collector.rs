@@ -35,6 +35,7 @@ pub fn run(session: &Session) {
         }
         next_flush = now.saturating_add(interval);
 
+        let urgency = if wanted.flush || has_switched { Urgency::Now } else { Urgency::Routine };
         let cannot_write = session.queue.closed.load(Relaxed);
         if cannot_write && !gpu_stopped {
             session.windows.shut();
@@ -45,10 +46,11 @@ pub fn run(session: &Session) {
                 session.windows.detach();
                 collection.stop();
             } else {
-                collection.flush(if wanted.flush || has_switched { Urgency::Now } else { Urgency::Routine });
+                collection.flush(urgency);
             }
         }
 
+        session.sources.iter().for_each(|source| source.flush(session.output(), urgency));
         if let Some(wanted) = wanted.ending {
             (ending, ending_since) = (wanted, now);
         } else if ending == Ending::Exec && now - ending_since > EXEC_TIME {

@@ -42,6 +42,8 @@ pub struct Session {
     /// While a simulation plays, windows go by its time.
     ignores_clock: AtomicBool,
     problems: Problems,
+    /// What the sources cannot record. It is told only of a process that comes to use a GPU.
+    unavailable: Vec<Problem>,
     stop_gpu_at_exit: fn(),
 }
 
@@ -51,8 +53,8 @@ pub struct Setup {
     pub generation: u8,
     /// A simulated backend is about to be attached in this process.
     pub simulated: bool,
-    /// It is given the path of the part.
-    pub sources: fn(What, &Path) -> Vec<Box<dyn Source>>,
+    /// It is given the path of the part, and also tells what it cannot record.
+    pub sources: fn(What, &Path) -> (Vec<Box<dyn Source>>, Vec<Problem>),
     pub stop_gpu_at_exit: fn(),
 }
 
@@ -77,11 +79,12 @@ impl Session {
         let launched = settings.launched.as_ref().filter(|launch| !simulated && launch.boot_id == header.boot_id);
         let (rank, part) = (rank(&header.environment), PartWriter::create(recording, header)?);
         let (queue, messages) = Queue::new(Journal::beside(part.path())?);
+        let (sources, unavailable) = sources(settings.what, part.path());
         let session = Arc::new(Session {
             pid: std::process::id(),
             flush_interval: settings.flush_interval,
             queue,
-            sources: sources(settings.what, part.path()),
+            sources,
             windows: Windows::new(Gate::new(settings.window.clone(), launched.map_or(started, |launch| launch.time))),
             requests: Requests::default(),
             ranges: Ranges::new(generation),
@@ -94,6 +97,7 @@ impl Session {
             started,
             ignores_clock: AtomicBool::new(simulated),
             problems: Problems::default(),
+            unavailable,
             stop_gpu_at_exit,
         });
         session.follow_switch(started);
@@ -128,6 +132,7 @@ impl Session {
             self.stop_collection();
         }
         *lock(&self.backend) = Some((backend.name(), backend.gives_way()));
+        self.unavailable.iter().for_each(|problem| self.add_problem(problem.clone()));
         self.windows.attach(collection.clone());
         collection.drive();
         self.queue.send(Message::Drain);
@@ -181,6 +186,9 @@ impl Session {
     fn tell_gate<T: Default>(&self, time: Nanos, tell: impl FnOnce(&mut Gate) -> T) -> T {
         self.windows.update(time, tell, |edge| {
             self.queue.send(Message::Meta(Meta::Window(edge)));
+            if edge.open {
+                self.sources.iter().for_each(|source| source.window_opened());
+            }
             // The first window starts the duration, which the collector must then wake for.
             if self.plan.duration.is_some() {
                 self.requests.wake();
@@ -189,7 +197,7 @@ impl Session {
     }
 
     #[inline]
-    fn output(&self) -> Output<'_> {
+    pub fn output(&self) -> Output<'_> {
         Output { queue: &self.queue, is_in_window: self.windows.is_open() }
     }
 
@@ -248,6 +256,7 @@ impl Host for Session {
     }
 
     fn submit(&self, batch: &mut Batch) {
+        self.sources.iter().for_each(|source| source.complete_events(batch));
         self.queue.send(Message::Events(std::mem::replace(batch, self.queue.spare_batch())));
     }
 
@@ -257,12 +266,29 @@ impl Host for Session {
             Fact::Device(device) => self.queue.send(Message::Meta(Meta::Device(device))),
             Fact::Label(label) => self.queue.send(Message::Meta(Meta::Label(label))),
             Fact::Counters(counters) => self.queue.send(Message::Meta(Meta::Counters { counters })),
-            Fact::InFlight(in_flight) => self.queue.send(Message::InFlight(in_flight)),
+            Fact::InFlight(mut in_flight) => {
+                self.sources.iter().for_each(|source| source.complete_in_flight(&mut in_flight));
+                self.queue.send(Message::InFlight(in_flight));
+            }
             Fact::Problem(problem) => self.add_problem(problem),
             Fact::Alarm(alarm) => self.queue.send(Message::Alarm(alarm)),
             Fact::Dropped(count) => _ = self.queue.dropped.fetch_add(count, Relaxed),
             Fact::DroppedUnknown => self.queue.dropped_unknown.store(true, Relaxed),
         }
+    }
+
+    fn takes_stacks(&self) -> bool {
+        self.sources.iter().any(|source| source.hears_calls())
+    }
+
+    #[inline]
+    fn call_begins(&self, correlation: u64) {
+        self.sources.iter().for_each(|source| source.call_begins(self.output(), correlation));
+    }
+
+    #[inline]
+    fn call_ends(&self, has_loaded_module: bool) {
+        self.sources.iter().for_each(|source| source.call_ends(self.output(), has_loaded_module));
     }
 
     #[inline]
@@ -291,6 +317,7 @@ impl Host for Session {
         let opened_a_window =
             self.plan.is_trigger(domain, name) && self.tell_gate(time, |gate| gate.trigger_began(time));
         let is_recorded = entry.is_some_and(|entry| self.windows.is_open() && self.queue.append(entry));
+        self.sources.iter().for_each(|source| source.range_begins(self.output(), marker));
         self.ranges.token(OpenRange { id, opened_a_window, is_recorded })
     }
 

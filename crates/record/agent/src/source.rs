@@ -1,13 +1,16 @@
 //! What the agent hears besides its backend. A source is told of the program's calls, and appends what it makes of them.
 
-use gpu_prof_core::{Batch, Marker, Nanos, RangeStyle};
+use gpu_prof_core::{Batch, InFlight, Marker, Nanos, RangeStyle, Urgency};
 use gpu_prof_recording::Entry;
 
 use crate::queue::Queue;
 
-/// The first six are called on the program's threads, and so have to be quick.
+/// Those up to `launch_cancelled` are called on the program's threads, and so have to be quick.
 #[allow(unused_variables)]
 pub trait Source: Send + Sync {
+    /// Any range begins, in a window or not.
+    fn range_begins(&self, out: Output<'_>, marker: Marker<'_>) {}
+
     /// The entry that begins a range, if the range is this source's. The first source to give one has it.
     fn claim_range<'a>(&self, id: u64, style: RangeStyle, marker: Marker<'a>) -> Option<Entry<'a>> {
         None
@@ -20,10 +23,39 @@ pub trait Source: Send + Sync {
 
     fn popped(&self, out: Output<'_>, pop: Pop<'_>, payload: &dyn Payload) {}
 
+    /// On the thread that opened it.
+    fn window_opened(&self) {}
+
+    /// Whether it has a use for the next two.
+    fn hears_calls(&self) -> bool {
+        false
+    }
+
+    /// As [`gpu_prof_core::Host::call_begins`].
+    fn call_begins(&self, out: Output<'_>, correlation: u64) {}
+
+    fn call_ends(&self, out: Output<'_>, has_loaded_module: bool) {}
+
     /// As [`gpu_prof_core::Host::launching`].
     fn launching(&self, out: Output<'_>, correlation: u64, name: &[u8]) {}
 
     fn launch_cancelled(&self, correlation: u64) {}
+
+    /// Adds what it knows to the backend's events, before they are written.
+    fn complete_events(&self, events: &mut Batch) {}
+
+    fn complete_in_flight(&self, in_flight: &mut InFlight) {}
+
+    /// The name of its thread, if it needs one.
+    fn thread_name(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// One turn of that thread, which may sleep in it.
+    fn work<'a>(&self, out: &dyn Fn() -> Output<'a>) {}
+
+    /// A commit follows.
+    fn flush(&self, out: Output<'_>, urgency: Urgency) {}
 
     /// These events are now in the part.
     fn written(&self, events: &Batch) {}

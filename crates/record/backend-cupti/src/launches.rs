@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
+use cupti_sys::CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED;
 use gpu_prof_core::{ApiLayer, CallRole, Host, call_verb};
 use gpu_prof_system::guest::lock;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -55,7 +56,7 @@ impl Launches {
     pub fn watch(&self, cupti: &Cupti) {
         if !self.has_callbacks.swap(true, Relaxed) {
             subscriber::watch(cupti, self.calls.keys().map(|&id| (ApiLayer::Driver, id)));
-            subscriber::watch_graph_nodes(cupti);
+            subscriber::watch_resource(cupti, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED);
         }
     }
 

@@ -23,6 +23,7 @@ mod problems;
 mod reader;
 mod selection;
 mod sharing;
+mod stacks;
 
 pub use backend::CuptiBackend;
 pub use counters::{InProcess, Measured, Outcome};

@@ -17,7 +17,8 @@ use super::mapping::Mapping;
 use crate::magic::JOURNAL as MAGIC;
 
 const SLOTS: usize = 1 << 16;
-const FILE_BYTES: usize = MAGIC.len() + 8 * SLOTS;
+/// The slots of the stacks follow those of the names.
+const FILE_BYTES: usize = MAGIC.len() + 2 * 8 * SLOTS;
 
 pub struct PendingLaunches {
     memory: Mapping,
@@ -34,7 +35,11 @@ impl PendingLaunches {
 
     /// A graph has the empty name.
     #[inline]
-    pub fn insert(&self, correlation: u64, name: NameId) {
+    pub fn insert(&self, correlation: u64, name: NameId, stack: NameId) {
+        if stack != NameId(0) {
+            let slot = self.memory.counter(MAGIC.len() + 8 * (SLOTS + correlation as usize % SLOTS));
+            slot.store(tag(correlation) << 32 | u64::from(stack.0), Relaxed);
+        }
         self.slot(correlation).store(tag(correlation) << 32 | u64::from(name.0), Relaxed);
     }
 
@@ -64,12 +69,16 @@ fn path_beside(part: &Path) -> PathBuf {
     part.with_extension(format!("launches.{}", crate::folder::JOURNAL))
 }
 
-/// What a dead process left: each correlation id, with its name's id in the part.
-pub(crate) fn left_beside(part: &Path) -> Vec<(u64, NameId)> {
+/// What a dead process left: each correlation id, with the ids of its name and its stack.
+pub(crate) fn left_beside(part: &Path) -> Vec<(u64, [NameId; 2])> {
     let mut bytes = Vec::new();
     let _ = File::open(path_beside(part)).and_then(|file| file.take(FILE_BYTES as u64).read_to_end(&mut bytes));
-    let words = bytes.strip_prefix(MAGIC).unwrap_or_default().as_chunks().0.iter().copied().map(u64::from_le_bytes);
-    let launch =
-        |(word, slot): (u64, u64)| Some(((word >> 32).checked_sub(1)? * SLOTS as u64 + slot, NameId(word as u32)));
-    words.zip(0..).filter_map(launch).collect()
+    let words = bytes.strip_prefix(MAGIC).unwrap_or_default().as_chunks().0;
+    let word = |slot: usize| words.get(slot).copied().map_or(0, u64::from_le_bytes);
+    let launch = |slot: usize| {
+        let (name, stack) = (word(slot), word(SLOTS + slot));
+        let stack = if stack >> 32 == name >> 32 { stack } else { 0 };
+        Some(((name >> 32).checked_sub(1)? * SLOTS as u64 + slot as u64, [name, stack].map(|own| NameId(own as u32))))
+    };
+    (0..SLOTS).filter_map(launch).collect()
 }

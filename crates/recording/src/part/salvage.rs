@@ -72,11 +72,13 @@ impl Part {
         });
         let (in_flight, lost_name) = (&mut self.checkpoint.in_flight, lost_name(names));
         in_flight.oldest.iter().chain(&in_flight.later).for_each(|work| _ = launches.remove(&work.correlation));
-        in_flight.later.extend(launches.into_iter().map(|(correlation, id)| match id {
-            NameId(0) => Unfinished::new(WorkKind::Graph, id, None, correlation),
-            _ => {
-                Unfinished::new(WorkKind::Kernel, *self.launch_names.get(&id).unwrap_or(&lost_name), None, correlation)
-            }
+        in_flight.later.extend(launches.into_iter().map(|(correlation, [id, stack])| {
+            let (kind, name) = match id {
+                NameId(0) => (WorkKind::Graph, id),
+                _ => (WorkKind::Kernel, *self.launch_names.get(&id).unwrap_or(&lost_name)),
+            };
+            let stack = self.launch_names.get(&stack).copied().unwrap_or_default();
+            Unfinished { stack, ..Unfinished::new(kind, name, None, correlation) }
         }));
         in_flight.later.sort_by_key(|work| work.correlation);
         in_flight.behind = in_flight.behind.max(in_flight.later.len() as u64);

@@ -8,6 +8,12 @@ pub fn parse(range: &[u8]) -> Option<[&[u8]; 2]> {
     Some([before(head, b", seq = "), shapes])
 }
 
+/// The number that links a backward operator to the forward one that made it. Each thread counts for itself.
+#[inline]
+pub fn sequence(range: &[u8]) -> Option<u64> {
+    str::from_utf8(split(split(range, b", op_id = ")?.0, b", seq = ")?.1).ok()?.parse().ok()
+}
+
 fn split<'a>(text: &'a [u8], sign: &[u8]) -> Option<(&'a [u8], &'a [u8])> {
     let at = (0..text.len()).find(|&at| text[at] == b',' && text[at..].starts_with(sign))?;
     Some((&text[..at], &text[at + sign.len()..]))

@@ -24,3 +24,5 @@ pub fn unpacked_bytes(packed_bytes: u64) -> u64 {
 pub fn described_bytes(file_bytes: u64) -> u64 {
     file_bytes.saturating_mul(32).saturating_add(128 << 20)
 }
+/// A larger source file is not hashed or quoted.
+pub const SOURCE_FILE_BYTES: u64 = 4 << 20;

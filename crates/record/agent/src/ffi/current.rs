@@ -63,6 +63,14 @@ pub fn start(simulated: bool) -> Option<&'static Arc<Session>> {
         threads::spawn("gpu-prof write", move || writer::run(part, messages, &for_writer, settings.segment_bytes))?;
         let collector = threads::spawn("gpu-prof flush", move || collector::run(&for_collector))?;
         let _ = session.requests.collector.set(collector);
+        for (at, name) in session.sources.iter().enumerate().filter_map(|(at, own)| Some((at, own.thread_name()?))) {
+            let own = session.clone();
+            threads::spawn(name, move || {
+                while !own.queue.closed.load(Relaxed) {
+                    own.sources[at].work(&|| own.output());
+                }
+            })?;
+        }
         io::Result::Ok(session)
     };
     slot::get_or_create()?

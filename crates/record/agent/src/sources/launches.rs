@@ -7,8 +7,9 @@ use std::sync::{Mutex, OnceLock};
 use gpu_prof_core::{Batch, NameId};
 use gpu_prof_recording::{Entry, PendingLaunches};
 use gpu_prof_system::guest::lock;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::stacks;
 use crate::source::{Output, Source};
 
 pub struct Launches {
@@ -16,7 +17,13 @@ pub struct Launches {
     /// Made at the first launch. `None` on a file system where it would not outlive the process.
     pending: OnceLock<Option<PendingLaunches>>,
     /// Those that the journal has been given.
-    names: Mutex<FxHashMap<Box<[u8]>, NameId>>,
+    names: Mutex<Journalled>,
+}
+
+#[derive(Default)]
+struct Journalled {
+    kernels: FxHashMap<Box<[u8]>, NameId>,
+    stacks: FxHashSet<NameId>,
 }
 
 impl Launches {
@@ -35,14 +42,21 @@ impl Source for Launches {
             return;
         }
         let Some(pending) = self.pending.get_or_init(|| PendingLaunches::beside(&self.part).ok()) else { return };
-        let known = lock(&self.names).get(name).copied();
+        let (stack, mut names) = (stacks::of_this_call(), lock(&self.names));
+        let (known, is_new_stack) =
+            (names.kernels.get(name).copied(), stack != NameId(0) && names.stacks.insert(stack));
+        drop(names);
+        if is_new_stack {
+            let text = lock(&queue.names).get(stack).to_owned();
+            queue.append(Entry::Name { id: stack, text: text.as_bytes() });
+        }
         let id = known.unwrap_or_else(|| {
             let id = lock(&queue.names).intern_bytes(name);
             queue.append(Entry::Name { id, text: name });
-            lock(&self.names).insert(name.into(), id);
+            lock(&self.names).kernels.insert(name.into(), id);
             id
         });
-        pending.insert(correlation, id);
+        pending.insert(correlation, id, stack);
     }
 
     fn launch_cancelled(&self, correlation: u64) {

@@ -3,21 +3,24 @@
 mod launches;
 mod markers;
 mod nccl;
+mod stacks;
 mod torch;
 
 use std::path::Path;
 
-use gpu_prof_core::{Operators, What};
+use gpu_prof_core::{Operators, Problem, What};
 
 use crate::source::Source;
 
-/// Those that `what` asks for, in the order that they are offered a range.
-pub fn chosen(what: What, part: &Path) -> Vec<Box<dyn Source>> {
+/// Those that `what` asks for, in the order that they are offered a range. The problems say what none can record.
+pub fn chosen(what: What, part: &Path) -> (Vec<Box<dyn Source>>, Vec<Problem>) {
+    let (stacks, unreadable) = stacks::Stacks::new(what);
     let all: [(bool, Box<dyn Source>); 4] = [
-        (what.operators != Operators::None, Box::new(torch::Torch)),
+        (what.operators != Operators::None, Box::<torch::Torch>::default()),
         (what.markers, Box::new(markers::Markers)),
         (true, Box::<nccl::Nccl>::default()),
         (true, Box::new(launches::Launches::beside(part))),
     ];
-    all.into_iter().filter(|&(is_wanted, _)| is_wanted).map(|(_, source)| source).collect()
+    let wanted = all.into_iter().filter(|&(is_wanted, _)| is_wanted).map(|(_, source)| source);
+    (wanted.chain(stacks.map(|own| Box::new(own) as _)).collect(), Vec::from_iter(unreadable))
 }

@@ -9,7 +9,7 @@ const MOST_LABELS: usize = 1 << 14;
 
 #[derive(Default)]
 pub struct Facts {
-    /// Of each, a process has only a few.
+    /// Of each, a process has a limited number.
     lasting: Vec<Meta>,
     /// The newer first. When that is full, the older is forgotten.
     labels: [FxHashMap<LabelTarget, Meta>; 2],
@@ -26,7 +26,7 @@ impl Facts {
                 }
                 self.labels[0].insert(label.target, fact.clone());
             }
-            Meta::Tracer(_) | Meta::Device(_) | Meta::Counters { .. } | Meta::Problem(_) => {
+            Meta::Tracer(_) | Meta::Device(_) | Meta::Counters { .. } | Meta::Problem(_) | Meta::SourceFile { .. } => {
                 self.lasting.retain(|known| known != fact);
                 self.lasting.push(fact.clone());
             }

@@ -13,7 +13,7 @@ use std::time::Duration;
 use crossbeam_channel::Receiver;
 use facts::Facts;
 use gpu_prof_core::{Batch, Ending, NameId, Nanos, Problem};
-use gpu_prof_recording::{Checkpoint, Entry, Meta, NameTable, PartWriter, RangeTracker};
+use gpu_prof_recording::{Checkpoint, Entry, Meta, PartWriter, RangeTracker};
 use gpu_prof_system::monotonic_now;
 use in_flight::InFlightLog;
 use names::SegmentNames;
@@ -180,7 +180,8 @@ impl Writer<'_> {
             return self.begin_segment();
         }
         if self.names.is_full() {
-            self.renew_names(self.names.table.successor());
+            let next = self.names.successor();
+            self.renew_names(next);
         }
         Ok(())
     }
@@ -199,8 +200,8 @@ impl Writer<'_> {
         self.meta.extend((!names.is_empty()).then_some(Meta::LaunchNames { names }));
     }
 
-    fn renew_names(&mut self, table: NameTable) {
-        let old = std::mem::replace(&mut self.names, SegmentNames::new(table)).table;
+    fn renew_names(&mut self, next: SegmentNames) {
+        let old = std::mem::replace(&mut self.names, next).table;
         self.ranges.rename(|id| self.names.table.intern(old.text(id)));
         self.names.kept_bytes = self.names.table.memory_bytes();
     }
@@ -213,7 +214,7 @@ impl Writer<'_> {
             return Ok(());
         };
         let full = std::mem::replace(&mut self.part, next);
-        self.renew_names(NameTable::default());
+        self.renew_names(SegmentNames::default());
         self.threads = Threads::default();
         self.add_launch_names(0);
 

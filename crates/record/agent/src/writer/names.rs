@@ -19,8 +19,9 @@ pub struct SegmentNames {
 }
 
 impl SegmentNames {
-    pub fn new(table: NameTable) -> SegmentNames {
-        SegmentNames { table, ..SegmentNames::default() }
+    /// For the same segment. The process's names keep their ids, or a model's stacks would be written again and again.
+    pub fn successor(&mut self) -> SegmentNames {
+        SegmentNames { table: self.table.successor(), ids: std::mem::take(&mut self.ids), kept_bytes: 0 }
     }
 
     /// From an id of `process`.

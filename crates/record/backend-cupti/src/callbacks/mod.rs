@@ -109,6 +109,7 @@ unsafe fn on_event(tracing: &Tracing, domain: CUpti_CallbackDomain, id: CUpti_Ca
         (CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED) => {
             tracing.notice(Notice::LaunchEnds { has_work: false })
         }
+        (CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED) => crate::stacks::module_loaded(),
         // SAFETY: the caller's promise.
         (CUPTI_CB_DOMAIN_RESOURCE, _) => unsafe { counters::ffi::deliver(tracing, domain, id, data) },
         (CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR | CUPTI_CBID_STATE_ERROR) => {

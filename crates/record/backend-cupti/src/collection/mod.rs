@@ -24,6 +24,7 @@ use crate::problems;
 use crate::reader::{Ends, Reader};
 use crate::selection::{Selection, State};
 use crate::sharing::Sharing;
+use crate::stacks::StackCalls;
 
 /// A flush makes the launch that is being measured take 10 ms longer. So this many in a row are left out for that.
 const MOST_FLUSHES_PUT_OFF: u32 = 9;
@@ -60,6 +61,7 @@ pub struct Tracing {
     host: Arc<dyn Host>,
     selection: Selection,
     pub launches: Launches,
+    stack_calls: Option<StackCalls>,
     pub faults: Faults,
     pub sharing: Sharing,
     what: What,
@@ -113,6 +115,7 @@ impl Tracing {
             tracer,
             selection,
             launches: Launches::new(&cupti),
+            stack_calls: host.takes_stacks().then(|| StackCalls::new(&cupti)),
             faults: Faults::new(),
             sharing: Sharing::new(layout),
             what,
@@ -185,6 +188,13 @@ impl Tracing {
                 if !returning {
                     self.sharing.call_begins(correlation);
                 }
+                if let Some(calls) = &self.stack_calls {
+                    match returning {
+                        true => calls.leave(call, &*self.host),
+                        false if self.notes_launches.load(Relaxed) => calls.enter(call, correlation, &*self.host),
+                        false => {}
+                    }
+                }
                 // The window lies between the two calls, and holds neither.
                 let edge = if returning { self.selection.profiler_start } else { self.selection.profiler_stop };
                 if edge.is_some_and(|id| call == (ApiLayer::Driver, id)) {
@@ -217,6 +227,7 @@ impl Tracing {
         match self.select(|state| state.is_on = on) {
             Ok(()) if on && self.what.gpu => {
                 self.launches.watch(&self.cupti);
+                self.stack_calls.iter().for_each(|calls| calls.watch(&self.cupti));
                 self.notes_launches.store(true, Relaxed);
             }
             Ok(()) => {}

@@ -18,10 +18,9 @@ pub fn watch(cupti: &Cupti, calls: impl Iterator<Item = Call>) {
     }
 }
 
-pub fn watch_graph_nodes(cupti: &Cupti) {
-    let (domain, id) = (CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED);
+pub fn watch_resource(cupti: &Cupti, id: CUpti_CallbackIdResource) {
     // SAFETY: the subscriber is ours, and is never given up.
-    unsafe { (cupti.functions.cuptiEnableCallback)(1, own_subscriber(), domain, id) };
+    unsafe { (cupti.functions.cuptiEnableCallback)(1, own_subscriber(), CUPTI_CB_DOMAIN_RESOURCE, id) };
 }
 
 pub(crate) fn own_subscriber() -> CUpti_SubscriberHandle {

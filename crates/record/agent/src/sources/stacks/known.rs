@@ -1,0 +1,164 @@
+//! Turns frames into stacks. Nearly every call has the frames of an earlier one, so each is a look-up.
+
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use gpu_prof_core::{BACKWARD, Frame, MODULE_PREFIX, NameId, OUTER_FRAMES, Stack};
+use gpu_prof_python::{Codes, Frames, Interpreter, Module, ModulePaths};
+use gpu_prof_system::guest::lock;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::table::Purpose;
+use super::{Stacks, native};
+use crate::queue::Queue;
+
+/// Of each map. Entries for freed code are never looked up again, and go when it is full.
+pub const MOST_ENTRIES: usize = 1 << 16;
+/// The functions with which the main thread and those of `threading` begin.
+const ROOTS: [&str; 3] = ["<module>", "_run_module_as_main", "_bootstrap"];
+const CALLS_AUTOGRAD: [&str; 2] = ["torch/autograd/graph.py", "torch/autograd/__init__.py"];
+
+#[derive(Clone, Default)]
+pub struct PythonStack {
+    pub id: NameId,
+    /// Its thread was started by Python, and not by a library that then called into Python.
+    pub is_rooted: bool,
+    /// Its thread is in `backward()` or `grad()`.
+    pub has_called_backward: bool,
+    /// The indices of the frames that call a module, where modules are wanted.
+    pub module_frames: Option<Arc<[usize]>>,
+}
+
+#[derive(Default)]
+pub struct Known {
+    codes: Codes,
+    python: FxHashMap<u64, PythonStack>,
+    paths: ModulePaths,
+    with_modules: FxHashMap<(NameId, u64), NameId>,
+    backward: FxHashMap<[NameId; 2], NameId>,
+    native: FxHashMap<(NameId, Box<[usize]>), NameId>,
+}
+
+/// Gives `each` the frames with their indices, the innermost first. `None` if one has been freed meanwhile.
+pub fn each_frame(
+    (python, codes): (&Interpreter, &mut Codes),
+    frames: &Frames,
+    mut each: impl FnMut(usize, Frame<'_>, bool),
+) -> Option<()> {
+    for (index, raw) in frames.list.iter().enumerate() {
+        let code = codes.of(python, frames, raw)?;
+        if !code.is_hidden() {
+            // An empty path would make it a label.
+            let file = if code.file.is_empty() { "<unknown>" } else { &code.file };
+            each(index, Frame { file, line: code.line_of(raw), function: &code.name }, code.calls_a_module());
+        }
+    }
+    frames.is_cut.then(|| each(frames.list.len(), OUTER_FRAMES, false));
+    Some(())
+}
+
+pub fn is_rooted(stack: Stack<'_>) -> bool {
+    stack.frames().next_back().is_some_and(|frame| frame == OUTER_FRAMES || ROOTS.contains(&frame.function))
+}
+
+pub fn backward_text(inner: &str, outer: &str) -> String {
+    [inner, &Stack::text_of([BACKWARD]), outer].concat()
+}
+
+pub fn remember<K: std::hash::Hash + Eq, V: Clone>(map: &mut FxHashMap<K, V>, key: K, value: V) -> V {
+    if map.len() >= MOST_ENTRIES {
+        map.clear();
+    }
+    map.insert(key, value.clone());
+    value
+}
+
+impl Stacks {
+    fn intern(&self, text: &str, queue: &Queue) -> NameId {
+        lock(&self.table).intern(text, Purpose::Call, queue)
+    }
+
+    #[inline]
+    pub(super) fn python_stack(&self, python: &Interpreter, frames: &Frames, queue: &Queue) -> PythonStack {
+        if frames.list.is_empty() {
+            return PythonStack::default();
+        }
+        let (hash, mut known) = (frames.hash(), lock(&self.known));
+        match known.python.get(&hash) {
+            Some(stack) => stack.clone(),
+            None => self.read_stack(&mut known, python, frames, queue).unwrap_or_default(),
+        }
+    }
+
+    #[cold]
+    fn read_stack(
+        &self,
+        known: &mut Known,
+        python: &Interpreter,
+        frames: &Frames,
+        queue: &Queue,
+    ) -> Option<PythonStack> {
+        let (mut text, mut module_frames, mut has_called_backward) = (String::new(), Vec::new(), false);
+        each_frame((python, &mut known.codes), frames, |index, frame, calls_a_module| {
+            frame.append_to(&mut text);
+            module_frames.extend((calls_a_module && self.has_operators).then_some(index));
+            has_called_backward |= CALLS_AUTOGRAD.iter().any(|end| frame.file.ends_with(end))
+                && matches!(frame.function, "backward" | "grad" | "_engine_run_backward");
+        })?;
+        let (id, is_rooted) = (self.intern(&text, queue), is_rooted(Stack(&text)));
+        let module_frames = (!module_frames.is_empty()).then(|| module_frames.into());
+        Some(remember(
+            &mut known.python,
+            frames.hash(),
+            PythonStack { id, is_rooted, has_called_backward, module_frames },
+        ))
+    }
+
+    /// A label follows each frame that calls one of `modules`, which has the outermost first. `is_new_pass` says that the thread
+    /// was not in that one a moment ago, so that it may be another at the same address.
+    pub(super) fn with_modules(
+        &self,
+        (python, frames, stack): (&Interpreter, &Frames, NameId),
+        (modules, is_new_pass): (&[Module], bool),
+        queue: &Queue,
+    ) -> NameId {
+        let (key, known) = ((stack, FxBuildHasher.hash_one(modules)), &mut *lock(&self.known));
+        if is_new_pass && known.paths.forget_if_changed(python, modules[0]) {
+            known.with_modules.clear();
+        }
+        if let Some(&id) = known.with_modules.get(&key) {
+            return id;
+        }
+        let (mut text, mut paths) = (String::new(), known.paths.of(python, modules));
+        each_frame((python, &mut known.codes), frames, |_, frame, calls_a_module| {
+            frame.append_to(&mut text);
+            if let Some(path) = paths.pop_if(|_| calls_a_module).filter(|path| !path.is_empty()) {
+                Frame::label(&format!("{MODULE_PREFIX}{path}")).append_to(&mut text);
+            }
+        });
+        remember(&mut known.with_modules, key, self.intern(&text, queue))
+    }
+
+    #[inline]
+    pub(super) fn backward_stack(&self, inner: NameId, outer: NameId, queue: &Queue) -> NameId {
+        let mut known = lock(&self.known);
+        known.backward.get(&[inner, outer]).copied().unwrap_or_else(|| {
+            let names = lock(&queue.names);
+            let text = backward_text(names.get(inner), names.get(outer));
+            drop(names);
+            remember(&mut known.backward, [inner, outer], self.intern(&text, queue))
+        })
+    }
+
+    pub(super) fn with_native(&self, addresses: &[usize], python: NameId, queue: &Queue) -> NameId {
+        let key = (python, addresses.into());
+        let known = lock(&self.known).native.get(&key).copied();
+        known.unwrap_or_else(|| {
+            let mut text = String::new();
+            native::append_frames(addresses, python != NameId(0), &mut text);
+            text += lock(&queue.names).get(python);
+            let id = self.intern(&text, queue);
+            remember(&mut lock(&self.known).native, key, id)
+        })
+    }
+}

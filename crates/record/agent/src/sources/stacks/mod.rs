@@ -1,0 +1,141 @@
+//! The stack of each GPU call, taken on the thread that makes it, and samples of those threads while none makes any.
+
+mod backward;
+mod caller;
+mod known;
+mod log;
+mod native;
+mod sampler;
+mod source_files;
+mod table;
+mod threads;
+
+use std::cell::Cell;
+use std::sync::Mutex;
+
+use caller::Caller;
+use gpu_prof_core::{
+    Batch, InFlight, Marker, NameId, Operators, Problem, ProblemKind, Span, StackSample, ThreadState, Urgency, What,
+};
+use gpu_prof_python::Interpreter;
+use gpu_prof_system::guest::lock;
+use gpu_prof_system::monotonic_now;
+use sampler::Sampler;
+
+use crate::source::{Output, Source};
+
+thread_local! {
+    static OF_THIS_CALL: Cell<NameId> = const { Cell::new(NameId(0)) };
+}
+
+/// The stack of the call that this thread is in.
+#[inline]
+pub fn of_this_call() -> NameId {
+    OF_THIS_CALL.get()
+}
+
+pub struct Stacks {
+    python: Option<Interpreter>,
+    has_native: bool,
+    /// Stacks then name their modules, and backward work has the stack of its forward operator.
+    has_operators: bool,
+    known: Mutex<known::Known>,
+    table: Mutex<table::Table>,
+    log: Mutex<log::Log>,
+    forward: Mutex<backward::Forward>,
+    threads: threads::Threads,
+    sampler: Sampler,
+}
+
+impl Stacks {
+    /// `None` where there is no stack to take, so that it costs nothing there.
+    pub fn new(what: What) -> (Option<Stacks>, Option<Problem>) {
+        let (python, unreadable) = match what.stacks.then(Interpreter::find).flatten().transpose() {
+            Ok(python) => (python, None),
+            Err(why) => {
+                let cause = format!("No Python lines are recorded, since {why}");
+                (None, Some(Problem::new(ProblemKind::Fallback, cause, "Use an ordinary build of CPython 3.9 to 3.14")))
+            }
+        };
+        let stacks = (python.is_some() || what.native_stacks).then(|| {
+            let (known, table, log, forward, threads, sampler) = Default::default();
+            let (has_native, has_operators) = (what.native_stacks, what.operators != Operators::None);
+            Stacks { python, has_native, has_operators, known, table, log, forward, threads, sampler }
+        });
+        (stacks, unreadable)
+    }
+}
+
+impl Source for Stacks {
+    fn range_begins(&self, out: Output<'_>, marker: Marker<'_>) {
+        if self.has_operators && out.is_in_window && marker.domain.is_empty() {
+            Caller::with(self, |caller| caller.operator_begins(self, out.queue, marker.name));
+        }
+    }
+
+    fn hears_calls(&self) -> bool {
+        true
+    }
+
+    fn call_begins(&self, out: Output<'_>, correlation: u64) {
+        let stack = Caller::with(self, |caller| {
+            let now = monotonic_now();
+            caller.shared.enter(now);
+            self.sampler.note_call(now);
+            caller.stack_of_call(self, out.queue)
+        });
+        OF_THIS_CALL.set(stack.unwrap_or_default());
+        if let Some(stack) = stack.filter(|&own| own != NameId(0)) {
+            lock(&self.log).add(correlation, stack);
+        }
+    }
+
+    fn call_ends(&self, _: Output<'_>, has_loaded_module: bool) {
+        let stack = OF_THIS_CALL.take();
+        Caller::with(self, |caller| {
+            let now = monotonic_now();
+            let (began, thread) = (caller.shared.leave(now), caller.shared.id);
+            self.sampler.note_call(now);
+            if has_loaded_module && began != 0 {
+                let (span, state) = (Span::new(began, now), ThreadState::LoadingModule);
+                self.sampler.add(StackSample { span, thread, state, stack, ..StackSample::default() });
+            }
+        });
+    }
+
+    fn complete_events(&self, events: &mut Batch) {
+        // In pieces, so that no launch waits long for the lock.
+        for calls in events.calls.chunks_mut(256) {
+            let mut log = lock(&self.log);
+            calls
+                .iter_mut()
+                .filter(|call| call.stack == NameId(0))
+                .for_each(|call| call.stack = log.find(call.correlation));
+        }
+    }
+
+    fn complete_in_flight(&self, in_flight: &mut InFlight) {
+        lock(&self.log).complete_oldest(&mut in_flight.oldest);
+        for later in in_flight.later.chunks_mut(256) {
+            let mut log = lock(&self.log);
+            later
+                .iter_mut()
+                .filter(|work| work.stack == NameId(0))
+                .for_each(|work| work.stack = log.find(work.correlation));
+        }
+    }
+
+    fn thread_name(&self) -> Option<&'static str> {
+        self.python.as_ref().map(|_| "gpu-prof sample")
+    }
+
+    fn work<'a>(&self, out: &dyn Fn() -> Output<'a>) {
+        self.python.iter().for_each(|python| self.sampler.take_a_turn(python, (&self.threads, &self.table), out));
+    }
+
+    fn flush(&self, out: Output<'_>, urgency: Urgency) {
+        self.sampler.flush(out.queue, urgency);
+        let files = lock(&self.table).take_new_files();
+        source_files::describe(files, out.queue);
+    }
+}
