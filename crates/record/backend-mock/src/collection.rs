@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use gpu_prof_core::{
     ApiCall, Batch, CallRole, Calls, Collection, Collective, CopyKind, Counting, Device, Exchange, Fact, GpuWork, Host,
     InFlight, Kernel, LaunchCounting, Marker, Memcpy, MemoryKind, Memset, NO_CORRELATION, NameId, Nanos, RangeStyle,
-    Span, Tracer, Unfinished, Urgency, What, WorkKind,
+    Span, StackSample, ThreadState, Tracer, Unfinished, Urgency, What, WorkKind,
 };
 
 use crate::counters;
@@ -63,6 +63,9 @@ impl Collection for Simulation {
             thread: std::process::id(),
             correlation: 0,
             noise: 1,
+            stack: "",
+            loading: 0,
+            last_call_end: 0,
             busy_until: BTreeMap::new(),
             devices: BTreeSet::new(),
             begun: BTreeMap::new(),
@@ -71,6 +74,8 @@ impl Collection for Simulation {
             counters: Counters::for_host(host),
         };
         player.play(&self.steps);
+        // A simulation ends with its last event, and to give it lines must not make it longer.
+        player.batch.stack_samples.retain(|sample| sample.span.end <= player.last_call_end);
         host.submit(&mut player.batch);
         player.counters.finish(host);
         host.report(Fact::InFlight(player.in_flight));
@@ -84,6 +89,10 @@ struct Player<'a> {
     thread: u32,
     correlation: u64,
     noise: u64,
+    stack: &'a str,
+    /// How long the next call takes to load a module.
+    loading: Nanos,
+    last_call_end: Nanos,
     /// By device and stream. `None` is for ever.
     busy_until: BTreeMap<(u32, u32), Option<Nanos>>,
     devices: BTreeSet<u32>,
@@ -94,8 +103,8 @@ struct Player<'a> {
     counters: Counters,
 }
 
-impl Player<'_> {
-    fn play(&mut self, steps: &[Step]) {
+impl<'a> Player<'a> {
+    fn play(&mut self, steps: &'a [Step]) {
         for step in steps {
             self.host.advance(self.now);
             match step {
@@ -122,7 +131,12 @@ impl Player<'_> {
                 Step::Run(run, body) if *run == self.run_number() => self.play(body),
                 Step::Rank(ranks, body) if ranks.contains(&self.host.rank().unwrap_or(0)) => self.play(body),
                 Step::Run(..) | Step::Rank(..) => {}
-                Step::Cpu(time) => self.now = self.now.saturating_add(*time),
+                Step::Host { time, state, holder } => {
+                    self.sample(*time, *state, holder);
+                    self.now = self.now.saturating_add(*time);
+                }
+                Step::LoadModule(time) => self.loading = self.loading.saturating_add(*time),
+                Step::Stack(stack) => self.stack = stack,
                 Step::Mark(name) => self.host.mark(self.marker(name)),
                 Step::Drop(count) => self.host.report(Fact::Dropped(*count)),
                 Step::Repeat(times, body) => (0..*times).for_each(|_| self.play(body)),
@@ -199,7 +213,7 @@ impl Player<'_> {
         }
     }
 
-    fn marker<'a>(&self, name: &'a str) -> Marker<'a> {
+    fn marker<'b>(&self, name: &'b str) -> Marker<'b> {
         Marker { time: self.now, thread: self.thread, domain: b"", name: name.as_bytes() }
     }
 
@@ -207,9 +221,31 @@ impl Player<'_> {
         self.simulation.recording.load(Ordering::Relaxed)
     }
 
+    fn stack_id(&self, stack: &str) -> NameId {
+        let is_wanted = self.simulation.what.stacks && !stack.is_empty();
+        if is_wanted { self.host.intern(stack.as_bytes()) } else { NameId::default() }
+    }
+
+    /// Of the `time` from now on, if the scenario says where the thread is.
+    fn sample(&mut self, time: Nanos, state: ThreadState, holder: &str) {
+        if self.is_recording() && self.simulation.what.stacks && !self.stack.is_empty() && time > 0 {
+            self.batch.stack_samples.push(StackSample {
+                span: Span::new(self.now, self.now.saturating_add(time)),
+                thread: self.thread,
+                state,
+                stack: self.stack_id(self.stack),
+                holder: if holder.is_empty() { 0 } else { self.thread + 1 },
+                holder_stack: self.stack_id(holder),
+            });
+        }
+    }
+
     fn call(&mut self, name: &str, role: CallRole, waits_until: Nanos) {
+        let loading = std::mem::take(&mut self.loading);
+        self.sample(loading, ThreadState::LoadingModule, "");
+        let waits_until = waits_until.max(self.now.saturating_add(loading));
         let span = Span::new(self.now, waits_until.saturating_add(CALL_TIME));
-        (self.now, self.correlation) = (span.end, self.correlation + 1);
+        (self.now, self.last_call_end, self.correlation) = (span.end, span.end, self.correlation + 1);
         if self.is_recording() && self.simulation.what.calls != Calls::None {
             let (name, thread, correlation) = (self.host.intern(name.as_bytes()), self.thread, self.correlation);
             self.batch.calls.push(ApiCall {
@@ -219,6 +255,7 @@ impl Player<'_> {
                 name,
                 role,
                 result: Some(0),
+                stack: self.stack_id(self.stack),
                 ..ApiCall::default()
             });
         }
@@ -250,11 +287,14 @@ impl Player<'_> {
             Operation::Copy(..) => (WorkKind::Copy, NameId::default()),
             Operation::Memset(_) => (WorkKind::Memset, NameId::default()),
         };
-        let unfinished = Unfinished::new(kind, name, Some(queue), correlation);
-        match (start, end) {
-            (Some(start), Some(end)) => self.add(&step.operation, name, work(start, end)),
-            (Some(_), None) => self.in_flight.oldest.push(unfinished),
-            (None, _) => self.in_flight.push_later(unfinished),
+        if let (Some(start), Some(end)) = (start, end) {
+            return self.add(&step.operation, name, work(start, end));
+        }
+        let stack = self.stack_id(self.stack);
+        let unfinished = Unfinished { stack, ..Unfinished::new(kind, name, Some(queue), correlation) };
+        match start {
+            Some(_) => self.in_flight.oldest.push(unfinished),
+            None => self.in_flight.push_later(unfinished),
         }
     }
 

@@ -7,6 +7,7 @@ mod backend;
 mod collection;
 mod counters;
 mod counting;
+mod lines;
 mod scenario;
 
 pub use backend::MockBackend;

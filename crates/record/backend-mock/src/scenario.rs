@@ -3,16 +3,25 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::str::FromStr;
 
-use gpu_prof_core::{CopyKind, Kernel, Nanos, Queue};
+use gpu_prof_core::{BACKWARD, CopyKind, Frame, Kernel, MODULE_PREFIX, Nanos, Queue, ThreadState};
 use gpu_prof_strings::{text, units};
 
-const STEPS: [&str; 15] = [
+use crate::lines::{self, Lines};
+
+const STEPS: [&str; 22] = [
     "kernel",
     "copy",
     "memset",
     "collective",
     "sync",
     "cpu",
+    "gc",
+    "gil",
+    "load",
+    "at",
+    "call",
+    "module",
+    "backward",
     "mark",
     "drop",
     "range",
@@ -29,7 +38,16 @@ const DEEPEST: usize = 64;
 pub enum Step {
     Work(Work),
     Sync,
-    Cpu(Nanos),
+    Host {
+        time: Nanos,
+        state: ThreadState,
+        /// The stack of the thread that has the GIL, or empty.
+        holder: String,
+    },
+    /// The next call takes this much longer.
+    LoadModule(Nanos),
+    /// That of the steps from here on.
+    Stack(String),
     Mark(String),
     Drop(u64),
     Range(String, Vec<Step>),
@@ -69,7 +87,7 @@ pub struct Error {
 }
 
 pub fn parse(source: &str) -> Result<Vec<Step>, Error> {
-    block(&mut source.lines().zip(1..), None, 0)
+    block(&mut source.lines().zip(1..), None, 0, &Lines::default())
 }
 
 /// The steps up to the `end` of the block that began on line `opened`, or up to the end of the file.
@@ -77,8 +95,9 @@ fn block(
     lines: &mut dyn Iterator<Item = (&str, usize)>,
     opened: Option<usize>,
     depth: usize,
+    outer: &Lines,
 ) -> Result<Vec<Step>, Error> {
-    let mut steps = Vec::new();
+    let (mut steps, mut here) = (Vec::new(), outer.clone());
     while let Some((source, line)) = lines.next() {
         let wrong = |message: String| Error { line, message };
         let mut words = Words(shlex::split(source).ok_or_else(|| wrong("a quote is not closed".into()))?.into());
@@ -86,9 +105,23 @@ fn block(
         if depth > DEEPEST {
             return Err(wrong(format!("blocks are nested more than {DEEPEST} deep")));
         }
-        let mut body = || block(lines, Some(line), depth + 1);
+        if let Some(inner) = inner_lines(&keyword, &mut words, &here).map_err(wrong)? {
+            words.finish().map_err(wrong)?;
+            steps.push(Step::Stack(inner.stack()));
+            if keyword == "at" {
+                here = inner;
+            } else {
+                steps.extend(block(lines, Some(line), depth + 1, &inner)?);
+                steps.push(Step::Stack(here.stack()));
+            }
+            continue;
+        }
+        let mut body = || block(lines, Some(line), depth + 1, &here);
         let step = match keyword.as_str() {
-            "end" if opened.is_some() => return words.finish().map(|()| steps).map_err(wrong),
+            "end" if opened.is_some() => {
+                steps.extend((here != *outer).then(|| Step::Stack(outer.stack())));
+                return words.finish().map(|()| steps).map_err(wrong);
+            }
             "end" => return Err(wrong("this `end` closes nothing".into())),
             "range" => Step::Range(words.next("a name").map_err(wrong)?, body()?),
             "repeat" => Step::Repeat(words.next("a count").and_then(|count| number(&count)).map_err(wrong)?, body()?),
@@ -113,10 +146,32 @@ fn block(
     opened.map_or(Ok(steps), |line| Err(Error { line, message: "this block has no `end`".into() }))
 }
 
+/// `None` if the step says nothing of lines.
+fn inner_lines(keyword: &str, words: &mut Words, here: &Lines) -> Result<Option<Lines>, String> {
+    Ok(Some(match keyword {
+        "at" => here.at(words.frame()?),
+        "call" => here.call(words.frame()?),
+        "module" => here.label(Frame::label(&format!("{MODULE_PREFIX}{}", words.next("a module's path")?))),
+        "backward" => here.label(BACKWARD),
+        _ => return Ok(None),
+    }))
+}
+
+fn host_step(state: ThreadState, words: &mut Words) -> Result<Step, String> {
+    let (time, mut holder) = (units::parse_duration(&words.next("a time")?)?, String::new());
+    while state == ThreadState::WaitingForGil && (holder.is_empty() || !words.0.is_empty()) {
+        holder += &words.frame()?;
+    }
+    Ok(Step::Host { time, state, holder })
+}
+
 fn simple_step(keyword: &str, words: &mut Words) -> Result<Step, String> {
     let operation = match keyword {
         "sync" => return Ok(Step::Sync),
-        "cpu" => return units::parse_duration(&words.next("a time")?).map(Step::Cpu),
+        "cpu" => return host_step(ThreadState::Running, words),
+        "gc" => return host_step(ThreadState::CollectingGarbage, words),
+        "gil" => return host_step(ThreadState::WaitingForGil, words),
+        "load" => return units::parse_duration(&words.next("a time")?).map(Step::LoadModule),
         "mark" => return words.next("a name").map(Step::Mark),
         "drop" => return number(&words.next("a count")?).map(Step::Drop),
         "kernel" => {
@@ -197,6 +252,10 @@ impl Words {
         self.0.pop_front().ok_or_else(|| format!("{wanted} is missing at the end of the line"))
     }
 
+    fn frame(&mut self) -> Result<String, String> {
+        lines::frame(&self.next("a FILE:LINE")?, &self.next("a function")?)
+    }
+
     fn finish(&self) -> Result<(), String> {
         self.0
             .front()
@@ -222,6 +281,11 @@ mod tests {
             ("kernel a 5", 1, "a number and a unit"),
             ("memset 1MB 1us grid=4", 1, "unknown option `grid`"),
             ("mark two words", 1, "quote a name"),
+            ("at train.py main", 1, "as in train.py:12"),
+            ("sync\nat train.py:3", 2, "a function is missing"),
+            ("call train.py:3 main\nsync", 1, "no `end`"),
+            ("gil 5ms", 1, "a FILE:LINE is missing"),
+            ("graph\nat train.py:3 main\nend", 1, "a graph holds only"),
         ] {
             let error = parse(source).unwrap_err();
             assert!(error.line == line && error.message.contains(hint), "{error:?}");
