@@ -1,9 +1,11 @@
 //! What is recorded on an AMD machine, through HSA's tools interface and through each SDK.
 
+use gpu_prof_core::{ApiCall, Batch, CallRole, TraceSource};
+use gpu_prof_recording::Recording;
 use serde_json::json;
 
 use crate::amd::Amd;
-use crate::sandbox::{Go, Sandbox, checkout};
+use crate::sandbox::{Go, RECORDING, Sandbox, checkout};
 
 const STEP: [f64; 3] = [256.0, 512.0, 768.0];
 
@@ -192,4 +194,38 @@ fn records_that_the_sdk_drops_are_counted_once() {
     let (machine, sandbox) = (or_skip!(Amd::get()).with_stand_in(10000), Sandbox::new());
     machine.run(&sandbox, "", "step").env("FAKE_SDK_DROPS", "1").go().exits(0);
     assert_eq!(sandbox.info().health(), "dropped_records 7");
+}
+
+#[test]
+fn a_launch_a_copy_an_allocation_and_a_wait_have_their_python_lines() {
+    const SCRIPT: &str = "from ctypes import *
+import sys
+CDLL(sys.argv[1], RTLD_GLOBAL)
+hip, device, module, function, size = CDLL(None), c_void_p(), c_void_p(), c_void_p(), c_size_t(1 << 20)
+assert not hip.hipMalloc(byref(device), size)
+assert not hip.hipModuleLoadData(byref(module), open(sys.argv[2], 'rb').read())
+assert not hip.hipModuleGetFunction(byref(function), module, b'_Z5scalePf')
+assert not hip.hipMemcpy(device, create_string_buffer(size.value), size, 1)
+assert not hip.hipModuleLaunchKernel(function, 4000, 1, 1, 64, 1, 1, 0, None, pointer(pointer(device)), None)
+assert not hip.hipDeviceSynchronize()
+";
+    let amd = or_skip!(Amd::get());
+    for machine in amd.each_way() {
+        let sandbox = Sandbox::new();
+        sandbox.write("script.py", SCRIPT);
+        let mut run = machine.gpu_prof(&sandbox, &format!("run -o {RECORDING} -- python3 script.py"));
+        run.args([amd.path("rocm/lib/libamdhip64.so"), amd.path("scale.co")]).go().exits(0);
+        let (recording, mut events) = (Recording::open(&[sandbox.path(RECORDING)]).unwrap(), Batch::default());
+        let names = recording.run().names.clone();
+        gpu_prof_trace::replay(recording, &mut events).unwrap();
+        let lines = |is_wanted: &dyn Fn(&ApiCall) -> bool| {
+            let calls = events.calls.iter().filter(|call| is_wanted(call));
+            Vec::from_iter(calls.filter_map(|call| Some(names.stack(call.stack).user_frame()?.line)))
+        };
+        let kernel = events.kernels.iter().find(|own| names.get(own.name).contains("scale")).unwrap();
+        assert_eq!(lines(&|call| call.correlation == kernel.work.correlation), [9]);
+        assert_eq!(lines(&|call| call.correlation == events.copies.last().unwrap().work.correlation), [8]);
+        assert!(lines(&|call| call.role == CallRole::Allocate).contains(&5));
+        assert!(lines(&|call| call.role == CallRole::Wait).contains(&10));
+    }
 }

@@ -115,6 +115,11 @@ impl Unfinished {
         }
     }
 
+    /// As in " at train.py:12", or nothing.
+    pub fn line(&self, names: &Names) -> String {
+        names.stack(self.stack).user_frame().map(|frame| format!(" at {}", frame.short_place())).unwrap_or_default()
+    }
+
     /// As in " (device 0, stream 7)", or nothing.
     pub fn place(&self) -> String {
         self.queue.map(|queue| format!(" (device {}, stream {})", queue.device, queue.stream)).unwrap_or_default()

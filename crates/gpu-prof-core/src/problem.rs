@@ -59,6 +59,8 @@ pub enum ProblemKind {
     CounterUnavailable,
     /// Some launches or stretches of time have no counters.
     NotMeasured,
+    /// Native frames could not be given their lines.
+    NoLines,
     NoWindow,
     Empty,
     /// A filter matched nothing.

@@ -32,7 +32,7 @@ pub use error::OpenError;
 pub use identity::{job_size, rank, rank_variable, stored_variables};
 pub use journal::{Entry, Journal, PendingLaunches, Room, pack_values};
 pub use lease::{Claim, Lease};
-pub use meta::{Checkpoint, Header, Meta, OpenRange, Role, WindowEdge};
+pub use meta::{Checkpoint, Header, Meta, OpenRange, Role, Symbols, WindowEdge};
 pub use names::NameTable;
 pub use packed::{PackWriter, Packed, Spool};
 pub use part::header_of;

@@ -56,8 +56,22 @@ pub enum Meta {
         /// Whether all runs of the job record in this folder. `None` if the job is this one run.
         is_for_all_ranks: Option<bool>,
     },
+    Symbols(Symbols),
     #[serde(other)]
     Unknown,
+}
+
+/// What a launcher found in one binary for the addresses of native stacks, when its program had ended.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Symbols {
+    /// This and `build` are those of a [`gpu_prof_core::Address`].
+    pub binary: String,
+    pub build: String,
+    /// For an offset, as in `0x1a2b`, the text of its frames. Their functions are mangled.
+    pub frames: BTreeMap<String, String>,
+    /// See [`gpu_prof_core::Process::source_files`].
+    pub source_files: BTreeMap<String, u64>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

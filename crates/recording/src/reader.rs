@@ -1,12 +1,14 @@
 //! Puts the parts of one or more recordings together as one run, on one time axis.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Read;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use gpu_prof_core::{
-    Chunk, ChunkReader, Ending, Losses, Names, Nanos, Problem, ProblemKind, Process, ProcessId, Program, Run, Span,
-    TraceSource, process_key,
+    Chunk, ChunkReader, Ending, Losses, NameId, Names, Nanos, Problem, ProblemKind, Process, ProcessId, Program, Run,
+    Span, TraceSource, process_key,
 };
 use gpu_prof_strings::text::counted;
 use gpu_prof_system::parallel;
@@ -17,7 +19,7 @@ use crate::part::{self, Part};
 use crate::rows::{Axis, Rebase};
 use crate::segment::{self, SegmentPath};
 use crate::stored::{Container, Place, StoredEvents};
-use crate::{Header, Meta, Role, folder, magic, missing, names, rank};
+use crate::{Header, Meta, Role, Symbols, folder, magic, missing, names, rank};
 
 const PARTS_FOR_A_THREAD: usize = 2;
 
@@ -26,7 +28,11 @@ pub struct Recording {
     run: Run,
     /// A container for each segment.
     events: StoredEvents,
+    /// Which of those each process has.
+    containers: Vec<Range<usize>>,
     bytes: u64,
+    /// What its launchers kept for native stacks.
+    pub symbols: Vec<Symbols>,
 }
 
 impl Recording {
@@ -59,11 +65,11 @@ impl Recording {
             part.header.as_ref().map_or(Nanos::MAX, |header| clock.on_axis(header, header.started))
         });
 
-        let (mut reaped, mut traced) = (Reaped::default(), Vec::new());
+        let (mut reaped, mut traced, mut symbols) = (Reaped::default(), Vec::new(), Vec::new());
         for mut part in parts {
             match part.header.take() {
                 Some(header) if header.role == Role::Launcher => {
-                    add_launcher(&mut run, header, part, &clock, &mut reaped)
+                    add_launcher(&mut run, header, part, &clock, &mut reaped, &mut symbols)
                 }
                 None if part.event_chunks().next().is_none() => run.problems.append(&mut part.problems),
                 // Without its header a part has no anchor, so it begins with the run.
@@ -79,7 +85,7 @@ impl Recording {
             }
         }
 
-        let mut events = StoredEvents::default();
+        let (mut events, mut containers) = (StoredEvents::default(), Vec::new());
         for (header, mut part, shift) in traced {
             let process = describe(header, &mut part, shift, &reaped);
             let (mut loose, id) = (part.loose, ProcessId(run.processes.len()));
@@ -98,6 +104,7 @@ impl Recording {
                 let is_open = span.duration() == 0 && span.is_possible();
                 operator.span = if is_open { Span::new(span.start, process.span.end.max(span.start)) } else { span };
             }
+            containers.push(events.containers.len()..events.containers.len() + part.segments.len());
             for mut segment in part.segments {
                 let chunks = std::mem::take(&mut segment.event_chunks);
                 events.containers.push(segment.into_container(shift, lost_name));
@@ -107,7 +114,33 @@ impl Recording {
             run.processes.push(process);
         }
         run.problems.extend(repeated_rank(&run.programs));
-        Ok(Recording { run, events, bytes })
+        Ok(Recording { run, events, containers, bytes, symbols })
+    }
+
+    /// Those in its part, some of them several times.
+    pub fn names_of(&self, process: ProcessId) -> impl Iterator<Item = NameId> {
+        self.events.containers[self.containers[process.0].clone()].iter().flat_map(|own| own.names.iter().copied())
+    }
+
+    /// Names that get the same text become one, so every id may change.
+    pub fn replace_names(&mut self, texts: &FxHashMap<NameId, String>) {
+        let old = std::mem::take(&mut self.run.names);
+        let ids =
+            Vec::from_iter(old.iter().map(|(id, text)| self.run.names.intern(texts.get(&id).map_or(text, |new| new))));
+        let rename = |id: NameId| ids[id.0 as usize];
+        for container in &mut self.events.containers {
+            container.names.iter_mut().chain([&mut container.lost_name]).for_each(|id| *id = rename(*id));
+            container.loose.rebase(0, rename);
+        }
+        self.run.processes.iter_mut().for_each(|process| process.rebase(0, rename));
+    }
+
+    pub fn add_source_files(&mut self, process: ProcessId, files: BTreeMap<String, u64>) {
+        self.run.processes[process.0].source_files.extend(files);
+    }
+
+    pub fn add_problem(&mut self, problem: Problem) {
+        self.run.problems.push(problem);
     }
 }
 
@@ -184,7 +217,14 @@ impl Clock {
 /// The ends that launchers saw, by job, host and pid.
 type Reaped = FxHashMap<(String, String, u32), Vec<(Nanos, Ending)>>;
 
-fn add_launcher(run: &mut Run, header: Header, part: Part, clock: &Clock, reaped: &mut Reaped) {
+fn add_launcher(
+    run: &mut Run,
+    header: Header,
+    part: Part,
+    clock: &Clock,
+    reaped: &mut Reaped,
+    symbols: &mut Vec<Symbols>,
+) {
     let mut program = None;
     for fact in part.facts {
         match fact {
@@ -208,6 +248,7 @@ fn add_launcher(run: &mut Run, header: Header, part: Part, clock: &Clock, reaped
                 }
                 reaped.entry((header.job.clone(), header.host.clone(), pid)).or_default().push((time, ending));
             }
+            Meta::Symbols(own) => symbols.push(own),
             // Every rank of a job would say the same.
             Meta::Problem(problem) if !run.problems.contains(&problem) => run.problems.push(problem),
             _ => {}

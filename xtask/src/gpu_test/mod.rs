@@ -8,6 +8,7 @@ mod endings;
 mod faults;
 mod jobs;
 mod library;
+mod native;
 mod nvprof;
 mod processes;
 mod rocprofv2;
@@ -80,6 +81,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
                 windows::CHECKS,
                 endings::CHECKS,
                 faults::CHECKS,
+                native::CHECKS,
                 rocprofv2::CHECKS,
                 jobs::CHECKS,
             ]

@@ -7,7 +7,6 @@ use std::process::{Command, Output};
 
 use anyhow::{Result, ensure};
 use gpu_prof_core::{Batch, CallRole, Health, Kernel, ProblemKind, Run, TraceSource};
-use gpu_prof_recording::Recording;
 use gpu_prof_strings::symbol;
 use gpu_prof_trace::replay;
 
@@ -46,8 +45,10 @@ impl Traced {
     pub fn of(output: &Output, folder: &Path) -> Result<Traced> {
         let [stdout, stderr] =
             [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned());
-        let (recording, mut events) =
-            (Recording::open(&[folder]).map_err(|error| anyhow::anyhow!("{error}\n{stderr}"))?, Batch::default());
+        let (recording, mut events) = (
+            gpu_prof_symbols::open(&[folder]).map_err(|error| anyhow::anyhow!("{error}\n{stderr}"))?,
+            Batch::default(),
+        );
         let run = recording.run().clone();
         let health = replay(recording, &mut events)?;
         Ok(Traced { folder: folder.to_owned(), status: output.status.code(), stdout, stderr, run, events, health })

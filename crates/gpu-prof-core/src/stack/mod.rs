@@ -1,14 +1,16 @@
 //! A call stack is a name: its frames as text, the innermost first. So it is interned, stored and merged as names are.
 
 mod activity;
+mod address;
 mod origin;
 
 use std::fmt::{self, Write};
 
 pub use activity::Activity;
-pub use origin::Origin;
+pub use address::Address;
+pub use origin::{DEVICE_STUB, Origin, is_installed};
 
-use crate::{NameId, Names};
+use crate::{Batch, NameId, Names};
 
 /// Stands in for the outer frames of a stack that is too deep to keep.
 pub const OUTER_FRAMES: Frame<'static> = Frame::label("(outer frames left out)");
@@ -115,6 +117,14 @@ impl<'a> Stack<'a> {
 impl Names {
     pub fn stack(&self, id: NameId) -> Stack<'_> {
         Stack(self.get(id))
+    }
+}
+
+impl Batch {
+    /// That of each event which has one.
+    pub fn stacks(&self) -> impl Iterator<Item = NameId> {
+        let sampled = self.stack_samples.iter().flat_map(|own| [own.stack, own.holder_stack]);
+        self.calls.iter().map(|call| call.stack).chain(sampled).filter(|&stack| stack != NameId::default())
     }
 }
 

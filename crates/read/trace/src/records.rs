@@ -22,42 +22,51 @@ pub struct Call {
     pub span: Span,
     pub correlation: u64,
     pub place: Place,
-    process: u32,
     pub thread: u32,
     pub name: NameId,
-    role: u16,
-    pub(crate) is_launch: u16,
+    pub stack: NameId,
+    /// Its process, and below that a bit for a launch and its role. Each byte of a call slows every sort.
+    packed: u32,
 }
 
+const IS_LAUNCH: u32 = 1 << 7;
+const PROCESS_SHIFT: u32 = 8;
+
 impl Call {
-    pub(crate) const FIELDS: &[&str] = &["correlation", "thread", "name", "role"];
+    pub(crate) const FIELDS: &[&str] = &["correlation", "thread", "name", "role", "stack"];
 
     #[inline]
     pub(crate) fn new(call: &ApiCall, process: ProcessId, place: Place) -> Call {
-        let &ApiCall { span, correlation, thread, name, role, .. } = call;
-        Call { span, correlation, place, process: process.0 as u32, thread, name, role: role as u16, is_launch: 0 }
+        let &ApiCall { span, correlation, thread, name, role, stack, .. } = call;
+        let packed = (process.0 as u32) << PROCESS_SHIFT | role as u32;
+        Call { span, correlation, place, thread, name, stack, packed }
     }
 
     #[inline]
     pub fn process(&self) -> ProcessId {
-        ProcessId(self.process as usize)
+        ProcessId((self.packed >> PROCESS_SHIFT) as usize)
     }
 
     #[inline]
     pub fn role(&self) -> CallRole {
-        CallRole::from_code(self.role.into())
+        CallRole::from_code((self.packed % IS_LAUNCH).into())
     }
 
     /// `roles` has a bit for the number of each.
     #[inline]
     pub(crate) fn has_role_in(&self, roles: u64) -> bool {
-        roles.wrapping_shr(self.role.into()) & 1 == 1
+        roles.wrapping_shr(self.packed % IS_LAUNCH) & 1 == 1
     }
 
     /// Whether the query's rule has picked it from the calls of its correlation, and they have work.
     #[inline]
     pub fn is_launch(&self) -> bool {
-        self.is_launch != 0
+        self.packed & IS_LAUNCH != 0
+    }
+
+    #[inline]
+    pub(crate) fn marked(self, is_launch: bool) -> Call {
+        Call { packed: self.packed | if is_launch { IS_LAUNCH } else { 0 }, ..self }
     }
 }
 

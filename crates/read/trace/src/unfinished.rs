@@ -26,7 +26,7 @@ pub fn warnings(process: &Process, names: &Names) -> Vec<(u64, Problem)> {
             _ => format!("There are no times for {operations} launched after it"),
         };
         let last = in_flight.later.last().filter(|work| in_flight.unnamed() == 0 || work.queue.is_none());
-        cause.extend(last.map(|work| format!(". The last was {}", work.title(names))));
+        cause.extend(last.map(|work| format!(". The last was {}{}", work.title(names), work.line(names))));
         warnings.push((in_flight.behind, warning(cause, if in_flight.later.len() > 1 { SEE_INFO } else { "" })));
     }
     warnings
@@ -92,5 +92,5 @@ fn warning(cause: String, remedy: &str) -> Problem {
 fn never_finished(work: &Unfinished, names: &Names) -> String {
     let mut title = work.title(names);
     title[..1].make_ascii_uppercase();
-    format!("{title} was launched but never finished")
+    format!("{title} was launched{} but never finished", work.line(names))
 }

@@ -47,14 +47,16 @@ pub struct Session {
     stop_gpu_at_exit: fn(),
 }
 
+/// It is given the path of the part, and also tells what it cannot record.
+type MakeSources = fn(What, &Path) -> (Vec<Box<dyn Source>>, Vec<Problem>);
+
 /// What a session is given by the code that starts it.
 pub struct Setup {
     /// It differs between a process and its parent, and is never 0.
     pub generation: u8,
     /// A simulated backend is about to be attached in this process.
     pub simulated: bool,
-    /// It is given the path of the part, and also tells what it cannot record.
-    pub sources: fn(What, &Path) -> (Vec<Box<dyn Source>>, Vec<Problem>),
+    pub sources: MakeSources,
     pub stop_gpu_at_exit: fn(),
 }
 

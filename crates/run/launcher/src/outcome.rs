@@ -6,8 +6,8 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use gpu_prof_config::Plan;
 use gpu_prof_core::Ending;
-use gpu_prof_recording::Meta;
 use gpu_prof_recording::folder::{self, Writer};
+use gpu_prof_recording::{Meta, PartWriter};
 
 use crate::destination::Destination;
 use crate::job::Job;
@@ -75,6 +75,9 @@ impl Launcher {
         let Prepared { destination, mut part, earlier, .. } = prepared;
         let has_started = !earlier.is_some_and(|earlier| earlier.settle(never_ran));
         if has_started {
+            if plan.what.native_stacks {
+                keep_symbols(&destination.folder, &parts, &mut part);
+            }
             let is_for_all_ranks = destination.job.is_shared.then_some(is_common);
             note(&mut part, Meta::Contents { parts, is_for_all_ranks });
             part.close();
@@ -83,6 +86,13 @@ impl Launcher {
         }
         Ok(Outcome { destination, has_started, ending, is_late })
     }
+}
+
+/// Now, since the program may be rebuilt before the recording is read. Whatever fails here is tried again, and told, then.
+fn keep_symbols(folder: &Path, parts: &[String], part: &mut PartWriter) {
+    // Not the whole folder: to close our own part after reading it would give up its lock.
+    let symbols = gpu_prof_symbols::look_up(&Vec::from_iter(parts.iter().map(|name| folder.join(name))));
+    symbols.into_iter().flatten().for_each(|own| note(part, Meta::Symbols(own)));
 }
 
 /// Of a job with many runs only those of this host, or each run's part would grow with the job.

@@ -1,5 +1,6 @@
 //! Goes through the events of some processes in the order of time, with the GPU's work joined to its launches.
 
+mod interval;
 mod needed;
 mod query;
 mod schedule;
@@ -9,10 +10,11 @@ use std::collections::BTreeMap;
 use std::io;
 
 use gpu_prof_core::{Batch, Fields, Kinds, NO_CORRELATION, Nanos, ProcessId};
+use interval::Interval;
 use needed::NeededCalls;
 pub use query::{Item, LaunchOf, Query};
 use schedule::Schedule;
-use stream::{Interval, Stream};
+use stream::Stream;
 
 use crate::join::Join;
 use crate::place::Place;
@@ -92,14 +94,9 @@ impl Trace {
         records: &mut Records,
     ) {
         let chunk = &self.source().chunks()[place.chunk()];
-        let (process, places) = (chunk.process, || place.onwards());
+        let process = chunk.process;
         batch.lists_mut()[chunk.kind.id as usize].retain_possible();
-        records
-            .intervals
-            .extend(batch.ranges.iter().zip(places()).map(|(own, at)| Interval::of_range(own, process, at)));
-        records
-            .intervals
-            .extend(batch.operators.iter().zip(places()).map(|(own, at)| Interval::of_operator(own, process, at)));
+        Interval::add_all(batch, process, place, &mut records.intervals);
 
         let first = (records.calls.len(), records.work.len());
         // The places are gathered first and with no branch, since a processor cannot predict which calls are needed.

@@ -1,6 +1,6 @@
 //! What a sweep is asked for, and what it gives.
 
-use gpu_prof_core::{CallRole, Kinds, Operator, ProcessId, Range, Span};
+use gpu_prof_core::{CallRole, Kinds, NameId, Operator, ProcessId, Range, Span, StackSample};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use crate::join::Launch;
@@ -9,7 +9,7 @@ use crate::records::{Call, Work, WorkQuery};
 /// Only GPU work is filtered: what passes may have its launch, and the ranges around that, outside the filters.
 #[derive(Clone, Copy)]
 pub struct Query<'a> {
-    /// Ranges, operators, or both.
+    /// Any of ranges, operators and stack samples.
     pub intervals: Kinds,
     /// Without it, neither calls nor work are read.
     pub launch: Option<Launch>,
@@ -33,10 +33,11 @@ impl Query<'_> {
     };
 }
 
-/// Of those that start together, ranges and operators come first and the longest of them first, then calls, then work.
+/// Of those that start together, intervals come first and the longest of them first, then calls, then work.
 pub enum Item<'a> {
     Range(ProcessId, &'a Range),
     Operator(ProcessId, &'a Operator),
+    Sample(ProcessId, &'a StackSample),
     /// With its work as that is stored.
     Call(&'a Call, &'a [Work]),
     Work(&'a Work, Option<&'a LaunchOf>),
@@ -49,5 +50,15 @@ pub enum Item<'a> {
 pub struct LaunchOf {
     pub span: Span,
     pub thread: u32,
-    pub(crate) is_known: u32,
+    pub stack: NameId,
+}
+
+impl LaunchOf {
+    pub(crate) const UNKNOWN: LaunchOf =
+        LaunchOf { span: Span { start: 0, end: 0 }, thread: 0, stack: NameId(u32::MAX) };
+
+    #[inline]
+    pub(crate) fn known(&self) -> Option<&LaunchOf> {
+        (self.stack != LaunchOf::UNKNOWN.stack).then_some(self)
+    }
 }

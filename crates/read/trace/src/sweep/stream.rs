@@ -3,58 +3,14 @@
 use std::cmp::Reverse;
 use std::io;
 
-use gpu_prof_core::{Kinds, NameId, Nanos, Operator, ProcessId, Range, RangeStyle, Span};
-use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes};
+use gpu_prof_core::{Kinds, Nanos, Span};
+use zerocopy::{FromBytes, Immutable, IntoBytes};
 
+use super::interval::Interval;
 use super::query::{Item, LaunchOf, Query};
 use crate::place::Place;
 use crate::records::{Call, Work};
 use crate::sort::{Record, Scratch, Sorter};
-
-/// A range or an operator.
-#[derive(Clone, Copy, FromBytes, IntoBytes, Immutable)]
-#[repr(C)]
-pub struct Interval {
-    span: Span,
-    place: Place,
-    process: u32,
-    thread: u32,
-    end_thread: u32,
-    /// An operator's shapes.
-    domain: NameId,
-    name: NameId,
-    style: u16,
-    open: u8,
-    is_operator: u8,
-}
-
-impl Interval {
-    #[inline]
-    pub fn of_range(range: &Range, process: ProcessId, place: Place) -> Interval {
-        let &Range { span, thread, end_thread, domain, name, style, open } = range;
-        let (process, style, open) = (process.0 as u32, style as u16, open.into());
-        Interval { span, place, process, thread, end_thread, domain, name, style, open, is_operator: 0 }
-    }
-
-    #[inline]
-    pub fn of_operator(
-        &Operator { span, thread, name, shapes }: &Operator,
-        process: ProcessId,
-        place: Place,
-    ) -> Interval {
-        let as_range = Range { span, thread, name, domain: shapes, ..Range::default() };
-        Interval { is_operator: 1, ..Interval::of_range(&as_range, process, place) }
-    }
-}
-
-impl Record for Interval {
-    type Key = (Nanos, Reverse<Nanos>, Place);
-
-    #[inline]
-    fn key(&self) -> Self::Key {
-        (self.span.start, Reverse(self.span.end), self.place)
-    }
-}
 
 #[derive(Clone, Copy, FromBytes, IntoBytes, Immutable)]
 struct CallByStart(Call);
@@ -149,14 +105,12 @@ impl<'a, 'b> Stream<'a, 'b> {
                 comes = true;
             }
             if comes {
-                let mut call = *call;
-                call.is_launch = (launch == Some(at)).into();
-                self.calls.push(CallByStart(call))?;
+                self.calls.push(CallByStart(call.marked(launch == Some(at))))?;
             }
         }
         if self.query.work_by_start {
-            let of = |at: usize| LaunchOf { span: calls[at].span, thread: calls[at].thread, is_known: 1 };
-            let launch = launch.map_or(LaunchOf::new_zeroed(), of);
+            let of = |at: usize| LaunchOf { span: calls[at].span, thread: calls[at].thread, stack: calls[at].stack };
+            let launch = launch.map_or(LaunchOf::UNKNOWN, of);
             return work.iter().try_for_each(|&work| self.work.push(WorkByStart(work, launch)));
         }
         work.iter().filter(|_| launch.is_none()).try_for_each(|work| (self.each)(Item::Orphan(work)))
@@ -178,13 +132,7 @@ impl<'a, 'b> Stream<'a, 'b> {
             let work_start = work.peek().map_or(Nanos::MAX, |own| own.0.span.start);
             let until = call_start.min(work_start);
             while let Some(own) = intervals.pop_if(|own| own.span.start <= until && own.span.start < floor)? {
-                let (Interval { span, thread, end_thread, domain, name, .. }, process) =
-                    (own, ProcessId(own.process as usize));
-                let (style, open) = (RangeStyle::from_code(own.style.into()), own.open != 0);
-                match own.is_operator {
-                    0 => each(Item::Range(process, &Range { span, thread, end_thread, domain, name, style, open })),
-                    _ => each(Item::Operator(process, &Operator { span, thread, name, shapes: domain })),
-                }?;
+                own.give_to(each)?;
             }
             if until >= floor {
                 return Ok(());
@@ -198,7 +146,7 @@ impl<'a, 'b> Stream<'a, 'b> {
                 }
             } else {
                 let WorkByStart(work, launch) = &work.take_while(|_| true, 1, &mut buffers.2)?[0];
-                each(Item::Work(work, (launch.is_known != 0).then_some(launch)))?;
+                each(Item::Work(work, launch.known()))?;
             }
         }
     }

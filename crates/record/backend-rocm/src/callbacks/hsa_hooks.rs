@@ -75,7 +75,8 @@ fn hooks(functions: Functions) -> Functions {
 
 unsafe extern "C" fn freeze(executable: hsa_executable_t, options: *const c_char) -> hsa_status_t {
     // SAFETY: see the top of this file.
-    let status = unsafe { (original().hsa_executable_freeze)(executable, options) };
+    let next = || unsafe { (original().hsa_executable_freeze)(executable, options) };
+    let status = HSA_RECORDER.get().map_or_else(next, |recorder| recorder.load_code(next));
     let recorder = HSA_RECORDER.get().filter(|_| status == HSA_STATUS_SUCCESS);
     guarded(|| recorder.map(|recorder| recorder.add_symbols(recorder.runtime.kernels_of(executable))));
     status

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use gpu_prof_core::{
     ApiCall, ApiLayer, Batch, CallRole, Fact, GpuWork, Host, NameId, Queue, Span, Tracer, Urgency, What,
 };
+use gpu_prof_system::guest::guarded;
 use gpu_prof_system::monotonic_now;
 
 use super::calls;
@@ -91,21 +92,35 @@ impl Recorder {
             return call();
         }
         let (start, (name, role)) = (monotonic_now(), self.calls[slot]);
-        let (result, submitted) = calls::inside(call);
-        let (correlation, role) = match submitted {
-            Some(submitted) => (submitted.correlation, submitted.role),
-            None if role != CallRole::Other || calls::traces_all(self.what) => (calls::new_id(), role),
-            None => return result,
-        };
+        let (result, current) = self.inside(role != CallRole::Other, false, call);
+        let role = current.role.unwrap_or(role);
+        if role == CallRole::Other && !calls::traces_all(self.what) {
+            return result;
+        }
+        let correlation = current.correlation.unwrap_or_else(calls::new_id);
         let (span, thread) =
             (Span::new(start, monotonic_now()), rustix::thread::gettid().as_raw_nonzero().get() as u32);
         let call = ApiCall { span, thread, correlation, name, layer: ApiLayer::Driver, role, ..ApiCall::default() };
-        // The runtime's own exceptions have to pass through here, so the entry point has no guard.
-        gpu_prof_system::guest::guarded(|| {
+        guarded(|| {
             self.add(|state| state.batch.calls.push(call));
             Some(())
         });
         result
+    }
+
+    /// Makes the program's call that puts loaded code on the GPU.
+    pub fn load_code<T>(&self, call: impl FnOnce() -> T) -> T {
+        self.inside(self.is_on.load(Relaxed), true, call).0
+    }
+
+    /// The runtime's own exceptions have to pass through here, so only what is ours has a guard.
+    fn inside<T>(&self, needs_stack: bool, loads_code: bool, call: impl FnOnce() -> T) -> (T, calls::Current) {
+        let (result, current) = calls::inside(|| {
+            guarded(|| needs_stack.then(|| calls::take_stack(&*self.host)));
+            call()
+        });
+        guarded(|| current.has_stack.then(|| self.host.call_ends(loads_code)));
+        (result, current)
     }
 
     /// A queue stands for a stream, and copies have the number 0. `None` for one that is not a GPU's.
@@ -136,6 +151,7 @@ impl Recorder {
             completion.inspect(|&signal| self.pass(signal));
             return None;
         }
+        calls::take_stack(&*self.host);
         self.add(|State { symbols, dispatches, batch, .. }| {
             let Some(signal) = dispatches.signal_for_kernel(queue.stream, batch) else {
                 completion.inspect(|&signal| dispatches.reuse(signal));

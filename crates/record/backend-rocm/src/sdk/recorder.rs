@@ -24,6 +24,8 @@ use crate::{NAME, lock, problems};
 
 thread_local! {
     static ORIGIN: Cell<Origin> = const { Cell::new(Origin { call: 0, stream: 0 }) };
+    /// Since this thread's call began. HIP loads a program's kernels in the first call that needs them.
+    static HAS_LOADED_CODE: Cell<bool> = const { Cell::new(false) };
 }
 
 /// The external correlation id for work that this thread submits now.
@@ -68,7 +70,7 @@ impl Recorder {
             }
             None => None,
         };
-        let services = SERVICES.get_or_init(|| Services::set_up(sdk, what, counting.is_some()));
+        let services = SERVICES.get_or_init(|| Services::set_up(sdk, what, counting.is_some(), host.takes_stacks()));
         let services = services.as_ref().map_err(|refusal| problems::cannot_trace(&refusal.0))?;
         if let Err(refusal) = &services.thread_trace {
             host.report(Fact::Problem(problems::no_thread_trace(&refusal.0)));
@@ -134,17 +136,26 @@ impl Recorder {
             self.host.profiler_api(false, monotonic_now());
         } else if ORIGIN.get().call == 0 {
             ORIGIN.set(Origin { call, ..ORIGIN.get() });
+            if self.services.with_stack.contains(&operation) {
+                HAS_LOADED_CODE.set(false);
+                self.host.call_begins(call);
+            }
         }
     }
 
     pub fn hip_call_ends(&self, operation: u32, call: u64, result: Option<u32>) {
         if ORIGIN.get().call == call {
             ORIGIN.set(Origin { call: 0, ..ORIGIN.get() });
+            if self.services.with_stack.contains(&operation) {
+                self.host.call_ends(HAS_LOADED_CODE.get());
+            }
         }
         match self.services.profiler_api.iter().position(|&own| own == Some(operation)) {
             Some(0) => self.host.profiler_api(true, monotonic_now()),
-            Some(_) => {}
-            None => lock(&self.state).decoder.results.extend(result.map(|result| (call, result))),
+            None if self.services.making_work.contains(&operation) => {
+                lock(&self.state).decoder.results.extend(result.map(|result| (call, result)))
+            }
+            _ => {}
         }
     }
 
@@ -178,6 +189,7 @@ impl Recorder {
     }
 
     pub fn add_code_object(&self, data: &CodeObjectData, uri: &[u8], in_memory: Option<&[u8]>) -> Option<()> {
+        HAS_LOADED_CODE.set(true);
         let (saver, chip) = (self.saver()?, lock(&self.state).decoder.devices.get(data.agent)?.architecture.clone());
         saver.save_code(&chip, data, uri, in_memory).map_err(|problem| self.host.report(Fact::Problem(problem))).ok()
     }

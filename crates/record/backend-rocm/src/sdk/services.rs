@@ -2,6 +2,7 @@
 
 use gpu_prof_core::{CallRole, Calls, What};
 use rocprofiler_sys::{buffer, callback, kind, operation};
+use rustc_hash::FxHashSet;
 
 use crate::ffi::{Refusal, Sdk};
 use crate::thread_trace::Saver;
@@ -12,6 +13,10 @@ pub struct Services {
     pub buffer: u64,
     /// The calls that come as records: kind, operation and name.
     pub calls: Vec<(u32, u32, String)>,
+    /// HIP's operations that make work. Only they have a result.
+    pub making_work: FxHashSet<u32>,
+    /// HIP's operations that get a stack.
+    pub with_stack: FxHashSet<u32>,
     /// The operations `hipProfilerStart` and `hipProfilerStop`.
     pub profiler_api: [Option<u32>; 2],
     /// Why there will be no counters, if they were asked for.
@@ -20,7 +25,7 @@ pub struct Services {
 }
 
 impl Services {
-    pub fn set_up(sdk: &Sdk, what: What, counts: bool) -> Result<Services, Refusal> {
+    pub fn set_up(sdk: &Sdk, what: What, counts: bool, takes_stacks: bool) -> Result<Services, Refusal> {
         let hip = sdk.operations(kind::HIP)?;
         let profiler_api = ["hipProfilerStart", "hipProfilerStop"]
             .map(|wanted| hip.iter().find(|(_, name)| name == wanted).map(|&(operation, _)| operation));
@@ -34,14 +39,21 @@ impl Services {
             calls.extend(operations.into_iter().map(|(operation, name)| (kind, operation, name)));
             if ids.is_empty() { Ok(()) } else { sdk.record(context, kind, &ids, buffer) }
         };
+        let (mut making_work, mut with_stack) = (FxHashSet::default(), FxHashSet::default());
         if what.calls != Calls::None {
             let with_role = |is_wanted: &dyn Fn(CallRole) -> bool| {
                 Vec::from_iter(hip.iter().filter(|(_, name)| is_wanted(CallRole::of_call(name))).cloned())
             };
-            let making_work = with_role(&|role| {
-                matches!(role, CallRole::Launch | CallRole::GraphLaunch | CallRole::Copy | CallRole::Memset)
-            });
-            sdk.listen(context, kind::HIP, &Vec::from_iter(making_work.into_iter().map(|(operation, _)| operation)))?;
+            for (operation, name) in &hip {
+                let role = CallRole::of_call(name);
+                let makes_work =
+                    matches!(role, CallRole::Launch | CallRole::GraphLaunch | CallRole::Copy | CallRole::Memset);
+                let may_take_long =
+                    matches!(role, CallRole::Allocate | CallRole::Wait) || name.starts_with("hipModuleLoad");
+                making_work.extend(makes_work.then_some(operation));
+                with_stack.extend((takes_stacks && (makes_work || may_take_long)).then_some(operation));
+            }
+            sdk.listen(context, kind::HIP, &Vec::from_iter(making_work.union(&with_stack).copied()))?;
             record(kind::HIP, with_role(&|role| what.calls == Calls::All || role != CallRole::Other))?;
         }
         for kind in kind::HSA.into_iter().filter(|_| what.hsa) {
@@ -56,7 +68,8 @@ impl Services {
             sdk.record(context, buffer::COPY, &[], buffer)?;
         }
         let counting = if counts { sdk.count(context, buffer) } else { Ok(()) };
-        Ok(Services { context, buffer, calls, profiler_api, counting, thread_trace: Saver::set_up(sdk, context) })
+        let thread_trace = Saver::set_up(sdk, context);
+        Ok(Services { context, buffer, calls, making_work, with_stack, profiler_api, counting, thread_trace })
     }
 }
 

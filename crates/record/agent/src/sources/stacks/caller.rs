@@ -6,10 +6,10 @@ use std::sync::Arc;
 use gpu_prof_core::NameId;
 use gpu_prof_python::{Frames, Module, Torch};
 
+use super::Stacks;
 use super::backward::Backward;
 use super::known::PythonStack;
 use super::threads::Shared;
-use super::{Stacks, native};
 use crate::queue::Queue;
 
 thread_local! {
@@ -56,7 +56,7 @@ impl Caller {
         if !stacks.has_native {
             return python;
         }
-        native::walk(&mut self.addresses);
+        gpu_prof_native::walk(&mut self.addresses);
         stacks.with_native(&self.addresses, python, queue)
     }
 

@@ -8,8 +8,8 @@ use gpu_prof_python::{Codes, Frames, Interpreter, Module, ModulePaths};
 use gpu_prof_system::guest::lock;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::Stacks;
 use super::table::Purpose;
-use super::{Stacks, native};
 use crate::queue::Queue;
 
 /// Of each map. Entries for freed code are never looked up again, and go when it is full.
@@ -155,7 +155,7 @@ impl Stacks {
         let known = lock(&self.known).native.get(&key).copied();
         known.unwrap_or_else(|| {
             let mut text = String::new();
-            native::append_frames(addresses, python != NameId(0), &mut text);
+            gpu_prof_native::append_frames(addresses, python != NameId(0), &mut text);
             text += lock(&queue.names).get(python);
             let id = self.intern(&text, queue);
             remember(&mut lock(&self.known).native, key, id)

@@ -4,7 +4,6 @@ mod backward;
 mod caller;
 mod known;
 mod log;
-mod native;
 mod sampler;
 mod source_files;
 mod table;

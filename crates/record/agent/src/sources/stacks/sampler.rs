@@ -18,7 +18,7 @@ use super::threads::{Shared, Threads};
 use crate::queue::{Message, Queue};
 use crate::source::Output;
 
-const SHORTEST_GAP: Nanos = 400_000;
+const SHORTEST_GAP: Nanos = 250_000;
 const SHORTEST_PERIOD: Nanos = 1_000_000;
 const LONGEST_PERIOD: Nanos = 100_000_000;
 /// The period grows with a gap, to this share of it, so that a long gap costs little and is known as well as a short one.

@@ -1,0 +1,63 @@
+//! Takes the calling thread's native stack inside the profiled program. It reads no symbols and no debug information:
+//! `gpu-prof-symbols` does that later, outside the program.
+
+mod binary;
+mod ffi;
+
+use std::cell::RefCell;
+
+use gpu_prof_core::{Address, OUTER_FRAMES};
+
+use crate::binary::{Binary, Role};
+
+const MOST_FRAMES: usize = 256;
+
+thread_local! {
+    /// The binaries that this thread's stacks have been in, and how many libraries had been unloaded by then.
+    static KNOWN: RefCell<(usize, Vec<Binary>)> = const { RefCell::new((0, Vec::new())) };
+}
+
+/// Replaces `out` with a key for the calling thread's stack: the number of libraries unloaded so far, and then the
+/// return addresses, the innermost first. So a library that takes the place of another never has its keys.
+pub fn walk(out: &mut Vec<usize>) {
+    let _no_fork = ffi::NoFork::begin();
+    out.clear();
+    // One more than is kept shows that there were more.
+    out.reserve(MOST_FRAMES + 2);
+    out.push(ffi::unloaded_libraries());
+    ffi::return_addresses(out, MOST_FRAMES + 2);
+}
+
+/// Appends the frames of a key from [`walk`]. Call it while that stack still stands, so that its libraries are loaded.
+pub fn append_frames(key: &[usize], stops_at_python: bool, stack: &mut String) {
+    let Some((&unloaded, addresses)) = key.split_first() else { return };
+    let _no_fork = ffi::NoFork::begin();
+    let mut append = |known: &mut Vec<Binary>| {
+        // A return address may belong to the next line, or even to the next function.
+        for call in addresses.iter().take(MOST_FRAMES).map(|address| address.wrapping_sub(1)) {
+            if !known.iter().any(|binary| binary.holds(call)) {
+                known.extend(Binary::holding(call));
+            }
+            // Code that was compiled at run time is in no binary.
+            let Some(binary) = known.iter().find(|binary| binary.holds(call)) else { continue };
+            match binary.role {
+                Role::Python if stops_at_python => return,
+                Role::BelowTheCall => {}
+                _ => Address { binary: &binary.path, build: &binary.build, offset: binary.offset_of(call) }
+                    .append_to(stack),
+            }
+        }
+        if addresses.len() > MOST_FRAMES {
+            OUTER_FRAMES.append_to(stack);
+        }
+    };
+    let with_known = KNOWN.try_with(|known| {
+        let (unloaded_then, binaries) = &mut *known.borrow_mut();
+        if std::mem::replace(unloaded_then, unloaded) != unloaded {
+            binaries.clear();
+        }
+        append(binaries);
+    });
+    // Destructors free GPU memory after the thread's own variables are gone.
+    with_known.unwrap_or_else(|_| append(&mut Vec::new()));
+}
