@@ -137,7 +137,7 @@ pub struct SinkFlags {
     /// beside the trace, or with a PATH of - to stdout; repeats
     #[arg(long, value_name = "KIND[=PATH]", value_parser = OsStringValueParser::new().try_map(|flag| Sink::parse(&flag, NAMES.sinks)))]
     pub sink: Vec<Sink>,
-    /// An option for the plugins among the sinks; repeats
+    /// An option for the plugins among the sinks, or for pprof and folded one of weight=gpu, weight=idle and weight=wait; repeats
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
     pub sink_option: Vec<(String, String)>,
 }

@@ -4,7 +4,11 @@ use gpu_prof_config::{Loader, Names};
 use gpu_prof_launcher::{Launcher, Message};
 use gpu_prof_terminal as terminal;
 
-pub const NAMES: Names = Names { backends: &gpu_prof_launcher::backends::NAMES, sinks: &gpu_prof_export::NAMES };
+pub const NAMES: Names = Names {
+    backends: &gpu_prof_launcher::backends::NAMES,
+    sinks: &gpu_prof_export::NAMES,
+    takes_option: gpu_prof_export::takes_option,
+};
 
 pub const CONFIG: Loader = Loader { names: NAMES, warn: |message| terminal::warning(message) };
 

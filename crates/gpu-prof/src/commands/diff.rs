@@ -106,7 +106,7 @@ fn can_fail(kind: ChangeKind, judged: &[Judged]) -> bool {
         ChangeKind::Copy => is_judged(Judged::Copies),
         ChangeKind::Range => is_judged(Judged::Ranges),
         ChangeKind::Step => is_judged(Judged::Steps),
-        ChangeKind::Counter | ChangeKind::Operator | ChangeKind::Idle | ChangeKind::Gap => false,
+        ChangeKind::Counter | ChangeKind::Operator | ChangeKind::Idle | ChangeKind::Gap | ChangeKind::Function => false,
     }
 }
 

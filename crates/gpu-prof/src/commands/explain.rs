@@ -14,7 +14,7 @@ use crate::show;
 
 pub fn run(arguments: &InfoArguments) -> Result<ExitCode> {
     let (trace, _) = Input::whole(&arguments.input)?.trace.undistorted()?;
-    let analysis = Analysis::of(&trace, &[], Extras { explanation: true, ..Extras::default() })?;
+    let analysis = Analysis::of(&trace, &[], Extras { explanation: true, quotes: true, ..Extras::default() })?;
     let (run, health, explanation) = (trace.run(), analysis.health(), analysis.explanation);
     let mut notes = concerns::brief(run, &health);
     let written = match arguments.format {

@@ -142,6 +142,7 @@ fn untimed(process: &Process, names: &Names) -> Vec<(Unfinished, bool)> {
 }
 
 fn untimed_json((work, is_suspect): (Unfinished, bool), names: &Names) -> Value {
+    let frame = names.stack(work.stack).user_frame();
     json!({
         "kind": work.kind,
         "name": names.kernel(work.name, NameForm::Demangled),
@@ -149,6 +150,8 @@ fn untimed_json((work, is_suspect): (Unfinished, bool), names: &Names) -> Value 
         "device": work.queue.map(|queue| queue.device),
         "stream": work.queue.map(|queue| queue.stream),
         "may_have_faulted": is_suspect,
+        "file": frame.map(|own| own.file),
+        "line": frame.map(|own| own.line),
     })
 }
 
@@ -159,13 +162,13 @@ fn untimed_lines(process: &Process, names: &Names) -> Vec<String> {
     }
     // Where all of it may have faulted, a mark on each line would say nothing.
     let marks = in_flight.unnamed() == 0 && untimed.iter().any(|own| !own.1);
-    let alike = |&(work, is_suspect): &(Unfinished, bool)| (work.kind, work.name, work.queue, is_suspect);
+    let alike = |&(work, is_suspect): &(Unfinished, bool)| (work.kind, work.name, work.queue, work.stack, is_suspect);
     let runs = Vec::from_iter(untimed.chunk_by(|a, b| alike(a) == alike(b)));
     let line = |run: &&[(Unfinished, bool)]| {
         let (work, is_suspect) = run[0];
         let times = if run.len() > 1 { format!(", {} times", run.len()) } else { String::new() };
         let mark = if is_suspect && marks { ", may have faulted" } else { "" };
-        format!("{}{}{times}{mark}", work.title(names), work.place())
+        format!("{}{}{}{times}{mark}", work.title(names), work.line(names), work.place())
     };
     let is_at_an_end = |at: usize| at.min(runs.len() - 1 - at) < UNTIMED_AT_EACH_END;
     let marked = Vec::from_iter((0..runs.len()).filter(|&at| marks && runs[at][0].1).take(UNTIMED_AT_EACH_END));

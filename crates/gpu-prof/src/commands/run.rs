@@ -13,7 +13,7 @@ use gpu_prof_core::{Kinds, Operators, TraceSource};
 use gpu_prof_export as sinks;
 use gpu_prof_launcher::Outcome;
 use gpu_prof_launcher::job::Job;
-use gpu_prof_recording::{Recording, folder};
+use gpu_prof_recording::folder;
 use gpu_prof_terminal as terminal;
 use gpu_prof_terminal::Screen;
 use gpu_prof_trace::{Clocks, Filter, Trace};
@@ -56,7 +56,7 @@ fn report(plan: &Plan, outcome: &Outcome) -> Result<Vec<anyhow::Error>> {
             return Ok(Vec::new());
         }
     }
-    let recording = Arc::new(Recording::open(&[folder])?);
+    let recording = Arc::new(gpu_prof_symbols::open(&[folder])?);
     let (trace, measured) = Trace::new(recording.clone(), Filter::default(), Clocks::AsRecorded)?.undistorted()?;
     let summary = Summary::of(&trace, measured)?;
     let (run, health) = (trace.run(), &summary.health);

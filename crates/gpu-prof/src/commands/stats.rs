@@ -33,7 +33,8 @@ pub fn run(arguments: &StatsArguments) -> Result<ExitCode> {
     can_write(&requests, &files)?;
     let has_times = requests.iter().any(|request| request.report.is_about_time());
     let (trace, measured) = if has_times { trace.undistorted()? } else { (trace, 0) };
-    let (run, analysis) = (trace.run(), Analysis::of(&trace, &requests, Extras::default())?);
+    let extras = Extras { quotes: format == StatsFormat::Table && folder.is_none(), ..Extras::default() };
+    let (run, analysis) = (trace.run(), Analysis::of(&trace, &requests, extras)?);
 
     let width = Screen::of(io::stdout()).columns;
     let mut printer = Printer { analysis: &analysis, format, simulated: run.is_simulated(), width, empty: Vec::new() };

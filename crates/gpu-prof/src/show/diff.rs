@@ -9,8 +9,11 @@ const MOST_UNCHANGED: usize = 8;
 
 /// `asked` is the change that matters, as a share.
 pub fn lines(diff: &Diff, asked: Option<f64>, columns: usize) -> Vec<String> {
-    let sections: [(&str, &[ChangeKind]); 6] = [
+    let is_by_step = diff.rows.iter().any(|row| row.kind == ChangeKind::Function && row.new_count > 1);
+    let of_functions = if is_by_step { "Your functions, for one step" } else { "Your functions, for the whole run" };
+    let sections: [(&str, &[ChangeKind]); 7] = [
         ("Steps after start-up, with changes as shares of a step", &[ChangeKind::Step, ChangeKind::Idle]),
+        (of_functions, &[ChangeKind::Function]),
         ("The gaps that changed most, for one step", &[ChangeKind::Gap]),
         ("GPU work, for one launch", &[ChangeKind::Kernel, ChangeKind::Copy]),
         ("Operators, in GPU time for one call", &[ChangeKind::Operator]),

@@ -67,12 +67,17 @@ fn finding(number: usize, finding: &Finding, names_device: bool, in_full: bool, 
     let mut block = hanging(&format!("{number}. "), &format!("{}{device}", headline(finding)), columns);
     if in_full {
         block.extend(hanging("   ", &finding.evidence, columns));
+        block.extend(super::sources::lines(&finding.sources, columns));
         let lead = |at: usize| if at == 0 { "   Longest: " } else { "            " };
         block
             .extend(finding.gaps.iter().enumerate().flat_map(|(at, gap)| hanging(lead(at), &gap.to_string(), columns)));
         let is_remedy =
             finding.kind.has_a_saving() && !finding.remedy.starts_with('`') && !finding.remedy.contains("is unknown");
         block.extend(hanging(if is_remedy { "   Remedy: " } else { "   Next: " }, &finding.remedy, columns));
+    } else {
+        block.extend(
+            finding.sources.first().map(|own| format!(" {}", super::sources::brief(own, columns.saturating_sub(1)))),
+        );
     }
     block
 }

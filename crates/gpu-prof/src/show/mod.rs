@@ -4,5 +4,6 @@ pub mod browser;
 mod devices;
 pub mod diff;
 pub mod explanation;
+mod sources;
 mod steps;
 pub mod summary;

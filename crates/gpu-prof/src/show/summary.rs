@@ -11,11 +11,14 @@ use gpu_prof_strings::units;
 use gpu_prof_terminal::Screen;
 use gpu_prof_trace::Trace;
 
-use super::{explanation, steps};
+use super::{explanation, sources, steps};
 
 /// On a taller screen, more rows would only bury the answer.
 const MOST_ROWS: usize = 40;
 const MOST_OPERATORS: usize = 6;
+const MOST_LINES: usize = 6;
+/// A blank line, a header and three rows, which the GPU's work gets on any screen.
+const LEAST_TABLE: usize = 5;
 
 pub struct Summary<'a> {
     pub trace: &'a Trace,
@@ -28,7 +31,7 @@ impl<'a> Summary<'a> {
     /// `trace` and `measured` are what [`Trace::undistorted`] has given.
     pub fn of(trace: &'a Trace, measured: u64) -> io::Result<Self> {
         let reports = Report::on_operators_of(trace).into_iter().chain(Report::on_counters_of(trace, false));
-        let extras = Extras { explanation: true, overview: true };
+        let extras = Extras { explanation: true, overview: true, quotes: true, ..Extras::default() };
         let analysis = Analysis::of(trace, &Vec::from_iter(reports.map(Request::plain)), extras)?;
         Ok(Summary { trace, measured, health: analysis.health(), analysis })
     }
@@ -47,8 +50,10 @@ impl<'a> Summary<'a> {
         let mut lead = steps::sentences(&explained.steps, false);
         if let Some(top) = explained.findings.first() {
             let line = format!("Top finding: {} More: gpu-prof explain {path}", explanation::headline(top));
+            let source = top.sources.first().map(|own| sources::brief(own, screen.columns));
             // A crash comes before all else.
-            lead.insert(if top.kind.is_crash() { 0 } else { lead.len() }, line);
+            let at = if top.kind.is_crash() { 0 } else { lead.len() };
+            lead.splice(at..at, [line].into_iter().chain(source));
         }
         head.extend(lead);
         head.extend(gpu_total(run, health, &overview));
@@ -70,7 +75,10 @@ impl<'a> Summary<'a> {
 
         let taken: usize = head.iter().chain(&foot).map(|line| text::width(line).div_ceil(screen.columns).max(1)).sum();
         // One row is left for the shell's prompt.
-        let tables = overview.tables((screen.rows.min(MOST_ROWS) - 1).saturating_sub(taken));
+        let room = (screen.rows.min(MOST_ROWS) - 1).saturating_sub(taken);
+        let of_lines = self.analysis.top_lines((room.saturating_sub(LEAST_TABLE + 2) / 2).clamp(2, MOST_LINES));
+        let room = room.saturating_sub(of_lines.as_ref().map_or(0, |own| own.len() + 2));
+        let tables = Vec::from_iter(of_lines.into_iter().chain(overview.tables(room)));
         let body =
             tables.iter().flat_map(|table| [String::new()].into_iter().chain(terminal_lines(table, screen.columns)));
         head.into_iter().chain(body).chain(foot).collect()

@@ -12,6 +12,7 @@ use crate::explain::{self, Census, Details, Explanation};
 use crate::naming::{Naming, Synonyms};
 use crate::operators::{self, OperatorSweep};
 use crate::overview::Overview;
+use crate::reports;
 use crate::request::Request;
 use crate::steady_sums::SteadySums;
 use crate::summaries::{self, Summaries};
@@ -23,6 +24,10 @@ pub struct Extras {
     pub explanation: bool,
     /// The sums for [`Analysis::overview`], and a check of every kind of event but operators.
     pub overview: bool,
+    /// Times by stack, even of a trace that has no stacks.
+    pub stacks: bool,
+    /// Findings and tables have the text of the user's lines. Not for anything that is meant to be passed on.
+    pub quotes: bool,
 }
 
 pub struct Analysis<'a> {
@@ -31,6 +36,7 @@ pub struct Analysis<'a> {
     reports: Vec<Planned>,
     checked: Checked,
     steady: Option<SteadySums>,
+    quotes: bool,
     /// Empty unless it was asked for.
     pub explanation: Explanation,
 }
@@ -70,7 +76,8 @@ impl Fold for ForSweep {
 impl<'a> Analysis<'a> {
     pub fn of(trace: &'a Trace, requests: &[Request], extras: Extras) -> io::Result<Self> {
         let (needs, run) = (Request::needs_of(requests), trace.run());
-        let extras = Extras { explanation: extras.explanation || needs.steps, ..extras };
+        let stacks = extras.stacks || needs.stacks;
+        let extras = Extras { explanation: extras.explanation || needs.steps || stacks, ..extras };
         // The overview's fold needs the steps. Otherwise finding them shares this scan.
         let steps = if extras.explanation && extras.overview { Some(trace.steps()?) } else { trace.known_steps() };
         let (search, limits) =
@@ -98,11 +105,22 @@ impl<'a> Analysis<'a> {
         };
         let plan = |&request: &Request| Planned { request, kernels: Synonyms::of_kernels(), swept: None };
         let reports = requests.iter().map(plan).collect();
-        let mut analysis = Analysis { trace, shared, reports, checked, steady, explanation: Explanation::default() };
+        let mut analysis = Analysis {
+            trace,
+            shared,
+            reports,
+            checked,
+            steady,
+            quotes: extras.quotes,
+            explanation: Explanation::default(),
+        };
         analysis.sweep((needs.operators || extras.explanation) && trace.count(Kinds::OPERATORS) > 0)?;
         if let Some(census) = census {
             (analysis.explanation, analysis.shared.details) =
-                explain::of(trace, census, &analysis.shared.operators, &analysis.health())?;
+                explain::of(trace, census, &analysis.shared.operators, &analysis.health(), stacks)?;
+        }
+        if extras.quotes {
+            analysis.explanation.quote_sources(run);
         }
         Ok(analysis)
     }
@@ -143,7 +161,7 @@ impl<'a> Analysis<'a> {
     }
 
     fn context<'b>(&'b self, Planned { request, kernels, .. }: &'b Planned) -> Context<'b> {
-        let (trace, &Request { form, names_ranges, by_shape, .. }) = (self.trace, request);
+        let (trace, &Request { form, names_ranges, by_shape, has_whole_stacks, .. }) = (self.trace, request);
         Context {
             trace,
             shared: &self.shared,
@@ -151,6 +169,8 @@ impl<'a> Analysis<'a> {
             kernels,
             names_ranges,
             by_shape,
+            has_whole_stacks,
+            quotes: self.quotes,
         }
     }
 
@@ -172,6 +192,13 @@ impl<'a> Analysis<'a> {
     /// `None` unless it was asked for. With an explanation, it is of the typical steps.
     pub fn overview(&self) -> Option<Overview<'_>> {
         Some(Overview::new(self.steady.as_ref()?, self.trace.run()))
+    }
+
+    /// The user's first lines, of the same steps as the overview. `None` if it has none.
+    pub fn top_lines(&self, most: usize) -> Option<Table<'_>> {
+        let (stacks, naming) = (&self.details().stacks, Naming { run: self.trace.run(), form: NameForm::default() });
+        let times = if self.steady.as_ref()?.has_steps() { stacks.steady.clone() } else { stacks.whole() };
+        Some(reports::lines::first(&times, naming, self.quotes, most)).filter(|table| !table.is_empty())
     }
 
     pub(crate) fn details(&self) -> &Details {

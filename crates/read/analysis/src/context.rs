@@ -32,6 +32,8 @@ pub struct Needs {
     pub operators: bool,
     /// With why each is slow, which takes an explanation.
     pub steps: bool,
+    /// Times by stack, which take one too.
+    pub stacks: bool,
 }
 
 impl Needs {
@@ -46,6 +48,7 @@ impl Needs {
         collectives: false,
         operators: false,
         steps: false,
+        stacks: false,
     };
     pub const LAUNCHES_AND_RANGES: Needs = Needs { launches: true, ranges: true, ..Needs::NOTHING };
     pub const COLLECTIVES: Needs = Needs { collectives: true, ..Needs::NOTHING };
@@ -62,7 +65,12 @@ impl Needs {
             collectives: self.collectives || other.collectives,
             operators: self.operators || other.operators,
             steps: self.steps || other.steps,
+            stacks: self.stacks || other.stacks,
         }
+    }
+
+    pub fn explanation(self) -> bool {
+        self.steps || self.stacks
     }
 
     /// Those that are read whatever the filters, since what passes may have its launch or its children outside them.
@@ -102,6 +110,9 @@ pub struct Context<'a> {
     /// Kernels are named with the range that they were launched in.
     pub names_ranges: bool,
     pub by_shape: bool,
+    pub has_whole_stacks: bool,
+    /// The user's files may be read, for the text of their lines.
+    pub quotes: bool,
 }
 
 impl<'a> Context<'a> {

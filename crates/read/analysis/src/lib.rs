@@ -17,6 +17,8 @@ mod overview;
 mod recent;
 mod reports;
 mod request;
+mod source_text;
+mod stack_times;
 mod steady_sums;
 mod summaries;
 mod table;
@@ -27,11 +29,12 @@ pub use diff::{Change, ChangeKind, Diff, Verdict};
 pub use distribution::{Distribution, Statistics};
 pub use explain::{
     Bound, Cause, ClassTime, DeviceTime, Explanation, Extent, Finding, FindingKind, Gap, IdleTime, RangeTime, Roofline,
-    StepTime,
+    Source, StepTime,
 };
 pub use number::Number;
 pub use overview::Overview;
 pub use reports::Report;
 pub use request::Request;
+pub use stack_times::{StackTimes, Times};
 pub use table::{Rows, Table};
 pub use write::{concerns, terminal_lines, write_csv, write_json, write_terminal};

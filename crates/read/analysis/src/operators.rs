@@ -191,7 +191,7 @@ impl<'a> OperatorSweep<'a> {
             Item::Operator(_, &operator) => self.add_operator(operator),
             Item::Call(call, work) => self.add_call(call, work),
             Item::Orphan(work) => self.times.add_work(Default::default(), work),
-            Item::Range(..) | Item::Work(..) => {}
+            Item::Range(..) | Item::Sample(..) | Item::Work(..) => {}
         }
     }
 

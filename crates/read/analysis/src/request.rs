@@ -14,11 +14,12 @@ pub struct Request {
     pub(crate) form: NameForm,
     pub(crate) names_ranges: bool,
     pub(crate) by_shape: bool,
+    pub(crate) has_whole_stacks: bool,
 }
 
 impl Request {
     pub fn plain(report: &'static Report) -> Request {
-        Request { report, form: NameForm::default(), names_ranges: false, by_shape: false }
+        Request { report, form: NameForm::default(), names_ranges: false, by_shape: false, has_whole_stacks: false }
     }
 
     /// With nsys's name for the report, and its options.
@@ -28,15 +29,16 @@ impl Request {
             NameForm::Base => ":base",
             NameForm::Mangled => ":mangled",
         };
-        let [range, shapes] = [(self.names_ranges, ":nvtx-name"), (self.by_shape, ":shapes")]
-            .map(|(has, own)| if has { own } else { "" });
-        format!("{}{form}{range}{shapes}", self.report.name)
+        let [range, shapes, all] =
+            [(self.names_ranges, ":nvtx-name"), (self.by_shape, ":shapes"), (self.has_whole_stacks, ":all")]
+                .map(|(has, own)| if has { own } else { "" });
+        format!("{}{form}{range}{shapes}{all}", self.report.name)
     }
 
     /// The kinds of event that those reports are made from.
     pub fn kinds_for(requests: &[Request]) -> Kinds {
         let needs = Request::needs_of(requests);
-        if needs.steps {
+        if needs.explanation() {
             return Kinds::ALL;
         }
         needs.kinds().and(if needs.operators { Kinds::OPERATORS } else { Kinds::NONE })
@@ -45,7 +47,7 @@ impl Request {
     /// Whether one of them lists each operation of the GPU, with all that is known of it.
     pub fn any_lists_work(requests: &[Request]) -> bool {
         let needs = Request::needs_of(requests);
-        needs.steps || needs.listed.includes_any(Kinds::GPU_WORK)
+        needs.explanation() || needs.listed.includes_any(Kinds::GPU_WORK)
     }
 
     pub(crate) fn needs_of(requests: &[Request]) -> Needs {
@@ -81,6 +83,7 @@ impl FromStr for Request {
                 }
                 "nvtx-name" => request.names_ranges = true,
                 "shapes" => request.by_shape = true,
+                "all" => request.has_whole_stacks = true,
                 // Given both, nsys takes the base name.
                 "mangled" if request.form != NameForm::Base => request.form = NameForm::Mangled,
                 _ => request.form = NameForm::Base,

@@ -195,6 +195,8 @@ pub enum Cell {
     Absent(&'static str),
     Word(&'static str),
     Text(String),
+    /// A file's path. People get only its name, and this line of it.
+    File(String, u32),
     Name(Name),
     /// At this depth of a tree.
     Branch(u32, Name),

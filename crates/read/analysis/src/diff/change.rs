@@ -38,6 +38,8 @@ pub enum ChangeKind {
     Idle,
     /// The part of that which comes before one kernel or copy.
     Gap,
+    /// The GPU's work, or its idle time, behind the lines of one of the user's functions. It has the time of other rows again.
+    Function,
 }
 
 impl ChangeKind {

@@ -1,32 +1,34 @@
 //! Where in a step the GPU's idle time has changed.
 
 use std::collections::BTreeMap;
-use std::io;
 
 use gpu_prof_core::NameForm;
 use gpu_prof_trace::Trace;
 
 use super::change::{Change, ChangeKind, Verdict};
 use super::noise;
-use crate::analysis::{Analysis, Extras};
+use crate::explain::Details;
 use crate::naming::Naming;
 
 const MOST_ROWS: usize = 5;
 /// Of the change in idle time.
 const LEAST_SHARE: f64 = 0.1;
 
-/// The gaps, each known by the work that ends it, that have most of `change`, which is in nanoseconds for a step.
-pub fn compare(sides: [&[Trace]; 2], steps: [u64; 2], change: f64) -> io::Result<Vec<Change>> {
-    let mut gaps = BTreeMap::<String, [f64; 2]>::new();
-    for (side, trace) in sides.into_iter().enumerate().flat_map(|(side, runs)| runs.iter().map(move |own| (side, own)))
-    {
-        let analysis = Analysis::of(trace, &[], Extras { explanation: true, ..Extras::default() })?;
+/// The idle time of a step on both sides, by the work that ends it.
+#[derive(Default)]
+pub struct Gaps(BTreeMap<String, [f64; 2]>);
+
+impl Gaps {
+    pub fn add(&mut self, side: usize, (trace, details): (&Trace, &Details), steps: f64) {
         let naming = Naming { run: trace.run(), form: NameForm::Demangled };
-        for (&name, &idle) in &analysis.details().idle_before {
-            gaps.entry(format!("before {}", naming.short(name, 120))).or_default()[side] +=
-                idle as f64 / steps[side] as f64;
+        for (&name, &idle) in &details.idle_before {
+            self.0.entry(format!("before {}", naming.short(name, 120))).or_default()[side] += idle as f64 / steps;
         }
     }
+}
+
+/// Those that have most of `change`, which is in nanoseconds for a step.
+pub fn compare(Gaps(gaps): Gaps, steps: [u64; 2], change: f64) -> Vec<Change> {
     let mut gaps =
         Vec::from_iter(gaps.into_iter().filter(|(_, [before, after])| (after - before) / change >= LEAST_SHARE));
     gaps.sort_by_key(|(_, [before, after])| -(after - before).abs() as i64);
@@ -44,5 +46,5 @@ pub fn compare(sides: [&[Trace]; 2], steps: [u64; 2], change: f64) -> io::Result
         base_count: steps[0],
         new_count: steps[1],
     };
-    Ok(gaps.into_iter().take(MOST_ROWS).map(row).collect())
+    gaps.into_iter().take(MOST_ROWS).map(row).collect()
 }

@@ -2,6 +2,7 @@
 
 mod change;
 mod compare;
+mod functions;
 mod gaps;
 mod noise;
 mod profile;
@@ -19,6 +20,9 @@ use noise::{Drift, Sample};
 use profile::{Key, Profile};
 use side::Side;
 use steps::RunSteps;
+
+use crate::analysis::{Analysis, Extras};
+use crate::stack_times::has_stacks;
 
 /// A slower row that accounts for less of the GPU's time than this fails nothing.
 const LEAST_SHARE_TO_FAIL: f64 = 0.001;
@@ -39,7 +43,7 @@ pub struct Diff {
     whole_loop_ns: f64,
     /// Both sides do the same things, so what is launched more often is a change. Two stretches of time need not.
     has_like_counts: bool,
-    /// Steps, then gaps, then times with the largest impact first, and then counters.
+    /// Steps, then gaps, then times with the largest impact first, then counters, and then functions.
     pub rows: Vec<Change>,
     pub notes: Vec<String>,
     /// Of each run of each side.
@@ -90,15 +94,28 @@ impl Diff {
             by_steps.filter(|_| is_whole).map_or(Vec::new(), |_| steps::compare([&base.steps, &new.steps], drift));
         let idle = rows.iter().filter(|own| own.kind == ChangeKind::Idle && own.verdict.is_change());
         let idle = idle.filter_map(|own| own.impact_ns).sum::<f64>() / counts[1].max(1) as f64;
-        if idle != 0.0 && per.is_none() {
-            rows.extend(gaps::compare(sides, counts, idle)?);
+        let (has_gaps, by_step) = (idle != 0.0 && per.is_none(), !rows.is_empty() && per.is_none());
+        let has_functions = has_like_counts && sides.iter().copied().flatten().all(|own| has_stacks(&own.run().names));
+        let (mut gaps, mut functions) = (gaps::Gaps::default(), functions::Functions::default());
+        for (side, runs) in sides.into_iter().enumerate().filter(|_| has_gaps || has_functions) {
+            for trace in runs {
+                let analysis = Analysis::of(trace, &[], Extras { explanation: true, ..Extras::default() })?;
+                let (run, length) =
+                    ((trace, analysis.details()), if by_step { counts[side] as f64 } else { [1.0 / scale, 1.0][side] });
+                gaps.add(side, run, length);
+                functions.add(side, run, length, by_step);
+            }
         }
+        rows.extend(if has_gaps { gaps::compare(gaps, counts, idle) } else { Vec::new() });
         let (times, counters): (Vec<_>, Vec<_>) = all.into_iter().map(|own| (own.time, own.counters)).unzip();
         rows.extend(times.into_iter().chain(counters.into_iter().flatten()));
         let cannot_tell = |own: &&mut Change| {
             own.verdict == Verdict::Same && asked.zip(own.noise).is_some_and(|(asked, noise)| noise > asked)
         };
         rows.iter_mut().filter(cannot_tell).for_each(|own| own.verdict = Verdict::Unsure);
+        if has_functions {
+            rows.extend(functions.compare(&rows, if by_step { counts } else { [1, 1] }));
+        }
 
         let devices = [&base, &new].map(|own| own.profile.devices.join(", "));
         let differ = devices[0] != devices[1] && !devices.contains(&String::new());

@@ -2,16 +2,18 @@
 
 use std::io;
 
-use gpu_prof_core::{Nanos, Span};
+use gpu_prof_core::{NameId, Nanos, Span};
 use gpu_prof_trace::{LaunchOf, Phase, Work};
 
 use super::alone::Alone;
+use super::by_stack::ByStack;
 use super::explanation::Cause;
 use super::host::{Hosts, host_of};
-use super::idle::{Awaited, Cutter, IdleByCause, Piece};
+use super::idle::{Awaited, Cutter, Piece};
 use super::inventory::{Gpu, Inventory};
 use super::ledger::{Ledger, Wait};
 use super::scope::Scope;
+use super::spent::IdleByCause;
 use super::stages::{Stage, Stages, Use, Uses};
 use super::startup::Startup;
 use super::subject::Subject;
@@ -27,6 +29,8 @@ pub struct Accounts {
     pub idle: IdleByCause,
     pub steady: Tally,
     pub slow: Tally,
+    /// For each stage.
+    pub by_stack: [ByStack; 4],
     /// How much of the scope each stage has.
     pub lengths: [Nanos; 4],
     /// Of those that pass the filters: how many are typical, and the index of each slow one with what it has more.
@@ -108,17 +112,27 @@ impl<'a> DeviceSweep<'a> {
         self.busy[unions..].iter_mut().for_each(|union| union.add(span));
         let (stage, _) = self.ledger.stages.at(span.start);
         self.ledger.stages.add(into, added);
+        if self.inventory.counts_stacks {
+            let stack = launch.map_or(NameId(0), |own| own.stack);
+            self.ledger.by_stack[stage as usize].add_work(stack, work.tag, span.duration());
+        }
         let own = (stage == Stage::Slow, work.tag, span.duration(), std::mem::take(&mut self.ledger.before));
         let known = self.alone.add(span, matches!(stage, Stage::Steady | Stage::Slow).then_some(own));
         self.count_use(known);
         Ok(())
     }
 
+    /// The host began to wait at `start`.
+    pub fn add_wait(&mut self, stack: NameId, start: Nanos, time: Nanos) {
+        let (stage, _) = self.ledger.stages.at(start);
+        self.ledger.by_stack[stage as usize].of_host(stack).wait += time;
+    }
+
     pub fn finish(mut self, hosts: &mut Hosts) -> io::Result<Accounts> {
         self.close_gap(self.scope.span.end, None, hosts)?;
         let last = self.alone.finish();
         self.count_use(last);
-        let Ledger { mut stages, idle, mut steady, mut slow, unseen, late_startup, .. } = self.ledger;
+        let Ledger { mut stages, idle, mut steady, mut slow, by_stack, unseen, late_startup, .. } = self.ledger;
         let (mut typical_steps, mut slow_steps) = (0, Vec::new());
         let mut lengths = stages.lengths(self.scope.span);
         lengths[Stage::Startup as usize] += late_startup;
@@ -136,7 +150,17 @@ impl<'a> DeviceSweep<'a> {
                 |index: usize| !selection.chooses_kernels() && selection.has_step(process, &found.steps[index]);
             slow_steps.extend(stages.excesses(&typical).filter(|&(index, _)| is_chosen(index)));
         }
-        Ok(Accounts { scope: self.scope, idle, steady, slow, lengths, typical_steps, slow_steps, busy: self.busy })
+        Ok(Accounts {
+            scope: self.scope,
+            idle,
+            steady,
+            slow,
+            by_stack,
+            lengths,
+            typical_steps,
+            slow_steps,
+            busy: self.busy,
+        })
     }
 
     #[inline(always)]
@@ -187,7 +211,7 @@ impl<'a> DeviceSweep<'a> {
         only_asked: bool,
         hosts: &mut Hosts,
     ) -> io::Result<()> {
-        let mut cutter = Cutter::new(self.inventory, host_of(hosts, awaited.process), span, awaited)?;
+        let mut cutter = Cutter::new(self.inventory, host_of(hosts, awaited.process), span, awaited, self.previous)?;
         let launcher = cutter.thread().map(|thread| (awaited.process, thread));
         let (mut wait, mut pieces) = (Wait::new(span, launcher, next), std::mem::take(&mut self.pieces));
         while cutter.next(host_of(hosts, awaited.process), &mut pieces)? {
@@ -215,10 +239,6 @@ impl<'a> DeviceSweep<'a> {
     }
 
     fn left_out_until(&self, end: Nanos) -> Option<Piece> {
-        (self.cut_until < end).then_some(Piece {
-            cause: Cause::LeftOut,
-            span: Span::new(self.cut_until, end),
-            call: None,
-        })
+        (self.cut_until < end).then_some(Piece::new(Cause::LeftOut, Span::new(self.cut_until, end), NameId(0)))
     }
 }

@@ -149,9 +149,26 @@ pub struct Finding {
     pub operator: Option<String>,
     pub device: String,
     pub evidence: String,
+    /// The largest first.
+    pub sources: Vec<Source>,
     /// The longest first.
     pub gaps: Vec<Gap>,
     pub remedy: String,
+}
+
+/// A line of the user's that a finding is about.
+#[derive(Clone, Debug, Serialize)]
+pub struct Source {
+    pub file: String,
+    /// It is 0 for native code with no debug information, whose `file` is its binary.
+    pub line: u32,
+    pub function: String,
+    /// Of the finding, from 0 to 1.
+    pub share: f64,
+    /// The line of a package that it has called, if one has most of its share.
+    pub via: Option<String>,
+    /// What the line says, if its file is on this machine and has not changed.
+    pub text: Option<String>,
 }
 
 /// A time in which the device was idle.
@@ -194,6 +211,8 @@ pub enum FindingKind {
     ComputeBound,
     DataLoading,
     Compilation,
+    GarbageCollection,
+    GilContention,
     SlowSteps,
     DominantKernel,
     CopyBound,

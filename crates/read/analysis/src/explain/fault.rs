@@ -1,5 +1,7 @@
 //! The reasons for which a host keeps its device idle.
 
+use gpu_prof_core::{Activity, Stack};
+
 use super::subject::Transfer;
 
 /// Below this, a copy takes about as long whatever its size.
@@ -31,12 +33,25 @@ pub enum Fault {
     SmallCopy,
     DataLoading,
     Compilation,
+    GarbageCollection,
+    Gil,
 }
 
 impl Fault {
-    pub const ALL: [Fault; 8] = {
+    pub const ALL: [Fault; 10] = {
         use Fault::*;
-        [Launches, HostWork, Synchronization, Allocation, PageableCopy, SmallCopy, DataLoading, Compilation]
+        [
+            Launches,
+            HostWork,
+            Synchronization,
+            Allocation,
+            PageableCopy,
+            SmallCopy,
+            DataLoading,
+            Compilation,
+            GarbageCollection,
+            Gil,
+        ]
     };
 
     pub fn of_copy(copy: Transfer) -> Option<Fault> {
@@ -44,8 +59,17 @@ impl Fault {
         if is_small { Some(Fault::SmallCopy) } else { copy.is_pageable.then_some(Fault::PageableCopy) }
     }
 
-    /// For a range or an operator.
+    /// The trace names what the host was doing, so it has a finding of its own wherever it happens.
+    pub fn is_activity(self) -> bool {
+        matches!(self, Fault::DataLoading | Fault::Compilation | Fault::GarbageCollection | Fault::Gil)
+    }
+
+    /// For a range, an operator or a stack.
     pub fn of_activity(name: &str) -> Option<Fault> {
+        if Stack::is_one(name) {
+            let activity = Stack(name).activity().filter(|&own| own != Activity::Importing)?;
+            return Some(if activity.is_data_loading() { Fault::DataLoading } else { Fault::Compilation });
+        }
         let has = |signs: &[&str]| signs.iter().any(|sign| name.contains(sign));
         has(&LOADING).then_some(Fault::DataLoading).or_else(|| has(&COMPILING).then_some(Fault::Compilation))
     }

@@ -8,6 +8,7 @@ use gpu_prof_trace::{Backlog, Call, LaunchOf, Scratch};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use super::fault::Fault;
+use super::samples::Samples;
 use crate::recent::RecentMap;
 
 pub type Hosts = RecentMap<ProcessId, Host>;
@@ -36,8 +37,9 @@ pub struct OuterCall {
     /// Without what overlaps the call before.
     pub span: Span,
     start: Nanos,
-    role: i64,
+    role: u32,
     pub name: NameId,
+    pub stack: NameId,
     /// One more than the tag of the copy that it, or a call in it, asked for.
     copy: u32,
 }
@@ -45,7 +47,7 @@ pub struct OuterCall {
 impl OuterCall {
     #[inline]
     pub fn role(&self) -> CallRole {
-        CallRole::from_code(self.role)
+        CallRole::from_code(self.role.into())
     }
 
     pub fn copy(&self) -> Option<u32> {
@@ -70,13 +72,15 @@ pub struct Host {
     loading: RecentMap<u32, Innermost>,
     compiling: Innermost,
     pub has_activities: bool,
+    pub samples: Samples,
 }
 
 impl Host {
     pub fn new(scratch: &Scratch) -> Host {
         let (calls, ranges, operators, loading, has_activities) = Default::default();
         let [of_all_threads, compiling] = [(); 2].map(|()| Innermost::new(scratch));
-        Host { scratch: scratch.clone(), calls, ranges, of_all_threads, operators, loading, compiling, has_activities }
+        let (samples, scratch) = (Samples::new(scratch), scratch.clone());
+        Host { scratch, calls, ranges, of_all_threads, operators, loading, compiling, has_activities, samples }
     }
 
     /// `copy` is the tag of the call's.
@@ -87,12 +91,13 @@ impl Host {
         let free_from = match calls.last_mut().filter(|outer| start < outer.span.end) {
             Some(outer) if end <= outer.span.end => {
                 outer.copy = if copy == 0 { outer.copy } else { copy };
+                outer.stack = if outer.stack == NameId(0) { call.stack } else { outer.stack };
                 return Ok(());
             }
             outer => outer.map_or(start, |outer| outer.span.end),
         };
-        let (span, role) = (Span::new(free_from, end), call.role() as i64);
-        calls.push(OuterCall { span, start, role, name: call.name, copy }, needed_from)
+        let (span, role) = (Span::new(free_from, end), call.role() as u32);
+        calls.push(OuterCall { span, start, role, name: call.name, stack: call.stack, copy }, needed_from)
     }
 
     pub fn add_range(&mut self, range: &Range, needed_from: Nanos) -> io::Result<()> {
@@ -137,8 +142,8 @@ impl Host {
     }
 
     #[inline]
-    pub fn calls(&mut self, thread: u32) -> Option<&mut Backlog<OuterCall>> {
-        self.calls.get_mut(thread)
+    pub fn calls(&mut self, thread: u32) -> (Option<&mut Backlog<OuterCall>>, &mut Samples) {
+        (self.calls.get_mut(thread), &mut self.samples)
     }
 
     /// The range that [`Self::ranges_during`] would give all of `span` to, if that is quick to tell.

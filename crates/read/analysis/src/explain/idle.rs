@@ -2,13 +2,14 @@
 
 use std::io;
 
-use gpu_prof_core::{CallRole, Nanos, ProcessId, Span};
+use gpu_prof_core::{CallRole, NameId, Nanos, ProcessId, Span, ThreadState};
 use gpu_prof_trace::{Backlog, LaunchOf};
-use rustc_hash::FxHashMap;
 
 use super::explanation::Cause;
-use super::host::{Host, OuterCall, RangeName};
+use super::host::{Host, OuterCall};
 use super::inventory::Inventory;
+use super::samples::{SAMPLING_DELAY, Samples};
+use super::tally::LONGEST_DISPATCH;
 
 /// Work that has not begun this long after its call is waiting for something else, such as another stream's event.
 const LONGEST_LATENCY: Nanos = 100_000;
@@ -21,6 +22,17 @@ pub struct Piece {
     pub span: Span,
     /// The one that the thread was in, or whose work was on its way.
     pub call: Option<OuterCall>,
+    /// That of the call, or of a sample. Where there is neither, it is that of the next call.
+    pub stack: NameId,
+    /// What a sample shows of the thread.
+    pub state: Option<ThreadState>,
+}
+
+impl Piece {
+    #[inline]
+    pub fn new(cause: Cause, span: Span, stack: NameId) -> Piece {
+        Piece { cause, span, call: None, stack, state: None }
+    }
 }
 
 /// The work that a wait goes by: that which follows it or, where none does, the last.
@@ -39,12 +51,31 @@ pub struct Cutter {
     /// With the index of its thread's next call. Otherwise the wait has one cause.
     launch: Result<(LaunchOf, usize), Cause>,
     last_call: Option<OuterCall>,
+    /// Those of the launches before and after it.
+    stacks: [NameId; 2],
+    /// The thread whose samples tell where the host was.
+    sampled: u32,
 }
 
 impl Cutter {
     #[inline]
-    pub fn new(inventory: &Inventory<'_>, host: &mut Host, span: Span, awaited: Awaited) -> io::Result<Cutter> {
+    pub fn new(
+        inventory: &Inventory<'_>,
+        host: &mut Host,
+        span: Span,
+        awaited: Awaited,
+        previous: Option<Awaited>,
+    ) -> io::Result<Cutter> {
         let Awaited { process, launch, follows } = awaited;
+        let before = previous.filter(|own| own.process == process).and_then(|own| own.launch);
+        let stacks = [before, launch.filter(|_| follows)].map(|own| own.map_or(NameId(0), |own| own.stack));
+        let mut sampled = launch.map_or(0, |own| own.thread);
+        // A worker that has just been handed its work, such as autograd's, has waited for the thread that ran before it.
+        if let Some(before) = before.filter(|own| own.thread != sampled)
+            && host.samples.first_in(sampled, span, false)?.is_none()
+        {
+            sampled = before.thread;
+        }
         let windows = &inventory.run.processes[process.0].windows;
         let window = &windows[windows.partition_point(|window| window.end <= span.start).saturating_sub(1)..];
         let is_unrecorded = window.windows(2).take(2).any(|pair| Span::new(pair[0].end, pair[1].start).overlaps(span));
@@ -53,7 +84,7 @@ impl Cutter {
             _ if is_unrecorded => Err(Cause::LeftOut),
             None => Err(Cause::Unknown),
             Some(launch) => {
-                let mut calls = host.calls(launch.thread);
+                let (mut calls, _) = host.calls(launch.thread);
                 let first = calls.as_mut().map_or(Ok(0), |calls| calls.first_after(span.start))?;
                 let has_call =
                     calls.map_or(Ok(None), |calls| calls.get(first))?.is_some_and(|own| own.is_up_to(&launch));
@@ -64,7 +95,7 @@ impl Cutter {
                 }
             }
         };
-        Ok(Cutter { span, follows, now: span.start, launch, last_call: None })
+        Ok(Cutter { span, follows, now: span.start, launch, last_call: None, stacks, sampled })
     }
 
     /// The one that the device waited for.
@@ -84,7 +115,10 @@ impl Cutter {
         match self.launch {
             _ if self.is_done() => {}
             Ok((launch, index)) => self.follow(launch, index, host.calls(launch.thread), pieces)?,
-            Err(cause) => self.until(self.span.end, cause, None, pieces),
+            Err(Cause::Queued) => {
+                self.until(self.span.end, Piece::new(Cause::Queued, self.span, self.stacks[1]), pieces)
+            }
+            Err(cause) => self.until(self.span.end, Piece::new(cause, self.span, NameId(0)), pieces),
         }
         Ok(!pieces.is_empty())
     }
@@ -94,14 +128,15 @@ impl Cutter {
         &mut self,
         launch: LaunchOf,
         mut index: usize,
-        mut calls: Option<&mut Backlog<OuterCall>>,
+        (mut calls, samples): (Option<&mut Backlog<OuterCall>>, &mut Samples),
         pieces: &mut Vec<Piece>,
     ) -> io::Result<()> {
         while self.now < self.span.end {
             let call = calls.as_mut().map_or(Ok(None), |calls| calls.get(index))?;
             let Some(call) = call.filter(|own| !self.follows || own.is_up_to(&launch)) else { break };
-            self.until(call.span.start, Cause::Elsewhere, None, pieces);
-            self.until(call.span.end, cause_of(&call), Some(call), pieces);
+            self.away_until(call.span.start, call.stack, samples, pieces)?;
+            let state = samples.first_in(launch.thread, call.span, true)?.map(|own| own.state());
+            self.until(call.span.end, Piece { state, ..piece_of(call) }, pieces);
             (index, self.last_call) = (index + 1, Some(call));
             if pieces.len() >= MOST_PIECES {
                 self.launch = Ok((launch, index));
@@ -110,70 +145,68 @@ impl Cutter {
         }
         // By the host's clock, a launch can come after its work.
         if let Some(call) = self.last_call.filter(|_| self.follows && launch.span.start < self.span.end) {
-            self.until(call.span.end + LONGEST_LATENCY, cause_of(&call), Some(call), pieces);
-            self.until(self.span.end, Cause::Queued, None, pieces);
+            self.until(call.span.end + LONGEST_LATENCY, piece_of(call), pieces);
+            self.until(self.span.end, Piece::new(Cause::Queued, self.span, self.stacks[1]), pieces);
         }
-        self.until(self.span.end, Cause::Elsewhere, None, pieces);
+        self.away_until(self.span.end, self.stacks[1], samples, pieces)
+    }
+
+    /// For time outside any call. `next` is the stack of the call that ends it.
+    #[inline]
+    fn away_until(
+        &mut self,
+        end: Nanos,
+        next: NameId,
+        samples: &mut Samples,
+        pieces: &mut Vec<Piece>,
+    ) -> io::Result<()> {
+        let (end, unsampled) = (end.min(self.span.end), Piece::new(Cause::Elsewhere, self.span, next));
+        if self.now >= end {
+            return Ok(());
+        }
+        let (mut last, is_long) = (None, end - self.now > LONGEST_DISPATCH);
+        let calls = [self.last_call.map_or(self.stacks[0], |call| call.stack), next];
+        while let Some(sample) =
+            samples.first_in(self.sampled, Span::new(self.now, end), false)?.filter(|_| self.now < end)
+        {
+            if sample.span.start - self.now > SAMPLING_DELAY {
+                self.until(sample.span.start, unsampled, pieces);
+            }
+            let piece = Piece { stack: sample.stack, state: Some(sample.state()), ..unsampled };
+            self.until(sample.span.end.min(end), piece, pieces);
+            last = Some(piece);
+        }
+        let running = Some(ThreadState::Running);
+        match last {
+            Some(piece) if piece.state == running && is_long => samples.note_between(calls, piece.stack),
+            // Only some of the short gaps at one place get a sample, and those speak for the rest.
+            None if is_long => {
+                last = samples.seen_between(calls).map(|stack| Piece { stack, state: running, ..unsampled })
+            }
+            _ => {}
+        }
+        self.until(end, last.filter(|_| end - self.now <= SAMPLING_DELAY).unwrap_or(unsampled), pieces);
         Ok(())
     }
 
     #[inline]
-    fn until(&mut self, end: Nanos, cause: Cause, call: Option<OuterCall>, pieces: &mut Vec<Piece>) {
+    fn until(&mut self, end: Nanos, piece: Piece, pieces: &mut Vec<Piece>) {
         let span = Span::new(self.now, end.min(self.span.end));
         if span.duration() > 0 {
-            pieces.push(Piece { cause, span, call });
+            pieces.push(Piece { span, ..piece });
             self.now = span.end;
         }
     }
 }
 
-fn cause_of(call: &OuterCall) -> Cause {
-    match call.role() {
+#[inline]
+fn piece_of(call: OuterCall) -> Piece {
+    let cause = match call.role() {
         CallRole::Launch | CallRole::GraphLaunch | CallRole::Memset => Cause::Launching,
         CallRole::Copy => Cause::Copying,
         CallRole::Allocate => Cause::Allocating,
         CallRole::Wait => Cause::Synchronizing,
         CallRole::BeginCapture | CallRole::EndCapture | CallRole::Other => Cause::Elsewhere,
-    }
+    };
+    Piece { call: Some(call), ..Piece::new(cause, call.span, call.stack) }
 }
-
-/// Time, and the ranges that it was spent in.
-#[derive(Clone, Default)]
-pub struct Spent {
-    pub time: Nanos,
-    /// Nearly always that of the next piece too. Its time is added to the map only when it is not.
-    last: Option<(RangeName, Nanos)>,
-    by_range: FxHashMap<RangeName, Nanos>,
-}
-
-impl Spent {
-    #[inline(always)]
-    pub fn add(&mut self, time: Nanos, ranges: &[(RangeName, Nanos)]) {
-        self.time += time;
-        for &(range, own) in ranges {
-            match &mut self.last {
-                Some((last, sum)) if *last == range => *sum += own.min(time),
-                _ => self.turn_to(Some((range, own.min(time)))),
-            }
-        }
-    }
-
-    #[cold]
-    fn turn_to(&mut self, next: Option<(RangeName, Nanos)>) {
-        if let Some((range, time)) = std::mem::replace(&mut self.last, next) {
-            *self.by_range.entry(range).or_default() += time;
-        }
-    }
-
-    /// The longest first.
-    pub fn ranges(&self) -> Vec<(RangeName, Nanos)> {
-        let mut all = self.clone();
-        all.turn_to(None);
-        let mut ranges = Vec::from_iter(all.by_range);
-        ranges.sort_unstable_by_key(|&(range, time)| (-time, range));
-        ranges
-    }
-}
-
-/// By cause: all of it, and the part after start-up.
-pub type IdleByCause = [(Spent, Nanos); Cause::ALL.len()];

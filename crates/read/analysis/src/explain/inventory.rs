@@ -14,6 +14,7 @@ use rustc_hash::FxHashMap;
 use super::census::{Census, Used};
 use super::fault::Fault;
 use super::subject::Subject;
+use crate::stack_times::has_stacks;
 
 /// One device, with the work of all the processes that share it.
 #[derive(Default)]
@@ -84,7 +85,9 @@ pub struct Inventory<'a> {
     pub classes: Vec<KernelClass>,
     pub framework: Option<Framework>,
     pub steps: &'a Steps,
-    /// By name, for ranges and operators.
+    /// Time is added up by stack too. That is spared for a trace with none, unless a report asks for it.
+    pub counts_stacks: bool,
+    /// By name, for ranges, operators and stacks.
     activities: Vec<OnceLock<Option<Fault>>>,
     /// In the order that their events are stored.
     pub gpus: Vec<Gpu>,
@@ -105,7 +108,7 @@ impl AsRef<[ProcessId]> for Group {
 }
 
 impl<'a> Inventory<'a> {
-    pub fn new(trace: &'a Trace, census: Census<'_>, steps: &'a Steps) -> io::Result<Self> {
+    pub fn new(trace: &'a Trace, census: Census<'_>, steps: &'a Steps, needs_stacks: bool) -> io::Result<Self> {
         if census.summed_time > i128::from(limits::EXPLAINED_YEARS * 365 * 86_400) * 1_000_000_000 {
             return Err(io::Error::other(format!(
                 "the GPU's work and the calls add up to more than {} years, which is the limit for an explanation. \
@@ -133,6 +136,7 @@ impl<'a> Inventory<'a> {
             classes,
             framework,
             steps,
+            counts_stacks: needs_stacks || has_stacks(&run.names),
             activities: run.names.iter().map(|_| OnceLock::new()).collect(),
             run,
             selection: trace.selection(),

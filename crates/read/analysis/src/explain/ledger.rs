@@ -2,13 +2,15 @@
 
 use std::io;
 
-use gpu_prof_core::{Nanos, ProcessId, Span};
+use gpu_prof_core::{Nanos, ProcessId, Span, ThreadState};
 
+use super::by_stack::ByStack;
 use super::explanation::Cause;
 use super::fault::Fault;
 use super::host::{Host, Hosts, RangeName, host_of, longest};
-use super::idle::{IdleByCause, Piece};
+use super::idle::Piece;
 use super::inventory::Inventory;
+use super::spent::IdleByCause;
 use super::stages::{Stage, Stages, Use};
 use super::tally::{Before, LONGEST_DISPATCH, LongGap, Tally};
 
@@ -37,6 +39,8 @@ pub struct Ledger<'a> {
     pub idle: IdleByCause,
     pub steady: Tally,
     pub slow: Tally,
+    /// For each stage.
+    pub by_stack: [ByStack; 4],
     /// Since the last work.
     pub before: Before,
     /// For each stage, the time that was not recorded or is left out.
@@ -48,8 +52,8 @@ pub struct Ledger<'a> {
 
 impl<'a> Ledger<'a> {
     pub fn new(inventory: &'a Inventory<'a>, stages: Stages<'a>) -> Self {
-        let (idle, steady, slow, before, unseen, late_startup, ranges) = Default::default();
-        Ledger { inventory, stages, idle, steady, slow, before, unseen, late_startup, ranges }
+        let (idle, steady, slow, by_stack, before, unseen, late_startup, ranges) = Default::default();
+        Ledger { inventory, stages, idle, steady, slow, by_stack, before, unseen, late_startup, ranges }
     }
 
     /// `pieces` are in the order of time.
@@ -106,6 +110,9 @@ impl<'a> Ledger<'a> {
                 && stage == Stage::Steady
                 && piece.cause != Cause::Queued
                 && stages.startup.has_late(piece.span);
+            if inventory.counts_stacks && !matches!(piece.cause, Cause::Measuring | Cause::LeftOut) {
+                self.by_stack[if is_late { Stage::Startup } else { stage } as usize].of_host(piece.stack).idle += time;
+            }
             if stage == Stage::Startup || is_late {
                 self.late_startup += if is_late { time } else { 0 };
                 continue;
@@ -128,9 +135,13 @@ impl<'a> Ledger<'a> {
                 }
                 (_, Some((host, thread))) => {
                     let (mut span, place) = (piece.span, (*thread, piece.span, ranges, wait.next));
-                    if has_activity && let Some((fault, time)) = host.activity_during(*thread, span)? {
+                    let activity = match activity_of(inventory, piece) {
+                        None if has_activity => host.activity_during(*thread, span)?,
+                        own => own.map(|fault| (fault, time)),
+                    };
+                    if let Some((fault, time)) = activity {
                         span.start += time;
-                        tally.blame_mut(fault).add(time, None, ranges);
+                        tally.blame_mut(fault).add(time, &Piece { call: None, ..*piece }, ranges);
                         note(stages, tally, host, (fault, Span::new(piece.span.start, span.start)), place)?;
                     }
                     let copy = piece.call.and_then(|call| inventory.subject(call.copy()?).transfer());
@@ -154,6 +165,17 @@ impl<'a> Ledger<'a> {
     }
 }
 
+/// What its stack and its sample show. A compiler collects garbage and starts threads too, and is still the cause.
+#[inline]
+fn activity_of(inventory: &Inventory<'_>, piece: &Piece) -> Option<Fault> {
+    match (inventory.counts_stacks.then(|| inventory.activity(piece.stack))?, piece.state) {
+        (Some(Fault::Compilation), _) | (_, Some(ThreadState::LoadingModule)) => Some(Fault::Compilation),
+        (_, Some(ThreadState::CollectingGarbage)) => Some(Fault::GarbageCollection),
+        (_, Some(ThreadState::WaitingForGil)) => Some(Fault::Gil),
+        (of_stack, _) => of_stack,
+    }
+}
+
 /// Of a piece: its thread, its span, its ranges, and the tag of the next work.
 type Place<'a> = (u32, Span, &'a [(RangeName, Nanos)], Option<u32>);
 
@@ -167,10 +189,13 @@ fn note(
     place: Place<'_>,
 ) -> io::Result<()> {
     stages.add(Use::Idle(fault), span.duration());
-    if span.duration() > tally.blamed_on(fault).shortest_kept {
-        let (thread, piece, ranges, next) = place;
+    let (blame, (thread, piece, ranges, next)) = (tally.blame_mut(fault), place);
+    let goes_on = (fault == Fault::HostWork || fault.is_activity()) && blame.last_gap.end == span.start;
+    let span = if goes_on { blame.last_gap.union(span) } else { span };
+    blame.last_gap = span;
+    if span.duration() > blame.shortest_kept {
         let (range, operator) = (longest(ranges, piece.duration() / 2), host.operator_during(thread, piece)?);
-        tally.blame_mut(fault).keep(LongGap { span, range, operator, next });
+        blame.keep(LongGap { span, range, operator, next });
     }
     Ok(())
 }

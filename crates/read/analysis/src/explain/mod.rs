@@ -2,6 +2,7 @@
 
 mod alone;
 mod architectures;
+mod by_stack;
 mod census;
 mod device;
 mod explanation;
@@ -14,7 +15,10 @@ mod ledger;
 mod occupancy;
 mod operators;
 mod roofline;
+mod samples;
 mod scope;
+mod sources;
+mod spent;
 mod split;
 mod stages;
 mod startup;
@@ -22,6 +26,7 @@ mod step_times;
 mod subject;
 mod sweep;
 mod tally;
+mod waits;
 
 use std::collections::BTreeMap;
 use std::io;
@@ -33,12 +38,15 @@ use gpu_prof_core::{Health, Kinds, Nanos, ProcessId};
 use gpu_prof_trace::{Collectives, Trace};
 use inventory::{Gpu, Group, Inventory};
 use rustc_hash::FxHashMap;
+use stages::Stage;
 
 use crate::naming::Name;
 use crate::operators::OperatorTimes;
+use crate::stack_times::StagedTimes;
 
 /// Those that it is made from.
-pub const KINDS: Kinds = Kinds::GPU_WORK.and(Kinds::CALLS).and(Kinds::RANGES).and(Kinds::MEASUREMENTS);
+pub const KINDS: Kinds =
+    Kinds::GPU_WORK.and(Kinds::CALLS).and(Kinds::RANGES).and(Kinds::MEASUREMENTS).and(Kinds::STACK_SAMPLES);
 
 /// What reports and comparisons take from going through the devices' time.
 #[derive(Default)]
@@ -47,6 +55,7 @@ pub struct Details {
     pub slow_because: FxHashMap<(ProcessId, u64), &'static str>,
     /// In the typical and the slow steps, by the work that ended it.
     pub idle_before: FxHashMap<Name, Nanos>,
+    pub stacks: StagedTimes,
 }
 
 impl Details {
@@ -60,6 +69,20 @@ impl Details {
         for (&tag, own) in accounts.steady.uses.iter().chain(&accounts.slow.uses) {
             *self.idle_before.entry(inventory.subject(tag).name()).or_default() += own.idle_before;
         }
+        for stage in [Stage::Startup, Stage::Steady, Stage::Slow, Stage::After] {
+            let (own, sums) = (
+                &accounts.by_stack[stage as usize],
+                match stage {
+                    Stage::Steady => &mut self.stacks.steady,
+                    Stage::Slow => &mut self.stacks.slow_steps,
+                    Stage::Startup | Stage::After => &mut self.stacks.rest,
+                },
+            );
+            own.work
+                .iter()
+                .for_each(|(&(stack, tag), &times)| sums.add(stack, Some(inventory.subject(tag).name()), times));
+            own.host.entries().iter().for_each(|&(stack, times)| sums.add(stack, None, times));
+        }
     }
 }
 
@@ -68,9 +91,10 @@ pub fn of(
     census: Census<'_>,
     operators: &OperatorTimes,
     health: &Health,
+    needs_stacks: bool,
 ) -> io::Result<(Explanation, Details)> {
     let steps = trace.steps()?;
-    let (inventory, mut accounts) = (&Inventory::new(trace, census, &steps)?, BTreeMap::new());
+    let (inventory, mut accounts) = (&Inventory::new(trace, census, &steps, needs_stacks)?, BTreeMap::new());
     let sweep = |trace: &Trace, group: &Group| sweep::accounts(trace, inventory, group);
     trace.each_group("Going through each device's time", &inventory.groups(), sweep, |group, own| {
         accounts.extend(group.gpus.iter().copied().zip(own));
@@ -78,7 +102,7 @@ pub fn of(
     })?;
 
     let collectives = (trace.run().processes.len() > 1).then(|| trace.collectives()).transpose()?;
-    let mut found = collectives.as_ref().map_or(Vec::new(), |all| findings::late_ranks(inventory, all));
+    let mut found = collectives.as_ref().map_or(Ok(Vec::new()), |all| findings::late_ranks(inventory, all))?;
     let (mut explanation, mut details, mut lacks_a_roof) = (Explanation::default(), Details::default(), false);
     for (gpu, accounts) in inventory.gpus.iter().zip(accounts.values()) {
         let rooflines = roofline::of(inventory, gpu, &accounts.steady);
@@ -89,8 +113,7 @@ pub fn of(
         explanation.rooflines.extend(rooflines.into_iter().map(|placed| placed.roofline));
     }
     explanation.steps = step_times::of(&steps, trace.selection());
-    explanation.findings =
-        findings::bad_ending(trace.run(), health).into_iter().chain(findings::ranked(found)).collect();
+    explanation.findings = findings::bad_ending(inventory, health).into_iter().chain(findings::ranked(found)).collect();
     explanation.notes = notes(inventory, &explanation, collectives.as_deref(), lacks_a_roof);
     explanation.name_operators(trace.run(), operators);
     Ok((explanation, details))

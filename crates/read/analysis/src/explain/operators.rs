@@ -58,7 +58,7 @@ fn counted(
         SmallGrid | OccupancyRegisters | OccupancySharedMemory | MemoryBound | ComputeBound | DominantKernel => {
             (launches(&is_subject), "its launches")
         }
-        HostBound | LateRank | DataLoading | Compilation | SlowSteps | CommunicationBound | Idle | Startup
-        | AfterSteps | GpuFault | Crash => (Vec::new(), ""),
+        HostBound | LateRank | DataLoading | Compilation | GarbageCollection | GilContention | SlowSteps
+        | CommunicationBound | Idle | Startup | AfterSteps | GpuFault | Crash => (Vec::new(), ""),
     }
 }

@@ -59,6 +59,8 @@ impl Use {
             Use::Idle(Fault::PageableCopy | Fault::SmallCopy) => Cause::Copying.label(),
             Use::Idle(Fault::DataLoading) => "data loading",
             Use::Idle(Fault::Compilation) => "compilation",
+            Use::Idle(Fault::GarbageCollection) => "garbage collection",
+            Use::Idle(Fault::Gil) => "waiting for the GIL",
         }
     }
 }

@@ -12,6 +12,7 @@ use super::host::{Host, Hosts, host_of};
 use super::inventory::{Gpu, Group, Inventory};
 use super::startup::{Finder, Startup};
 use super::subject::Subject;
+use super::waits::Waits;
 use crate::recent::RecentMap;
 
 /// One for each device of the group.
@@ -47,13 +48,14 @@ pub fn accounts(trace: &Trace, inventory: &Inventory<'_>, group: &Group) -> io::
     let mut devices = Vec::from_iter(gpus().zip(finders).map(device));
     let mut hosts = Hosts::default();
     group.processes.iter().for_each(|&process| _ = hosts.get_or(process, || Host::new(trace.scratch())));
+    let (mut waits, mut first_devices) = (Waits::default(), of_process.clone());
     // From when on its devices may ask about a process, if they may about that time at all.
     let mut needed_from = |devices: &[DeviceSweep<'_>], process, time| {
         let needed = of_process.get_mut(process)?.iter().filter_map(|&at| devices[at].needed()).reduce(Span::union);
         needed.filter(|needed| time < needed.end).map(|needed| needed.start)
     };
     let query = Query {
-        intervals: Kinds::RANGES.and(Kinds::OPERATORS),
+        intervals: Kinds::RANGES.and(Kinds::OPERATORS).and(Kinds::STACK_SAMPLES),
         launch,
         work: WorkQuery { tag: Some((&|batch, work| inventory.tag(batch, work), Subject::fields())), ..work },
         work_with_calls: Kinds::COPIES,
@@ -73,7 +75,15 @@ pub fn accounts(trace: &Trace, inventory: &Inventory<'_>, group: &Group) -> io::
                 inventory.activity(name).map_or(Ok(()), |own| host.add_activity(own, as_range, from))?;
                 host.add_operator(as_range, from)
             }),
+        Item::Sample(process, sample) => needed_from(&devices, process, sample.span.start)
+            .map_or(Ok(()), |from| host_of(&mut hosts, process).samples.add(sample, from)),
         Item::Call(call, copies) if call.role() != CallRole::Other => {
+            if inventory.counts_stacks
+                && let Some(time) = waits.add(inventory, call, copies)
+                && let Some(own) = first_devices.get_mut(call.process())
+            {
+                devices[own[0]].add_wait(call.stack, call.span.start, time);
+            }
             let copy = copies.iter().rfind(|own| !own.is_left_out()).map(|own| own.tag);
             needed_from(&devices, call.process(), call.span.start)
                 .map_or(Ok(()), |from| host_of(&mut hosts, call.process()).add_call(call, copy, from))

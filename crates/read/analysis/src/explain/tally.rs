@@ -1,12 +1,13 @@
 //! Blames each idle piece of one stage of a device's time on a fault, and adds up its work by subject.
 
-use gpu_prof_core::{NameId, Nanos, Span};
+use gpu_prof_core::{NameId, Nanos, Span, ThreadState};
 use rustc_hash::FxHashMap;
 
 use super::explanation::Cause;
 use super::fault::Fault;
-use super::host::{OuterCall, RangeName};
-use super::idle::{Piece, Spent};
+use super::host::RangeName;
+use super::idle::Piece;
+use super::spent::Spent;
 use super::subject::{Subject, Transfer};
 use crate::recent::RecentMap;
 
@@ -33,11 +34,19 @@ pub struct Blame {
     /// Calls, or for the host's own work, intervals.
     pub occasions: u64,
     pub time_by_call: RecentMap<NameId, Nanos>,
+    pub by_stack: RecentMap<NameId, Nanos>,
+    /// How much of its time a sample has shown, and how much of that went into loading modules.
+    pub sampled: Nanos,
+    pub loading_modules: Nanos,
     /// The longest first.
     pub longest: Vec<LongGap>,
+    /// The last gap, with the pieces of it that have come so far.
+    pub last_gap: Span,
     /// What a gap has to exceed to be among them.
     pub shortest_kept: Nanos,
     last_call: Option<Span>,
+    /// The time of the last interval outside any call, and its end.
+    last_away: (Nanos, Nanos),
 }
 
 #[derive(Clone, Copy, Default)]
@@ -66,7 +75,7 @@ pub struct Tally {
     blames: [Blame; Fault::ALL.len()],
     /// A call held the host up this long while the device was busy. Without it the host would have been that far
     /// ahead, so that much of the idle time that follows is the call's.
-    lost_lead: Option<(Fault, Nanos)>,
+    lost_lead: Option<(Fault, Nanos, NameId)>,
 }
 
 /// The idle time before one piece of work, and the part that went into launching it.
@@ -135,13 +144,13 @@ impl Tally {
             (Cause::Queued | Cause::Measuring | Cause::LeftOut | Cause::Unknown, _) => return None,
         };
         if !matches!(fault, Fault::Launches | Fault::HostWork) {
-            self.lost_lead = if held > 0 { Some((fault, held)) } else { self.lost_lead };
-        } else if let Some((earlier, lead)) = &mut self.lost_lead {
+            self.lost_lead = if held > 0 { Some((fault, held, piece.stack)) } else { self.lost_lead };
+        } else if let Some((earlier, lead, stack)) = &mut self.lost_lead {
             let taken = time.min(*lead);
-            self.blames[*earlier as usize].idle.add(taken, ranges);
+            self.blames[*earlier as usize].add_time(taken, *stack, ranges);
             (time, *lead) = (time - taken, *lead - taken);
         }
-        self.blames[fault as usize].add(time, piece.call, ranges);
+        self.blames[fault as usize].add(time, piece, ranges);
         Some((fault, if piece.cause == Cause::Launching { time } else { 0 }))
     }
 }
@@ -149,22 +158,41 @@ impl Tally {
 impl Blame {
     #[cold]
     pub fn keep(&mut self, gap: LongGap) {
+        self.longest.retain(|own| own.span.start != gap.span.start);
         self.longest.insert(self.longest.partition_point(|own| own.span.duration() >= gap.span.duration()), gap);
         self.longest.truncate(MOST_GAPS);
         self.shortest_kept = self.longest.get(MOST_GAPS - 1).map_or(0, |own| own.span.duration());
     }
 
     #[inline]
-    pub fn add(&mut self, time: Nanos, call: Option<OuterCall>, ranges: &[(RangeName, Nanos)]) {
+    fn add_time(&mut self, time: Nanos, stack: NameId, ranges: &[(RangeName, Nanos)]) {
         self.idle.add(time, ranges);
-        match call {
+        if stack != NameId(0) {
+            *self.by_stack.get_or(stack, || 0) += time;
+        }
+    }
+
+    /// `time` is its part of the piece.
+    #[inline]
+    pub fn add(&mut self, time: Nanos, piece: &Piece, ranges: &[(RangeName, Nanos)]) {
+        self.add_time(time, piece.stack, ranges);
+        if let Some(state) = piece.state {
+            self.sampled += time;
+            self.loading_modules += if state == ThreadState::LoadingModule { time } else { 0 };
+        }
+        match piece.call {
             Some(call) if self.last_call.replace(call.span) != Some(call.span) => {
                 let time = self.time_by_call.get_or(call.name, || 0);
                 *time = time.saturating_add(call.span.duration());
                 self.occasions += 1;
             }
             Some(_) => {}
-            None => self.occasions += u64::from(time > LONGEST_DISPATCH),
+            None => {
+                // Samples cut one gap into several pieces.
+                let before = if self.last_away.1 == piece.span.start { self.last_away.0 } else { 0 };
+                self.occasions += u64::from(before <= LONGEST_DISPATCH && before + time > LONGEST_DISPATCH);
+                self.last_away = (before + time, piece.span.end);
+            }
         }
     }
 }

@@ -7,6 +7,8 @@ mod counters;
 mod gpu_trace;
 mod innermost;
 mod launch_times;
+pub mod lines;
+mod modules;
 mod operators;
 mod projection;
 mod range_kernels;
@@ -185,6 +187,26 @@ impl Report {
             build_with_ranges: None,
         },
         Report {
+            name: "lines",
+            short_name: "lines",
+            title: "Your lines, by the GPU's work and idle time behind them",
+            subject: "GPU work",
+            options: &["all"],
+            needs: Needs { stacks: true, ..Needs::NOTHING },
+            build: Build::FromShared(lines::table),
+            build_with_ranges: None,
+        },
+        Report {
+            name: "modules",
+            short_name: "modules",
+            title: "Each nn.Module, forward and backward",
+            subject: "modules, which `run --trace torch` records",
+            options: &[],
+            needs: Needs { stacks: true, ..Needs::NOTHING },
+            build: Build::FromShared(modules::table),
+            build_with_ranges: None,
+        },
+        Report {
             name: "counters",
             short_name: "counters",
             title: "Counters of each kernel",
@@ -272,6 +294,12 @@ impl Report {
         Report::ALL.iter().find(|report| report.needs.operators && trace.count(Kinds::OPERATORS) > 0)
     }
 
+    /// Those on lines and modules, if the trace has stacks.
+    pub fn on_stacks_of(trace: &Trace) -> impl Iterator<Item = &'static Report> {
+        let has_stacks = crate::stack_times::has_stacks(&trace.run().names);
+        Report::ALL.iter().filter(move |report| report.needs.stacks && has_stacks)
+    }
+
     /// Whether it has durations, which measuring a launch distorts.
     pub fn is_about_time(&self) -> bool {
         !self.needs.held.includes(Kinds::MEASUREMENTS)
@@ -279,7 +307,7 @@ impl Report {
 
     /// Whether it tells when things happened, so that the clocks of a job matter.
     pub fn has_moments(&self) -> bool {
-        self.name.ends_with("_trace") || self.needs.collectives || self.needs.steps
+        self.name.ends_with("_trace") || self.needs.collectives || self.needs.explanation()
     }
 
     /// Whether nsys has it too.

@@ -129,7 +129,7 @@ impl Speller<'_> {
             Cell::Percent(number) | Cell::Mean(number) => number.push_decimal(1, 1, out),
             Cell::Change(share) => out.push_str(&format!("{:.1}", 100.0 * share)),
             Cell::Word(word) => (self.dialect.push_text)(word, false, out),
-            Cell::Text(ref text) => (self.dialect.push_text)(text, false, out),
+            Cell::Text(ref text) | Cell::File(ref text, _) => (self.dialect.push_text)(text, false, out),
             // Ranges can have a million names, each quicker to spell than to look up.
             Cell::Name(name @ Name::Range { .. }) => self.push_branch(0, name, out),
             Cell::Branch(depth, name) => self.push_branch(depth, name, out),

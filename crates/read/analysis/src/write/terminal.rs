@@ -223,6 +223,10 @@ impl<'a> Speller<'a> {
             Cell::Bandwidth(bytes) => units::bytes(bytes) + "/s",
             Cell::Word(word) | Cell::Absent(word) => word.to_owned(),
             Cell::Text(ref text) => text::fit(text, room),
+            Cell::File(ref file, line) => {
+                let line = if line == 0 { String::new() } else { format!(":{line}") };
+                text::fit(file.rsplit('/').next().unwrap_or_default(), room.saturating_sub(line.len())) + &line
+            }
             Cell::Name(name) => {
                 self.shortened.entry((name, room)).or_insert_with(|| self.naming.short(name, room)).clone()
             }

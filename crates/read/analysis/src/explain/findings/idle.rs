@@ -5,7 +5,7 @@ use gpu_prof_core::{NameForm, Nanos};
 use gpu_prof_strings::text::{self, counted};
 use gpu_prof_strings::{symbol, units};
 
-use super::{Candidate, Facts, LEAST_OCCASIONS, NAME_COLUMNS, percent, time};
+use super::{Candidate, Facts, LEAST_OCCASIONS, Lines, NAME_COLUMNS, percent, time};
 use crate::explain::architectures::Architecture;
 use crate::explain::fault::Fault;
 use crate::explain::subject::Subject;
@@ -115,7 +115,8 @@ impl Facts<'_> {
         let needed = (copies.bytes / link * 1e9 / copies.time.max(1) as f64).min(1.0);
         let candidate = self.blaming(fault, kind, title, evidence(&copies, link));
         let saving = candidate.saving + (copies.alone as f64 * (1.0 - needed)) as Nanos;
-        (copies.count >= LEAST_OCCASIONS).then_some(Candidate { saving, weight: saving, ..candidate })
+        let lines = self.work_where(|own| own.transfer().and_then(Fault::of_copy) == Some(fault));
+        (copies.count >= LEAST_OCCASIONS).then_some(Candidate { saving, weight: saving, lines, ..candidate })
     }
 
     fn habit(&self, fault: Fault) -> Option<&Blame> {
@@ -193,7 +194,8 @@ impl Facts<'_> {
         Candidate {
             subject,
             gaps,
-            ..Candidate::new(kind, blame.idle.time, title.to_owned(), evidence, self.remedy_for(fault))
+            lines: Lines::of(&[blame]),
+            ..Candidate::new(kind, blame.idle.time, title.to_owned(), evidence, self.remedy_for(fault, &[blame]))
         }
     }
 }

@@ -6,7 +6,7 @@ use gpu_prof_core::{Kernel, NameForm, NameId, Nanos};
 use gpu_prof_strings::text::{counted, grouped};
 use gpu_prof_strings::{symbol, units};
 
-use super::{Candidate, Facts, NAME_COLUMNS, percent, time};
+use super::{Candidate, Facts, Lines, NAME_COLUMNS, percent, time};
 use crate::explain::occupancy::{self, Limit, volume};
 use crate::explain::tally::{EMPTY_KERNEL, Runs, TINY_KERNEL};
 use crate::explain::{Bound, FindingKind};
@@ -57,23 +57,33 @@ impl Facts<'_> {
         );
         let candidate =
             Candidate::new(FindingKind::TinyKernels, saving, "Many tiny kernels".to_owned(), evidence, remedy);
-        Some(Candidate { subject: self.full_name(chief), ..candidate })
+        let is_tiny = |(&tag, own): (&u32, &Runs)| {
+            (2 * own.tiny_count > own.count && self.inventory.subject(tag).kernel().is_some()).then_some(tag)
+        };
+        let lines = Lines::Work(self.steady.uses.iter().filter_map(is_tiny).collect());
+        Some(Candidate { subject: self.full_name(chief), lines, ..candidate })
     }
 
     /// One for each kernel and kind of fault, worded for the launches that cost most.
     pub fn shapes(&self) -> Vec<Candidate> {
-        let faulty = |(kernel, own): (&Kernel, &Runs)| {
+        let faulty = |(&tag, own): (&u32, &Runs)| {
+            let kernel = self.inventory.subject(tag).kernel()?;
             let working = (own.alone - own.count as Nanos * EMPTY_KERNEL).max(0) as f64;
             let is_tiny = own.time < own.count as Nanos * TINY_KERNEL;
             let found = self.small_grid(kernel, working).or_else(|| self.low_occupancy(kernel, working));
-            found.filter(|_| !is_tiny).map(|candidate| (kernel.name, candidate))
+            found
+                .filter(|_| !is_tiny)
+                .map(|candidate| (kernel.name, Candidate { lines: Lines::Work(vec![tag]), ..candidate }))
         };
-        let mut candidates = Vec::from_iter(self.kernels().filter_map(faulty));
+        let mut candidates = Vec::from_iter(self.steady.uses.iter().filter_map(faulty));
         candidates.sort_by_key(|(name, candidate)| (*name, candidate.kind as u8, -candidate.saving));
         candidates.dedup_by(|(name, candidate), (first_name, first)| {
             let is_same = (*name, candidate.kind) == (*first_name, first.kind);
             first.saving += if is_same { candidate.saving } else { 0 };
             first.weight = first.saving;
+            if let (true, Lines::Work(all), Lines::Work(own)) = (is_same, &mut first.lines, &mut candidate.lines) {
+                all.append(own);
+            }
             is_same
         });
         candidates.into_iter().map(|(_, candidate)| candidate).collect()
@@ -168,7 +178,8 @@ impl Facts<'_> {
             let (reached, intensity) = (percent(own.share), intensity.unwrap_or_default());
             let evidence = format!("Its nearest limit is {roof}, of which it reaches {reached}{intensity}.");
             let candidate = Candidate::new(kind, saving, title, evidence, remedy.to_owned());
-            Candidate { subject: Some(own.kernel.clone()), ..candidate }
+            let lines = self.work_where(|subject| subject.kernel_name() == Some(placed.kernel));
+            Candidate { subject: Some(own.kernel.clone()), lines, ..candidate }
         })
     }
 }

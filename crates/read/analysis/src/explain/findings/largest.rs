@@ -6,7 +6,7 @@ use gpu_prof_core::{NameId, Nanos};
 use gpu_prof_strings::text::{counted, quoted};
 use gpu_prof_strings::{symbol, units};
 
-use super::{Candidate, Facts, percent, time};
+use super::{Candidate, Facts, Lines, percent, time};
 use crate::explain::fault::Fault;
 use crate::explain::stages::Stage;
 use crate::explain::subject::Subject;
@@ -53,7 +53,8 @@ impl Facts<'_> {
             format!("In {}, it has {} of the steady state to itself.", counted(count, "launch"), self.share(alone));
         let title = format!("One kernel takes most of the time: {}", self.short_name(name));
         let candidate = Candidate::new(FindingKind::DominantKernel, alone, title, evidence, remedy);
-        (self.is_most(alone) && !is_chosen).then(|| Candidate { subject: self.full_name(name), ..candidate })
+        let lines = self.work_where(|own| own.kernel_name() == Some(name));
+        (self.is_most(alone) && !is_chosen).then(|| Candidate { subject: self.full_name(name), lines, ..candidate })
     }
 
     /// The time that such work has to itself, how often it runs, and its bytes.
@@ -76,11 +77,13 @@ impl Facts<'_> {
         let remedy = "`gpu-prof stats -r memory_time,memory_size` shows which way they go. Copy less, or copy on a stream of its own \
             while kernels run.";
         let title = "Copies take most of the time".to_owned();
-        self.is_most(alone).then(|| Candidate::new(FindingKind::CopyBound, alone, title, evidence, remedy.to_owned()))
+        let candidate = Candidate::new(FindingKind::CopyBound, alone, title, evidence, remedy.to_owned());
+        self.is_most(alone).then(|| Candidate { lines: self.work_where(|own| own.transfer().is_some()), ..candidate })
     }
 
     fn communication_bound(&self) -> Option<Candidate> {
-        let (alone, count, _) = self.alone(|own| matches!(own, Subject::Communication(_)));
+        let is_communication = |own: &Subject| matches!(own, Subject::Communication(_));
+        let (alone, count, _) = self.alone(is_communication);
         let evidence = format!(
             "For {} of the steady state, nothing ran but {}. Their time includes waiting for other ranks.",
             self.share(alone),
@@ -89,7 +92,8 @@ impl Facts<'_> {
         let remedy = "With the traces of all ranks, `gpu-prof stats -r ranks,collectives` tells waiting from sending."
             .to_owned();
         let title = "Communication takes most of the time".to_owned();
-        self.is_most(alone).then(|| Candidate::new(FindingKind::CommunicationBound, alone, title, evidence, remedy))
+        let candidate = Candidate::new(FindingKind::CommunicationBound, alone, title, evidence, remedy);
+        self.is_most(alone).then(|| Candidate { lines: self.work_where(is_communication), ..candidate })
     }
 
     /// They are too few to be a habit.
@@ -113,7 +117,14 @@ impl Facts<'_> {
         };
         let idle = (queued + unknown).min(self.steady.time);
         let (title, evidence) = ("The GPU is mostly idle".to_owned(), format!("It was idle for {}. {why}", time(idle)));
-        self.is_most(idle).then(|| Candidate::new(FindingKind::Idle, idle, title, evidence, remedy.to_owned()))
+        let candidate = Candidate::new(FindingKind::Idle, idle, title, evidence, remedy.to_owned());
+        let lines = Lines::Stacks(self.accounts.by_stack[Stage::Steady as usize].idle().collect(), 0);
+        self.is_most(idle).then_some(Candidate { lines, ..candidate })
+    }
+
+    fn lines_of(&self, stage: Stage) -> Lines {
+        let own = &self.accounts.by_stack[stage as usize];
+        Lines::Stacks(own.idle().chain(own.work_of(|_| true)).collect(), 0)
     }
 
     pub fn mostly_after_the_steps(&self) -> Option<Candidate> {
@@ -125,7 +136,11 @@ impl Facts<'_> {
         );
         let remedy = format!("`gpu-prof explain --from {end}ns` explains the rest.");
         let candidate = Candidate::new(FindingKind::AfterSteps, after, title, evidence, remedy);
-        (after / 2 > self.steady.time + self.slow.time).then_some(Candidate { weight: after / 4, ..candidate })
+        (after / 2 > self.steady.time + self.slow.time).then(|| Candidate {
+            weight: after / 4,
+            lines: self.lines_of(Stage::After),
+            ..candidate
+        })
     }
 
     fn mostly_startup(&self) -> Option<Candidate> {
@@ -144,6 +159,7 @@ impl Facts<'_> {
             evidence,
             remedy,
         );
-        (2 * startup > whole && self.found.is_none()).then_some(candidate)
+        (2 * startup > whole && self.found.is_none())
+            .then(|| Candidate { lines: self.lines_of(Stage::Startup), ..candidate })
     }
 }

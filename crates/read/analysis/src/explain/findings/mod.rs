@@ -1,9 +1,11 @@
 //! Turns what was counted into findings, and keeps those that matter.
 
+mod activities;
 mod crash;
 mod idle;
 mod kernels;
 mod largest;
+mod rank_lines;
 mod ranks;
 mod remedies;
 mod slow_steps;
@@ -11,16 +13,19 @@ mod slow_steps;
 use std::collections::BTreeSet;
 
 pub use crash::bad_ending;
-use gpu_prof_core::Nanos;
+use gpu_prof_core::{Names, Nanos};
 use gpu_prof_strings::{text, units};
 use gpu_prof_trace::{Loop, Step};
 pub use ranks::late_ranks;
+use rustc_hash::FxHashSet;
 
 use super::device::Accounts;
 use super::inventory::{Gpu, Inventory};
 use super::roofline::Placed;
-use super::stages::Uses;
-use super::tally::Tally;
+use super::sources::{self, Parts};
+use super::stages::{Stage, Uses};
+use super::subject::Subject;
+use super::tally::{Blame, Tally};
 use super::{Finding, FindingKind, Gap};
 
 /// Less than this is not worth a user's time, and every program has some of each fault.
@@ -40,25 +45,57 @@ struct Candidate {
     title: String,
     subject: Option<String>,
     evidence: String,
+    lines: Lines,
     gaps: Vec<Gap>,
     remedy: String,
 }
 
+/// Where its lines come from. They are looked up only for the few candidates that matter.
+enum Lines {
+    /// With what they are parts of, where that is more than their sum.
+    Stacks(Parts, Nanos),
+    /// The launches, in the steady state, of the work with these tags.
+    Work(Vec<u32>),
+}
+
+impl Lines {
+    fn of(blames: &[&Blame]) -> Lines {
+        let parts = blames.iter().flat_map(|own| own.by_stack.entries()).copied();
+        Lines::Stacks(parts.collect(), blames.iter().map(|own| own.idle.time).sum())
+    }
+}
+
 impl Candidate {
     fn new(kind: FindingKind, saving: Nanos, title: String, evidence: String, remedy: String) -> Candidate {
-        Candidate { kind, saving, weight: saving, title, subject: None, evidence, gaps: Vec::new(), remedy }
+        let lines = Lines::Stacks(Vec::new(), 0);
+        Candidate { kind, saving, weight: saving, title, subject: None, evidence, lines, gaps: Vec::new(), remedy }
     }
 
     fn matters_in(&self, whole: Nanos) -> bool {
         self.saving.min(whole) >= LEAST_SAVING && self.saving as f64 >= LEAST_SHARE * whole as f64
     }
 
-    fn finding(self, device: &str, whole: Nanos) -> Finding {
-        let Candidate { kind, saving, weight, title, subject, evidence, gaps, remedy } = self;
+    fn finding(self, names: &Names, device: &str, whole: Nanos) -> Finding {
+        let Candidate { kind, saving, weight, title, subject, evidence, lines, gaps, remedy } = self;
+        let sources =
+            if let Lines::Stacks(parts, whole) = lines { sources::of(names, parts, whole) } else { Vec::new() };
         // The delays of collectives that run at once can add up to more.
         let at_stake_ns = saving.min(whole);
         let (share, device) = (at_stake_ns as f64 / whole.max(1) as f64, device.to_owned());
-        Finding { kind, at_stake_ns, share, weight, title, subject, operator: None, device, evidence, gaps, remedy }
+        Finding {
+            kind,
+            at_stake_ns,
+            share,
+            weight,
+            title,
+            subject,
+            operator: None,
+            device,
+            evidence,
+            sources,
+            gaps,
+            remedy,
+        }
     }
 }
 
@@ -76,6 +113,21 @@ struct Facts<'a> {
     rooflines: &'a [Placed],
     /// What happens once in the one step that was asked for is a habit of that step.
     least_occasions: u64,
+}
+
+impl Facts<'_> {
+    fn finding(&self, mut own: Candidate, whole: Nanos) -> Finding {
+        if let Lines::Work(tags) = &own.lines {
+            let tags = FxHashSet::from_iter(tags);
+            let parts = self.accounts.by_stack[Stage::Steady as usize].work_of(|tag| tags.contains(&tag)).collect();
+            own.lines = Lines::Stacks(parts, 0);
+        }
+        own.finding(&self.inventory.run.names, &self.gpu.name, whole)
+    }
+
+    fn work_where(&self, holds: impl Fn(&Subject) -> bool) -> Lines {
+        Lines::Work(self.steady.uses.keys().copied().filter(|&tag| holds(self.inventory.subject(tag))).collect())
+    }
 }
 
 pub fn of_device(inventory: &Inventory<'_>, gpu: &Gpu, accounts: &Accounts, rooflines: &[Placed]) -> Vec<Finding> {
@@ -99,7 +151,7 @@ pub fn of_device(inventory: &Inventory<'_>, gpu: &Gpu, accounts: &Accounts, roof
         };
         let is_more = 50 * step_counts.1 > step_counts.0;
         let evidence = own.evidence + if is_more { " The headline also counts the slow steps." } else { "" };
-        Candidate { saving: more(own.saving), weight: more(own.weight), evidence, ..own }.finding(&gpu.name, whole)
+        facts.finding(Candidate { saving: more(own.saving), weight: more(own.weight), evidence, ..own }, whole)
     };
     let (tiny, launches) = (facts.tiny_kernels(), facts.launch_bound());
     // Where tiny kernels explain all the waiting for launches, that is said once.
@@ -107,15 +159,15 @@ pub fn of_device(inventory: &Inventory<'_>, gpu: &Gpu, accounts: &Accounts, roof
     let of_host = [launches, tiny, facts.host_bound(), facts.synchronization(), facts.allocation()];
     let habits = of_host.into_iter().chain([facts.pageable_copies(), facts.small_copies()]).flatten();
     let habits = habits.chain(facts.shapes()).chain(facts.below_roofs()).filter(|own| own.matters_in(typical));
-    let others = [facts.data_loading(), facts.compilation()].into_iter().flatten().chain(facts.slow_steps());
-    let others = others.filter(|own| own.matters_in(whole)).map(|own| own.finding(&gpu.name, whole));
+    let others = facts.activities().chain(facts.slow_steps());
+    let others = others.filter(|own| own.matters_in(whole)).map(|own| facts.finding(own, whole));
     let mut all = Vec::from_iter(habits.map(of_all_steps).chain(others));
     all.extend(facts.largest(&all).filter(|own| own.saving >= LEAST_SAVING).map(|own| match own.kind {
-        FindingKind::Startup => own.finding(&gpu.name, scope.span.duration()),
+        FindingKind::Startup => facts.finding(own, scope.span.duration()),
         _ => of_all_steps(own),
     }));
     let after = facts.mostly_after_the_steps().filter(|own| own.saving >= LEAST_SAVING).map(|own| (own.saving, own));
-    all.extend(after.map(|(time, own)| own.finding(&gpu.name, whole.saturating_add(time))));
+    all.extend(after.map(|(time, own)| facts.finding(own, whole.saturating_add(time))));
     all
 }
 

@@ -1,12 +1,13 @@
 //! A rank that the others of its communicator wait for.
 
 use std::collections::BTreeMap;
+use std::io;
 
 use gpu_prof_core::{NameId, Nanos, Span};
 use gpu_prof_strings::text::{counted, fit};
 use gpu_prof_trace::{Collectives, Contribution, Phase};
 
-use super::{Candidate, LEAST_OCCASIONS, NAME_COLUMNS, time};
+use super::{Candidate, LEAST_OCCASIONS, Lines, NAME_COLUMNS, rank_lines, time};
 use crate::explain::inventory::Inventory;
 use crate::explain::{Finding, FindingKind};
 
@@ -23,7 +24,7 @@ struct Communicator {
     parties: BTreeMap<usize, Late>,
 }
 
-pub fn late_ranks(inventory: &Inventory<'_>, collectives: &Collectives) -> Vec<Finding> {
+pub fn late_ranks(inventory: &Inventory<'_>, collectives: &Collectives) -> io::Result<Vec<Finding>> {
     let (mut communicators, mut places) = (BTreeMap::<NameId, Communicator>::new(), BTreeMap::new());
     for joint in collectives.selected(inventory.run, inventory.selection) {
         // Ranks load and compile at their own pace.
@@ -85,7 +86,12 @@ pub fn late_ranks(inventory: &Inventory<'_>, collectives: &Collectives) -> Vec<F
             Candidate::new(FindingKind::LateRank, saving, format!("The other ranks wait for {who}"), evidence, remedy);
         // What delays it is a finding of its own with about the same time. This one goes first, since all ranks pay it.
         let candidate = Candidate { subject: Some(who), weight: saving.saturating_mul(2), ..candidate };
-        candidate.matters_in(span.duration()).then(|| candidate.finding(&device, span.duration()))
+        let others = communicators[&name].parties.iter().filter(|(own, _)| **own != party);
+        let earliest = others.min_by_key(|(_, late)| late.by).map(|(own, _)| places[own].0.process);
+        candidate.matters_in(span.duration()).then(|| {
+            let lines = Lines::Stacks(rank_lines::excess(inventory, contribution.process, earliest, span)?, 0);
+            Ok(Candidate { lines, ..candidate }.finding(&inventory.run.names, &device, span.duration()))
+        })
     };
     blamed.into_iter().filter_map(finding).collect()
 }

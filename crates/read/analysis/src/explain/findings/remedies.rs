@@ -1,10 +1,12 @@
 //! What to do about each fault, in the terms of the framework that the program uses.
 
-use gpu_prof_core::Kinds;
+use gpu_prof_core::{Activity, Kinds, Stack};
 
 use super::Facts;
+use super::activities::is_mostly_loading_modules;
 use crate::explain::fault::Fault;
 use crate::explain::inventory::Framework;
+use crate::explain::tally::Blame;
 
 impl Facts<'_> {
     /// `particular` is for PyTorch, JAX and CuPy.
@@ -13,7 +15,13 @@ impl Facts<'_> {
         format!("{general} {own}").trim().to_owned()
     }
 
-    pub fn remedy_for(&self, fault: Fault) -> String {
+    /// `blames` have the time that the finding is about.
+    pub fn remedy_for(&self, fault: Fault, blames: &[&Blame]) -> String {
+        let is_sampled = blames.iter().map(|own| 2 * own.sampled - own.idle.time).sum::<i64>() > 0;
+        let has_workers = || {
+            self.chief_activity(blames) == Some(Activity::WaitingForWorkers)
+                || self.names_a_range("_MultiProcessingDataLoaderIter")
+        };
         match fault {
             Fault::Launches if self.replays_graphs() => {
                 "The program replays graphs already. Put more of a step into one graph, or use a larger batch.".to_owned()
@@ -26,7 +34,20 @@ impl Facts<'_> {
                     "cupy.fuse and Stream.begin_capture do the last two.",
                 ],
             ),
+            Fault::HostWork if is_sampled => {
+                "Make these lines quicker, run them less often, or move them to another process or to the GPU.".to_owned()
+            }
+            Fault::HostWork if blames.iter().any(|own| !own.by_stack.entries().is_empty()) => {
+                "The cause is unknown: these are the lines of the calls that ended the waits. Look at what runs just before them.".to_owned()
+            }
             Fault::HostWork => self.unknown_cause(),
+            Fault::GarbageCollection => "Call gc.collect() less often or not at all. gc.freeze() after set-up takes the objects that exist by \
+                then out of every later collection.".to_owned(),
+            Fault::Gil => "Move that thread's work to another process, or into a library that releases the GIL. A shorter \
+                sys.setswitchinterval() makes each wait shorter.".to_owned(),
+            Fault::Compilation if is_mostly_loading_modules(blames) => {
+                "Run each shape of input once before the loop, or set CUDA_MODULE_LOADING=EAGER to load all kernels at the start.".to_owned()
+            }
             Fault::Synchronization => self.remedy(
                 "Wait only where the host needs a result, and fetch results less often: work on one stream runs in order anyway.",
                 [
@@ -48,7 +69,7 @@ impl Facts<'_> {
                 ["Use pin_memory and non_blocking=True.", "", "cupyx.empty_pinned gives such a buffer."],
             ),
             Fault::SmallCopy => "Pack the pieces into one buffer and copy that, or keep them on the GPU.".to_owned(),
-            Fault::DataLoading if self.names_a_range("_MultiProcessingDataLoaderIter") => {
+            Fault::DataLoading if has_workers() => {
                 "Its workers do not keep up. Give the DataLoader more of them, or make each item cheaper to load.".to_owned()
             }
             Fault::DataLoading => "Load ahead of time in other processes: give the DataLoader num_workers.".to_owned(),
@@ -80,6 +101,6 @@ impl Facts<'_> {
     }
 
     fn names_a_range(&self, text: &str) -> bool {
-        self.inventory.run.names.iter().any(|(_, name)| name.contains(text))
+        self.inventory.run.names.iter().any(|(_, name)| !Stack::is_one(name) && name.contains(text))
     }
 }

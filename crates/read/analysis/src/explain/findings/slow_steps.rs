@@ -1,14 +1,16 @@
-//! Findings on the steps that are not typical, and on what the frameworks' own ranges tell.
+//! Findings on the steps that are not typical.
 
 use gpu_prof_core::Nanos;
 use gpu_prof_strings::text::{self, counted};
 use gpu_prof_trace::{Loop, Numbers, Phase, Step};
 
-use super::{Candidate, Facts, NAME_COLUMNS, percent, time};
+use super::{Candidate, Facts, Lines, NAME_COLUMNS, percent, time};
 use crate::explain::FindingKind;
 use crate::explain::fault::Fault;
-use crate::explain::stages::{self, Use, Uses};
+use crate::explain::sources::Parts;
+use crate::explain::stages::{self, Stage, Use, Uses};
 use crate::explain::subject::Subject;
+use crate::explain::tally::Tally;
 
 const MOST_LISTED: usize = 6;
 
@@ -51,7 +53,7 @@ impl Facts<'_> {
             Use::Idle(fault @ (Fault::Launches | Fault::SmallCopy | Fault::PageableCopy)) => {
                 (own_gaps(fault), format!("The cause is unknown. {} lists the calls of the slowest.", listed("api")))
             }
-            Use::Idle(fault) => (own_gaps(fault), self.remedy_for(fault)),
+            Use::Idle(fault) => (own_gaps(fault), self.remedy_for(fault, &[self.slow.blamed_on(fault)])),
             Use::Compute => (Vec::new(), format!("{} lists the kernels of the slowest.", listed("kernels"))),
             Use::Communication => (Vec::new(), format!("{} shows which rank the others waited for.", listed("ranks"))),
             Use::Copies => (Vec::new(), format!("{} lists the copies of the slowest.", listed("memory_size"))),
@@ -61,11 +63,12 @@ impl Facts<'_> {
             ),
         };
         // The finding that names the cause goes first.
-        let is_named = matches!(chief, Use::Idle(Fault::DataLoading | Fault::Compilation));
+        let is_named = matches!(chief, Use::Idle(fault) if fault.is_activity());
         evidence.extend(is_named.then(|| format!(" The finding on {} has the same time.", chief.label())));
         let candidate = Candidate::new(FindingKind::SlowSteps, saving, title, evidence, remedy);
         Some(Candidate {
             gaps: if is_named { Vec::new() } else { gaps },
+            lines: self.gained_by(chief),
             weight: if is_named { part.min(saving) / 2 } else { saving },
             ..candidate
         })
@@ -82,7 +85,8 @@ impl Facts<'_> {
         let blame = self.slow.blamed_on(fault);
         let what = match fault {
             Fault::HostWork => "idle, with the host outside any GPU call".to_owned(),
-            Fault::DataLoading | Fault::Compilation => format!("idle, waiting for {}", chief.label()),
+            Fault::Gil => format!("idle, {}", chief.label()),
+            _ if fault.is_activity() => format!("idle, waiting for {}", chief.label()),
             _ => format!("idle, mostly for the host's calls of {}", self.chief_call(blame)),
         };
         let range = self
@@ -117,27 +121,25 @@ impl Facts<'_> {
         (typical > 0 && !more.is_empty()).then(|| format!(" Unlike a typical step, they have {}.", more.join(" and ")))
     }
 
-    pub fn data_loading(&self) -> Option<Candidate> {
-        self.activity(Fault::DataLoading, FindingKind::DataLoading, "Waiting for data", "waited for a DataLoader")
-    }
-
-    pub fn compilation(&self) -> Option<Candidate> {
-        self.activity(Fault::Compilation, FindingKind::Compilation, "Compiling after start-up", "compiled")
-    }
-
-    fn activity(&self, fault: Fault, kind: FindingKind, title: &str, verb: &str) -> Option<Candidate> {
-        let [usual, slow] = [self.steady, self.slow].map(|tally| tally.blamed_on(fault));
-        let saving = Some(usual.idle.time + slow.idle.time).filter(|&time| time > 0)?;
-        let mut evidence = format!("The GPU was idle for {} while the host {verb}.", time(saving));
-        let own = self.slow_steps.iter().filter(|(_, excess)| stages::chief(excess).0 == Use::Idle(fault));
-        let steps = Vec::from_iter(own.map(|&(step, _)| step));
-        if slow.idle.time > usual.idle.time && !steps.is_empty() {
-            evidence += &format!(" That was in {}.", listed(&steps));
-        } else {
-            evidence.extend(self.of_a_step(usual));
-        }
-        let gaps = self.gaps(usual.longest.iter().chain(&slow.longest));
-        Some(Candidate { gaps, ..Candidate::new(kind, saving, title.to_owned(), evidence, self.remedy_for(fault)) })
+    /// What the slow steps have more of than as many typical ones, by stack.
+    fn gained_by(&self, chief: Use) -> Lines {
+        let of = |stage: Stage, tally: &Tally| -> Parts {
+            let own = &self.accounts.by_stack[stage as usize];
+            let use_of = |tag| match self.inventory.subject(tag) {
+                Subject::Kernel(_) | Subject::Memset => Use::Compute,
+                Subject::Communication(_) => Use::Communication,
+                Subject::Copy(_) => Use::Copies,
+            };
+            match chief {
+                Use::Idle(fault) => tally.blamed_on(fault).by_stack.entries().to_vec(),
+                Use::Waiting => own.idle().collect(),
+                _ => own.work_of(|tag| use_of(tag) == chief).collect(),
+            }
+        };
+        let ratio = self.step_counts.1 as f64 / self.step_counts.0.max(1) as f64;
+        let usual =
+            of(Stage::Steady, self.steady).into_iter().map(|(stack, time)| (stack, (-time as f64 * ratio) as Nanos));
+        Lines::Stacks(usual.chain(of(Stage::Slow, self.slow)).collect(), 0)
     }
 }
 
@@ -172,7 +174,7 @@ fn runs(steps: &[&Step]) -> Vec<(u64, u64)> {
 }
 
 /// As in "steps 5, 15-17 and 3 more".
-fn listed(steps: &[&Step]) -> String {
+pub fn listed(steps: &[&Step]) -> String {
     let runs = runs(steps);
     let word = |&(first, last): &(u64, u64)| Numbers { first, last }.to_string();
     let mut words = Vec::from_iter(runs.iter().take(MOST_LISTED).map(word));

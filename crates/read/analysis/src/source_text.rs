@@ -1,0 +1,41 @@
+//! The text of a user's line. A recording has none, so it is read from the file, if that is still the one that ran.
+
+use std::fs;
+
+use gpu_prof_core::Run;
+use gpu_prof_strings::secrets;
+use gpu_prof_strings::text::stable_hash;
+use gpu_prof_system::limits::SOURCE_FILE_BYTES;
+use rustc_hash::FxHashMap;
+
+/// A generated file can have a line of megabytes.
+const MOST_CHARACTERS: usize = 1000;
+
+pub struct SourceText<'a> {
+    run: &'a Run,
+    /// The lines of each file. One that may not be quoted has none.
+    files: FxHashMap<String, Vec<String>>,
+}
+
+impl<'a> SourceText<'a> {
+    pub fn of(run: &'a Run) -> Self {
+        SourceText { run, files: FxHashMap::default() }
+    }
+
+    /// Without its indentation, and without any secret that is written in it.
+    pub fn line(&mut self, file: &str, line: u32) -> Option<String> {
+        let lines = self.files.entry(file.to_owned()).or_insert_with(|| lines_of(self.run, file).unwrap_or_default());
+        let text = lines.get(line.checked_sub(1)? as usize)?.trim_start_matches('\u{feff}').trim();
+        (!text.is_empty()).then(|| secrets::hide_in_text(text).chars().take(MOST_CHARACTERS).collect())
+    }
+}
+
+fn lines_of(run: &Run, file: &str) -> Option<Vec<String>> {
+    let mut hashes = run.processes.iter().filter_map(|process| process.source_files.get(file)).peekable();
+    hashes.peek()?;
+    fs::metadata(file).ok().filter(|own| own.is_file() && own.len() <= SOURCE_FILE_BYTES)?;
+    let text = String::from_utf8_lossy(&fs::read(file).ok()?).into_owned();
+    let hash = stable_hash(&text);
+    // Python and the compilers also end a line at a lone carriage return.
+    hashes.all(|&own| own == hash).then(|| text.replace("\r\n", "\n").split(['\n', '\r']).map(str::to_owned).collect())
+}
