@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use gpu_prof_core::{Kinds, Problem, TraceSource};
-use gpu_prof_recording::{Recording, folder};
+use gpu_prof_recording::folder;
 use gpu_prof_system::parallel;
 use gpu_prof_trace::Combined;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -56,7 +56,10 @@ pub fn open(
     // Together, so that processes of one host keep their common clock.
     if !found.recordings.is_empty() {
         let is_named = found.recordings.iter().any(|recording| inputs.contains(recording));
-        traces.insert(0, Trace { source: Box::new(Recording::open(&found.recordings)?), is_export: false, is_named });
+        traces.insert(
+            0,
+            Trace { source: Box::new(gpu_prof_symbols::open(&found.recordings)?), is_export: false, is_named },
+        );
     }
     let sources = duplicates::remove(traces, reading.kinds, &mut problems);
     let is_one_file = matches!(&inputs[..], [input] if !input.is_dir());

@@ -20,6 +20,7 @@ pub enum Category {
     DriverCall,
     Annotation,
     Operator,
+    Python,
     /// A launch and its counters, in Kineto's counter mode.
     ProfilerRange,
     /// The same in gpu-prof's own export.
@@ -39,6 +40,7 @@ impl Category {
             b"cuda_driver" => Category::DriverCall,
             b"user_annotation" => Category::Annotation,
             b"cpu_op" | b"Operator" => Category::Operator,
+            b"python_function" => Category::Python,
             b"cuda_profiler_range" => Category::ProfilerRange,
             b"measured_kernel" => Category::Measured,
             b"warning" => Category::Warning,
@@ -57,6 +59,9 @@ pub struct Event {
     pub given_name: Vec<u8>,
     /// Of an operator's inputs.
     pub shapes: Vec<u8>,
+    /// Of the user's line, in gpu-prof's own export.
+    pub file: Vec<u8>,
+    pub function: Vec<u8>,
     pub values: Values,
     pub collective: CollectiveTexts,
     /// By name. A value that is no number was not measured.
@@ -91,6 +96,7 @@ pub struct Values {
     pub memories: [Option<MemoryKind>; 2],
     /// What a memset writes.
     pub value: Option<u32>,
+    pub line: Option<u32>,
     pub registers: Option<u32>,
     pub shared_bytes: Option<u32>,
     /// Those that go into a collective, and those that come out.
@@ -111,9 +117,9 @@ impl Values {
 impl Event {
     /// Replaces this with the next event, and keeps its memory.
     pub fn read(&mut self, scanner: &mut Scanner<impl Read>) -> Scanned {
-        let Event { name, pid, tid, given_name, shapes, values, collective, counters } = self;
+        let Event { name, pid, tid, given_name, shapes, file, function, values, collective, counters } = self;
         let CollectiveTexts { operation, group, members, element_type } = collective;
-        [&mut *name, pid, tid, given_name, shapes, operation, group, members, element_type]
+        [&mut *name, pid, tid, given_name, shapes, file, function, operation, group, members, element_type]
             .into_iter()
             .for_each(Vec::clear);
         *values = Values::default();
@@ -127,6 +133,8 @@ impl Event {
                         b"Process Group Name" => &mut *group,
                         b"Process Group Ranks" => &mut *members,
                         b"Input Dims" | b"Input dims" => return read_shapes(scanner, shapes, 0),
+                        b"file" => &mut *file,
+                        b"function" => &mut *function,
                         b"dtype" => &mut *element_type,
                         _ => return read_value(scanner, key, values, counters),
                     };
@@ -174,6 +182,7 @@ fn read_value(
         b"In msg nelems" => values.elements[0] = scanner.number()?,
         b"Out msg nelems" => values.elements[1] = scanner.number()?,
         b"Group size" => values.group_size = scanner.number()?,
+        b"line" => values.line = scanner.number()?,
         b"Seq" => values.sequence = scanner.number()?,
         b"grid" => values.grid = shape(scanner)?,
         b"block" => values.block = shape(scanner)?,

@@ -6,6 +6,8 @@ mod devices;
 mod event;
 mod header;
 mod processes;
+mod python;
+mod python_paths;
 mod spellings;
 mod transfer;
 mod translate;

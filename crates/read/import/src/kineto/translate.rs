@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use gpu_prof_core::ranks::WORLD_SIZE;
 use gpu_prof_core::{
-    ApiCall, ApiLayer, Batch, GpuWork, Kernel, Kinds, NO_CORRELATION, Nanos, Operator, ProcessId, Queue, Range, Span,
-    Thread,
+    ApiCall, ApiLayer, Batch, Frame, GpuWork, Kernel, Kinds, NO_CORRELATION, Nanos, Operator, ProcessId, Queue, Range,
+    Span, Stack, Thread,
 };
 use rustc_hash::FxHashMap;
 
@@ -13,6 +13,7 @@ use super::counters::Counters;
 use super::event::{Category, Event};
 use super::header::Header;
 use super::processes::{self, Processes};
+use super::python::Python;
 use super::spellings::bracketed;
 use super::transfer;
 use crate::builder::Builder;
@@ -44,6 +45,7 @@ struct Pending {
     at_zero: Batch,
     devices: BTreeSet<u32>,
     counters: Counters,
+    python: Python,
 }
 
 impl<'a> Translator<'a> {
@@ -69,13 +71,16 @@ impl<'a> Translator<'a> {
         if values.category == Category::Warning {
             return self.builder.note(&String::from_utf8_lossy(&event.name));
         }
-        if values.phase != b'X' || values.category == Category::Other {
+        if values.phase != b'X'
+            || values.category == Category::Other
+            || values.category == Category::Python && !self.builder.kinds.includes(Kinds::STACK_SAMPLES)
+        {
             return;
         }
         self.process = self.processes.of(&event.pid, self.builder);
         self.pending.resize_with(self.builder.run.processes.len(), Pending::default);
         let is_timed = span.is_possible() && span.start != 0;
-        if is_timed {
+        if is_timed && values.category != Category::Python {
             self.earliest = Some(self.earliest.map_or(span.start, |earliest| earliest.min(span.start)));
         }
         match values.category {
@@ -94,7 +99,11 @@ impl<'a> Translator<'a> {
             Category::Operator if self.builder.kinds.includes(Kinds::OPERATORS) || !is_timed => {
                 self.add_operator(event, span)
             }
-            Category::Operator | Category::Warning | Category::Other => {}
+            Category::Python if is_timed => {
+                let thread = self.thread(event);
+                self.pending[self.process.0].python.add(thread, span, &event.name);
+            }
+            Category::Operator | Category::Python | Category::Warning | Category::Other => {}
         }
     }
 
@@ -120,9 +129,17 @@ impl<'a> Translator<'a> {
     fn add_call(&mut self, event: &Event, span: Span, layer: ApiLayer) {
         let (name, thread) = (self.builder.run.names.intern_bytes(&event.name), self.thread(event));
         let correlation = event.values.correlation.unwrap_or(NO_CORRELATION);
-        let call = ApiCall { span, thread, correlation, ..self.builder.call(name, layer) };
-        self.pending[self.process.0].counters.note_call(&call);
-        self.events(span).calls.push(call);
+        let mut call = ApiCall { span, thread, correlation, ..self.builder.call(name, layer) };
+        if self.builder.is_exported && !event.file.is_empty() {
+            let [file, function] = [&event.file, &event.function].map(|text| String::from_utf8_lossy(text));
+            let frame = Frame { file: &file, line: event.values.line.unwrap_or(0), function: &function };
+            call.stack = self.builder.run.names.intern(&Stack::text_of([frame]));
+        }
+        let Pending { counters, python, .. } = &mut self.pending[self.process.0];
+        counters.note_call(&call);
+        if !python.holds_back(call) {
+            self.events(span).calls.push(call);
+        }
     }
 
     fn add_range(&mut self, event: &Event, span: Span) {
@@ -191,7 +208,8 @@ impl<'a> Translator<'a> {
         let mut origin = earliest.unwrap_or(0);
         let is_long_running = origin > LONG_RUNNING;
         let mut used_devices = Vec::new();
-        for (index, Pending { mut at_zero, devices, counters }) in pending.into_iter().enumerate() {
+        for (index, Pending { mut at_zero, devices, counters, python }) in pending.into_iter().enumerate() {
+            python.finish(ProcessId(index), builder);
             counters.finish(ProcessId(index), builder, &mut at_zero);
             if is_long_running {
                 // No span can lie that far back, so they count as events without a time.

@@ -120,13 +120,31 @@ pub fn whole_graphs(export: &mut Export<'_>) {
 }
 
 pub fn calls(export: &mut Export<'_>) {
-    let mut backtraces = 0;
-    let columns = ["globalTid", "start", "end", "eventClass", "correlationId", "nameId", "returnValue"];
-    export.database.scan(CALLS, columns, |[id, start, end, class, correlation, name, result]| {
+    let (mut backtraces, stacks) = (0, super::backtraces::read(export));
+    // Where a call has two rows, the one with the backtrace is the outer and comes first.
+    let mut outer = FxHashMap::default();
+    let columns = [
+        "globalTid",
+        "start",
+        "end",
+        "eventClass",
+        "correlationId",
+        "nameId",
+        "returnValue",
+        if stacks.is_empty() { "" } else { "callchainId" },
+    ];
+    export.database.scan(CALLS, columns, |[id, start, end, class, correlation, name, result, chain]| {
         let (process, name) = (export.process(id), export.name(name).unwrap_or_default());
         backtraces += u64::from(class.number() == BACKTRACE_CLASS);
         let layer = if class.number() == DRIVER_CLASS { ApiLayer::Driver } else { ApiLayer::Runtime };
+        let mut stack = chain.int().and_then(|id| stacks.get(&id)).copied().unwrap_or_default();
+        if class.number() == BACKTRACE_CLASS {
+            outer.insert(id.int(), (correlation.correlation(), stack));
+        } else if backtraces > 0 && stack == NameId::default() {
+            stack = outer.get(&id.int()).filter(|own| own.0 == correlation.correlation()).map_or(stack, |own| own.1);
+        }
         let call = ApiCall {
+            stack,
             span: start.until(end),
             thread: thread(id),
             correlation: correlation.correlation(),

@@ -1,6 +1,7 @@
 //! The SQLite export of Nsight Systems. Its tables exist only when they have rows, and its columns vary by release.
 
 mod activity;
+mod backtraces;
 mod description;
 mod devices;
 mod export;
