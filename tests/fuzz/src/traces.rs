@@ -58,7 +58,7 @@ pub fn is_read(path: &Path) -> bool {
 fn report(source: Arc<dyn TraceSource>) -> io::Result<()> {
     let (trace, _) = Trace::new(source, Filter::default(), Clocks::LinedUp)?.undistorted()?;
     let requests = Vec::from_iter(Report::ALL.iter().map(Request::plain));
-    let analysis = Analysis::of(&trace, &requests, Extras { explanation: true, overview: true })?;
+    let analysis = Analysis::of(&trace, &requests, Extras { explanation: true, overview: true, ..Extras::default() })?;
     analysis.health().notes(trace.run());
     for rows in requests.iter().filter_map(|request| analysis.rows(request)) {
         write_csv(&rows, &mut io::sink(), &())?;

@@ -7,7 +7,7 @@ use gpu_prof_core::{Calls, CounterUsage, Nanos, Operators, What, WindowPlan};
 use crate::places::{machine_files, path_variable};
 use crate::template::{self, Template};
 use crate::usage::Warn;
-use crate::{AUTO, Config, ConfigFile, Names, Plan, Sink, SinkKind, StartRule, Traced, Usage, variables};
+use crate::{AUTO, Config, ConfigFile, Names, Plan, Sink, StartRule, Traced, Usage, variables};
 
 const DEFAULT_FLUSH_INTERVAL: Nanos = 100_000_000;
 
@@ -16,7 +16,7 @@ const DEFAULT_FLUSH_INTERVAL: Nanos = 100_000_000;
 pub struct Overrides {
     pub run_file: Option<PathBuf>,
     pub config: Config,
-    /// For the plugins among the sinks.
+    /// For the sinks that take them.
     pub sink_options: Vec<(String, String)>,
     /// Settings that mean nothing by themselves, each as the user wrote its name and with the counters that it is about.
     pub needs: Vec<(&'static str, CounterUsage)>,
@@ -44,7 +44,7 @@ impl Loader {
     /// For a command that takes nothing else from the config.
     pub fn load_sinks(self, overrides: Overrides) -> Result<Vec<Sink>, Usage> {
         let (config, _) = self.layered(overrides.run_file, overrides.config)?;
-        with_options(config.sink.unwrap_or_default(), overrides.sink_options)
+        with_options(config.sink.unwrap_or_default(), overrides.sink_options, self.names)
     }
 
     /// For a command that only reads a trace.
@@ -134,18 +134,22 @@ impl Loader {
                 duration: trace.duration.map(|duration| duration.0),
             },
             flush_interval,
-            sinks: with_options(config.sink.unwrap_or_default(), options)?,
+            sinks: with_options(config.sink.unwrap_or_default(), options, self.names)?,
             files: files.into_iter().map(|file| file.path).collect(),
         })
     }
 }
 
-fn with_options(mut sinks: Vec<Sink>, options: Vec<(String, String)>) -> Result<Vec<Sink>, Usage> {
-    let mut plugins = sinks.iter_mut().filter(|sink| matches!(sink.kind, SinkKind::Plugin(_))).peekable();
-    if plugins.peek().is_none() && !options.is_empty() {
-        return Err(Usage("--sink-option is for plugins, and none of the sinks is one".to_owned()));
+fn with_options(mut sinks: Vec<Sink>, options: Vec<(String, String)>, names: Names) -> Result<Vec<Sink>, Usage> {
+    for (key, value) in options {
+        let mut takers = sinks.iter_mut().filter(|sink| (names.takes_option)(&sink.kind, &key)).peekable();
+        if takers.peek().is_none() {
+            return Err(Usage(format!(
+                "none of the sinks takes the option `{key}`. --sink-option is for plugins, and for the `weight` of pprof and folded"
+            )));
+        }
+        takers.for_each(|sink| _ = sink.options.insert(key.clone(), value.clone()));
     }
-    plugins.for_each(|plugin| plugin.options.extend(options.iter().cloned()));
     sinks.iter_mut().try_for_each(|sink| sink.path.take().map_or(Ok(()), |path| sink.write_to(&path)))?;
     Ok(sinks)
 }

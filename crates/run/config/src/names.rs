@@ -3,6 +3,7 @@
 use gpu_prof_strings::text;
 use serde_json::Value;
 
+use crate::SinkKind;
 use crate::schema::without_names;
 
 /// Of the backends and the built-in sinks that this build has.
@@ -11,6 +12,7 @@ pub struct Names {
     /// [`crate::AUTO`] is among them.
     pub backends: &'static [&'static str],
     pub sinks: &'static [&'static str],
+    pub takes_option: fn(&SinkKind, &str) -> bool,
 }
 
 impl Names {

@@ -26,7 +26,7 @@ pub struct Sink {
     pub kind: SinkKind,
     /// Where it writes, as in `path = "train.pftrace"`, or "-" for stdout. By default, beside the recording.
     pub path: Option<PathBuf>,
-    /// What a plugin is told, as in `options = { threshold = "2ms" }`.
+    /// What a plugin is told, as in `options = { threshold = "2ms" }`, or the `weight` of pprof and folded.
     #[serde(default, deserialize_with = "plugin_options")]
     #[schemars(with = "BTreeMap<String, serde_json::Value>")]
     #[schemars(extend("x-flag" = "sink-option"))]

@@ -43,7 +43,7 @@ pub fn variable_names() -> Vec<&'static str> {
         None
     };
     // Only a value can be refused, and there is none.
-    let _ = read(Variables(note), Names { backends: &[], sinks: &[] });
+    let _ = read(Variables(note), Names { backends: &[], sinks: &[], takes_option: |_, _| false });
     names
 }
 

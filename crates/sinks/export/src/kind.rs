@@ -3,10 +3,11 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use gpu_prof_config::SinkKind;
-use gpu_prof_core::TraceSink;
+use gpu_prof_config::{Sink, SinkKind};
+use gpu_prof_core::{Health, TraceSink};
 use gpu_prof_files::Folder;
-use gpu_prof_trace::Scratch;
+use gpu_prof_sink_stacks::{Weight, folded, pprof};
+use gpu_prof_trace::{Scratch, Trace};
 
 type Boxed<'a> = Box<dyn TraceSink + 'a>;
 
@@ -34,9 +35,11 @@ pub enum Output {
     Folder { entries: fn() -> Vec<String>, open: OpenFolder, appending: Option<Appending> },
     /// A file with findings and reports in it, which read the trace for themselves.
     Page,
+    /// Times by stack, which are worked out as a report's are.
+    Stacks { is_text: bool, write: fn(&Trace, Weight, &mut dyn Write) -> io::Result<Health> },
 }
 
-pub static BUILT_IN: [BuiltIn; 8] = [
+pub static BUILT_IN: [BuiltIn; 10] = [
     BuiltIn {
         name: "perfetto",
         extensions: &["pftrace", "perfetto-trace", "perfetto"],
@@ -94,7 +97,27 @@ pub static BUILT_IN: [BuiltIn; 8] = [
         },
     },
     BuiltIn { name: "html", extensions: &["html", "htm"], output: Output::Page },
+    BuiltIn {
+        name: "pprof",
+        extensions: &["pprof", "pb"],
+        output: Output::Stacks { is_text: false, write: pprof::write },
+    },
+    BuiltIn {
+        name: "folded",
+        extensions: &["folded", "collapsed"],
+        output: Output::Stacks { is_text: true, write: folded::write },
+    },
 ];
+
+const WEIGHT: &str = "weight";
+
+pub fn takes_option(kind: &SinkKind, key: &str) -> bool {
+    built_in(kind).is_none_or(|own| matches!(own.output, Output::Stacks { .. }) && key == WEIGHT)
+}
+
+pub fn weight_of(sink: &Sink) -> Result<Weight, String> {
+    sink.options.get(WEIGHT).map_or(Ok(Weight::default()), |name| name.parse())
+}
 
 pub const NAMES: [&str; BUILT_IN.len()] = {
     let (mut names, mut at) = ([""; BUILT_IN.len()], 0);

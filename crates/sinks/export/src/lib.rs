@@ -19,8 +19,8 @@ use gpu_prof_system::panic_message;
 use gpu_prof_terminal as terminal;
 use gpu_prof_terminal::DataOut;
 use gpu_prof_trace::Trace;
-use kind::{Appending, Output, built_in};
-pub use kind::{NAMES, is_gzipped, kind_for_file};
+use kind::{Appending, Output, built_in, weight_of};
+pub use kind::{NAMES, is_gzipped, kind_for_file, takes_option};
 
 /// Refuses what can be known to fail. A sink with no path of its own writes beside `trace`.
 pub fn check(sinks: &[Sink], trace: &Path, force: bool) -> Result<()> {
@@ -95,7 +95,13 @@ fn check_one(sink: &Sink, trace: &Path, force: bool) -> Result<()> {
         (SinkKind::Plugin(library), _) => {
             plugin::check(library, &sink.options).or_else(|error| wrong(&error.to_string()))?
         }
-        _ if !sink.options.is_empty() => return wrong("takes no options. Remove them, or name a plugin"),
+        _ if let Some(key) = sink.options.keys().find(|key| !takes_option(kind, key)) => {
+            return match output_of(sink) {
+                Some(Output::Stacks { .. }) => wrong(&format!("has no option `{key}`. Its only one is `weight`")),
+                _ => wrong("takes no options. Remove them, or name a plugin"),
+            };
+        }
+        _ if let Err(why) = weight_of(sink) => return Err(Usage(why).into()),
         _ => match (output_of(sink).context("no such sink")?, &place) {
             (Output::Folder { entries, appending, .. }, Some(path)) if !is_gzipped(path) => {
                 return match appending.as_ref().filter(|_| sink.appends) {
@@ -105,7 +111,9 @@ fn check_one(sink: &Sink, trace: &Path, force: bool) -> Result<()> {
                 };
             }
             (Output::Folder { .. }, _) => return wrong("writes one file for each kind of event. Name a folder"),
-            (Output::File { is_text: false, .. }, None) if io::stdout().is_terminal() => {
+            (Output::File { is_text: false, .. } | Output::Stacks { is_text: false, .. }, None)
+                if io::stdout().is_terminal() =>
+            {
                 return wrong("writes no text, and stdout is a terminal. Name a file");
             }
             _ => {}
@@ -126,6 +134,10 @@ pub fn export(sink: &Sink, input: &Trace, trace: &Path, force: bool) -> Result<O
         SinkKind::BuiltIn(_) => match *output_of(sink).context("no such sink")? {
             Output::File { open, .. } => {
                 write_file(place, force, |out| contained(|| input.replay(&mut *open(out, &scratch)?)).map(&mut note))
+            }
+            Output::Stacks { write, .. } => {
+                let weight = weight_of(sink).map_err(Usage)?;
+                write_file(place, force, |out| contained(|| write(&input.undistorted()?.0, weight, out)).map(&mut note))
             }
             Output::Page => {
                 write_file(place, force, |out| contained(|| page::write(input, trace, &scratch, out)).map(&mut note))

@@ -8,6 +8,7 @@ export const CATEGORIES = [
   "runtime call",
   "driver call",
   "mark",
+  "Python",
   "GPU work of a range",
   "kernel",
   "copy",

@@ -13,6 +13,17 @@ const TIME_PARTS = /** @type {const} */ ([
   ["idle", "Idle", "idle_ns"],
 ]);
 
+/** @param {Finding["sources"][number]} source */
+function sourceItem({ file, line, function: name, share, via }) {
+  const place = `${file.split("/").pop()}${line > 0 ? `:${line}` : ""}`;
+  return html("li", { title: file }, [
+    `${Math.round(100 * share)}% at `,
+    html("code", {}, [place]),
+    ` in ${name}`,
+    via !== null && html("span", { class: "quiet" }, [`, via ${via}`]),
+  ]);
+}
+
 /**
  * @param {Explanation} explanation
  * @param {(name: string) => string} shortName
@@ -20,7 +31,7 @@ const TIME_PARTS = /** @type {const} */ ([
  */
 export function showFindings({ findings, devices, notes }, shortName, finderOf) {
   /** @type {(finding: Finding, rank: number) => HTMLElement} */
-  const card = ({ title, subject, device, at_stake_ns, share, evidence, gaps, remedy }, rank) => {
+  const card = ({ title, subject, device, at_stake_ns, share, evidence, sources, gaps, remedy }, rank) => {
     const find = subject !== null && finderOf(subject);
     const summary = html("summary", {}, [
       html("strong", {}, [title]),
@@ -33,6 +44,7 @@ export function showFindings({ findings, devices, notes }, shortName, finderOf) 
       summary,
       devices.length > 1 && html("p", { class: "quiet" }, [device]),
       prose(evidence),
+      sources.length > 0 && html("ul", { class: "sources" }, sources.map(sourceItem)),
       gaps.length > 0 && prose(`Longest gaps: ${gaps.join("; ")}.`, "quiet"),
       prose(remedy, "remedy"),
       find ? button("Show in the timeline", find) : null,

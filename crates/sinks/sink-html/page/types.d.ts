@@ -42,6 +42,7 @@ interface Finding {
   subject: string | null;
   device: string;
   evidence: string;
+  sources: { file: string; line: number; function: string; share: number; via: string | null }[];
   gaps: string[];
   remedy: string;
 }

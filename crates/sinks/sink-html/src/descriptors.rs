@@ -31,7 +31,8 @@ pub struct Chosen {
 
 impl Descriptors {
     pub fn add(&mut self, descriptor: &SliceDescriptor) {
-        self.0.push(descriptor.clone());
+        let arguments = descriptor.arguments.iter().filter(|(_, value)| !matches!(value, Argument::Stack(_)));
+        self.0.push(SliceDescriptor { name: descriptor.name.clone(), arguments: arguments.cloned().collect() });
     }
 
     pub fn choose<'a>(&self, slices: impl Iterator<Item = &'a Block>) -> Chosen {
@@ -82,7 +83,7 @@ fn spell((key, value): &(String, Argument)) -> Value {
     match value {
         Argument::Number(number) => json!([key, number]),
         Argument::Real(real) => json!([key, units::number(*real)]),
-        Argument::Text(text) => json!([key, text]),
+        Argument::Text(text) | Argument::Stack(text) => json!([key, text]),
         Argument::Shape(shape) => json!([key, text::shape(*shape)]),
     }
 }

@@ -11,8 +11,10 @@ pub const KERNEL_NAME_ROOM: usize = 90;
 const MOST_BYTES_OF_EACH: usize = 1_000_000;
 
 /// The short name of each report, and its tab.
-const TABS: [(&str, &str); 10] = [
+const TABS: [(&str, &str); 12] = [
     ("kernels", "Kernels"),
+    ("lines", "Lines"),
+    ("modules", "Modules"),
     ("operators", "Operators"),
     ("memory_time", "Copies"),
     ("memory_size", "Copy sizes"),
@@ -31,6 +33,7 @@ pub fn requests(trace: &Trace) -> Vec<Request> {
     let reports = Report::ALL
         .iter()
         .filter(is_shown)
+        .chain(Report::on_stacks_of(trace))
         .chain(Report::on_operators_of(trace))
         .chain(Report::on_counters_of(trace, false));
     reports.map(Request::plain).collect()

@@ -94,10 +94,11 @@ impl<Out: Write> Canvas for Chrome<Out> {
                 Argument::Real(real) => json!(real),
                 Argument::Text(text) => json!(text),
                 Argument::Shape(shape) => json!(shape),
+                Argument::Stack(_) => return None,
             };
-            format!("{}:{value}", quoted(key))
+            Some(format!("{}:{value}", quoted(key)))
         };
-        let arguments: Vec<_> = descriptor.arguments.iter().map(argument).collect();
+        let arguments: Vec<_> = descriptor.arguments.iter().filter_map(argument).collect();
         self.descriptors.push(format!("\"name\":{},\"args\":{{{}", quoted(&descriptor.name), arguments.join(",")));
         Ok(())
     }

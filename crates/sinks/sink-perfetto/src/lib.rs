@@ -111,7 +111,7 @@ impl<Out: Write> Canvas for Perfetto<Out> {
                 match value {
                     Argument::Number(number) => own.number(annotation::NUMBER, *number),
                     Argument::Real(real) => own.fixed(annotation::REAL, real.to_bits()),
-                    Argument::Text(text) => own.number(annotation::TEXT, text_id(text)),
+                    Argument::Text(text) | Argument::Stack(text) => own.number(annotation::TEXT, text_id(text)),
                     Argument::Shape(shape) => {
                         own.number(annotation::TEXT, text_id(&text::shape(*shape).unwrap_or_default()))
                     }

@@ -8,7 +8,7 @@ use rusqlite::{Connection, Result};
 
 use crate::events::{MARKERS, memory};
 use crate::ids::Ids;
-use crate::insert::{Insert, known};
+use crate::insert::{Insert, known, unless_zero};
 
 pub fn add(database: &Connection, ids: &mut Ids, run: &Run, health: &Health) -> Result<()> {
     add_session(database, run, health)?;
@@ -18,6 +18,7 @@ pub fn add(database: &Connection, ids: &mut Ids, run: &Run, health: &Health) -> 
         add_process(database, ids, ProcessId(index), process)?;
     }
     add_streams(database, ids, run)?;
+    add_stacks(database, ids, run)?;
     let mut markers = Insert::new(database, "NVTX_EVENTS", &[MARKERS])?;
     for (&(process, name), &(domain, thread)) in &ids.domains {
         let time = Some(run.processes[process.0].span.start);
@@ -38,6 +39,27 @@ pub fn add(database: &Connection, ids: &mut Ids, run: &Run, health: &Health) -> 
     }
     let mut strings = Insert::new(database, "StringIds", &["id,value"])?;
     ids.strings.iter().try_for_each(|(id, text)| strings.mixed(&[known(id.0)], &[&text]))
+}
+
+/// As in nsys's files, the table is there only if it has rows. nsys has no lines, so that column is ours.
+fn add_stacks(database: &Connection, ids: &mut Ids, run: &Run) -> Result<()> {
+    let mut stacks = Vec::from_iter(std::mem::take(&mut ids.stacks));
+    stacks.sort_unstable();
+    if stacks.is_empty() {
+        return Ok(());
+    }
+    database.execute_batch(
+        "CREATE TABLE CUDA_CALLCHAINS (id INTEGER, symbol INTEGER, module INTEGER, unresolved INTEGER, originalIP INTEGER, \
+         stackDepth INTEGER, line INTEGER, PRIMARY KEY (id, stackDepth))",
+    )?;
+    let mut frames = Insert::new(database, "CUDA_CALLCHAINS", &["id,symbol,module,stackDepth,line"])?;
+    for stack in stacks {
+        for (frame, depth) in run.names.stack(stack).frames().zip(0..) {
+            let [function, file] = [frame.function, frame.file].map(|text| ids.string(text));
+            frames.numbers(&[&[known(stack.0), function, file, Some(depth), unless_zero(frame.line)]])?;
+        }
+    }
+    Ok(())
 }
 
 fn add_session(database: &Connection, run: &Run, health: &Health) -> Result<()> {

@@ -13,6 +13,7 @@ const LAUNCH: &str = "demangledName,shortName,mangledName,gridX,gridY,gridZ,bloc
 pub const MARKERS: &str = "start,end,eventType,rangeId,globalTid,endGlobalTid,domainId,text";
 
 pub fn add(database: &Connection, ids: &mut Ids, run: &Run, process: ProcessId, batch: &Batch) -> Result<()> {
+    ids.stacks.extend(batch.stacks());
     let mut rows = Rows { database, ids, run, process };
     rows.add_gpu_work(batch)?;
     rows.add_calls(batch)?;
@@ -80,13 +81,16 @@ impl Rows<'_> {
     }
 
     fn add_calls(&mut self, batch: &Batch) -> Result<()> {
-        let columns = "start,end,eventClass,globalTid,correlationId,nameId,returnValue";
+        let columns = "start,end,eventClass,globalTid,correlationId,nameId,returnValue,callchainId";
         let mut calls = Insert::new(self.database, "CUPTI_ACTIVITY_KIND_RUNTIME", &[columns])?;
         batch.calls.iter().try_for_each(|own| {
             let (thread, name) =
                 (self.ids.thread(self.process, own.thread), self.ids.string(self.run.names.get(own.name)));
             let first = [own.span.start, own.span.end, own.layer as i64, thread].map(Some);
-            calls.numbers(&[&first, &[link(own.correlation), name, own.result.and_then(known)]])
+            calls.numbers(&[
+                &first,
+                &[link(own.correlation), name, own.result.and_then(known), unless_zero(own.stack.0)],
+            ])
         })
     }
 

@@ -23,6 +23,8 @@ pub struct Ids {
     pub streams: BTreeSet<(ProcessId, u32, u32, u32)>,
     /// By process, device and counter.
     pub metrics: BTreeMap<(ProcessId, u32, NameId), i64>,
+    /// Each is also its own number.
+    pub stacks: FxHashSet<NameId>,
     /// Of the start/end ranges so far.
     pub range_count: i64,
 }

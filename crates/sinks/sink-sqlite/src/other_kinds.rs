@@ -2,8 +2,8 @@
 
 use std::io;
 
-use gpu_prof_core::{Batch, Demangled, Kinds, ProcessId, Run};
-use gpu_prof_sink_tables::{Table, Type, Value, each_row};
+use gpu_prof_core::{Batch, Kinds, ProcessId, Run};
+use gpu_prof_sink_tables::{Spelled, Table, Type, Value, each_row};
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, params_from_iter};
 
@@ -15,7 +15,7 @@ const WRITTEN: Kinds =
 pub struct OtherKinds {
     /// As in nsys's files, a table is there only if it has rows.
     created: Kinds,
-    demangled: Demangled,
+    spelled: Spelled,
 }
 
 impl OtherKinds {
@@ -43,7 +43,7 @@ impl OtherKinds {
             let places = ",?".repeat(table.columns().count() - 1);
             let mut insert =
                 database.prepare_cached(&format!("INSERT INTO {name} VALUES (?{places})")).map_err(io::Error::other)?;
-            each_row(run, process, events, &mut self.demangled, |values| {
+            each_row(run, process, events, &mut self.spelled, |values| {
                 let first = global_pid.map_or(Value::Missing, Value::Integer);
                 insert
                     .execute(params_from_iter([first].iter().chain(&values[1..]).map(cell)))

@@ -8,7 +8,15 @@ use gpu_prof_core::{
 use gpu_prof_strings::symbol;
 
 use crate::Table;
+use crate::stacks::{self, UserLines};
 use crate::value::{Value, unless_default};
+
+/// What is slow to work out from a name, and is needed for many rows.
+#[derive(Default)]
+pub struct Spelled {
+    demangled: Demangled,
+    lines: UserLines,
+}
 
 /// The columns that every event begins with.
 pub fn when(id: ProcessId, process: &Process, span: Span) -> [Value<'static>; 4] {
@@ -20,16 +28,18 @@ pub fn each_row(
     run: &Run,
     id: ProcessId,
     events: &dyn EventList,
-    demangled: &mut Demangled,
+    Spelled { demangled, lines }: &mut Spelled,
     mut add: impl FnMut(&[Value<'_>]) -> io::Result<()>,
 ) -> io::Result<()> {
     let (process, fields) = (&run.processes[id.0], Table::of(events.kind()).fields());
     let symbol = fields.iter().find(|field| matches!(field.of_type, Type::Symbol));
+    let stacks = Vec::from_iter(fields.iter().filter(|field| matches!(field.of_type, Type::Stack)));
     (0..events.count()).try_for_each(|index| {
         let (row, mut values) = (events.row_at(index), Vec::with_capacity(32));
         let kernel = symbol.map_or("", |field| demangled.of(&run.names, NameId(row[field.column] as u32)));
+        stacks.iter().for_each(|field| lines.note(&run.names, NameId(row[field.column] as u32)));
         values.extend(when(id, process, events.span_at(index)));
-        fields.iter().for_each(|field| push_values(field, &row, run, process, kernel, &mut values));
+        fields.iter().for_each(|field| push_values(field, &row, run, process, (kernel, lines), &mut values));
         add(&values)
     })
 }
@@ -41,7 +51,7 @@ fn push_values<'a>(
     row: &Row,
     run: &'a Run,
     process: &'a Process,
-    kernel: &'a str,
+    (kernel, lines): (&'a str, &'a UserLines),
     out: &mut Vec<Value<'a>>,
 ) {
     let (cells, cell) = (&row[field.column..], row[field.column]);
@@ -66,7 +76,11 @@ fn push_values<'a>(
         Type::Shape => out.extend(cells[..3].iter().map(|&length| unless(0, length))),
         Type::Devices => out.extend(cells[..2].iter().copied().map(Value::Integer)),
         Type::Name => out.push(name().into()),
-        Type::OptionalName | Type::Stack => out.push(unless_default(name())),
+        Type::OptionalName => out.push(unless_default(name())),
+        Type::Stack => {
+            out.push(unless(0, cell));
+            out.extend(stacks::values(lines.of(NameId(cell as u32)).unwrap_or_default()));
+        }
         Type::Symbol => out.extend([kernel, name()].map(Value::Text)),
         Type::Function => out.push(symbol::call_name(name()).into()),
         Type::Counter => out.extend([name().into(), unless_default(process.unit_of(name()))]),

@@ -8,24 +8,26 @@ mod events;
 pub mod jsonl;
 pub mod parquet;
 mod schema;
+mod stacks;
 mod value;
 
 use std::io;
 
-pub use events::each_row;
-use gpu_prof_core::{Batch, Demangled, Health, ProcessId, Run, TraceSink};
+pub use events::{Spelled, each_row};
+use gpu_prof_core::{Batch, Health, ProcessId, Run, TraceSink};
 pub use schema::*;
 pub use value::{Rows, Value};
 
 /// Gives `R` the descriptions, then the events, then the warnings.
 pub struct Tabulated<R> {
     rows: R,
-    demangled: Demangled,
+    spelled: Spelled,
+    stacks: stacks::Written,
 }
 
 impl<R: Rows> Tabulated<R> {
     pub fn new(rows: R) -> Self {
-        Tabulated { rows, demangled: Demangled::default() }
+        Tabulated { rows, spelled: Spelled::default(), stacks: stacks::Written::default() }
     }
 }
 
@@ -36,10 +38,9 @@ impl<R: Rows> TraceSink for Tabulated<R> {
     }
 
     fn write(&mut self, run: &Run, process: ProcessId, batch: &Batch) -> io::Result<()> {
+        self.stacks.add_new(&run.names, process, batch, &mut self.rows)?;
         batch.lists().into_iter().try_for_each(|events| {
-            each_row(run, process, events, &mut self.demangled, |values| {
-                self.rows.add(Table::of(events.kind()), values)
-            })
+            each_row(run, process, events, &mut self.spelled, |values| self.rows.add(Table::of(events.kind()), values))
         })
     }
 

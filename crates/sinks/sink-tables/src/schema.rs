@@ -35,6 +35,7 @@ static DEFINITIONS: LazyLock<Vec<Definition>> = LazyLock::new(|| {
         ("devices", "device", "process device name:text architecture:text multiprocessors memory_bytes".to_owned()),
         ("labels", "label", "process target:text id name:text".to_owned()),
         ("warnings", "warning", "process count text:text".to_owned()),
+        ("stacks", "stack_frame", "process stack depth file:text line function:text is_users:flag".to_owned()),
     ];
     let of_run = of_run.map(|(name, row_name, columns)| Definition { name, row_name, columns, fields: Vec::new() });
     KINDS.iter().map(of_kind).chain(of_run).collect()
@@ -57,7 +58,11 @@ fn columns_of(&Field { name, of_type, .. }: &Field) -> String {
         Number | OptionalId | Unless { .. } | OptionalNumber | Correlation => name.to_owned(),
         Flag => format!("{name}:flag"),
         Value => format!("{name}:real"),
-        Enum(_) | Memory | Name | OptionalName | Function | Stack => format!("{name}:text"),
+        Enum(_) | Memory | Name | OptionalName | Function => format!("{name}:text"),
+        Stack => {
+            let whose = name.trim_end_matches("stack");
+            format!("{name} {whose}file:text {whose}line {whose}function:text")
+        }
         Direction => "direction:text".to_owned(),
         Shape => format!("{name}_x {name}_y {name}_z"),
         Devices => "source_device destination_device".to_owned(),
@@ -71,7 +76,8 @@ impl Table {
     pub const DEVICES: Table = Table(KIND_COUNT + 1);
     pub const LABELS: Table = Table(KIND_COUNT + 2);
     pub const WARNINGS: Table = Table(KIND_COUNT + 3);
-    pub const COUNT: usize = KIND_COUNT + 4;
+    pub const STACKS: Table = Table(KIND_COUNT + 4);
+    pub const COUNT: usize = KIND_COUNT + 5;
 
     /// In the order of their indices.
     pub fn all() -> [Table; Table::COUNT] {

@@ -3,11 +3,12 @@
 //! The fields are separated by tabs: start and duration in nanoseconds, pid, kind, name, and details as `key=value`.
 //! Lines that begin with `#` are about the run. Events are written as they are read, so `sort -n` puts them in order.
 
+use std::collections::HashMap;
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 
 use gpu_prof_core::{
-    Batch, Demangled, GpuWork, Health, MemoryKind, MetricValue, NO_CORRELATION, Process, ProcessId, Run,
+    Batch, Demangled, GpuWork, Health, MemoryKind, MetricValue, NO_CORRELATION, NameId, Process, ProcessId, Run,
     SIMULATED_NOTICE, Span, TraceSink,
 };
 use gpu_prof_strings::text::{self, printable};
@@ -15,11 +16,23 @@ use gpu_prof_strings::text::{self, printable};
 pub struct TextSink<Out> {
     out: Out,
     demangled: Demangled,
+    lines: Lines,
+}
+
+/// The user's line of each stack, as a value of `key=value`.
+#[derive(Default)]
+struct Lines(HashMap<NameId, Option<String>>);
+
+impl Lines {
+    fn of(&mut self, run: &Run, stack: NameId) -> Option<&str> {
+        let spelled = || Some(printable(&run.names.stack(stack).user_frame()?.short_place()).replace(' ', "_"));
+        (stack != NameId::default()).then(|| self.0.entry(stack).or_insert_with(spelled).as_deref())?
+    }
 }
 
 impl<Out: Write> TextSink<Out> {
     pub fn new(out: Out) -> Self {
-        TextSink { out, demangled: Demangled::default() }
+        TextSink { out, demangled: Demangled::default(), lines: Lines::default() }
     }
 }
 
@@ -72,9 +85,16 @@ impl<Out: Write> TraceSink for TextSink<Out> {
             line(memset.work.span, "memset", memset.memory.label(), details)?;
         }
         for call in &batch.calls {
-            let details =
-                format_args!("thread={}{}{}", call.thread, link(call.correlation), Detail("result", call.result));
+            let (result, at) = (Detail("result", call.result), Detail("line", self.lines.of(run, call.stack)));
+            let details = format_args!("thread={}{}{result}{at}", call.thread, link(call.correlation));
             line(call.span, "call", run.names.get(call.name), details)?;
+        }
+        for own in &batch.stack_samples {
+            let at = Detail("line", self.lines.of(run, own.stack)).to_string();
+            let (holder, held_at) = (Some(own.holder).filter(|&id| id != 0), self.lines.of(run, own.holder_stack));
+            let details =
+                format_args!("thread={}{at}{}{}", own.thread, Detail("holder", holder), Detail("holder_line", held_at));
+            line(own.span, "stack_sample", own.state.label(), details)?;
         }
         for range in &batch.ranges {
             let end =

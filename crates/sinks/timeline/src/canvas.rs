@@ -43,6 +43,8 @@ pub enum Argument {
     Number(u64),
     Real(f64),
     Text(String),
+    /// A frame on each line. It is too long for a format that repeats arguments for each slice.
+    Stack(String),
     Shape([u32; 3]),
 }
 
@@ -98,6 +100,7 @@ pub enum Category {
     RuntimeCall,
     DriverCall,
     Mark,
+    StackSample,
     Projection,
     Kernel,
     Copy,
@@ -108,7 +111,7 @@ pub enum Category {
 
 impl Category {
     /// In the order of their numbers.
-    pub const ALL: [Category; 12] = {
+    pub const ALL: [Category; 13] = {
         use Category::*;
         [
             Range,
@@ -117,6 +120,7 @@ impl Category {
             RuntimeCall,
             DriverCall,
             Mark,
+            StackSample,
             Projection,
             Kernel,
             Copy,
@@ -134,6 +138,7 @@ impl Category {
             Category::RuntimeCall => "cuda_runtime",
             Category::DriverCall => "cuda_driver",
             Category::Mark => "mark",
+            Category::StackSample => "stack_sample",
             Category::Projection => "gpu_user_annotation",
             Category::Kernel => "kernel",
             Category::Copy => "gpu_memcpy",

@@ -5,7 +5,7 @@ use std::io;
 
 use gpu_prof_core::{
     ApiCall, Demangled, GpuWork, Kernel, Mark, Measurement, Memcpy, MemoryKind, Memset, NO_CORRELATION, Operator,
-    Range, Run, Span,
+    Range, Run, Span, Stack, StackSample, ThreadState,
 };
 use gpu_prof_strings::symbol;
 use rustc_hash::FxHashMap;
@@ -21,6 +21,7 @@ pub enum Subject {
     Range(Range),
     Mark(Mark),
     Operator(Operator),
+    StackSample(StackSample),
 }
 
 /// Two words that nearly tell it, since it is looked up for each event.
@@ -40,7 +41,8 @@ impl Hash for Subject {
             Subject::Memset(Memset { work, bytes, value, .. }) => {
                 (pair(work.queue.stream ^ value, work.graph), bytes.unwrap_or(0))
             }
-            Subject::Call(call) => (call.name.0.into(), call.result.unwrap_or(0).into()),
+            Subject::Call(call) => (pair(call.name.0, call.stack.0), call.result.unwrap_or(0).into()),
+            Subject::StackSample(own) => (pair(own.stack.0, own.holder_stack.0), 0),
             Subject::Range(range) => (pair(range.name.0, range.domain.0), pair(range.thread, range.end_thread)),
             Subject::Mark(mark) => (pair(mark.name.0, mark.domain.0), 0),
             Subject::Operator(operator) => (pair(operator.name.0, operator.shapes.0), 0),
@@ -61,6 +63,7 @@ impl Subject {
             Subject::Range(range) => (range.span, NO_CORRELATION),
             Subject::Mark(mark) => (mark.span(), NO_CORRELATION),
             Subject::Operator(operator) => (operator.span, NO_CORRELATION),
+            Subject::StackSample(sample) => (sample.span, NO_CORRELATION),
         }
     }
 
@@ -78,6 +81,7 @@ impl Subject {
             Subject::Range(range) => range.span = Span::default(),
             Subject::Mark(mark) => (mark.time, mark.thread) = Default::default(),
             Subject::Operator(operator) => (operator.span, operator.thread) = Default::default(),
+            Subject::StackSample(sample) => (sample.span, sample.thread) = Default::default(),
         }
         self
     }
@@ -145,6 +149,7 @@ impl Descriptors {
             }
             Subject::Call(call) => {
                 descriptor.with_known("result", call.result.filter(|_| call.failed()));
+                descriptor.with_stack("", names.stack(call.stack));
                 symbol::call_name(names.get(call.name)).to_owned()
             }
             Subject::Range(range) => {
@@ -152,6 +157,14 @@ impl Descriptors {
                     .with_known("ended on thread", (range.thread != range.end_thread).then_some(range.end_thread));
                 descriptor.with_known("never closed", range.open.then_some(1u32));
                 names.marker(range.domain, range.name).into_owned()
+            }
+            Subject::StackSample(StackSample { state, stack, holder, holder_stack, .. }) => {
+                descriptor.with_stack("", names.stack(stack));
+                descriptor
+                    .with_known("holder", Some(holder).filter(|&id| id != 0))
+                    .with_stack("holder ", names.stack(holder_stack));
+                let line = names.stack(stack).user_frame().filter(|_| state == ThreadState::Running);
+                line.map_or(state.label().to_owned(), |own| format!("{} ({})", own.function, own.short_place()))
             }
             Subject::Mark(mark) => names.marker(mark.domain, mark.name).into_owned(),
             Subject::Operator(operator) => {
@@ -173,6 +186,16 @@ impl SliceDescriptor {
     fn with_known(&mut self, key: &str, value: Option<impl Into<u64>>) -> &mut SliceDescriptor {
         value.into_iter().for_each(|value| self.with(key, Argument::Number(value.into())));
         self
+    }
+
+    fn with_stack(&mut self, whose: &str, stack: Stack<'_>) {
+        if let Some(frame) = stack.user_frame() {
+            self.with(&format!("{whose}file"), Argument::Text(frame.file.to_owned()));
+            self.with_known(&format!("{whose}line"), Some(frame.line).filter(|&line| line > 0));
+            self.with(&format!("{whose}function"), Argument::Text(frame.function.to_owned()));
+            let frames = Vec::from_iter(stack.frames().map(|own| own.to_string()));
+            self.with(&format!("{whose}stack"), Argument::Stack(frames.join("\n")));
+        }
     }
 
     fn with_place(&mut self, GpuWork { queue, graph, .. }: GpuWork) -> &mut SliceDescriptor {

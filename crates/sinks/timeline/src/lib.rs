@@ -132,6 +132,9 @@ impl<C: Canvas> Intake<'_, C> {
         for operator in &batch.operators {
             self.add(Place::Thread(operator.thread), Category::Operator, Subject::Operator(*operator))?;
         }
+        for sample in &batch.stack_samples {
+            self.add(Place::StackSamples(sample.thread), Category::StackSample, Subject::StackSample(*sample))?;
+        }
         batch
             .marks
             .iter()

@@ -13,6 +13,7 @@ pub enum Place {
     Thread(u32),
     /// A thread's start/end ranges, which need not nest with anything.
     LooseRanges(u32),
+    StackSamples(u32),
     Projections(u32),
     Stream {
         device: u32,
@@ -28,7 +29,7 @@ pub enum Place {
 impl Place {
     pub fn device(self) -> Option<u32> {
         match self {
-            Place::Thread(_) | Place::LooseRanges(_) => None,
+            Place::Thread(_) | Place::LooseRanges(_) | Place::StackSamples(_) => None,
             Place::Projections(device) | Place::Measured(device) => Some(device),
             Place::Stream { device, .. } | Place::Counter { device, .. } => Some(device),
         }
@@ -43,6 +44,7 @@ impl Place {
         match self {
             Place::Thread(id) => named(process.thread_name(id), format!("thread {id}")),
             Place::LooseRanges(id) => format!("start/end ranges of {}", Place::Thread(id).name(run, process)),
+            Place::StackSamples(id) => format!("Python in {}", Place::Thread(id).name(run, process)),
             Place::Projections(_) => "ranges".to_owned(),
             Place::Stream { stream, .. } => {
                 named(process.label(LabelTarget::Stream(stream)), format!("stream {stream}"))
