@@ -7,6 +7,8 @@ for package in g++ libclang-dev cppcheck mpich openmpi-bin shellcheck util-linux
   dpkg-query --show --showformat '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
 done
 command -v npm >/dev/null || missing+=(nodejs npm)
+# Its pprof reads our export.
+command -v go >/dev/null || missing+=(golang-go)
 # Ubuntu has no such package, so there CHROMIUM has to name a Chrome or a Chromium.
 [[ -n ${CHROMIUM:-} ]] || command -v chromium chromium-headless-shell >/dev/null || missing+=(chromium-headless-shell)
 if ((${#missing[@]})); then

@@ -6,11 +6,11 @@ PATH=$PWD/target/lint-tools/bin:$PWD/tests/browser/node_modules/.bin:$PATH
 shellcheck .ci/run ci/*.sh
 
 python=(crates/gpu-prof/python crates/gpu-prof-counters/python examples/counters/python examples/sql tests/workloads tests/readers)
-ruff format --check "${python[@]}" tests/fakes/torch
-ruff check "${python[@]}" tests/fakes/torch
+ruff format --check "${python[@]}" tests/fakes/site-packages/torch
+ruff check "${python[@]}" tests/fakes/site-packages/torch
 mypy "${python[@]}"
 # Apart, or the workloads' `import torch` would be checked against it.
-mypy tests/fakes/torch
+mypy tests/fakes/site-packages/torch
 node --check tests/readers/perfetto_wasm.js
 
 biome ci --error-on-warnings --colors=off

@@ -58,6 +58,7 @@ impl Fakes {
         std::os::unix::fs::symlink(include, folder.join("include")).unwrap();
         for (output, source, flags) in [
             ("driver/libcuda.so.1", "driver.c", "-shared -Wl,-soname,libcuda.so.1"),
+            ("driver/libtorch_cpu.so", "autograd.c", "-shared -Wl,-soname,libtorch_cpu.so driver/libcuda.so.1"),
             ("counters.o", "counters.cpp", "-c -fno-exceptions"),
             ("cupti/libcupti.so.13", "cupti.c", "-shared -Wl,-soname,libcupti.so.13 counters.o driver/libcuda.so.1"),
             ("old/libcupti.so.12", "cupti.c", "-shared -DBEFORE_12_6 driver/libcuda.so.1"),

@@ -6,7 +6,8 @@ use crate::fakes::{Fakes, fetched};
 use crate::sandbox::{Go, Sandbox, checkout};
 
 fn python(sandbox: &Sandbox, trace: &str, script: &str) -> Option<Command> {
-    let folders = [sandbox.path("site"), checkout().join("tests/fakes"), fetched("GPU_PROF_TEST_PYTHONPATH")?];
+    let folders =
+        [sandbox.path("site"), checkout().join("tests/fakes/site-packages"), fetched("GPU_PROF_TEST_PYTHONPATH")?];
     let mut command = sandbox.run(&format!("-f --trace {trace} -- python3 -B -c"));
     command.arg(script).envs(Fakes::get()?.machine()).env("PYTHONPATH", std::env::join_paths(folders).unwrap());
     Some(command)
@@ -81,4 +82,52 @@ fn an_operator_that_a_kill_cuts_short_is_kept_and_is_no_open_range() {
         (operators(&sandbox), sandbox.info().health().contains("open")),
         (vec!["aten::copy_||1|0|".to_owned()], false)
     );
+}
+
+const MODEL: &str = "import torch
+from torch.nn.modules.module import Module
+class Layer(Module):
+    def forward(self): torch.mm(2)
+class Net(Module):
+    def forward(self):
+        self.first(), self.second(), self.second()
+        torch.mm(2)
+model = Net(first=Layer(), second=Layer())
+for _ in range(2):
+    model()
+    torch.autograd.backward()";
+
+fn sorted(sandbox: &Sandbox, report: &str, columns: &[&str]) -> Vec<String> {
+    let mut rows = sandbox.columns(&format!("out.gpuprof -r {report}"), columns);
+    rows.sort();
+    rows
+}
+
+#[test]
+fn backward_work_has_the_line_that_asked_for_it_or_with_operators_its_forward_line_and_module() {
+    let sandbox = Sandbox::new();
+    let lines = || {
+        let rows = sorted(&sandbox, "lines", &["Line", "GPU Ops"]);
+        Vec::from_iter(rows.into_iter().filter(|row| !row.ends_with("|0")))
+    };
+    or_skip!(python(&sandbox, "gpu,api,stacks", MODEL)).go().exits(0);
+    assert_eq!(lines(), ["12|8", "4|6", "8|2"]);
+    or_skip!(python(&sandbox, "torch", MODEL)).go().exits(0);
+    assert_eq!(lines(), ["4|12", "8|4"]);
+    let modules = sorted(&sandbox, "modules", &["Module", "GPU Ops"]);
+    assert_eq!(modules, ["Net.first|4", "Net.second|8", "Net|16"]);
+}
+
+#[test]
+fn outside_a_window_operators_are_not_named() {
+    let sandbox = Sandbox::new();
+    let script = "import nvtx, torch
+for _ in range(100): torch.mm(2)
+with nvtx.annotate('step'): torch.mm(2), torch.mm(2)
+for _ in range(100): torch.mm(2)
+print(torch.autograd.named)";
+    let ran = or_skip!(python(&sandbox, "torch --start range:step --count 1", script)).go().exits(0);
+    // The first one on each side of the window shows the agent that there are any.
+    ran.prints("4\n");
+    assert_eq!(operators(&sandbox), ["aten::mm||2|2|gemm"]);
 }

@@ -21,5 +21,5 @@ tokens[BAD_STEP, 7] = WORDS + 5
 total = torch.zeros((), device="cuda")
 with torch.no_grad():
     for batch in tokens.cuda():
-        total += (model(batch) * 2).mean()
+        total += (model(batch) * 2).mean()  # planted
 print(total.item())

@@ -1,8 +1,9 @@
 """A small transformer trained eagerly: bound by launches, so it shows a tracer's cost.
 
-usage: train_step.py [--steps N] [--width W] [--slower PERCENT] [--under kineto|torch|proton [--keep FILE]] [--turns]
+usage: train_step.py [--steps N] [--width W] [--slower PERCENT] [--under PROFILER [--keep FILE]] [--turns]
 Prints the median step time, and for --under the seconds spent writing the trace.
 Under torch, PyTorch's profiler also records the CPU, and --keep gets each operator's kernels and their microseconds.
+Under stacks, it records Python's calls as well.
 With --turns it does so once for each line on its standard input, so that several copies can take turns.
 """
 
@@ -24,7 +25,7 @@ parser = argparse.ArgumentParser()
 parser.add_argument("--steps", type=int, default=100)
 parser.add_argument("--width", type=int, default=256)
 parser.add_argument("--slower", type=float, default=0, help="keeps the host busy for that much more of each step")
-parser.add_argument("--under", choices=["kineto", "torch", "proton"])
+parser.add_argument("--under", choices=["kineto", "torch", "stacks", "proton"])
 parser.add_argument("--keep", help="where to keep Kineto's trace, or the operators' JSON")
 parser.add_argument("--turns", action="store_true")
 args = parser.parse_args()
@@ -57,6 +58,10 @@ def step() -> float:
 def profiler(path: str) -> Iterator[None]:
     if args.under == "kineto":
         with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as run:
+            yield
+        run.export_chrome_trace(path)
+    elif args.under == "stacks":
+        with torch.profiler.profile(with_stack=True) as run:
             yield
         run.export_chrome_trace(path)
     elif args.under == "torch":

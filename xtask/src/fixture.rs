@@ -5,7 +5,7 @@ use std::io::BufWriter;
 use std::path::Path;
 
 use anyhow::Result;
-use gpu_prof_core::{Chunk, ChunkReader, Problem, Run, TraceSource};
+use gpu_prof_core::{Chunk, ChunkReader, Frame, Problem, Run, Stack, TraceSource, is_installed};
 use gpu_prof_recording::{PackWriter, Recording};
 use gpu_prof_trace::replay;
 
@@ -36,8 +36,25 @@ impl TraceSource for Anonymous {
     }
 }
 
+/// Each file keeps what tells whose it is.
+fn without_folders(stack: Stack<'_>) -> String {
+    let mut text = String::new();
+    for frame in stack.frames() {
+        let name = frame.file.rsplit('/').next().unwrap_or_default();
+        let file = match frame.path_in_packages() {
+            Some(path) => format!("site-packages/{path}"),
+            None if is_installed(frame.file) => format!("lib/python3/{name}"),
+            None => name.to_owned(),
+        };
+        Frame { file: &file, ..frame }.append_to(&mut text);
+    }
+    text
+}
+
 pub fn write(from: &Path, to: &Path) -> Result<()> {
-    let recording = Recording::open(&[from])?;
+    let mut recording = gpu_prof_symbols::open(&[from])?;
+    let stacks = recording.run().names.iter().filter(|own| Stack::is_one(own.1));
+    recording.replace_names(&stacks.map(|(id, text)| (id, without_folders(Stack(text)))).collect());
     let (mut run, without_folder) =
         (recording.run().clone(), |path: &mut String| *path = path.rsplit('/').next().unwrap_or_default().to_owned());
     for program in &mut run.programs {
@@ -46,6 +63,7 @@ pub fn write(from: &Path, to: &Path) -> Result<()> {
     }
     for process in &mut run.processes {
         (process.host, process.environment) = ("host".to_owned(), Default::default());
+        process.source_files.clear();
         process
             .command
             .iter_mut()

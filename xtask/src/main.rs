@@ -35,6 +35,8 @@ enum Task {
     DistTest,
     /// Run the agent and a plugin under valgrind
     MemTest,
+    /// Check the stacks of every Python for ten minutes, while code objects are made and freed
+    Stress,
     /// Run the queries of examples/sql on Spark, beside `gpu-prof stats`
     Spark,
     /// Run every test that needs no GPU, with what they need fetched by pip, npm and micromamba
@@ -111,6 +113,10 @@ fn main() -> Result<()> {
         }
         Task::DistTest => dist::trial::run(),
         Task::MemTest => shell::run(tests()?.env("CI", "true").arg("memory::")),
+        Task::Stress => {
+            let test = ["python_stacks::no_line_is_wrong", "--", "--nocapture"];
+            shell::run(tests()?.envs([("CI", "true"), ("GPU_PROF_TEST_STRESS_SECONDS", "600")]).args(test))
+        }
         Task::Spark => {
             let spark = shell::wheels("spark", &["pyspark==4.3.0", "py4j==0.10.9.9"])?;
             shell::run(tests()?.env("GPU_PROF_TEST_SPARK", spark).arg("sql::"))
@@ -136,6 +142,7 @@ fn tests() -> Result<std::process::Command> {
     cargo
         .env("GPU_PROF_TEST_READERS", shell::readers()?)
         .envs(shell::rocm()?.map(|folder| ("GPU_PROF_TEST_ROCM", folder)));
+    cargo.envs(shell::pythons()?.map(|folder| ("GPU_PROF_TEST_PYTHONS", folder)));
     cargo.envs(shell::browser_tests()?.map(|folder| ("GPU_PROF_TEST_BROWSER", folder)));
     Ok(cargo)
 }

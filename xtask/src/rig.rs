@@ -94,6 +94,10 @@ impl Rig {
         limited(self.pack.join("gpu-prof"))
     }
 
+    pub fn gpu_prof_within(&self, seconds: u32) -> Command {
+        within(seconds, self.pack.join("gpu-prof"))
+    }
+
     pub fn source(&self, name: &str) -> String {
         self.root.join("tests/workloads").join(name).display().to_string()
     }
@@ -110,8 +114,12 @@ impl Rig {
 
 /// It is ended after three minutes, so that one check that hangs does not hold up the rest.
 pub fn limited(program: impl AsRef<Path>) -> Command {
+    within(180, program)
+}
+
+fn within(seconds: u32, program: impl AsRef<Path>) -> Command {
     let mut timeout = Command::new("timeout");
-    timeout.args(["--kill-after=5", "180"]).arg(program.as_ref());
+    timeout.args(["--kill-after=5", &seconds.to_string()]).arg(program.as_ref());
     timeout
 }
 

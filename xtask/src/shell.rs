@@ -91,6 +91,14 @@ pub fn rocm() -> Result<Option<PathBuf>> {
     conda("rocm", "hip-runtime-amd=6.3.3")
 }
 
+/// The folder with one environment for each Python whose stacks are tested, and a free-threaded one.
+pub fn pythons() -> Result<Option<PathBuf>> {
+    for minor in 9..=14 {
+        conda(&format!("python/3.{minor}"), &format!("python=3.{minor}"))?;
+    }
+    Ok(conda("python/3.14t", "python-freethreading=3.14")?.and_then(|last| last.parent().map(Path::to_owned)))
+}
+
 pub fn python_nvtx() -> Result<PathBuf> {
     wheels_for_this_python("nvtx", &["nvtx==0.2.17"])
 }

@@ -19,4 +19,4 @@ for step in steps(range(80), nvtx.range_push, nvtx.range_pop):
     optimizer.zero_grad()
     losses.append(loss.item())
     if step % 10 == 5 and not IS_FIXED:
-        gc.collect()
+        gc.collect()  # planted

@@ -1,6 +1,7 @@
 """What the programs of this folder share. Each has one planted cause, which the argument `fixed` takes away.
 
 A program prints the truth that its recording is checked against: its steps, their median, and the time of its loop.
+With the argument `wait`, it first waits for a line on its standard input.
 """
 
 import statistics
@@ -10,7 +11,9 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 T = TypeVar("T")
-IS_FIXED = sys.argv[1:] == ["fixed"]
+IS_FIXED = "fixed" in sys.argv[1:]
+if "wait" in sys.argv[1:] and not sys.stdin.readline():
+    sys.exit()
 
 
 def steps(items: Iterable[T], push: Callable[[str], object], pop: Callable[[], object]) -> Iterator[T]:

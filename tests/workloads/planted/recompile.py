@@ -11,7 +11,7 @@ compiled, optimizer = torch.compile(model), torch.optim.AdamW(model.parameters()
 data = torch.randn(2048, 2048).cuda()
 losses = []
 for step in steps(range(60), nvtx.range_push, nvtx.range_pop):
-    loss = compiled(data[:700] if step == 29 and not IS_FIXED else data[:2048]).square().mean()
+    loss = compiled(data[:700] if step == 29 and not IS_FIXED else data[:2048]).square().mean()  # planted
     loss.backward()
     optimizer.step()
     optimizer.zero_grad()

@@ -23,8 +23,10 @@ pub enum Contender {
     Operators,
     /// gpu-prof with `--trace markers`.
     Markers,
-    /// With CPU and CUDA activities. This and the next two are only for `train_step.py`, which starts them itself.
+    /// With CPU and CUDA activities. This and the next three are only for `train_step.py`, which starts them itself.
     TorchProfiler,
+    /// The same, with stacks.
+    TorchStacks,
     /// PyTorch's profiler with CUDA activities only.
     Kineto,
     /// Triton's profiler.
@@ -40,6 +42,7 @@ impl Contender {
     fn in_workload(self) -> Option<&'static str> {
         match self {
             Contender::TorchProfiler => Some("torch"),
+            Contender::TorchStacks => Some("stacks"),
             Contender::Kineto => Some("kineto"),
             Contender::Proton => Some("proton"),
             _ => None,
@@ -84,9 +87,6 @@ impl<'a> Contenders<'a> {
             _ => self.rig.gpu_prof(),
         };
         match contender {
-            Contender::Bare | Contender::Nsys | Contender::TorchProfiler | Contender::Kineto | Contender::Proton => {
-                &mut command
-            }
             Contender::Markers => command.args(["run", "--trace=markers", "-o"]).arg(&folder).arg("--"),
             Contender::Floor => command.env("CUDA_INJECTION64_PATH", &self.floor),
             Contender::GpuProf => command.arg("run").arg("-o").arg(&folder).arg("--"),
@@ -95,6 +95,7 @@ impl<'a> Contenders<'a> {
             Contender::BeforeWindow | Contender::AfterWindow => {
                 command.args(["run", "--start=manual", "-o"]).arg(&folder).arg("--")
             }
+            _ => &mut command,
         };
         command.args(program).args(contender.in_workload().map(|name| format!("--under={name}")));
         let log = tempfile::NamedTempFile::new_in(&self.rig.scratch)?;
@@ -140,14 +141,19 @@ impl Running {
         }
     }
 
+    /// Lets it end, beside the others.
+    pub fn end_turns(&mut self) {
+        drop(self.child.stdin.take());
+    }
+
     /// Waits for the end, makes sure that the tracer did its work, and returns the size of what it wrote.
     pub fn finish(mut self) -> Result<u64> {
-        drop(self.child.stdin.take());
+        self.end_turns();
         std::io::copy(&mut self.out, &mut std::io::sink())?;
         let (status, log, bytes) =
             (self.child.wait()?, std::fs::read_to_string(&self.log)?, size_of_folder(&self.folder)?);
         let traced = match self.contender {
-            Contender::Bare | Contender::TorchProfiler | Contender::Kineto | Contender::Proton => true,
+            own if own == Contender::Bare || own.in_workload().is_some() => true,
             Contender::Markers => log.contains("optimizer") && !log.contains("dropped"),
             Contender::BeforeWindow => log.contains("no window opened"),
             Contender::Floor => rig::value_after(&log, "floor:")? > 0.0,

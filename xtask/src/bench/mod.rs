@@ -12,6 +12,7 @@ mod released;
 mod reports;
 mod scale;
 mod simulated_job;
+mod stacks;
 mod training;
 mod view;
 
@@ -40,6 +41,8 @@ enum Benchmark {
     Storm,
     /// The cost of a training step
     Train,
+    /// Its cost in many processes, beside torch.profiler with stacks, and its bytes
+    Stacks,
     /// Its cost beside Kineto and Proton
     Peers,
     /// Its cost with operators beside torch.profiler
@@ -113,6 +116,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
                 overhead::compare(contenders()?, &program, "us_per_launch", rounds, &mut targets)?;
             }
             Benchmark::Train => overhead::compare(contenders()?, &training, "ms_per_step", rounds, &mut targets)?,
+            Benchmark::Stacks => stacks::measure(contenders()?, rounds, &mut targets)?,
             Benchmark::Torch => overhead::torch(contenders()?, &training, rounds, &mut targets)?,
             Benchmark::Idle => overhead::idle(contenders()?, rounds, &mut targets)?,
             Benchmark::Peers => overhead::peers(contenders()?, &training, rounds)?,

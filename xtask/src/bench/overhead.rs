@@ -7,7 +7,7 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use super::contenders::{Contender, Contenders};
+use super::contenders::{Contender, Contenders, Running};
 use super::measure::{Targets, median, spread};
 use crate::rig::{Rig, value_after};
 use crate::shell;
@@ -139,6 +139,7 @@ fn one_round<const N: usize>(
             times[index].push(value_after(&running[index].line_with(label)?, label)?);
         }
     }
+    running.iter_mut().for_each(Running::end_turns);
     running.into_iter().try_for_each(|one| one.finish().map(drop))?;
     Ok(times.map(|times| median(&times)))
 }

@@ -5,7 +5,6 @@ use serde_json::Value;
 
 use super::traced::{Traced, same, trace};
 use crate::rig::{Check, Rig, value_after};
-use crate::shell;
 
 pub const CHECKS: &[(&str, Check)] = &[
     ("explain a synchronize in the loop", |rig| planted(rig, "synchronize", "synchronization")),
@@ -27,8 +26,7 @@ fn record(rig: &Rig, program: &[&str]) -> Result<Traced> {
 
 /// Each with its kind and its estimated saving in milliseconds.
 fn findings(rig: &Rig, traced: &Traced) -> Result<Vec<(String, f64)>> {
-    let json = shell::output(rig.gpu_prof().args(["explain", "--format=json"]).arg(&traced.folder))?;
-    let explanation: Value = serde_json::from_slice(&json)?;
+    let explanation = traced.explanation(rig)?;
     let finding = |own: &Value| Some((own["kind"].as_str()?.to_owned(), own["at_stake_ns"].as_f64()? / 1e6));
     explanation["findings"].as_array().and_then(|all| all.iter().map(finding).collect()).context("no findings")
 }

@@ -1,14 +1,10 @@
 //! Which kernel a fault is laid to, and the launches that are left without times.
 
-use std::io::Write;
-use std::path::PathBuf;
-use std::process::{Child, Stdio};
-
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use gpu_prof_core::{CallRole, WorkKind};
 use gpu_prof_strings::symbol;
 
-use super::traced::{Traced, same, trace, with_cupti};
+use super::traced::{Traced, Waiting, same, trace, with_cupti};
 use crate::rig::{Check, Rig};
 
 const ALONE: &str = "culprit! after 50";
@@ -79,15 +75,8 @@ fn overlapping(rig: &Rig) -> Result<String> {
 
 fn bad_index(rig: &Rig) -> Result<String> {
     const CULPRIT: &str = "vectorized_gather_kernel";
-    // They import PyTorch side by side, which takes longest, and then use the GPU one at a time.
-    let start = || {
-        let (folder, mut run) = (rig.folder()?, rig.limited_gpu_prof());
-        run.arg("run").arg("-o").arg(&folder).args(["--", "python3", &rig.source("bad_index.py"), "wait"]);
-        Ok((run.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?, folder))
-    };
-    let one = |(mut run, folder): (Child, PathBuf)| {
-        run.stdin.take().context("no pipe")?.write_all(b"\n")?;
-        let traced = Traced::of(&run.wait_with_output()?, &folder)?;
+    let one = |waiting: Waiting| {
+        let traced = waiting.go()?;
         traced.says("The GPU faulted")?;
         let untimed = untimed(&traced);
         let suspects = Vec::from_iter(untimed.split(' ').filter_map(|name| name.strip_suffix('!')));
@@ -100,7 +89,7 @@ fn bad_index(rig: &Rig) -> Result<String> {
         same("kernels with and without times", traced.events.kernels.len() + listed, launches.count())?;
         Ok((is_alone, traced.events.kernels.len()))
     };
-    let waiting = (0..20).map(|_| start()).collect::<Result<Vec<_>>>()?;
+    let waiting = (0..20).map(|_| Waiting::start(rig, "bad_index.py")).collect::<Result<Vec<_>>>()?;
     let runs = waiting.into_iter().map(one).collect::<Result<Vec<_>>>()?;
     let (alone, mut kept) = (runs.iter().filter(|own| own.0).count(), Vec::from_iter(runs.iter().map(|own| own.1)));
     kept.sort_unstable();

@@ -1,4 +1,4 @@
-//! The checks that need a GPU. NVIDIA's also need nvcc, nsys, ncu, mpirun, and Python with PyTorch, CuPy, JAX and Triton.
+//! The checks that need a GPU. NVIDIA's also need nvcc, nsys, ncu, mpirun, and Python with PyTorch, transformers, CuPy, JAX and Triton.
 
 mod amd;
 mod answers;
@@ -8,6 +8,7 @@ mod endings;
 mod faults;
 mod jobs;
 mod library;
+mod lines;
 mod native;
 mod nvprof;
 mod processes;
@@ -76,6 +77,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         (
             Rig::new(&WORKLOADS)?,
             [
+                lines::CHECKS,
                 counts::CHECKS,
                 processes::CHECKS,
                 windows::CHECKS,
@@ -95,10 +97,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
                 library::CHECKS,
                 nvprof::CHECKS,
                 answers::CHECKS,
+                lines::TIMED_CHECKS,
                 torch::CHECKS,
                 wheel::CHECKS,
                 // Alone and last: a GPU has become unusable while several processes faulted on it at once.
                 endings::FAULTING_CHECKS,
+                lines::FAULTING_CHECKS,
                 faults::FAULTING_CHECKS,
             ]
             .concat(),

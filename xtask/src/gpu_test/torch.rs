@@ -9,7 +9,6 @@ use gpu_prof_core::{Batch, NameForm, Span, TraceSource};
 use gpu_prof_recording::Recording;
 use gpu_prof_strings::symbol;
 use gpu_prof_trace::replay;
-use serde_json::Value;
 
 use super::traced::{Traced, same, trace};
 use crate::rig::{self, Check, Rig};
@@ -24,8 +23,7 @@ fn operators(rig: &Rig) -> Result<String> {
     let theirs: BTreeMap<String, BTreeMap<String, f64>> = serde_json::from_slice(&std::fs::read(kept)?)?;
     let flags = ["--trace=torch", "--start=range:step", "--skip=5"];
     let traced = trace(rig, &flags, &["python3", &script, "--steps=20"])?.ended(0, &[])?;
-    let rows = shell::output(rig.gpu_prof().args(["stats", "-r", "operators", "--format=json"]).arg(&traced.folder))?;
-    let (rows, kernels): (Vec<Value>, _) = (serde_json::from_slice(&rows)?, kernels_by_operator(&traced));
+    let (rows, kernels) = (traced.report(rig, "operators")?, kernels_by_operator(&traced));
 
     let mut largest = Vec::from_iter(theirs.iter().map(|(name, own)| (1e3 * own.values().sum::<f64>(), name)));
     largest.sort_by(|a, b| b.0.total_cmp(&a.0));

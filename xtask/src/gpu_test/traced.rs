@@ -2,15 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Debug;
+use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::{Child, Command, Output, Stdio};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use gpu_prof_core::{Batch, CallRole, Health, Kernel, ProblemKind, Run, TraceSource};
 use gpu_prof_strings::symbol;
 use gpu_prof_trace::replay;
+use serde_json::Value;
 
 use crate::rig::Rig;
+use crate::shell;
 
 pub struct Traced {
     pub folder: PathBuf,
@@ -25,6 +28,23 @@ pub struct Traced {
 pub fn trace(rig: &Rig, flags: &[&str], program: &[&str]) -> Result<Traced> {
     let folder = rig.folder()?;
     Traced::by(rig.limited_gpu_prof().arg("run").arg("-o").arg(&folder).args(flags).arg("--").args(program), &folder)
+}
+
+/// A script that has been started, and waits before it opens the GPU. Several can then import PyTorch side by side,
+/// which takes longest, and use the GPU one at a time.
+pub struct Waiting(Child, PathBuf);
+
+impl Waiting {
+    pub fn start(rig: &Rig, script: &str) -> Result<Waiting> {
+        let (folder, mut run) = (rig.folder()?, rig.gpu_prof_within(420));
+        run.arg("run").arg("-o").arg(&folder).args(["--", "python3", &rig.source(script), "wait"]);
+        Ok(Waiting(run.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?, folder))
+    }
+
+    pub fn go(mut self) -> Result<Traced> {
+        self.0.stdin.take().context("no pipe")?.write_all(b"\n")?;
+        Traced::of(&self.0.wait_with_output()?, &self.1)
+    }
 }
 
 /// The flag that picks one of the pack's CUPTIs.
@@ -65,6 +85,16 @@ impl Traced {
             self.stderr
         );
         Ok(self)
+    }
+
+    pub fn report(&self, rig: &Rig, name: &str) -> Result<Vec<Value>> {
+        let json = shell::output(rig.gpu_prof().args(["stats", "--format=json", "-r", name]).arg(&self.folder))?;
+        Ok(serde_json::from_slice(&json)?)
+    }
+
+    pub fn explanation(&self, rig: &Rig) -> Result<Value> {
+        let json = shell::output(rig.gpu_prof().args(["explain", "--format=json"]).arg(&self.folder))?;
+        Ok(serde_json::from_slice(&json)?)
     }
 
     pub fn base_name(&self, kernel: &Kernel) -> String {

@@ -1,0 +1,51 @@
+//! What the default costs a Python program, whose stacks it takes.
+//!
+//! Two processes of one training step differ by more than the cost. So each contender is many processes, and a second
+//! group of bare ones shows the noise that is left.
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use super::contenders::Contender::{Bare, Floor, GpuProf, Nsys, TorchStacks};
+use super::contenders::Contenders;
+use super::measure::{Targets, size_of_folder, spread};
+use super::overhead::every_round;
+use crate::rig::Rig;
+use crate::shell;
+
+/// In each round.
+const COPIES: usize = 6;
+const TURNS: usize = 12;
+
+pub fn measure(contenders: &Contenders, rounds: usize, targets: &mut Targets) -> Result<()> {
+    let groups = [("bare", Bare), ("bare again", Bare), ("floor", Floor), ("gpu-prof", GpuProf)];
+    let peers = [("nsys", Nsys), ("torch.profiler with stacks", TorchStacks)];
+    let members = Vec::from_iter(groups.repeat(COPIES).into_iter().chain(peers));
+    let all: [_; 4 * COPIES + 2] = std::array::from_fn(|at| members[at].1);
+    let program = ["python3", &contenders.rig.source("train_step.py"), "--steps", "3", "--turns"];
+    let results = every_round(contenders, all, &program, "ms_per_step", TURNS, rounds)?;
+
+    let mean = |values: &[f64]| values.iter().sum::<f64>() / values.len() as f64;
+    let of = |name: &str, round: &[f64]| {
+        mean(&Vec::from_iter(members.iter().zip(round).filter(|own| own.0.0 == name).map(|own| *own.1)))
+    };
+    let ratios = |name, base| Vec::from_iter(results.iter().map(|round| of(name, round) / of(base, round)));
+    println!("a step over its bare time: the mean of the rounds, and their median and range");
+    for (name, _) in groups[1..].iter().chain(&peers) {
+        println!("  {name:<27} {:.3}  {}", mean(&ratios(name, "bare")), spread(&ratios(name, "bare")));
+    }
+    targets.at_most("bare over bare, away from 1", (mean(&ratios("bare again", "bare")) - 1.0).abs(), 0.01);
+    targets.at_most("gpu-prof over floor", mean(&ratios("gpu-prof", "floor")), 1.05);
+    targets.at_most("bytes a launch", bytes_per_launch(contenders.rig)?, 10.0);
+    Ok(())
+}
+
+/// Of a whole recording of 500 steps.
+fn bytes_per_launch(rig: &Rig) -> Result<f64> {
+    let (folder, program) = (rig.folder()?, ["--", "python3", &rig.source("train_step.py"), "--steps=500"]);
+    shell::output(rig.gpu_prof().args(["run", "-o"]).arg(&folder).args(program))?;
+    let info: Value =
+        serde_json::from_slice(&shell::output(rig.gpu_prof().args(["info", "--format=json"]).arg(&folder))?)?;
+    let counts = ["kernels", "copies", "memsets"].map(|kind| info["counts"][kind].as_f64());
+    Ok(size_of_folder(&folder)? as f64 / counts.into_iter().sum::<Option<f64>>().context("no counts")?)
+}
