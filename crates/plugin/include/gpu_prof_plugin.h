@@ -118,6 +118,9 @@ typedef struct gpu_prof_call {
   uint32_t layer;
   /* 0 other, 1 launch, 2 graph launch, 3 copy, 4 memset, 5 allocate, 6 wait, 7 begin capture, 8 end capture. */
   uint32_t role;
+  /* Where the program made it, or empty. Each line is a frame, the innermost first: its function, its file and its
+   * line, with tabs between. */
+  uint32_t stack;
 } gpu_prof_call;
 
 /* An interval that the program named. */
@@ -190,6 +193,19 @@ typedef struct gpu_prof_operator {
   uint32_t shapes;
 } gpu_prof_operator;
 
+/* Where a thread was, for as long as its samples were alike. Threads are sampled only while their process makes no
+ * GPU call. Those of one thread do not overlap, but for the loading of a module, which lies in a call. */
+typedef struct gpu_prof_stack_sample {
+  gpu_prof_span span;
+  uint32_t thread;
+  /* 0 running, 1 waiting for the GIL, 2 collecting garbage, 3 loading a module. */
+  uint32_t state;
+  uint32_t stack;
+  /* The other thread that held the GIL which this one waited for, or 0. */
+  uint32_t holder;
+  uint32_t holder_stack;
+} gpu_prof_stack_sample;
+
 enum {
   GPU_PROF_KERNEL,
   GPU_PROF_COPY,
@@ -201,6 +217,7 @@ enum {
   GPU_PROF_SAMPLE,
   GPU_PROF_COLLECTIVE,
   GPU_PROF_OPERATOR,
+  GPU_PROF_STACK_SAMPLE,
 };
 
 /* Events of one kind and one process, valid during the call. Neither they nor the batches are in any order. */

@@ -17,6 +17,8 @@ pub enum Contender {
     Floor,
     Nsys,
     GpuProf,
+    /// The last release of gpu-prof.
+    Released,
     /// gpu-prof, measuring the first launches of each kernel.
     Counting,
     /// gpu-prof with `--trace torch`.
@@ -84,12 +86,13 @@ impl<'a> Contenders<'a> {
             Contender::Bare | Contender::Floor => Command::new("env"),
             _ if contender.in_workload().is_some() => Command::new("env"),
             Contender::Nsys => rig::nsys_profile(&folder),
+            Contender::Released => Command::new(super::released::released(self.rig)?),
             _ => self.rig.gpu_prof(),
         };
         match contender {
             Contender::Markers => command.args(["run", "--trace=markers", "-o"]).arg(&folder).arg("--"),
             Contender::Floor => command.env("CUDA_INJECTION64_PATH", &self.floor),
-            Contender::GpuProf => command.arg("run").arg("-o").arg(&folder).arg("--"),
+            Contender::GpuProf | Contender::Released => command.arg("run").arg("-o").arg(&folder).arg("--"),
             Contender::Counting => command.args(["run", "--counters", rig::SEVEN_METRICS, "-o"]).arg(&folder).arg("--"),
             Contender::Operators => command.args(["run", "--trace=torch", "-o"]).arg(&folder).arg("--"),
             Contender::BeforeWindow | Contender::AfterWindow => {

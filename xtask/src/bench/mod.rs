@@ -43,6 +43,8 @@ enum Benchmark {
     Train,
     /// Its cost in many processes, beside torch.profiler with stacks, and its bytes
     Stacks,
+    /// The cost of a launch and of a step beside the last release
+    ReleasedTracing,
     /// Its cost beside Kineto and Proton
     Peers,
     /// Its cost with operators beside torch.profiler
@@ -109,11 +111,13 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let (contenders, rounds) = (needs_gpu.then(|| Contenders::new(&rig)).transpose()?, arguments.rounds.into());
     let (contenders, mut targets) = (|| contenders.as_ref().context("this needs a GPU"), Targets::default());
     let training = ["python3", &rig.source("train_step.py"), "--steps", "25", "--turns"];
+    let storm = [&rig.program("launch_storm"), "20000", "turns"];
     for benchmark in benchmarks {
         match benchmark {
-            Benchmark::Storm => {
-                let program = [&rig.program("launch_storm"), "20000", "turns"];
-                overhead::compare(contenders()?, &program, "us_per_launch", rounds, &mut targets)?;
+            Benchmark::Storm => overhead::compare(contenders()?, &storm, "us_per_launch", rounds, &mut targets)?,
+            Benchmark::ReleasedTracing => {
+                overhead::beside_release(contenders()?, &storm, "us_per_launch", rounds)?;
+                overhead::beside_release(contenders()?, &training, "ms_per_step", rounds)?;
             }
             Benchmark::Train => overhead::compare(contenders()?, &training, "ms_per_step", rounds, &mut targets)?,
             Benchmark::Stacks => stacks::measure(contenders()?, rounds, &mut targets)?,

@@ -38,6 +38,17 @@ pub fn compare(
     Ok(())
 }
 
+/// Each is three processes, since two of one program differ by more than a change of the agent does.
+pub fn beside_release(contenders: &Contenders, program: &[&str], label: &str, rounds: usize) -> Result<()> {
+    let all: [_; 9] = std::array::from_fn(|at| [Contender::Floor, Contender::Released, Contender::GpuProf][at % 3]);
+    let results = every_round(contenders, all, program, label, TURNS, rounds)?;
+    let sum = |round: &[f64; 9], first| round.iter().skip(first).step_by(3).sum::<f64>();
+    for (what, [ours, base]) in [("the release over floor", [1, 0]), ("gpu-prof over floor", [2, 0]), ("gpu-prof over the release", [2, 1])] {
+        println!("  {what:<26} {}", spread(&Vec::from_iter(results.iter().map(|own| sum(own, ours) / sum(own, base)))));
+    }
+    Ok(())
+}
+
 /// What operators cost a training step.
 pub fn torch(contenders: &Contenders, program: &[&str], rounds: usize, targets: &mut Targets) -> Result<()> {
     let all = [Contender::Bare, Contender::Operators, Contender::TorchProfiler];

@@ -46,7 +46,7 @@ pub fn compare(rig: &Rig, rounds: usize, targets: &mut Targets) -> Result<()> {
 }
 
 /// Built from the history into `target/released`, unless `GPU_PROF_RELEASED` names its binary.
-fn released(rig: &Rig) -> Result<PathBuf> {
+pub fn released(rig: &Rig) -> Result<PathBuf> {
     if let Some(binary) = shell::variable("GPU_PROF_RELEASED") {
         return Ok(binary);
     }
