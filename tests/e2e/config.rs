@@ -153,5 +153,5 @@ fn the_examples_are_valid() {
         .arg(checkout().join("config/simulated.toml"))
         .go()
         .exits(0)
-        .says("all_reduce was launched but never finished");
+        .says("all_reduce was launched at train.py:35 but never finished");
 }

@@ -52,23 +52,23 @@ fn work_waits_and_gaps_each_go_to_the_users_innermost_line_and_to_their_modules(
     let modules = sandbox.columns("out.gpuprof -r modules", &["Module", "GPU Time (ns)", "Backward GPU Time (ns)"]);
     assert_eq!(modules, ["net|60000000|60000000", "net.mlp|40000000|60000000"]);
     let whole = sandbox.columns("out.gpuprof -r lines:all", &["Stack", "Function", "Yours"]);
-    let first = ["1|(backward)|0", "1|forward|1", "1|nn.Module: net.mlp|0", "1|nn.Module: net|0", "1|main|1"];
-    assert_eq!(whole[..5], first);
+    let second = ["2|(backward)|0", "2|forward|1", "2|nn.Module: net.mlp|0", "2|nn.Module: net|0", "2|main|1"];
+    assert_eq!(whole[1..6], second);
 }
 
 #[test]
 fn each_cause_of_a_gap_is_its_own_kind_of_finding_with_its_line() {
     let sandbox = Sandbox::new();
-    let within = |file: &str| format!("call /env/site-packages/{file}\n cpu 9ms\n end");
+    let within = |file: &str| format!("call /env/site-packages/{file}\n cpu 30ms\n end");
     for (between, kind, line) in [
-        ("cpu 9ms".to_owned(), "host_bound", "train.py 12"),
-        ("gc 9ms".to_owned(), "garbage_collection", "train.py 12"),
-        ("gil 9ms score.py:3 score".to_owned(), "gil_contention", "score.py 3"),
+        ("cpu 30ms".to_owned(), "host_bound", "train.py 12"),
+        ("gc 30ms".to_owned(), "garbage_collection", "train.py 12"),
+        ("gil 30ms score.py:3 score".to_owned(), "gil_contention", "score.py 3"),
         (within("torch/utils/data/dataloader.py:1 _get_data"), "data_loading", "train.py 12"),
         (within("torch/_dynamo/convert_frame.py:1 _compile"), "compilation", "train.py 12"),
         (within("triton/compiler/compiler.py:1 compile"), "compilation", "train.py 12"),
         (within("jax/_src/compiler.py:1 backend_compile"), "compilation", "train.py 12"),
-        ("load 9ms\n kernel late 1us".to_owned(), "compilation", "train.py 12"),
+        ("load 30ms\n kernel late 1us".to_owned(), "compilation", "train.py 12"),
     ] {
         training(&sandbox, &between, "");
         let findings = &sandbox.explain(RECORDING, "")["findings"];
@@ -85,7 +85,8 @@ fn each_cause_of_a_gap_is_its_own_kind_of_finding_with_its_line() {
 fn a_hang_names_the_line_of_its_launch() {
     let sandbox = Sandbox::new();
     let scenario = "at a.py:1 main\n kernel fine 1ms\n at a.py:2 main\n kernel stuck forever\n at a.py:3 main\n kernel next 1ms\n cpu 3s\n mark end";
-    sandbox.simulate(scenario, "").says("a.py:2");
+    sandbox.write("test.scenario", scenario);
+    sandbox.run("--backend mock --scenario test.scenario -- sh -c").arg("exit 130").go().says("a.py:2");
     let finding = &sandbox.explain(RECORDING, "")["findings"][0];
     assert_eq!((&finding["kind"], &finding["sources"][0]["line"]), (&"gpu_fault".into(), &2.into()), "{finding:#}");
 }
@@ -188,9 +189,9 @@ fn perfetto_and_the_tables_have_each_calls_line_and_stack() {
         &sandbox,
         "t",
         [
-            "SELECT c.file, c.line, count(*) FROM 'calls/*.parquet' c JOIN 'stacks/*.parquet' s USING (process, stack)
+            "SELECT c.file, c.line, count(*) FROM 'calls/*/*.parquet' c JOIN 'stacks/*.parquet' s USING (process, stack)
              WHERE s.line = 99 AND NOT s.is_users GROUP BY ALL",
-            "SELECT DISTINCT line, holder_file, holder_line FROM 'stack_samples/*.parquet'",
+            "SELECT DISTINCT line, holder_file, holder_line FROM 'stack_samples/*/*.parquet'",
         ],
     );
     assert_eq!([joined, held].map(|own| readers::lines(&own)), [["model.py|4|20"], ["12|score.py|3"]]);

@@ -51,7 +51,7 @@ template <class T> struct Model {
 }
 int main() {
   cuInit(0);
-  const char* names[] = {"through_std"};
+  const char* names[] = {"through" "_std"};
   std::thread([] { LAUNCH("on_thread");  asm(""); }).join();
   std::count_if(names, names + 1, [](const char* name) { return LAUNCH(name); });  // "through_std"
   return app::Model<int>().step() != 2;

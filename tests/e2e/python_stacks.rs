@@ -18,7 +18,7 @@ fn python(version: &str) -> Option<PathBuf> {
 }
 
 /// conda-forge's, and the system's.
-fn pythons() -> Option<Vec<PathBuf>> {
+pub fn pythons() -> Option<Vec<PathBuf>> {
     VERSIONS.into_iter().map(python).chain([Some("python3".into())]).collect()
 }
 

@@ -1,15 +1,24 @@
 //! `--trace torch`, on a stand-in for PyTorch that names its operators as the real one does.
 
+use std::path::Path;
 use std::process::Command;
 
 use crate::fakes::{Fakes, fetched};
 use crate::sandbox::{Go, Sandbox, checkout};
 
 fn python(sandbox: &Sandbox, trace: &str, script: &str) -> Option<Command> {
+    under("python3".as_ref(), sandbox, trace, script)
+}
+
+fn under(python: &Path, sandbox: &Sandbox, trace: &str, script: &str) -> Option<Command> {
     let folders =
         [sandbox.path("site"), checkout().join("tests/fakes/site-packages"), fetched("GPU_PROF_TEST_PYTHONPATH")?];
-    let mut command = sandbox.run(&format!("-f --trace {trace} -- python3 -B -c"));
-    command.arg(script).envs(Fakes::get()?.machine()).env("PYTHONPATH", std::env::join_paths(folders).unwrap());
+    let mut command = sandbox.run(&format!("-f --trace {trace} --"));
+    command
+        .arg(python)
+        .args(["-B", "-c", script])
+        .envs(Fakes::get()?.machine())
+        .env("PYTHONPATH", std::env::join_paths(folders).unwrap());
     Some(command)
 }
 
@@ -110,12 +119,14 @@ fn backward_work_has_the_line_that_asked_for_it_or_with_operators_its_forward_li
         let rows = sorted(&sandbox, "lines", &["Line", "GPU Ops"]);
         Vec::from_iter(rows.into_iter().filter(|row| !row.ends_with("|0")))
     };
-    or_skip!(python(&sandbox, "gpu,api,stacks", MODEL)).go().exits(0);
-    assert_eq!(lines(), ["12|8", "4|6", "8|2"]);
-    or_skip!(python(&sandbox, "torch", MODEL)).go().exits(0);
-    assert_eq!(lines(), ["4|12", "8|4"]);
-    let modules = sorted(&sandbox, "modules", &["Module", "GPU Ops"]);
-    assert_eq!(modules, ["Net.first|4", "Net.second|8", "Net|16"]);
+    for python in or_skip!(crate::python_stacks::pythons()) {
+        or_skip!(under(&python, &sandbox, "stacks", MODEL)).go().exits(0);
+        assert_eq!(lines(), ["12|8", "4|6", "8|2"], "{python:?}");
+        or_skip!(under(&python, &sandbox, "torch", MODEL)).go().exits(0);
+        assert_eq!(lines(), ["4|12", "8|4"], "{python:?}");
+        let modules = sorted(&sandbox, "modules", &["Module", "GPU Ops"]);
+        assert_eq!(modules, ["Net.first|4", "Net.second|8", "Net|16"], "{python:?}");
+    }
 }
 
 #[test]

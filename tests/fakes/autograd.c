@@ -17,6 +17,8 @@ int graph_task(void) { return pass; }
 void enable_callbacks(bool on) { is_muted = !on; }
 bool has_global_callbacks(void) { return false; }
 int is_observed(void) { return !is_muted; }
+void push_range(const char* name) { nvtxRangePushA(name); }
+void pop_range(void) { nvtxRangePop(); }
 
 struct Graph {
   const int* sequences;

@@ -43,7 +43,9 @@ pub fn beside_release(contenders: &Contenders, program: &[&str], label: &str, ro
     let all: [_; 9] = std::array::from_fn(|at| [Contender::Floor, Contender::Released, Contender::GpuProf][at % 3]);
     let results = every_round(contenders, all, program, label, TURNS, rounds)?;
     let sum = |round: &[f64; 9], first| round.iter().skip(first).step_by(3).sum::<f64>();
-    for (what, [ours, base]) in [("the release over floor", [1, 0]), ("gpu-prof over floor", [2, 0]), ("gpu-prof over the release", [2, 1])] {
+    for (what, [ours, base]) in
+        [("the release over floor", [1, 0]), ("gpu-prof over floor", [2, 0]), ("gpu-prof over the release", [2, 1])]
+    {
         println!("  {what:<26} {}", spread(&Vec::from_iter(results.iter().map(|own| sum(own, ours) / sum(own, base)))));
     }
     Ok(())

@@ -1,6 +1,6 @@
 //! Whose code a frame is, told from its path alone, so that it is the same on every machine.
 
-use super::Frame;
+use super::frame::Frame;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {

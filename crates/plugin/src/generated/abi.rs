@@ -84,6 +84,7 @@ pub struct gpu_prof_call {
     pub name: u32,
     pub layer: u32,
     pub role: u32,
+    pub stack: u32,
 }
 #[repr(C)]
 #[derive(Copy, Clone)]
@@ -142,6 +143,16 @@ pub struct gpu_prof_operator {
     pub name: u32,
     pub shapes: u32,
 }
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct gpu_prof_stack_sample {
+    pub span: gpu_prof_span,
+    pub thread: u32,
+    pub state: u32,
+    pub stack: u32,
+    pub holder: u32,
+    pub holder_stack: u32,
+}
 pub const GPU_PROF_KERNEL: _bindgen_ty_1 = 0;
 pub const GPU_PROF_COPY: _bindgen_ty_1 = 1;
 pub const GPU_PROF_MEMSET: _bindgen_ty_1 = 2;
@@ -152,6 +163,7 @@ pub const GPU_PROF_MEASUREMENT: _bindgen_ty_1 = 6;
 pub const GPU_PROF_SAMPLE: _bindgen_ty_1 = 7;
 pub const GPU_PROF_COLLECTIVE: _bindgen_ty_1 = 8;
 pub const GPU_PROF_OPERATOR: _bindgen_ty_1 = 9;
+pub const GPU_PROF_STACK_SAMPLE: _bindgen_ty_1 = 10;
 pub type _bindgen_ty_1 = ::core::ffi::c_uint;
 #[repr(C)]
 #[derive(Copy, Clone)]

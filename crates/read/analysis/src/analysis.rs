@@ -14,6 +14,7 @@ use crate::operators::{self, OperatorSweep};
 use crate::overview::Overview;
 use crate::reports;
 use crate::request::Request;
+use crate::stack_times::StackTimes;
 use crate::steady_sums::SteadySums;
 use crate::summaries::{self, Summaries};
 use crate::table::{Rows, Table};
@@ -224,5 +225,13 @@ impl<'a> Analysis<'a> {
         let naming = Naming { run: self.trace.run(), form: NameForm::default() };
         let mut durations = self.shared.summaries.kernel_durations(naming);
         summaries::by_name(&durations, naming).iter().filter_map(|group| durations.remove(&group.name)).collect()
+    }
+}
+
+impl StackTimes {
+    /// Of all that passes the filters, with the health of what was read.
+    pub fn of(trace: &Trace) -> io::Result<(StackTimes, Health)> {
+        let analysis = Analysis::of(trace, &[], Extras { stacks: true, ..Extras::default() })?;
+        Ok((analysis.details().stacks.whole(), analysis.health()))
     }
 }

@@ -1,13 +1,11 @@
 //! The GPU's time and the host's waits, by the stack behind them. Lines, modules and flame graphs all add these up.
 
 use std::borrow::Cow;
-use std::io;
 
-use gpu_prof_core::{Frame, Health, NameForm, NameId, Names, Nanos, Stack};
+use gpu_prof_core::{Frame, NameForm, NameId, Names, Nanos, Stack};
 use gpu_prof_trace::Trace;
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{Analysis, Extras};
 use crate::naming::{Name, Naming};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -44,12 +42,6 @@ impl Times {
 pub struct StackTimes(pub(crate) FxHashMap<(NameId, Option<Name>), Times>);
 
 impl StackTimes {
-    /// Of all that passes the filters, with the health of what was read.
-    pub fn of(trace: &Trace) -> io::Result<(StackTimes, Health)> {
-        let analysis = Analysis::of(trace, &[], Extras { stacks: true, ..Extras::default() })?;
-        Ok((analysis.details().stacks.whole(), analysis.health()))
-    }
-
     /// In an order that depends only on their texts. Each has the name of its work, unless it is a wait or idle time.
     pub fn each<'a>(&self, trace: &'a Trace) -> Vec<(Stack<'a>, Option<Cow<'a, str>>, Times)> {
         let (run, mut known) = (trace.run(), FxHashMap::default());

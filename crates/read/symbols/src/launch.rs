@@ -30,7 +30,7 @@ fn is_wrapper(function: &str, kernel: &str) -> bool {
     if function.starts_with("_Z") {
         symbol::demangle(without_clone(function)) == symbol::demangle(kernel)
     } else {
-        symbol::base_name(function) == symbol::base_name(kernel)
+        symbol::base_name(function).split('<').next() == Some(&symbol::base_name(kernel))
     }
 }
 

@@ -9,7 +9,9 @@ use super::explanation::Cause;
 use super::host::{Host, OuterCall};
 use super::inventory::Inventory;
 use super::samples::{SAMPLING_DELAY, Samples};
-use super::tally::LONGEST_DISPATCH;
+
+/// A host that is elsewhere for longer than this does more than prepare a launch.
+pub const LONGEST_DISPATCH: Nanos = 250_000;
 
 /// Work that has not begun this long after its call is waiting for something else, such as another stream's event.
 const LONGEST_LATENCY: Nanos = 100_000;

@@ -8,11 +8,11 @@ use super::by_stack::ByStack;
 use super::explanation::Cause;
 use super::fault::Fault;
 use super::host::{Host, Hosts, RangeName, host_of, longest};
-use super::idle::Piece;
+use super::idle::{LONGEST_DISPATCH, Piece};
 use super::inventory::Inventory;
 use super::spent::IdleByCause;
 use super::stages::{Stage, Stages, Use};
-use super::tally::{Before, LONGEST_DISPATCH, LongGap, Tally};
+use super::tally::{Before, LongGap, Tally};
 
 /// The idle time before one piece of work.
 pub struct Wait {

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::explanation::Cause;
 use super::fault::Fault;
 use super::host::RangeName;
-use super::idle::Piece;
+use super::idle::{LONGEST_DISPATCH, Piece};
 use super::spent::Spent;
 use super::subject::{Subject, Transfer};
 use crate::recent::RecentMap;
@@ -15,8 +15,6 @@ use crate::recent::RecentMap;
 pub const TINY_KERNEL: Nanos = 5_000;
 /// About what a kernel takes that does nothing.
 pub const EMPTY_KERNEL: Nanos = 2_000;
-/// A host that is elsewhere for longer than this does more than prepare a launch.
-pub const LONGEST_DISPATCH: Nanos = 250_000;
 pub const MOST_GAPS: usize = 3;
 
 #[derive(Clone, Copy)]

@@ -1,6 +1,6 @@
 //! `lines`, and `lines:all`
 
-use gpu_prof_core::{Frame, Origin, Stack};
+use gpu_prof_core::{Frame, NameId, Origin, Stack};
 
 use crate::context::Context;
 use crate::naming::Naming;
@@ -12,6 +12,7 @@ const NO_LINE: &str = "(no line)";
 
 pub fn table(context: Context<'_>) -> Table<'_> {
     let (times, Context { naming, quotes, .. }) = (context.shared.details.stacks.whole(), context);
+    let times = if times.by_stack().keys().all(|&stack| stack == NameId(0)) { StackTimes::default() } else { times };
     if context.has_whole_stacks {
         return whole_stacks(&times, naming);
     }

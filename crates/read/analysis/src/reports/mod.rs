@@ -190,7 +190,7 @@ impl Report {
             name: "lines",
             short_name: "lines",
             title: "Your lines, by the GPU's work and idle time behind them",
-            subject: "GPU work",
+            subject: "stacks, which `run` records of Python, and with `--trace native-stacks` of C, C++ and Rust",
             options: &["all"],
             needs: Needs { stacks: true, ..Needs::NOTHING },
             build: Build::FromShared(lines::table),

@@ -8,8 +8,9 @@ use gpu_prof_strings::{symbol, units};
 use super::{Candidate, Facts, LEAST_OCCASIONS, Lines, NAME_COLUMNS, percent, time};
 use crate::explain::architectures::Architecture;
 use crate::explain::fault::Fault;
+use crate::explain::idle::LONGEST_DISPATCH;
 use crate::explain::subject::Subject;
-use crate::explain::tally::{Blame, LONGEST_DISPATCH, LongGap, MOST_GAPS};
+use crate::explain::tally::{Blame, LongGap, MOST_GAPS};
 use crate::explain::{FindingKind, Gap};
 use crate::naming::Naming;
 

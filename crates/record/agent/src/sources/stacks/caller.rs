@@ -30,16 +30,17 @@ pub struct Caller {
 }
 
 impl Caller {
-    /// `None` on a thread that is ending, and in a signal handler that has interrupted another such call.
+    /// `None` in a signal handler that has interrupted another such call.
     #[inline]
-    pub fn with<T>(stacks: &Stacks, action: impl FnOnce(&mut Caller) -> T) -> Option<T> {
+    pub fn with<T>(stacks: &Stacks, action: impl Fn(&mut Caller) -> T) -> Option<T> {
         let owner = std::ptr::from_ref(stacks) as usize;
         let act = |slot: &RefCell<Option<Caller>>| {
             let mut slot = slot.try_borrow_mut().ok()?;
             slot.take_if(|own| own.owner != owner);
             Some(action(slot.get_or_insert_with(|| Caller::new(stacks, owner))))
         };
-        CALLER.try_with(act).ok().flatten()
+        // A thread's variables are gone by the time of its `atexit` handlers and static destructors.
+        CALLER.try_with(act).unwrap_or_else(|_| Some(action(&mut Caller::new(stacks, owner))))
     }
 
     #[cold]
