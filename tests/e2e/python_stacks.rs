@@ -94,7 +94,7 @@ fn stacks_are_pythons_own_in_generators_coroutines_exec_recursion_threads_forks_
         let wanted = "inner_generator <genexpr> <lambda> ticks task <module> é descend __init__ value forked __del__";
         assert!(wanted.split(' ').all(|own| functions.contains(own)), "{python:?}: {functions:?}");
         let cut = seen.launches.keys().filter(|[_, stack]| Stack(stack).frames().any(|own| own == OUTER_FRAMES));
-        assert_eq!((cut.count(), seen.processes.len()), (1, 2), "{python:?}");
+        assert_eq!((cut.count(), seen.processes.len()), (2, 2), "{python:?}");
     }
 }
 
@@ -126,8 +126,10 @@ fn no_line_is_wrong_while_code_objects_are_made_and_freed() {
 fn a_free_threaded_python_gets_no_stacks_and_one_warning() {
     let sandbox = Sandbox::new();
     let ran = or_skip!(record(&sandbox, &or_skip!(python("3.14t")), &workload(), "cases"));
-    assert_eq!(ran.stderr.matches("No Python lines are recorded").count(), 1, "{}", ran.stderr);
-    assert!(sandbox.info().count("kernels") > 200 && sandbox.info().count("stack_samples") == 0);
+    ran.says("free-threaded");
+    // One for each of its two processes.
+    assert_eq!(sandbox.info().health(), "fallback, fallback");
+    assert!(sandbox.info().count("kernels") > 200 && sandbox.columns("out.gpuprof -r lines", &["File"]).is_empty());
 }
 
 /// Each waits in every step, at the line that is marked.
@@ -140,7 +142,7 @@ const WAITS: [(&str, &str); 3] = [
     while True: sum(range(300_000))  # planted
 threading.Thread(target=hog, daemon=True).start()
 def wait():
-    time.sleep(0)",
+    time.sleep(0.0002)",
     ),
 ];
 

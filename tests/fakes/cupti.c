@@ -41,6 +41,7 @@ static void hand_back(void) {
 static void emit(const void* record) {
   size_t size = size_of(*(const uint32_t*)record & ~UNFINISHED), most;
   if (used + size > capacity) hand_back(), request(&buffer, &capacity, &most);
+  if (!buffer) return;
   used += size;
   memcpy(buffer + used - size, record, size);
   has_unfinished |= *(const uint32_t*)record >= UNFINISHED;
@@ -189,7 +190,13 @@ static void listen(enum FakeEvent event) {
   pthread_mutex_unlock(&lock);
 }
 
-__attribute__((constructor)) static void attach(void) { fake_listener = listen; }
+// Another thread may have been in a flush.
+static void forked(void) {
+  lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+  buffer = NULL, used = capacity = 0;
+}
+
+__attribute__((constructor)) static void attach(void) { fake_listener = listen, pthread_atfork(NULL, NULL, forked); }
 
 CUptiResult cuptiGetVersion(uint32_t* version) {
   *version = setting("FAKE_CUPTI_VERSION") ?: CUPTI_API_VERSION;

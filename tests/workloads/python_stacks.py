@@ -118,7 +118,8 @@ def forked() -> None:
     if child == 0:
         descend(2)
         sys.exit()
-    assert os.waitpid(child, 0)[1] == 0
+    status = os.waitpid(child, 0)[1]
+    assert status == 0, status
     launch(*here())
 
 
@@ -143,7 +144,7 @@ def cases() -> None:
     asyncio.run(coroutines())
     executed()
     sys.setrecursionlimit(5000)
-    for depth in 100, 253, 254, 3000:
+    for depth in 100, 250, 254, 3000:
         descend(depth)
     hot()
     for _ in range(10):
@@ -151,7 +152,7 @@ def cases() -> None:
     forked()
     threading.Thread(target=endless, daemon=True).start()
     atexit.register(descend, 1)
-    globals()["last"] = Last()
+    vars(sys)["last"] = Last()
 
 
 def made_functions() -> Iterator[Any]:

@@ -1,15 +1,14 @@
 //! Turns frames into stacks. Nearly every call has the frames of an earlier one, so each is a look-up.
 
 use std::hash::BuildHasher;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use gpu_prof_core::{BACKWARD, Frame, MODULE_PREFIX, NameId, OUTER_FRAMES, Stack};
 use gpu_prof_python::{Codes, Frames, Interpreter, Module, ModulePaths};
 use gpu_prof_system::guest::lock;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::Stacks;
-use super::table::Purpose;
+use super::table::{Purpose, Table};
 use crate::queue::Queue;
 
 /// Of each map. Entries for freed code are never looked up again, and go when it is full.
@@ -30,7 +29,7 @@ pub struct PythonStack {
 }
 
 #[derive(Default)]
-pub struct Known {
+struct Known {
     codes: Codes,
     python: FxHashMap<u64, PythonStack>,
     paths: ModulePaths,
@@ -73,13 +72,24 @@ pub fn remember<K: std::hash::Hash + Eq, V: Clone>(map: &mut FxHashMap<K, V>, ke
     value
 }
 
-impl Stacks {
+pub struct Interner {
+    /// Stacks then name their modules.
+    pub has_operators: bool,
+    pub table: Mutex<Table>,
+    known: Mutex<Known>,
+}
+
+impl Interner {
+    pub fn new(has_operators: bool) -> Interner {
+        Interner { has_operators, table: Mutex::default(), known: Mutex::default() }
+    }
+
     fn intern(&self, text: &str, queue: &Queue) -> NameId {
         lock(&self.table).intern(text, Purpose::Call, queue)
     }
 
     #[inline]
-    pub(super) fn python_stack(&self, python: &Interpreter, frames: &Frames, queue: &Queue) -> PythonStack {
+    pub fn python_stack(&self, python: &Interpreter, frames: &Frames, queue: &Queue) -> PythonStack {
         if frames.list.is_empty() {
             return PythonStack::default();
         }
@@ -116,7 +126,7 @@ impl Stacks {
 
     /// A label follows each frame that calls one of `modules`, which has the outermost first. `is_new_pass` says that the thread
     /// was not in that one a moment ago, so that it may be another at the same address.
-    pub(super) fn with_modules(
+    pub fn with_modules(
         &self,
         (python, frames, stack): (&Interpreter, &Frames, NameId),
         (modules, is_new_pass): (&[Module], bool),
@@ -140,7 +150,7 @@ impl Stacks {
     }
 
     #[inline]
-    pub(super) fn backward_stack(&self, inner: NameId, outer: NameId, queue: &Queue) -> NameId {
+    pub fn backward_stack(&self, inner: NameId, outer: NameId, queue: &Queue) -> NameId {
         let mut known = lock(&self.known);
         known.backward.get(&[inner, outer]).copied().unwrap_or_else(|| {
             let names = lock(&queue.names);
@@ -150,7 +160,7 @@ impl Stacks {
         })
     }
 
-    pub(super) fn with_native(&self, addresses: &[usize], python: NameId, queue: &Queue) -> NameId {
+    pub fn with_native(&self, addresses: &[usize], python: NameId, queue: &Queue) -> NameId {
         let key = (python, addresses.into());
         let known = lock(&self.known).native.get(&key).copied();
         known.unwrap_or_else(|| {

@@ -2,8 +2,10 @@
 
 mod backward;
 mod caller;
+mod forward;
 mod known;
 mod log;
+mod process;
 mod sampler;
 mod source_files;
 mod table;
@@ -19,6 +21,8 @@ use gpu_prof_core::{
 use gpu_prof_python::Interpreter;
 use gpu_prof_system::guest::lock;
 use gpu_prof_system::monotonic_now;
+use known::Interner;
+use process::Process;
 use sampler::Sampler;
 
 use crate::source::{Output, Source};
@@ -34,15 +38,8 @@ pub fn of_this_call() -> NameId {
 }
 
 pub struct Stacks {
-    python: Option<Interpreter>,
-    has_native: bool,
-    /// Stacks then name their modules, and backward work has the stack of its forward operator.
-    has_operators: bool,
-    known: Mutex<known::Known>,
-    table: Mutex<table::Table>,
+    process: Process,
     log: Mutex<log::Log>,
-    forward: Mutex<backward::Forward>,
-    threads: threads::Threads,
     sampler: Sampler,
 }
 
@@ -57,9 +54,13 @@ impl Stacks {
             }
         };
         let stacks = (python.is_some() || what.native_stacks).then(|| {
-            let (known, table, log, forward, threads, sampler) = Default::default();
-            let (has_native, has_operators) = (what.native_stacks, what.operators != Operators::None);
-            Stacks { python, has_native, has_operators, known, table, log, forward, threads, sampler }
+            let (log, forward, threads, sampler) = Default::default();
+            let interner = Interner::new(what.operators != Operators::None);
+            Stacks {
+                process: Process { python, has_native: what.native_stacks, interner, forward, threads },
+                log,
+                sampler,
+            }
         });
         (stacks, unreadable)
     }
@@ -67,8 +68,8 @@ impl Stacks {
 
 impl Source for Stacks {
     fn range_begins(&self, out: Output<'_>, marker: Marker<'_>) {
-        if self.has_operators && out.is_in_window && marker.domain.is_empty() {
-            Caller::with(self, |caller| caller.operator_begins(self, out.queue, marker.name));
+        if self.process.interner.has_operators && out.is_in_window && marker.domain.is_empty() {
+            Caller::with(&self.process, |caller| caller.range_begins(&self.process, out.queue, marker.name));
         }
     }
 
@@ -77,11 +78,11 @@ impl Source for Stacks {
     }
 
     fn call_begins(&self, out: Output<'_>, correlation: u64) {
-        let stack = Caller::with(self, |caller| {
+        let stack = Caller::with(&self.process, |caller| {
             let now = monotonic_now();
             caller.shared.enter(now);
             self.sampler.note_call(now);
-            caller.stack_of_call(self, out.queue)
+            caller.stack_of_call(&self.process, out.queue)
         });
         OF_THIS_CALL.set(stack.unwrap_or_default());
         if let Some(stack) = stack.filter(|&own| own != NameId(0)) {
@@ -91,7 +92,7 @@ impl Source for Stacks {
 
     fn call_ends(&self, _: Output<'_>, has_loaded_module: bool) {
         let stack = OF_THIS_CALL.take();
-        Caller::with(self, |caller| {
+        Caller::with(&self.process, |caller| {
             let now = monotonic_now();
             let (began, thread) = (caller.shared.leave(now), caller.shared.id);
             self.sampler.note_call(now);
@@ -125,16 +126,17 @@ impl Source for Stacks {
     }
 
     fn thread_name(&self) -> Option<&'static str> {
-        self.python.as_ref().map(|_| "gpu-prof sample")
+        self.process.python.as_ref().map(|_| "gpu-prof sample")
     }
 
     fn work<'a>(&self, out: &dyn Fn() -> Output<'a>) {
-        self.python.iter().for_each(|python| self.sampler.take_a_turn(python, (&self.threads, &self.table), out));
+        let Process { python, threads, interner, .. } = &self.process;
+        python.iter().for_each(|python| self.sampler.take_a_turn(python, (threads, &interner.table), out));
     }
 
     fn flush(&self, out: Output<'_>, urgency: Urgency) {
         self.sampler.flush(out.queue, urgency);
-        let files = lock(&self.table).take_new_files();
+        let files = lock(&self.process.interner.table).take_new_files();
         source_files::describe(files, out.queue);
     }
 }
