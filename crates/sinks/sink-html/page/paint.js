@@ -11,7 +11,9 @@ const NARROWEST_LABEL = 32;
 const SLIVER_LIGHTNESS = 0.66;
 const MARK = CATEGORIES.indexOf("mark");
 /** By category, so that the GPU's own work stands out from the host's. */
-const CHROMAS = CATEGORIES.map((name) => (/range|operator|Python/.test(name) ? 0.06 : name.includes("call") ? 0.085 : 0.12));
+const CHROMAS = CATEGORIES.map((name) =>
+  /range|operator|Python/.test(name) ? 0.06 : name.includes("call") ? 0.085 : 0.12,
+);
 
 /**
  * @typedef {object} Scene
