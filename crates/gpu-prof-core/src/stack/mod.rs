@@ -35,7 +35,17 @@ impl<'a> Stack<'a> {
 
     /// The user's line: the innermost frame outside the standard library and installed packages, or else the innermost.
     pub fn user_frame(self) -> Option<Frame<'a>> {
-        let first = |origin| self.frames().find(|frame| frame.origin() == origin);
+        let first = |origin| {
+            let mut frames = self.frames().filter(|frame| frame.origin() == origin);
+            let mut first = frames.next()?;
+            // A comprehension or a lambda is a function to Python, and to its reader a part of the line that it is on.
+            while first.function.starts_with('<')
+                && let Some(outer) = frames.next().filter(|own| (own.file, own.line) == (first.file, first.line))
+            {
+                first = outer;
+            }
+            Some(first)
+        };
         first(Origin::User).or_else(|| first(Origin::Library)).or_else(|| first(Origin::Generated))
     }
 
@@ -87,5 +97,8 @@ mod tests {
         assert_eq!(line(&[torch, generated, ("/src/model.py", "f"), torch, ("/src/train.py", "f")]), Some(3));
         assert_eq!(line(&[("", "(backward)"), generated, torch, ("/v/bin/vllm", "<module>")]), Some(3));
         assert_eq!(line(&[]), None);
+        let function = |stack| Stack(stack).user_frame().unwrap().function;
+        assert_eq!(function("<genexpr>\ta.py\t3\nscore\ta.py\t3\nmain\ta.py\t3\n"), "score");
+        assert_eq!(function("<lambda>\ta.py\t3\nscore\ta.py\t4\n"), "<lambda>");
     }
 }
