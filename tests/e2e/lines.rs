@@ -82,6 +82,25 @@ fn each_cause_of_a_gap_is_its_own_kind_of_finding_with_its_line() {
 }
 
 #[test]
+fn a_finding_names_the_deepest_place_in_a_package_that_has_much_of_a_line() {
+    let sandbox = Sandbox::new();
+    let between = "call /site-packages/trainer/loop.py:5 train
+        call /site-packages/trainer/log.py:7 log
+          call /site-packages/torch/utils/a.py:1 f
+            cpu 30ms
+          end
+        end
+        cpu 10ms
+      end";
+    training(&sandbox, between, "");
+    let source = &sandbox.explain(RECORDING, "")["findings"][0]["sources"][0];
+    assert!(
+        source["line"] == 12 && source["via"].as_str().unwrap().starts_with("trainer/log.py:7 in log, for "),
+        "{source}"
+    );
+}
+
+#[test]
 fn a_hang_names_the_line_of_its_launch() {
     let sandbox = Sandbox::new();
     let scenario = "at a.py:1 main\n kernel fine 1ms\n at a.py:2 main\n kernel stuck forever\n at a.py:3 main\n kernel next 1ms\n cpu 3s\n mark end";
@@ -240,11 +259,13 @@ fn pytorchs_stacks_give_lines_modules_and_the_caller_of_the_backward_pass() {
 #[test]
 fn the_backtraces_of_nsys_give_functions() {
     let sandbox = Sandbox::new();
-    Export::new(&sandbox).launch("1.1", [10, 20], [30, 70], "scale").sql(
+    Export::new(&sandbox).launch("1.1", [10, 20], [30, 70], "scale(float *)").sql(
         "ALTER TABLE CUPTI_ACTIVITY_KIND_RUNTIME ADD callchainId DEFAULT 5;
          CREATE TABLE CUDA_CALLCHAINS (id, symbol, module, unresolved, originalIP, stackDepth);
-         INSERT INTO StringIds VALUES (90, '0x7f00'), (91, '/usr/lib/libcuda.so.1'), (92, 'step'), (93, '/src/app'), (94, 'main');
-         INSERT INTO CUDA_CALLCHAINS VALUES (5, 94, 93, NULL, 0, 2), (5, 90, 91, 1, 0, 0), (5, 92, 93, NULL, 0, 1)",
+         INSERT INTO StringIds VALUES (90, '0x7f00'), (91, '/usr/lib/libcuda.so.1'), (92, 'step'), (93, '/src/app'), (94, 'main'),
+           (95, 'cudaLaunchKernel'), (96, 'scale(float*)');
+         INSERT INTO CUDA_CALLCHAINS VALUES (5, 94, 93, NULL, 0, 4), (5, 90, 91, 1, 0, 0), (5, 95, 93, NULL, 0, 1),
+           (5, 96, 93, NULL, 0, 2), (5, 92, 93, NULL, 0, 3)",
     );
     let rows = sandbox.columns("t.sqlite -r lines:all", &["File", "Function", "GPU Time (ns)"]);
     assert_eq!(rows, ["/src/app|step|40", "/src/app|main|"]);

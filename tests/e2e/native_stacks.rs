@@ -258,7 +258,7 @@ fn a_library_at_the_address_of_an_unloaded_one_has_its_own_lines() {
     for name in ["one", "two"] {
         project.sandbox.write(
             &format!("{name}.c"),
-            format!("#include \"driver.h\"\nchar* name(void);\nvoid step(void) {{ LAUNCH(name()); }}"),
+            "#include \"driver.h\"\nchar* name(void);\nvoid step(void) { LAUNCH(name()); }",
         );
         project.shell(&format!("cc -g -shared -fPIC {name}.c -o {name}.so"));
     }

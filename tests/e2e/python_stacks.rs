@@ -115,7 +115,7 @@ fn no_line_is_wrong_while_code_objects_are_made_and_freed() {
             assert_eq!(format!("{}_{}", frame.file.trim_end_matches(".py"), frame.line), frame.function, "{python:?}");
         }
         let launches: u64 = seen.launches.values().sum();
-        println!("{python:?}: {launches} launches in {launched_in} functions, {} sampled frames", sampled.len());
+        eprintln!("{python:?}: {launches} launches in {launched_in} functions, {} sampled frames", sampled.len());
         assert!(launched_in > 20 && !sampled.is_empty(), "{python:?}");
     };
     let pythons = or_skip!(pythons());

@@ -2,56 +2,22 @@
 
 use gpu_prof_core::{BLOCK_ROWS, Block, MAX_COLUMNS};
 
+use crate::golomb;
+use crate::varint::{put_bytes, put_varint, take_bytes, take_varint, unzigzag, zigzag};
+
 const CONSTANT: u8 = 0;
 const PLAIN: u8 = 1;
 const DELTA: u8 = 2;
+const GOLOMB: u8 = 3;
+const GOLOMB_DELTA: u8 = 4;
 
 /// As many as a mask has bits, and room for the last to begin a word.
 const WINDOW_BYTES: usize = 68;
 
-pub fn put_varint(out: &mut Vec<u8>, mut value: u64) {
-    while value >= 0x80 {
-        out.push(value as u8 | 0x80);
-        value >>= 7;
-    }
-    out.push(value as u8);
-}
-
-#[inline]
-pub fn take_varint(bytes: &mut &[u8]) -> Option<u64> {
-    let mut value = 0;
-    for shift in (0..64).step_by(7) {
-        let (&byte, rest) = bytes.split_first()?;
-        *bytes = rest;
-        value |= u64::from(byte & 0x7f) << shift;
-        if byte < 0x80 {
-            return Some(value);
-        }
-    }
-    None
-}
-
-pub fn put_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
-    put_varint(out, bytes.len() as u64);
-    out.extend_from_slice(bytes);
-}
-
-pub fn take_bytes<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
-    let length = usize::try_from(take_varint(bytes)?).ok()?;
-    bytes.split_off(..length)
-}
-
-fn zigzag(value: i64) -> u64 {
-    ((value << 1) ^ (value >> 63)) as u64
-}
-
-fn unzigzag(value: u64) -> i64 {
-    (value >> 1) as i64 ^ -((value & 1) as i64)
-}
-
-pub fn encode(columns: &[Vec<i64>]) -> Vec<u8> {
+/// The columns with a bit in `noisy` may get Golomb codes. The others repeat, which LZ4 finds only in whole bytes.
+pub fn encode(columns: &[Vec<i64>], noisy: u32) -> Vec<u8> {
     let (mut out, mut body) = (Vec::new(), Vec::new());
-    for column in columns {
+    for (index, column) in columns.iter().enumerate() {
         let deltas =
             || column.iter().scan(0i64, |last, &value| Some(value.wrapping_sub(std::mem::replace(last, value))));
         let size = |value: i64| (70 - (zigzag(value) | 1).leading_zeros() as usize) / 7;
@@ -66,8 +32,16 @@ pub fn encode(columns: &[Vec<i64>]) -> Vec<u8> {
             column.iter().for_each(|&value| put_varint(&mut body, zigzag(value)));
             PLAIN
         };
+        let coded = match encoding {
+            _ if noisy >> index & 1 == 0 => None,
+            PLAIN => golomb::encode(column.iter().copied(), column.len()).map(|own| (GOLOMB, own)),
+            DELTA => golomb::encode(deltas(), column.len()).map(|own| (GOLOMB_DELTA, own)),
+            _ => None,
+        };
+        let (encoding, body) =
+            coded.as_ref().filter(|own| own.1.len() < body.len()).map_or((encoding, &body), |own| (own.0, &own.1));
         out.push(encoding);
-        put_bytes(&mut out, &body);
+        put_bytes(&mut out, body);
     }
     out
 }
@@ -94,7 +68,12 @@ pub fn decode(
             if encoding == CONSTANT && changed >> index & 1 == 0 {
                 block[index][..rows.min(BLOCK_ROWS)].fill(last);
             } else {
-                (columns[count], count) = (Column { index, encoding, last, body }, count + 1);
+                let codes = if matches!(encoding, GOLOMB | GOLOMB_DELTA) {
+                    golomb::Decoder::new(body)?
+                } else {
+                    Default::default()
+                };
+                (columns[count], count) = (Column { index, encoding, last, body, codes }, count + 1);
             }
         }
     }
@@ -116,6 +95,7 @@ struct Column<'a> {
     encoding: u8,
     last: i64,
     body: &'a [u8],
+    codes: golomb::Decoder<'a>,
 }
 
 #[allow(unsafe_code, reason = "the macro calls each version of it only on a processor that has those instructions")]
@@ -129,15 +109,15 @@ impl Column<'_> {
     fn fill(&mut self, cells: &mut [i64]) -> Option<()> {
         match self.encoding {
             CONSTANT => cells.fill(self.last),
-            PLAIN => take_values(&mut self.body, cells)?,
-            DELTA => {
-                take_values(&mut self.body, cells)?;
-                self.last = cells.iter_mut().fold(self.last, |last, cell| {
-                    *cell = last.wrapping_add(*cell);
-                    *cell
-                });
-            }
+            PLAIN | DELTA => take_values(&mut self.body, cells)?,
+            GOLOMB | GOLOMB_DELTA => self.codes.fill(cells)?,
             _ => return None,
+        }
+        if matches!(self.encoding, DELTA | GOLOMB_DELTA) {
+            self.last = cells.iter_mut().fold(self.last, |last, cell| {
+                *cell = last.wrapping_add(*cell);
+                *cell
+            });
         }
         Some(())
     }
@@ -222,7 +202,7 @@ mod tests {
         for pair in edges().flat_map(|first| edges().map(move |second| [first, second])) {
             let (column, mut read) =
                 ([&[9, 300][..], &pair, &[0, 300, 0, 0, 7, 0, 70_000].repeat(24)].concat(), Vec::<i64>::new());
-            let (payload, mut block) = (encode(std::slice::from_ref(&column)), [[0; BLOCK_ROWS]; MAX_COLUMNS]);
+            let (payload, mut block) = (encode(std::slice::from_ref(&column), 0), [[0; BLOCK_ROWS]; MAX_COLUMNS]);
             decode(&payload, column.len(), [1, 0], &mut block, |block, rows, _| read.extend(&block[0][..rows]))
                 .unwrap();
             assert_eq!(read, column);

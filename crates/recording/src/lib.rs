@@ -9,6 +9,7 @@ mod chunk;
 mod columns;
 mod error;
 pub mod folder;
+mod golomb;
 mod identity;
 mod journal;
 mod lease;
@@ -26,6 +27,7 @@ mod rows;
 mod segment;
 mod stored;
 mod switch;
+mod varint;
 mod writer;
 
 pub use error::OpenError;

@@ -6,7 +6,7 @@ use gpu_prof_core::{NameId, Names, Span};
 use rustc_hash::FxHashMap;
 
 use crate::chunk::{self, kind};
-use crate::columns;
+use crate::varint;
 
 const NAMES_CHUNK_BYTES: usize = 1 << 20;
 
@@ -41,9 +41,9 @@ impl NameTable {
 
         let mut payload = self.new.0.pop_if(|payload| payload.len() < NAMES_CHUNK_BYTES).unwrap_or_default();
         if payload.is_empty() {
-            columns::put_varint(&mut payload, id.0.into());
+            varint::put_varint(&mut payload, id.0.into());
         }
-        columns::put_bytes(&mut payload, name);
+        varint::put_bytes(&mut payload, name);
         self.new.0.push(payload);
         id
     }
@@ -75,14 +75,14 @@ impl NewNames {
 
 /// Interns a chunk's names, and notes in `ids` what each id of the file has become. `None` if the chunk is damaged.
 pub(crate) fn read(mut payload: &[u8], file_bytes: u64, ids: &mut Vec<NameId>, names: &mut Names) -> Option<()> {
-    let first_id = columns::take_varint(&mut payload)?;
+    let first_id = varint::take_varint(&mut payload)?;
     // Ids are skipped only where a chunk was lost, and each name takes up some of the file.
     if first_id < ids.len() as u64 || first_id > file_bytes {
         return None;
     }
     ids.resize(first_id as usize, lost_name(names));
     while !payload.is_empty() {
-        let name = columns::take_bytes(&mut payload).filter(|_| ids.len() as u64 <= file_bytes)?;
+        let name = varint::take_bytes(&mut payload).filter(|_| ids.len() as u64 <= file_bytes)?;
         ids.push(names.intern_bytes(name));
     }
     Some(())

@@ -74,12 +74,14 @@ impl Rebase<'_> {
 /// Keeps its columns between batches: to give them back to the system each time would stall the program's threads.
 pub struct Encoder {
     axis: Axis,
+    /// Whether it may use the encodings that version 1 lacks.
+    pub codes_times: bool,
     columns: Vec<Vec<i64>>,
 }
 
 impl Encoder {
     pub fn new(axis: Axis) -> Self {
-        Encoder { axis, columns: vec![Vec::new(); MAX_COLUMNS] }
+        Encoder { axis, codes_times: axis == Axis::Boot, columns: vec![Vec::new(); MAX_COLUMNS] }
     }
 
     /// `process` is 0 in a part, which has only the one.
@@ -88,6 +90,7 @@ impl Encoder {
     }
 
     fn append_list(&mut self, list: &dyn EventList, process: usize, out: &mut Vec<u8>) {
+        let noisy = if self.codes_times { TIME_COLUMNS } else { 0 };
         for first in (0..list.count()).step_by(MAX_ROWS) {
             let (events, columns) =
                 (first..list.count().min(first + MAX_ROWS), &mut self.columns[..list.kind().columns()]);
@@ -96,7 +99,7 @@ impl Encoder {
             let spans = events.clone().map(|index| list.span_at(index));
             let span = spans.filter(|&span| self.axis.allows(span)).reduce(Span::union);
             let kind = chunk::kind_of_process(kind::FIRST_EVENT + list.kind().id, process);
-            chunk::append(out, kind, events.len(), span.unwrap_or_default(), &columns::encode(columns));
+            chunk::append(out, kind, events.len(), span.unwrap_or_default(), &columns::encode(columns, noisy));
         }
     }
 }

@@ -67,6 +67,11 @@ impl PartWriter {
         self.flush().map(|()| self.close())
     }
 
+    /// So that a benchmark can give the same events to a release that reads only version 1.
+    pub fn keep_to_first_encodings(&mut self) {
+        self.encoder.codes_times = false;
+    }
+
     /// That of the first segment.
     pub fn path(&self) -> &Path {
         &self.segment.first

@@ -6,7 +6,7 @@ from torch import nn
 from torch.cuda import nvtx
 
 model = nn.Sequential(*[layer for _ in range(16) for layer in (nn.Linear(1024, 1024), nn.LayerNorm(1024))]).cuda()
-optimizer, data = torch.optim.SGD(model.parameters(), lr=0.01), torch.randn(2048, 1024).cuda()
+optimizer, data = torch.optim.SGD(model.parameters(), lr=0.01), torch.randn(8192, 1024).cuda()
 log = []
 for _ in steps(range(60), nvtx.range_push, nvtx.range_pop):
     model(data).square().mean().backward()

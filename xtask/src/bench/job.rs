@@ -12,7 +12,7 @@ use crate::rig::Rig;
 use crate::shell;
 
 const JOBS: [Shape; 3] =
-    [Shape::TEN_MILLION, Shape::HUNDRED_MILLION, Shape { ranks: 2048, repeats: 1, has_operators: false }];
+    [Shape::TEN_MILLION, Shape::HUNDRED_MILLION, Shape { ranks: 2048, repeats: 1, ..Shape::TEN_MILLION }];
 const SUMMARIES: [&str; 4] = ["kernels", "api", "ranges", "memory_time"];
 
 pub fn measure(rig: &Rig, rounds: usize, targets: &mut Targets) -> Result<()> {

@@ -23,14 +23,15 @@ const COMMANDS: [(&str, Shape, f64); 3] = [
 pub fn compare(rig: &Rig, rounds: usize, targets: &mut Targets) -> Result<()> {
     let (builds, training) = ([released(rig)?, rig.pack.join("gpu-prof")], Training::read(rig)?);
     for (words, shape, times) in COMMANDS {
-        let job = Job::write(rig, &training, shape)?;
-        label_as_version_1(&job)?;
-        builds.iter().try_for_each(|build| job.check(build))?;
+        let jobs =
+            [Job::write(rig, &training, Shape { is_for_release: true, ..shape })?, Job::write(rig, &training, shape)?];
+        label_as_version_1(&jobs[0])?;
+        jobs[0].check(&builds[0])?;
         let (mut seconds, mut peaks) = ([Vec::new(), Vec::new()], [0.0; 2]);
         for _ in 0..rounds {
             for (at, build) in builds.iter().enumerate() {
                 let (took, peak) =
-                    seconds_and_peak_mb(job.command(build, words).stdout(Stdio::null()).stderr(Stdio::null()))?;
+                    seconds_and_peak_mb(jobs[at].command(build, words).stdout(Stdio::null()).stderr(Stdio::null()))?;
                 seconds[at].push(took);
                 peaks[at] = peak.max(peaks[at]);
             }
@@ -59,7 +60,7 @@ pub fn released(rig: &Rig) -> Result<PathBuf> {
     Ok(folder.join("target/release/gpu-prof"))
 }
 
-/// A part of one segment differs from version 1 only in that number, so both builds can read the very same bytes.
+/// A part of one segment, without the later encodings, differs from version 1 only in that number.
 fn label_as_version_1(job: &Job) -> Result<()> {
     for part in std::fs::read_dir(&job.recording)? {
         let path = part?.path();

@@ -26,10 +26,12 @@ pub struct Shape {
     pub repeats: u64,
     /// One around each launch.
     pub has_operators: bool,
+    /// It has only the encodings of format version 1.
+    pub is_for_release: bool,
 }
 
 impl Shape {
-    pub const TEN_MILLION: Shape = Shape { ranks: 16, repeats: 50, has_operators: false };
+    pub const TEN_MILLION: Shape = Shape { ranks: 16, repeats: 50, has_operators: false, is_for_release: false };
     pub const HUNDRED_MILLION: Shape = Shape { repeats: 500, ..Shape::TEN_MILLION };
 }
 
@@ -130,6 +132,7 @@ fn write_rank(training: &Training, job: &Path, rank: u32, shape: Shape) -> Resul
         ..Header::default()
     };
     let (mut part, mut names) = (PartWriter::create(job, header)?, NameTable::default());
+    shape.is_for_release.then(|| part.keep_to_first_encodings());
     let ids = Vec::from_iter(training.run.names.iter().map(|(_, name)| names.intern(name.as_bytes())));
     let collective = ["ncclDevKernel_AllReduce", "AllReduce", "all"].map(|name| names.intern(name.as_bytes()));
     let operator = names.intern(b"aten::mm");

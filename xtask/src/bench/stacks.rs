@@ -15,7 +15,7 @@ use crate::shell;
 
 /// In each round.
 const COPIES: usize = 6;
-const TURNS: usize = 12;
+const TURNS: usize = 16;
 
 pub fn measure(contenders: &Contenders, rounds: usize, targets: &mut Targets) -> Result<()> {
     let groups = [("bare", Bare), ("bare again", Bare), ("floor", Floor), ("gpu-prof", GpuProf)];

@@ -26,8 +26,14 @@ impl<'a> SourceText<'a> {
     pub fn line(&mut self, file: &str, line: u32) -> Option<String> {
         let lines = self.files.entry(file.to_owned()).or_insert_with(|| lines_of(self.run, file).unwrap_or_default());
         let text = lines.get(line.checked_sub(1)? as usize)?.trim_start_matches('\u{feff}').trim();
-        (!text.is_empty()).then(|| secrets::hide_in_text(text).chars().take(MOST_CHARACTERS).collect())
+        (!text.is_empty())
+            .then(|| secrets::hide_in_source(&first(text, 4 * MOST_CHARACTERS)))
+            .map(|own| first(&own, MOST_CHARACTERS))
     }
+}
+
+fn first(text: &str, characters: usize) -> String {
+    text.chars().take(characters).collect()
 }
 
 fn lines_of(run: &Run, file: &str) -> Option<Vec<String>> {

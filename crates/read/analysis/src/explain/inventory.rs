@@ -62,7 +62,7 @@ pub enum Framework {
 }
 
 impl Framework {
-    fn of_kernel(name: &str) -> Option<Framework> {
+    pub fn of_kernel(name: &str) -> Option<Framework> {
         let has = |signs: &[&str]| signs.iter().any(|sign| name.contains(sign));
         match name {
             _ if has(&["at6native", "at::native", "triton_poi_", "triton_red_", "triton_per_"]) => {

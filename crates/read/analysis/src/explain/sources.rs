@@ -1,6 +1,6 @@
 //! The user's lines behind a finding.
 
-use gpu_prof_core::{Frame, NameId, Names, Nanos, Origin, Run, Stack};
+use gpu_prof_core::{Frame, NameId, Names, Nanos, Run, Stack};
 use rustc_hash::FxHashMap;
 
 use super::{Explanation, Source};
@@ -12,51 +12,53 @@ const LEAST_SHARE: f64 = 0.01;
 /// Stacks, each with its part of something. A stack may come several times, and with a part to take away.
 pub type Parts = Vec<(NameId, Nanos)>;
 
+#[derive(Default)]
+struct Line<'a> {
+    sum: Nanos,
+    /// By each frame of a package that it has called, with how many such frames lie between.
+    by_callee: FxHashMap<(usize, Frame<'a>), Nanos>,
+}
+
+impl Line<'_> {
+    /// The deepest place that has a third of it.
+    fn via(&self) -> Option<String> {
+        let large = self.by_callee.iter().filter(|own| 3 * own.1 > self.sum);
+        let (&(_, frame), part) = large.max_by_key(|&(&(depth, frame), part)| (depth, part, frame))?;
+        let (place, share) =
+            (Frame { file: frame.path_in_packages()?, ..frame }, 100.0 * *part as f64 / self.sum as f64);
+        Some(if share < 90.0 { format!("{place}, for {share:.0}% of it") } else { place.to_string() })
+    }
+}
+
 /// The largest first. Their shares are of the sum of all the lines that gain, or of `whole` if that is more.
 pub fn of(names: &Names, mut parts: Parts, whole: Nanos) -> Vec<Source> {
     parts.sort_by_key(|own| own.0);
-    let mut lines = FxHashMap::<Option<Frame<'_>>, (Nanos, FxHashMap<Option<Frame<'_>>, Nanos>)>::default();
+    let mut lines = FxHashMap::<Option<Frame<'_>>, Line<'_>>::default();
     for same in parts.chunk_by(|one, next| one.0 == next.0) {
         let (stack, part) = (names.stack(same[0].0), same.iter().map(|own| own.1).sum::<Nanos>());
-        let (sum, by_callee) = lines.entry(stack.user_frame()).or_default();
-        *sum += part;
-        *by_callee.entry(callee(stack)).or_default() += part;
+        let line = lines.entry(stack.user_frame()).or_default();
+        line.sum += part;
+        callees(stack).into_iter().rev().enumerate().for_each(|own| *line.by_callee.entry(own).or_default() += part);
     }
-    let whole = lines.values().map(|own| own.0.max(0)).sum::<Nanos>().max(whole).max(1) as f64;
-    let mut lines = Vec::from_iter(lines.into_iter().filter_map(|(line, own)| Some((line?, own))));
-    lines.sort_by_key(|(line, (sum, _))| (-sum, *line));
-    let source = |(Frame { file, line, function }, (sum, by_callee)): (
-        Frame<'_>,
-        (Nanos, FxHashMap<Option<Frame<'_>>, Nanos>),
-    )| {
-        let via = by_callee
-            .into_iter()
-            .filter(|own| 2 * own.1 > sum)
-            .max_by_key(|&(frame, part)| (part, frame))
-            .and_then(|own| own.0);
-        let (file, function, via) = (
-            file.to_owned(),
-            function.to_owned(),
-            via.map(|own| Frame { file: own.path_in_packages().unwrap_or(own.file), ..own }.to_string()),
-        );
-        Source { file, line, function, share: sum as f64 / whole, via, text: None }
-    };
-    let worthy = |at: usize, sum: Nanos| sum > 0 && (at == 0 || sum as f64 >= LEAST_SHARE * whole);
-    lines
-        .into_iter()
-        .take(MOST_SOURCES)
-        .enumerate()
-        .filter(|(at, own)| worthy(*at, own.1.0))
-        .map(|own| source(own.1))
-        .collect()
+    let whole = lines.values().map(|own| own.sum.max(0)).sum::<Nanos>().max(whole).max(1) as f64;
+    let mut lines = Vec::from_iter(lines.into_iter().filter_map(|(frame, line)| Some((frame?, line))));
+    lines.sort_by_key(|(frame, line)| (-line.sum, *frame));
+    let mut sources = Vec::new();
+    for (Frame { file, line, function }, own) in lines.into_iter().take(MOST_SOURCES) {
+        let (file, function, share) = (file.to_owned(), function.to_owned(), own.sum as f64 / whole);
+        if own.sum > 0 && (sources.is_empty() || share >= LEAST_SHARE) {
+            sources.push(Source { file, line, function, share, via: own.via(), text: None });
+        }
+    }
+    sources
 }
 
-/// The innermost frame of a package that the user's line has called. PyTorch's own only pass a call on.
-fn callee(stack: Stack<'_>) -> Option<Frame<'_>> {
-    let line = stack.user_frame()?;
-    let mut inside =
-        stack.frames().take_while(|&frame| frame != line).filter(|frame| frame.origin() == Origin::Library);
-    inside.find(|frame| frame.line != 0 && frame.path_in_packages().is_some_and(|path| !path.starts_with("torch/")))
+/// The frames of packages that the user's line has called, the innermost first. PyTorch's own only pass a call on.
+fn callees(stack: Stack<'_>) -> Vec<Frame<'_>> {
+    let line = stack.user_frame();
+    let inside = stack.frames().take_while(|&frame| Some(frame) != line);
+    let is_of_package = |frame: &Frame<'_>| frame.path_in_packages().is_some_and(|path| !path.starts_with("torch/"));
+    inside.filter(|frame| frame.line != 0 && is_of_package(frame)).collect()
 }
 
 impl Explanation {

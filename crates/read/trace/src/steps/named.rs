@@ -14,8 +14,7 @@ use crate::trace::Trace;
 
 const STEP_WORDS: [&str; 4] = ["step", "iter", "iteration", "batch"];
 /// `optimizer.step` and `load_batch` are parts of a step.
-const PART_WORDS: [&str; 11] =
-    ["optim", "sched", "load", "data", "next", "fetch", "get", "copy", "prepar", "transfer", "::"];
+const PART_WORDS: [&str; 10] = ["optim", "sched", "load", "data", "next", "fetch", "copy", "prepar", "transfer", "::"];
 /// A range with one of these is a step of another kind, where it lies beside the usual one.
 const KIND_WORDS: [&str; 7] = ["train", "eval", "val", "test", "predict", "prefill", "decode"];
 const MOST_FAMILIES: usize = 8;
@@ -60,7 +59,10 @@ fn role_of(name: &str) -> Option<Role> {
     let lower = name.to_lowercase();
     let words = Vec::from_iter(lower.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()));
     let is_step = STEP_WORDS.iter().any(|own| words.last().is_some_and(|last| last.ends_with(own)));
-    role(Author::Program, &words.join(" ")).filter(|_| is_step && !PART_WORDS.iter().any(|word| lower.contains(word)))
+    // `get` only at the start of a word, or `target_step` would have it.
+    let is_part =
+        PART_WORDS.iter().any(|word| lower.contains(word)) || words.iter().any(|word| word.starts_with("get"));
+    role(Author::Program, &words.join(" ")).filter(|_| is_step && !is_part)
 }
 
 /// Tells which ranges are steps. All processes share it.
@@ -243,6 +245,7 @@ mod tests {
         for (name, wanted) in [
             ("step", "step"),
             ("Iteration 12", "iteration"),
+            ("target_step", "target step"),
             ("epoch 3, trainStep #7", "epoch trainstep"),
             ("ProfilerStep#551", "ProfilerStep"),
             ("execute_context_0(0)_generation_32(32)", "decode"),
@@ -253,7 +256,15 @@ mod tests {
         ] {
             assert_eq!(label(name).as_deref(), Some(wanted));
         }
-        for name in ["Optimizer.step#Adam.step", "load_batch", "## copy_batch_to_gpu ##", "aten::batch", "epoch", ""] {
+        for name in [
+            "Optimizer.step#Adam.step",
+            "load_batch",
+            "get_batch",
+            "## copy_batch_to_gpu ##",
+            "aten::batch",
+            "epoch",
+            "",
+        ] {
             assert_eq!(label(name), None, "{name}");
         }
     }

@@ -2,6 +2,7 @@
 //!
 //! This also runs in the agent, so it takes linear time and cannot panic. To hide twice is the same as to hide once.
 
+mod literals;
 mod names;
 mod scanner;
 mod shapes;
@@ -27,6 +28,11 @@ pub fn hide_in_command(command: &[impl AsRef<str>]) -> Vec<String> {
 /// A line of a script or of a config, without its secrets.
 pub fn hide_in_text(text: &str) -> String {
     Scanner::default().hide(text, true)
+}
+
+/// A line of Python, C or Rust. There `key=cache` names a variable, and a secret can only be in a string or a comment.
+pub fn hide_in_source(line: &str) -> String {
+    Scanner::default().hide_where(line, true, literals::of(line.as_bytes()))
 }
 
 /// For `#[serde(with)]` on a command. Reading hides too, since older recordings hold their secrets.

@@ -42,6 +42,16 @@ fn shifted(range: Range<usize>, by: usize) -> Range<usize> {
 impl Scanner {
     /// `is_script` if the argument is known to be a shell's or an interpreter's.
     pub fn hide(&mut self, argument: &str, is_script: bool) -> String {
+        self.hide_where(argument, is_script, |_| true)
+    }
+
+    /// A secret is hidden only if it is in a part that `may_be_secret`.
+    pub fn hide_where(
+        &mut self,
+        argument: &str,
+        is_script: bool,
+        mut may_be_secret: impl FnMut(Range<usize>) -> bool,
+    ) -> String {
         let text = argument.as_bytes();
         if let Some(name) = self.pending.take().filter(|_| !values::is_flag(text)) {
             let is_scheme = SCHEMES.iter().any(|scheme| argument.eq_ignore_ascii_case(scheme));
@@ -63,9 +73,8 @@ impl Scanner {
             }
             let word = at..at + count(&text[at..], is_in_word);
             at = word.end;
-            if let Some(secret) =
-                self.secret_at(&Place { text, word, is_one_value, is_script }).filter(|own| !own.is_empty())
-            {
+            let secret = self.secret_at(&Place { text, word, is_one_value, is_script });
+            if let Some(secret) = secret.filter(|own| !own.is_empty() && may_be_secret(own.clone())) {
                 hidden.extend_from_slice(&text[copied..secret.start]);
                 hidden.extend_from_slice(HIDDEN.as_bytes());
                 (copied, at) = (secret.end, secret.end);

@@ -142,3 +142,21 @@ fn a_long_argument_is_gone_through_once() {
         assert!(!hide_in_text(&text).contains("FAKE"), "{piece}");
     }
 }
+
+#[test]
+fn in_source_code_only_strings_and_comments_hold_secrets() {
+    for line in
+        ["out = model(batch[\"ids\"], past_key_values=cache, use_cache=True)", "token = logits.argmax(-1)  # it's next"]
+    {
+        assert_eq!(hide_in_source(line), line);
+    }
+    for line in [
+        "load(key=cache, token='FAKE')",
+        "f(\"it's\", api_key=b\"FAKE\")",
+        "get('a\\'', 'https://me:FAKE@example.org')",
+        "run(key=a)  # password=FAKE",
+        "token = str(\"FAKE\")",
+    ] {
+        assert!(!hide_in_source(line).contains("FAKE"), "{line}");
+    }
+}

@@ -7,6 +7,7 @@ use gpu_prof_strings::text::{counted, grouped};
 use gpu_prof_strings::{symbol, units};
 
 use super::{Candidate, Facts, Lines, NAME_COLUMNS, percent, time};
+use crate::explain::inventory::Framework;
 use crate::explain::occupancy::{self, Limit, volume};
 use crate::explain::tally::{EMPTY_KERNEL, Runs, TINY_KERNEL};
 use crate::explain::{Bound, FindingKind};
@@ -21,6 +22,11 @@ const REACHABLE_ROOF: f64 = 0.8;
 /// Tuned matrix kernels trade warps for registers and shared memory on purpose, and most come from a library.
 const TUNED: [&str; 12] =
     ["gemm", "gemv", "nvjet", "cutlass", "cudnn", "xmma", "cijk_", "miopen", "flash", "fmha", "attention", "attn"];
+
+fn is_tuned(kernel: &str) -> bool {
+    let name = kernel.to_lowercase();
+    TUNED.iter().any(|sign| name.contains(sign))
+}
 
 impl Facts<'_> {
     pub fn kernels(&self) -> impl Iterator<Item = (&Kernel, &Runs)> {
@@ -101,8 +107,13 @@ impl Facts<'_> {
                 counted(blocks, "block"),
                 units - blocks,
             );
-            let remedy = "Split the work into more blocks than there are multiprocessors, use a larger batch, or run \
-                independent launches on streams of their own.";
+            let name = self.inventory.run.names.get(kernel.name);
+            let remedy = if Framework::of_kernel(name).is_some() || is_tuned(name) {
+                "The library chooses this grid from the size of the input. Use a larger batch, or join several such calls into one."
+            } else {
+                "Split the work into more blocks than there are multiprocessors, use a larger batch, or run independent \
+                launches on streams of their own."
+            };
             Candidate {
                 subject: self.full_name(kernel.name),
                 ..Candidate::new(FindingKind::SmallGrid, saving, title, evidence, remedy.to_owned())
@@ -130,10 +141,9 @@ impl Facts<'_> {
         // More room helps only as far as there are blocks to fill it.
         let waves = volume(kernel.grid) as f64 / (own.blocks * u64::from(self.gpu.device.multiprocessors)) as f64;
         let reachable = ENOUGH_OCCUPANCY.min(own.share_unlimited).min(own.share * waves);
-        let name = self.inventory.run.names.get(kernel.name).to_lowercase();
         let is_near_roof =
             self.rooflines.iter().any(|own| own.kernel == kernel.name && own.roofline.share >= NEAR_ROOF);
-        let is_fine = is_near_roof || TUNED.iter().any(|sign| name.contains(sign));
+        let is_fine = is_near_roof || is_tuned(self.inventory.run.names.get(kernel.name));
         (waves.is_finite() && reachable > own.share && !is_fine).then(|| {
             let (saving, title) = (
                 (working * (1.0 - own.share / reachable)) as Nanos,

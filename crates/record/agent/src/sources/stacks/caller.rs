@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use gpu_prof_core::NameId;
 use gpu_prof_python::{Frames, Module, Torch};
@@ -75,6 +76,7 @@ impl Caller {
         let Some(python) = &process.python else { return PythonStack::default() };
         self.shared.set_python(python.own_frames(&mut self.frames));
         let mut stack = process.interner.python_stack(python, &self.frames, queue);
+        self.shared.is_rooted.store(stack.is_rooted, Relaxed);
         let last_model = self.modules.first().copied();
         self.modules.clear();
         if let Some(indices) = &stack.module_frames {

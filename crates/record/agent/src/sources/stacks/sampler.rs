@@ -46,6 +46,8 @@ pub struct Sampler {
 struct Samples {
     /// The last call before the gap.
     gap_start: Nanos,
+    /// When the threads were last looked at.
+    last_look: Nanos,
     /// At most one of each thread. Each ends when it was last seen.
     open: Vec<StackSample>,
     closed: Vec<StackSample>,
@@ -56,7 +58,7 @@ struct Reader {
     codes: Codes,
     frames: Frames,
     /// By the frames' hash, and the stack that their thread has borrowed.
-    known: FxHashMap<(u64, NameId), NameId>,
+    known: FxHashMap<(u64, NameId), (NameId, bool)>,
 }
 
 impl Sampler {
@@ -115,7 +117,7 @@ impl Sampler {
 
     pub fn flush(&self, queue: &Queue, urgency: Urgency) {
         let mut samples = lock(&self.samples);
-        let Samples { gap_start, open, closed } = &mut *samples;
+        let Samples { gap_start, open, closed, .. } = &mut *samples;
         for sample in open {
             let is_due = sample.span.duration() >= FIRST_CUT.max(sample.span.start - *gap_start);
             if is_due || urgency == Urgency::Now && sample.span.duration() > 0 {
@@ -140,12 +142,13 @@ impl Samples {
             let start = match last {
                 Some(last) if StackSample { span: last.span, ..*sample } == last => last.span.start,
                 Some(last) => self.close(last, last.span.end.midpoint(now)),
+                None if self.last_look > self.gap_start => self.last_look.midpoint(now).max(now - 2 * period),
                 None => self.gap_start.max(now - 2 * period),
             };
             sample.span = Span::new(start, now);
         }
         before.into_iter().for_each(|last| _ = self.close(last, last.span.end.midpoint(now)));
-        self.open = seen;
+        (self.open, self.last_look) = (seen, now);
     }
 
     fn close_all(&mut self, gap_end: Option<Nanos>) {
@@ -180,36 +183,38 @@ impl Reader {
         if self.frames.list.is_empty() && state == ThreadState::Running {
             return None;
         }
-        let mut sample = StackSample {
-            thread: own.id,
-            state,
-            stack: self.stack(python, own.borrowed(), to)?,
-            ..StackSample::default()
-        };
+        let (stack, is_rooted) = self.stack(python, own.borrowed(), to)?;
+        // A generator that yields during the walk has no caller any more, which cuts the stack short.
+        if !is_rooted && !self.frames.list.is_empty() && own.is_rooted.load(Relaxed) {
+            return None;
+        }
+        let mut sample = StackSample { thread: own.id, state, stack, ..StackSample::default() };
         if let Some(holder) = awaited {
             python.frames_of(holder, &mut self.frames);
-            (sample.holder, sample.holder_stack) = (python.id_of(holder)?, self.stack(python, NameId(0), to)?);
+            (sample.holder, sample.holder_stack) = (python.id_of(holder)?, self.stack(python, NameId(0), to)?.0);
         }
         Some(sample)
     }
 
+    /// With whether its frames are rooted.
     fn stack(
         &mut self,
         python: &Interpreter,
         borrowed: NameId,
         (table, queue): (&Mutex<Table>, &Queue),
-    ) -> Option<NameId> {
+    ) -> Option<(NameId, bool)> {
         let key = (self.frames.hash(), borrowed);
         if let Some(&known) = self.known.get(&key) {
             return Some(known);
         }
         let mut text = String::new();
         each_frame((python, &mut self.codes), &self.frames, |_, frame, _| frame.append_to(&mut text))?;
-        if borrowed != NameId(0) && !is_rooted(Stack(&text)) {
+        let is_rooted = is_rooted(Stack(&text));
+        if borrowed != NameId(0) && !is_rooted {
             text = backward_text(&text, lock(&queue.names).get(borrowed));
         }
         let id = lock(table).intern(&without_internals(Stack(&text)), Purpose::Sample, queue);
-        Some(remember(&mut self.known, key, id))
+        Some(remember(&mut self.known, key, (id, is_rooted)))
     }
 }
 

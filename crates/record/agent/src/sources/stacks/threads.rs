@@ -1,7 +1,7 @@
 //! The threads that have made GPU calls, as other threads see them.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicI64, AtomicU32, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU32, AtomicUsize};
 use std::sync::{Arc, Mutex, Weak};
 
 use gpu_prof_core::{NameId, Nanos};
@@ -18,6 +18,8 @@ pub struct Shared {
     ended: AtomicI64,
     /// For one of autograd's threads, the stack that it last worked for.
     borrowed: AtomicU32,
+    /// The stack of its last call began as those of Python's own threads do.
+    pub is_rooted: AtomicBool,
 }
 
 impl Shared {
