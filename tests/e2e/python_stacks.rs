@@ -1,7 +1,7 @@
 //! Python's stacks on every version, from real interpreters that launch on the fake driver.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use gpu_prof_core::{Batch, OUTER_FRAMES, ProcessId, Run, Stack, TraceSink, TraceSource};
@@ -101,7 +101,8 @@ fn stacks_are_pythons_own_in_generators_coroutines_exec_recursion_threads_forks_
 /// `cargo xtask stress` makes it last ten minutes.
 #[test]
 fn no_line_is_wrong_while_code_objects_are_made_and_freed() {
-    let seconds = std::env::var("GPU_PROF_TEST_STRESS_SECONDS").unwrap_or("3".to_owned());
+    let long = std::env::var("GPU_PROF_TEST_STRESS_SECONDS").ok();
+    let (long, seconds) = (long.as_ref(), long.as_deref().unwrap_or("3"));
     let stress = |python: &Path| {
         let sandbox = Sandbox::new();
         or_skip!(record(&sandbox, python, &workload(), &format!("stress {seconds}")));
@@ -115,8 +116,10 @@ fn no_line_is_wrong_while_code_objects_are_made_and_freed() {
             assert_eq!(format!("{}_{}", frame.file.trim_end_matches(".py"), frame.line), frame.function, "{python:?}");
         }
         let launches: u64 = seen.launches.values().sum();
-        eprintln!("{python:?}: {launches} launches in {launched_in} functions, {} sampled frames", sampled.len());
-        assert!(launched_in > 20 && !sampled.is_empty(), "{python:?}");
+        let seen =
+            format!("{python:?}: {launches} launches in {launched_in} functions, {} sampled frames", sampled.len());
+        assert!(launched_in > 20 && !sampled.is_empty(), "{seen}");
+        long.inspect(|_| writeln!(io::stderr(), "{seen}").unwrap());
     };
     let pythons = or_skip!(pythons());
     std::thread::scope(|scope| pythons.iter().for_each(|python| _ = scope.spawn(|| stress(python))));
@@ -138,11 +141,13 @@ const WAITS: [(&str, &str); 3] = [
     ("garbage_collection", "heap = [[own] for own in range(600_000)]\ndef wait():\n    gc.collect()  # planted"),
     (
         "gil_contention",
-        "def hog():
-    while True: sum(range(300_000))  # planted
+        "sums = []
+def hog():
+    while True: sums.append(sum(range(300_000)))  # planted
 threading.Thread(target=hog, daemon=True).start()
 def wait():
-    time.sleep(0.0002)",
+    sums.clear()
+    while not sums: time.sleep(0.0002)",
     ),
 ];
 

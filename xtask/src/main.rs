@@ -113,10 +113,11 @@ fn main() -> Result<()> {
         }
         Task::DistTest => dist::trial::run(),
         Task::MemTest => shell::run(tests()?.env("CI", "true").arg("memory::")),
-        Task::Stress => {
-            let test = ["python_stacks::no_line_is_wrong", "--", "--nocapture"];
-            shell::run(tests()?.envs([("CI", "true"), ("GPU_PROF_TEST_STRESS_SECONDS", "600")]).args(test))
-        }
+        Task::Stress => shell::run(
+            tests()?
+                .envs([("CI", "true"), ("GPU_PROF_TEST_STRESS_SECONDS", "600")])
+                .arg("python_stacks::no_line_is_wrong"),
+        ),
         Task::Spark => {
             let spark = shell::wheels("spark", &["pyspark==4.3.0", "py4j==0.10.9.9"])?;
             shell::run(tests()?.env("GPU_PROF_TEST_SPARK", spark).arg("sql::"))
