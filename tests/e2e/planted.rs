@@ -10,7 +10,7 @@ use crate::sandbox::{Go, Sandbox, checkout};
 use crate::traces::each;
 
 /// Each with its steps, their median in ms, and the time of its loop in ms.
-const TRUTH: [(&str, usize, f64, f64); 18] = [
+const TRUTH: [(&str, usize, f64, f64); 28] = [
     ("loader", 60, 43.9599, 2604.022),
     ("loader-fixed", 60, 5.3418, 322.500),
     ("recompile", 60, 4.1051, 8703.473),
@@ -29,6 +29,17 @@ const TRUTH: [(&str, usize, f64, f64); 18] = [
     ("recompile-torch", 60, 4.5060, 8112.250),
     ("decode-cudnn", 96, 4.1764, 2581.033),
     ("residual-small", 300, 0.3308, 110.169),
+    ("residual", 300, 0.9992, 299.376),
+    // Its host runs 50 steps ahead, so the median that it printed is not that of a step. This is the mean.
+    ("residual-fixed", 300, 0.9474, 283.274),
+    ("decode", 96, 2.9644, 454.658),
+    ("decode-fixed", 16, 3.3383, 175.332),
+    ("late_rank", 2 * 50, 26.4404, 1305.526),
+    ("late_rank-fixed", 2 * 50, 7.4120, 363.839),
+    ("dataset-stacks", 50, 26.3753, 1288.407),
+    ("garbage-stacks", 80, 4.7778, 1959.249),
+    ("recompile-stacks", 60, 4.0345, 5125.147),
+    ("history-stacks", 75, 26.5446, 1814.053),
 ];
 
 fn planted(name: &str) -> PathBuf {
@@ -88,6 +99,9 @@ fn the_first_finding_is_the_planted_cause_or_says_that_it_is_unknown_and_its_sav
         ("frames", "pageable_copies", "pageable", "pin_memory"),
         ("distances", "dominant_kernel", "distances", "--kernels distances"),
         ("history", "slow_steps", "grow steadily slower", unknown),
+        ("decode", "launch_bound", "Bound by launches", "larger batch"),
+        ("residual", "synchronization", "Needless synchronization", "float()"),
+        ("late_rank", "late_rank", "wait for rank 1", "--rank 1"),
     ] {
         let findings = &sandbox.explain(planted(name), "")["findings"];
         let has = |key: &str, words| findings[0][key].as_str().unwrap().contains(words);
@@ -97,7 +111,30 @@ fn the_first_finding_is_the_planted_cause_or_says_that_it_is_unknown_and_its_sav
         assert!((0.5..=2.0).contains(&ratio), "{name}: {ratio}");
         let remedies = each(findings, "remedy");
         assert_eq!(remedies.contains("DataLoader"), name == "loader-torch", "{remedies}");
-        assert!(!["lengths", "distances"].contains(&name) || !remedies.contains("torch"), "{remedies}");
+        assert!(!["lengths", "distances", "residual"].contains(&name) || !remedies.contains("torch"), "{remedies}");
+    }
+}
+
+#[test]
+fn with_stacks_the_first_finding_has_its_kind_and_the_planted_line_first() {
+    let sandbox = Sandbox::new();
+    for (name, script, kind, words) in [
+        ("dataset-stacks", "planted/dataset.py", "data_loading", "# planted"),
+        ("recompile-stacks", "planted/recompile.py", "compilation", "# planted"),
+        ("garbage-stacks", "planted/garbage.py", "garbage_collection", "# planted"),
+        ("gil-stacks", "planted/gil.py", "gil_contention", "# planted"),
+        ("bad_index-stacks", "bad_index.py", "gpu_fault", "# planted"),
+        ("history-stacks", "planted/history.py", "slow_steps", "numpy.sort(scores)"),
+        ("residual", "planted/residual.py", "synchronization", "float(residual)"),
+        ("late_rank", "planted/late_rank.py", "late_rank", "time.sleep("),
+    ] {
+        let findings = &sandbox.explain(planted(name), "")["findings"];
+        let (first, text) =
+            (&findings[0]["sources"][0], std::fs::read_to_string(checkout().join("tests/workloads").join(script)));
+        let line = text.unwrap().lines().position(|line| line.contains(words)).unwrap() + 1;
+        let is_there = script.ends_with(first["file"].as_str().unwrap()) && first["line"] == line;
+        assert!(findings[0]["kind"] == kind && is_there, "{name}: {}", findings[0]);
+        assert!(findings.as_array().unwrap().iter().all(|own| own["sources"][0].is_object()), "{name}: {findings}");
     }
 }
 
