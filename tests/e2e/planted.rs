@@ -10,7 +10,7 @@ use crate::sandbox::{Go, Sandbox, checkout};
 use crate::traces::each;
 
 /// Each with its steps, their median in ms, and the time of its loop in ms.
-const TRUTH: [(&str, usize, f64, f64); 28] = [
+const TRUTH: [(&str, usize, f64, f64); 30] = [
     ("loader", 60, 43.9599, 2604.022),
     ("loader-fixed", 60, 5.3418, 322.500),
     ("recompile", 60, 4.1051, 8703.473),
@@ -36,6 +36,8 @@ const TRUTH: [(&str, usize, f64, f64); 28] = [
     ("decode-fixed", 16, 3.3383, 175.332),
     ("late_rank", 2 * 50, 26.4404, 1305.526),
     ("late_rank-fixed", 2 * 50, 7.4120, 363.839),
+    ("item", 60, 23.5903, 1392.843),
+    ("item-fixed", 60, 18.6976, 1031.326),
     ("dataset-stacks", 50, 26.3753, 1288.407),
     ("garbage-stacks", 80, 4.7778, 1959.249),
     ("recompile-stacks", 60, 4.0345, 5125.147),
@@ -101,6 +103,7 @@ fn the_first_finding_is_the_planted_cause_or_says_that_it_is_unknown_and_its_sav
         ("history", "slow_steps", "grow steadily slower", unknown),
         ("decode", "launch_bound", "Bound by launches", "larger batch"),
         ("residual", "synchronization", "Needless synchronization", "float()"),
+        ("item", "synchronization", "Needless synchronization", ".item()"),
         ("late_rank", "late_rank", "wait for rank 1", "--rank 1"),
     ] {
         let findings = &sandbox.explain(planted(name), "")["findings"];
@@ -120,6 +123,7 @@ fn with_stacks_the_first_finding_has_its_kind_and_the_planted_line_first() {
     let sandbox = Sandbox::new();
     for (name, script, kind, words) in [
         ("dataset-stacks", "planted/dataset.py", "data_loading", "# planted"),
+        ("item", "planted/item.py", "synchronization", "# planted"),
         ("recompile-stacks", "planted/recompile.py", "compilation", "# planted"),
         ("garbage-stacks", "planted/garbage.py", "garbage_collection", "# planted"),
         ("gil-stacks", "planted/gil.py", "gil_contention", "# planted"),

@@ -14,8 +14,8 @@ const MOST_ROOFLINES: usize = 20;
 
 /// With more devices, each has a row and not a block.
 const MOST_BLOCKS: usize = 2;
-/// With that many devices, only so many findings are told in full.
-const MOST_IN_FULL: usize = 2;
+/// With that many devices, two findings are told in full, or only one if there are more than this.
+const FEW_FINDINGS: usize = 4;
 
 /// The findings come last, where they stay on the screen, unless the devices are many or the run has crashed.
 pub fn lines(explanation: &Explanation, columns: usize) -> Vec<String> {
@@ -27,10 +27,11 @@ pub fn lines(explanation: &Explanation, columns: usize) -> Vec<String> {
     };
     split.extend(explanation.rooflines.chunk_by(|a, b| a.device == b.device).map(|own| rooflines(own, columns)));
 
-    let told = |(number, own)| finding(number, own, devices.len() > 1, !is_job || number <= MOST_IN_FULL, columns);
+    let in_full = if findings.len() > FEW_FINDINGS { 1 } else { 2 };
+    let told = |(number, own)| finding(number, own, devices.len() > 1, !is_job || number <= in_full, columns);
     let mut found = Vec::from_iter((1..).zip(findings).map(told));
-    if is_job && found.len() > MOST_IN_FULL {
-        let mut rest = found.split_off(MOST_IN_FULL).concat();
+    if is_job && found.len() > in_full {
+        let mut rest = found.split_off(in_full).concat();
         rest.push("   `--format json` has these in full.".to_owned());
         found.push(rest);
     }

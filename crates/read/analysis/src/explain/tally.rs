@@ -142,7 +142,10 @@ impl Tally {
             (Cause::Queued | Cause::Measuring | Cause::LeftOut | Cause::Unknown, _) => return None,
         };
         if !matches!(fault, Fault::Launches | Fault::HostWork) {
-            self.lost_lead = if held > 0 { Some((fault, held, piece.stack)) } else { self.lost_lead };
+            // Of many waits in a row, only the first is long, and the others do not give its lead back.
+            if held > self.lost_lead.map_or(0, |own| own.1) {
+                self.lost_lead = Some((fault, held, piece.stack));
+            }
         } else if let Some((earlier, lead, stack)) = &mut self.lost_lead {
             let taken = time.min(*lead);
             self.blames[*earlier as usize].add_time(taken, *stack, ranges);
