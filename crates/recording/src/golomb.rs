@@ -67,12 +67,16 @@ pub struct Decoder<'a> {
 /// At least the 57 bits from `at` on. Those past the end are 0.
 #[inline(always)]
 fn bits_at(bytes: &[u8], at: usize) -> u64 {
-    let rest = bytes.get(at / 8..).unwrap_or_default();
-    let word = match rest.first_chunk() {
+    let word = match bytes.get(at / 8..at / 8 + 8).and_then(<[u8]>::first_chunk) {
         Some(&word) => u64::from_le_bytes(word),
-        None => rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
+        None => last_word(bytes, at / 8),
     };
     word >> (at % 8)
+}
+
+#[cold]
+fn last_word(bytes: &[u8], at: usize) -> u64 {
+    bytes.iter().skip(at).rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
 }
 
 impl<'a> Decoder<'a> {
@@ -85,21 +89,31 @@ impl<'a> Decoder<'a> {
     #[inline(always)]
     pub fn fill(&mut self, cells: &mut [i64]) -> Option<()> {
         let Decoder { order, centre, lengths, digits, read: [mut base, mut at] } = *self;
-        // A bit for the end of each length from `base` on, and how far those have been read.
-        let (mut ends, mut start) = (0u64, 0);
-        for cell in cells {
-            if ends == 0 {
-                base += std::mem::take(&mut start) as usize;
-                ends = Some(bits_at(lengths, base)).filter(|&ends| ends != 0)?;
+        // First each cell gets the place in `lengths` at which its length ends.
+        let (first, mut count) = (base, 0);
+        while count < cells.len() {
+            let mut ends = Some(bits_at(lengths, base)).filter(|&ends| ends != 0)?;
+            let found = (ends.count_ones() as usize).min(cells.len() - count);
+            for cell in &mut cells[count..count + found] {
+                *cell = (base + ends.trailing_zeros() as usize) as i64;
+                ends &= ends.wrapping_sub(1);
             }
-            let end = ends.trailing_zeros();
-            let bits = Some(order + end - start).filter(|&bits| bits <= MOST_DIGITS)?;
-            let code = bits_at(digits, at) & ((1 << bits) - 1) | 1 << bits;
-            *cell = unzigzag(code - (1 << order)).wrapping_add(centre);
-            (ends, start, at) = (ends & (ends - 1), end + 1, at + bits as usize);
+            count += found;
+            base = cells[count - 1] as usize + 1;
         }
-        self.read = [base + start as usize, at];
-        (at.div_ceil(8) <= digits.len()).then_some(())
+        let (mut start, mut most) = (first, 0);
+        for cell in &mut *cells {
+            let bits = order as usize + *cell as usize - start;
+            (start, most) = (*cell as usize + 1, most.max(bits));
+            let top = 1u64.wrapping_shl(bits as u32);
+            *cell = (bits_at(digits, at) & top.wrapping_sub(1) | top) as i64;
+            at += bits;
+        }
+        cells
+            .iter_mut()
+            .for_each(|cell| *cell = unzigzag((*cell as u64).wrapping_sub(1 << order)).wrapping_add(centre));
+        self.read = [base, at];
+        (most <= MOST_DIGITS as usize && at.div_ceil(8) <= digits.len()).then_some(())
     }
 }
 
