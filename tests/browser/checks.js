@@ -188,6 +188,13 @@ async function nothingAtAll(visit) {
   assert.notEqual(await visit.text("#health .notice"), "");
 }
 
+/** @type {Check} */
+async function findingsHaveTheirLines(visit) {
+  assert.match(await visit.text(".finding .sources"), /^100% at garbage\.py:22 in <module>/);
+  await visit.page.getByText("Lines", { exact: true }).click();
+  assert.match(await visit.text("#tables"), /garbage\.py:22/);
+}
+
 /** @type {Record<string, Check[]>} */
 export const CHECKS = {
   small: [zoomAndPan, hoverAndLaunch, searchTheTimeline, sortAndSearchTables, namesStayText, noticesAndThemes],
@@ -196,6 +203,7 @@ export const CHECKS = {
   measured: [countersOfLaunches],
   sampled: [counterTracks],
   large: [summaries],
+  lines: [findingsHaveTheirLines],
   markers: [markersAlone],
   empty: [nothingAtAll],
 };

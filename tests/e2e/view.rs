@@ -93,7 +93,8 @@ fn the_page_works_in_chromium() {
     printed("export -o step.html --range step/6");
     sandbox.write("training.json", printed("explain --format json"));
     sandbox.write("training.txt", printed("stats -r kernels"));
-    check_in_chromium(&sandbox, scripts, "small measured sampled markers empty training step");
+    sandbox.gpu_prof("export -o lines.html").arg(checkout().join("tests/planted/garbage-stacks.gpuprof")).go().exits(0);
+    check_in_chromium(&sandbox, scripts, "small measured sampled markers empty training step lines");
 }
 
 #[test]
