@@ -9,12 +9,12 @@ use serde_json::Value;
 use super::traced::{Traced, Waiting, same, trace};
 use crate::rig::{Check, Rig};
 
-pub const CHECKS: &[(&str, Check)] = &[
-    ("lines of a transformers model", users_share),
-    ("lines beside Python's traceback", tracebacks),
+pub const CHECKS: &[(&str, Check)] =
+    &[("lines of a transformers model", users_share), ("lines beside Python's traceback", tracebacks)];
+pub const TIMED_CHECKS: &[(&str, Check)] = &[
     ("lines and modules of the backward pass", modules),
+    ("lines of five planted causes", |rig| planted(rig, &CAUSES)),
 ];
-pub const TIMED_CHECKS: &[(&str, Check)] = &[("lines of five planted causes", |rig| planted(rig, &CAUSES))];
 pub const FAULTING_CHECKS: &[(&str, Check)] =
     &[("the line of a bad index", |rig| planted(rig, &[("bad_index.py", "gpu_fault")]))];
 
@@ -82,8 +82,9 @@ fn modules(rig: &Rig) -> Result<String> {
     let seen = format!(
         "forward, backward and count of each c_fc: {layers:?}; backward in no module: {unplaced:.3} of the model's"
     );
-    // Other checks share the GPU, so the layers are alike only in their counts.
-    let is_whole = |&[forward, backward, count]: &[f64; 3]| forward > 0.0 && backward > 0.0 && count == layers[0][2];
+    // A linear layer has two products in its backward pass for one in its forward pass.
+    let is_whole =
+        |&[forward, backward, count]: &[f64; 3]| (1.0..4.0).contains(&(backward / forward)) && count == layers[0][2];
     ensure!(layers.iter().all(is_whole) && unplaced < 0.1, "{seen}");
     Ok(seen)
 }
