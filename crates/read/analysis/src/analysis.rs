@@ -78,7 +78,7 @@ impl<'a> Analysis<'a> {
     pub fn of(trace: &'a Trace, requests: &[Request], extras: Extras) -> io::Result<Self> {
         let (needs, run) = (Request::needs_of(requests), trace.run());
         let stacks = extras.stacks || needs.stacks;
-        let extras = Extras { explanation: extras.explanation || needs.steps || stacks, ..extras };
+        let extras = Extras { explanation: extras.explanation || extras.stacks || needs.explanation(), ..extras };
         // The overview's fold needs the steps. Otherwise finding them shares this scan.
         let steps = if extras.explanation && extras.overview { Some(trace.steps()?) } else { trace.known_steps() };
         let (search, limits) =

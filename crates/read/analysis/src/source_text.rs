@@ -1,11 +1,9 @@
 //! The text of a user's line. A recording has none, so it is read from the file, if that is still the one that ran.
 
-use std::fs;
-
 use gpu_prof_core::Run;
 use gpu_prof_strings::secrets;
 use gpu_prof_strings::text::stable_hash;
-use gpu_prof_system::limits::SOURCE_FILE_BYTES;
+use gpu_prof_system::read_source;
 use rustc_hash::FxHashMap;
 
 /// A generated file can have a line of megabytes.
@@ -39,8 +37,7 @@ fn first(text: &str, characters: usize) -> String {
 fn lines_of(run: &Run, file: &str) -> Option<Vec<String>> {
     let mut hashes = run.processes.iter().filter_map(|process| process.source_files.get(file)).peekable();
     hashes.peek()?;
-    fs::metadata(file).ok().filter(|own| own.is_file() && own.len() <= SOURCE_FILE_BYTES)?;
-    let text = String::from_utf8_lossy(&fs::read(file).ok()?).into_owned();
+    let text = read_source(file)?;
     let hash = stable_hash(&text);
     // Python and the compilers also end a line at a lone carriage return.
     hashes.all(|&own| own == hash).then(|| text.replace("\r\n", "\n").split(['\n', '\r']).map(str::to_owned).collect())

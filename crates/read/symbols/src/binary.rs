@@ -9,6 +9,7 @@ use addr2line::Loader;
 use gpu_prof_core::{Address, Frame, Origin, Stack, is_installed};
 use gpu_prof_recording::Symbols;
 use gpu_prof_strings::text::stable_hash;
+use gpu_prof_system::read_source;
 use object::{Object, ObjectSymbol, ReadCache, SymbolKind};
 
 use crate::debug_file::{self, Elf};
@@ -87,9 +88,9 @@ fn without_detours(file: &str) -> String {
 fn source_files<'a>(stacks: impl Iterator<Item = Stack<'a>>, binary: &Metadata) -> BTreeMap<String, u64> {
     let users = stacks.flat_map(Stack::frames).filter(|frame| frame.origin() == Origin::User);
     let hashed = |path: &str| {
-        let source = fs::metadata(path).ok().filter(|own| own.is_file() && path.starts_with('/'))?;
-        let text = (source.modified().ok()? <= binary.modified().ok()?).then(|| fs::read(path).ok())??;
-        Some((path.to_owned(), stable_hash(&String::from_utf8_lossy(&text))))
+        let source = fs::metadata(path).ok().filter(|_| path.starts_with('/'))?;
+        let text = (source.modified().ok()? <= binary.modified().ok()?).then(|| read_source(path))??;
+        Some((path.to_owned(), stable_hash(&text)))
     };
     BTreeSet::from_iter(users.map(|frame| frame.file)).into_iter().filter_map(hashed).collect()
 }

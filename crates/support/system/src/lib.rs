@@ -6,7 +6,9 @@ pub mod limits;
 pub mod memory;
 pub mod parallel;
 mod progress;
+mod source_file;
 
 pub use clock::{monotonic_now, wall_now};
 pub use guest::panic_message;
 pub use progress::Progress;
+pub use source_file::read_source;

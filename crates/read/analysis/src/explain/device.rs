@@ -16,7 +16,6 @@ use super::scope::Scope;
 use super::spent::IdleByCause;
 use super::stages::{Stage, Stages, Use, Uses};
 use super::startup::Startup;
-use super::subject::Subject;
 use super::tally::{Before, Tally};
 use crate::coverage::Union;
 
@@ -104,12 +103,8 @@ impl<'a> DeviceSweep<'a> {
         let added = (span.end - span.start.max(self.busy_until)).max(0);
         self.busy_until = self.busy_until.max(span.end);
         (self.cut_until, self.previous) = (self.busy_until, Some(Awaited { follows: false, ..awaited }));
-        let (unions, into) = match self.inventory.subject(work.tag) {
-            Subject::Kernel(_) | Subject::Memset => (0, Use::Compute),
-            Subject::Communication(_) => (1, Use::Communication),
-            Subject::Copy(_) => (2, Use::Copies),
-        };
-        self.busy[unions..].iter_mut().for_each(|union| union.add(span));
+        let into = Use::of(self.inventory.subject(work.tag));
+        self.busy[into.index()..].iter_mut().for_each(|union| union.add(span));
         let (stage, _) = self.ledger.stages.at(span.start);
         self.ledger.stages.add(into, added);
         if self.inventory.counts_stacks {

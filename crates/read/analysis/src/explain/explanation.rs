@@ -165,7 +165,7 @@ pub struct Source {
     pub function: String,
     /// Of the finding, from 0 to 1.
     pub share: f64,
-    /// The line of a package that it has called, if one has most of its share.
+    /// The deepest line of a package that it has called, if one has a third of its share.
     pub via: Option<String>,
     /// What the line says, if its file is on this machine and has not changed.
     pub text: Option<String>,

@@ -17,7 +17,6 @@ const MOST_PAIRS: usize = 1 << 16;
 #[repr(C)]
 pub struct Sample {
     pub span: Span,
-    /// That of the holder, for a thread that waits for the GIL.
     pub stack: NameId,
     state: u32,
 }
@@ -26,6 +25,11 @@ impl Sample {
     pub fn state(&self) -> ThreadState {
         ThreadState::from_code(self.state.into())
     }
+}
+
+/// That of the holder, for a thread that waits for the GIL.
+pub fn blamed_stack(sample: &StackSample) -> NameId {
+    if sample.holder_stack == NameId(0) { sample.stack } else { sample.holder_stack }
 }
 
 pub struct Samples {
@@ -51,7 +55,7 @@ impl Samples {
         if sample.span.end <= start {
             return Ok(());
         }
-        let stack = if sample.holder_stack == NameId(0) { sample.stack } else { sample.holder_stack };
+        let stack = blamed_stack(sample);
         self.ends[usize::from(in_call)] = self.ends[usize::from(in_call)].max(sample.span.end);
         own.push(Sample { span: Span::new(start, sample.span.end), stack, state: sample.state as u32 }, needed_from)
     }

@@ -6,6 +6,7 @@ use gpu_prof_trace::{Loop, Phase};
 use super::explanation::Cause;
 use super::fault::Fault;
 use super::startup::Startup;
+use super::subject::Subject;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Stage {
@@ -31,12 +32,21 @@ pub enum Use {
 pub type Uses = [Nanos; 4 + Fault::ALL.len()];
 
 impl Use {
+    #[inline]
+    pub fn of(work: &Subject) -> Use {
+        match work {
+            Subject::Kernel(_) | Subject::Memset => Use::Compute,
+            Subject::Communication(_) => Use::Communication,
+            Subject::Copy(_) => Use::Copies,
+        }
+    }
+
     pub fn all() -> impl Iterator<Item = Use> {
         [Use::Compute, Use::Communication, Use::Copies, Use::Waiting].into_iter().chain(Fault::ALL.map(Use::Idle))
     }
 
     #[inline]
-    fn index(self) -> usize {
+    pub fn index(self) -> usize {
         match self {
             Use::Compute => 0,
             Use::Communication => 1,

@@ -12,7 +12,7 @@ const NO_LINE: &str = "(no line)";
 
 pub fn table(context: Context<'_>) -> Table<'_> {
     let (times, Context { naming, quotes, .. }) = (context.shared.details.stacks.whole(), context);
-    let times = if times.by_stack().keys().all(|&stack| stack == NameId(0)) { StackTimes::default() } else { times };
+    let times = if times.0.keys().all(|&(stack, _)| stack == NameId(0)) { StackTimes::default() } else { times };
     if context.has_whole_stacks {
         return whole_stacks(&times, naming);
     }

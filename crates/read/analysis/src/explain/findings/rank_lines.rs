@@ -8,6 +8,7 @@ use gpu_prof_trace::{Item, Launch, Phase, Query};
 use rustc_hash::FxHashMap;
 
 use crate::explain::inventory::Inventory;
+use crate::explain::samples::blamed_stack;
 use crate::explain::sources::Parts;
 
 /// Within `span`, and without start-up.
@@ -34,9 +35,7 @@ fn times(inventory: &Inventory<'_>, process: ProcessId, span: Span) -> io::Resul
     let query = Query { intervals: Kinds::STACK_SAMPLES, launch: Some(Launch::Innermost), ..Query::NOTHING };
     inventory.trace.sweep(&[process], query, &mut |item| {
         match item {
-            Item::Sample(_, own) => {
-                add(if own.holder_stack == NameId(0) { own.stack } else { own.holder_stack }, own.span)
-            }
+            Item::Sample(_, own) => add(blamed_stack(own), own.span),
             Item::Call(call, work) if call.is_launch() => {
                 let mut is_communication = |name| {
                     *waits_for_peers

@@ -125,15 +125,10 @@ impl Facts<'_> {
     fn gained_by(&self, chief: Use) -> Lines {
         let of = |stage: Stage, tally: &Tally| -> Parts {
             let own = &self.accounts.by_stack[stage as usize];
-            let use_of = |tag| match self.inventory.subject(tag) {
-                Subject::Kernel(_) | Subject::Memset => Use::Compute,
-                Subject::Communication(_) => Use::Communication,
-                Subject::Copy(_) => Use::Copies,
-            };
             match chief {
                 Use::Idle(fault) => tally.blamed_on(fault).by_stack.entries().to_vec(),
                 Use::Waiting => own.idle().collect(),
-                _ => own.work_of(|tag| use_of(tag) == chief).collect(),
+                _ => own.work_of(|tag| Use::of(self.inventory.subject(tag)) == chief).collect(),
             }
         };
         let ratio = self.step_counts.1 as f64 / self.step_counts.0.max(1) as f64;
