@@ -9,14 +9,14 @@ fn a_measured_launch_has_its_values_and_no_duration() {
     let mut run = fakes.puppet(
         &sandbox,
         "--counters warps_launched,fake__lost.sum --launches 1",
-        "init kernel k 100 kernel k 50 kernel k 50 graph",
+        "init kernel k 100 kernel k 50 kernel k 50 graph capture 0 kernel node 1 graph end 0 graph instantiate 10 graph replay 1",
     );
-    run.go().exits(0).says("2 counters in 1 pass on FAKE").says("the kernels inside graphs");
+    run.go().exits(0).says("2 counters in 1 pass on FAKE").says("the kernels of a graph that");
     assert_eq!(
         sandbox.counters(&["Block", "Avg", "Note"]),
         ["100x1x1|100|", "100x1x1||no value", "50x1x1|50|", "50x1x1||no value"]
     );
-    assert_eq!([sandbox.tally("kernels"), sandbox.info().health()], ["k 1", "not_measured"]);
+    assert_eq!([sandbox.tally("kernels"), sandbox.info().health()], ["k 1, node 1", "not_measured"]);
 }
 
 #[test]

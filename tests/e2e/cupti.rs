@@ -140,3 +140,10 @@ fn an_empty_trace_is_always_explained() {
         .says("No NVIDIA driver")
         .says("--gpus all");
 }
+
+#[test]
+fn cupti_is_kept_from_the_buffers_for_each_thread_that_a_flush_can_free() {
+    let (fakes, sandbox) = (or_skip!(Fakes::get()), Sandbox::new());
+    fakes.puppet(&sandbox, "", "init launch 3").env("FAKE_CUPTI_FLUSH_RACES", "1").go().exits(0);
+    assert_eq!(sandbox.tally("kernels"), "quick() 3");
+}

@@ -60,10 +60,19 @@ impl Fakes {
             ("driver/libcuda.so.1", "driver.c", "-shared -Wl,-soname,libcuda.so.1"),
             ("driver/libtorch_cpu.so", "autograd.c", "-shared -Wl,-soname,libtorch_cpu.so driver/libcuda.so.1"),
             ("counters.o", "counters.cpp", "-c -fno-exceptions"),
-            ("cupti/libcupti.so.13", "cupti.c", "-shared -Wl,-soname,libcupti.so.13 counters.o driver/libcuda.so.1"),
-            ("old/libcupti.so.12", "cupti.c", "-shared -DBEFORE_12_6 driver/libcuda.so.1"),
-            ("crippled/libcupti.so.13", "cupti.c", "-shared -DCRIPPLED driver/libcuda.so.1"),
-            ("11.8/libcupti.so", "cupti.c", "-shared -DBEFORE_12_6 -Wl,-soname,libcupti.so.11.8 driver/libcuda.so.1"),
+            ("graphs.o", "graphs.c", "-c"),
+            (
+                "cupti/libcupti.so.13",
+                "cupti.c",
+                "-shared -Wl,-soname,libcupti.so.13 counters.o graphs.o driver/libcuda.so.1",
+            ),
+            ("old/libcupti.so.12", "cupti.c", "-shared -DBEFORE_12_6 graphs.o driver/libcuda.so.1"),
+            ("crippled/libcupti.so.13", "cupti.c", "-shared -DCRIPPLED graphs.o driver/libcuda.so.1"),
+            (
+                "11.8/libcupti.so",
+                "cupti.c",
+                "-shared -DBEFORE_12_6 -Wl,-soname,libcupti.so.11.8 graphs.o driver/libcuda.so.1",
+            ),
             (
                 "libclient.so",
                 "client.c",

@@ -6,7 +6,7 @@ use std::process::Command;
 use crate::fakes::{Fakes, fetched};
 use crate::sandbox::{Go, Sandbox, checkout};
 
-fn python(sandbox: &Sandbox, trace: &str, script: &str) -> Option<Command> {
+pub fn python(sandbox: &Sandbox, trace: &str, script: &str) -> Option<Command> {
     under("python3".as_ref(), sandbox, trace, script)
 }
 
@@ -106,7 +106,7 @@ for _ in range(2):
     model()
     torch.autograd.backward()";
 
-fn sorted(sandbox: &Sandbox, report: &str, columns: &[&str]) -> Vec<String> {
+pub fn sorted(sandbox: &Sandbox, report: &str, columns: &[&str]) -> Vec<String> {
     let mut rows = sandbox.columns(&format!("out.gpuprof -r {report}"), columns);
     rows.sort();
     rows
@@ -127,6 +127,17 @@ fn backward_work_has_the_line_that_asked_for_it_or_with_operators_its_forward_li
         let modules = sorted(&sandbox, "modules", &["Module", "GPU Ops"]);
         assert_eq!(modules, ["Net.first|4", "Net.second|8", "Net|16"], "{python:?}");
     }
+}
+
+#[test]
+fn the_summarys_operators_are_those_of_the_typical_steps() {
+    let sandbox = Sandbox::new();
+    let script = "import nvtx, time, torch
+with nvtx.annotate('aten::fill_, op_id = 1'): [torch._open_gpu(), torch._driver.cuLaunchKernel(b'fill', 1, 1, 1, 1)]
+for _ in range(20):
+    with nvtx.annotate('step'): time.sleep(0.01), torch.mm(2), time.sleep(0.01)";
+    let ran = or_skip!(python(&sandbox, "torch", script)).go().exits(0).says("typical steps").says("aten::mm");
+    assert!(!ran.stderr.contains("aten::fill_") && operators(&sandbox).len() == 2, "{}", ran.stderr);
 }
 
 #[test]

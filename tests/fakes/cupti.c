@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "fake.h"
+#include "graphs.h"
 
 #define UNFINISHED 0x80000000u
 
@@ -17,17 +18,19 @@ static CUpti_BuffersCallbackRequestFunc request;
 static CUpti_BuffersCallbackCompleteFunc complete;
 static CUpti_TimestampCallbackFunc now;
 static CUpti_CallbackFunc subscriber;
-static char kinds[128], calls[2][2048], callbacks[2][2048], hears_nodes, times_on_host, ignores_calls[2];
+static char kinds[128], calls[2][2048], callbacks[2][2048], resources[64], times_on_host, ignores_calls[2];
 static _Atomic int copying;
 static uint8_t* buffer;
 static size_t capacity, used;
 static uint32_t correlation;
-static int has_unfinished;
+static _Atomic uint32_t last_of_driver = 1000000000;
+static int has_unfinished, has_buffers_per_thread = 1;
 
 static long setting(const char* name) { return getenv(name) ? atol(getenv(name)) : 0; }
 
 static size_t size_of(CUpti_ActivityKind kind) {
   if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) return sizeof(CUpti_ActivityKernel10);
+  if (kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE) return sizeof(CUpti_ActivityGraphTrace2);
   if (kind == CUPTI_ACTIVITY_KIND_MEMCPY2) return sizeof(CUpti_ActivityMemcpyPtoP4);
   return kind == CUPTI_ACTIVITY_KIND_RUNTIME || kind == CUPTI_ACTIVITY_KIND_DRIVER ? sizeof(CUpti_ActivityAPI) : 0;
 }
@@ -68,6 +71,32 @@ static void launch(const char* name, uint64_t start, uint64_t end, uint32_t flag
   emit_call(CUPTI_ACTIVITY_KIND_RUNTIME, CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000, 0);
 }
 
+uint64_t fake_now(void) { return now(); }
+
+int emit_if_enabled(const void* record) {
+  const int is_enabled = kinds[*(const uint32_t*)record];
+  if (is_enabled) emit(record);
+  return is_enabled;
+}
+
+void tell_of_graph(CUpti_CallbackId id, void* node, void* original) {
+  CUpti_ResourceData data = {.resourceDescriptor = &(CUpti_GraphData){.node = node, .originalNode = original}};
+  if (resources[id]) subscriber(NULL, CUPTI_CB_DOMAIN_RESOURCE, id, &data);
+}
+
+void calling(CUpti_CallbackId id, void (*body)(uint32_t)) {
+  CUpti_CallbackData data = {.correlationId = ++last_of_driver, .context = (CUcontext)1};
+  data.functionParams = &(cuGraphLaunch_params){.hGraph = (CUgraphExec)1};
+  const int is_heard = callbacks[1][id];
+  if (is_heard) subscriber(NULL, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
+  pthread_mutex_lock(&lock);
+  correlation = data.correlationId;
+  if (body) emit_call(CUPTI_ACTIVITY_KIND_DRIVER, id, 0), body(data.correlationId);
+  pthread_mutex_unlock(&lock);
+  data.callbackSite = CUPTI_API_EXIT;
+  if (is_heard) subscriber(NULL, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
+}
+
 enum Outcome { RUNS, FAULTS, IS_CAPTURED, FAILS };
 
 // As cudaLaunchKernel, or with `overlaps` as a programmatic dependent launch. `flag` leaves the kernel without times.
@@ -83,8 +112,7 @@ static void launch_through_runtime(const char* name, uint32_t flag, uint32_t str
       &(CUresult){outcome == FAILS || outcome == FAULTS ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS};
   const int is_heard = callbacks[1][id];
   if (is_heard) subscriber(NULL, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
-  if (outcome == IS_CAPTURED && hears_nodes)
-    subscriber(NULL, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, &(CUpti_ResourceData){0});
+  if (outcome == IS_CAPTURED) tell_of_graph(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, &data, NULL);
   pthread_mutex_lock(&lock);
   const uint64_t time = flag ? 0 : now();
   outcome <= FAULTS ? launch(name, time, flag ? 0 : time + 1000, flag, stream) : (void)correlation++;
@@ -128,18 +156,19 @@ static void launch_through_driver(void) {
   if (subscriber && !has_context++)
     subscriber(NULL, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED,
                &(CUpti_ResourceData){.context = (CUcontext)1});
-  static _Atomic uint32_t last = 1000000000;
   const struct FakeKernel* own = fake_kernel();
   cuLaunchKernel_params params = {.gridDimX = own->blocks, .gridDimY = 1, .gridDimZ = 1};
   params.blockDimX = own->threads, params.blockDimY = params.blockDimZ = 1;
   CUpti_CallbackData data = {.functionParams = &params, .symbolName = own->name, .context = (CUcontext)1};
-  data.correlationId = ++last;
+  data.correlationId = ++last_of_driver;
   if (subscriber) subscriber(NULL, CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &data);
+  const int is_captured = capture_launch(own->name);
   pthread_mutex_lock(&lock);
-  int measured = fake_measure && fake_measure(own);
+  int measured = !is_captured && fake_measure && fake_measure(own);
   correlation = data.correlationId - 1;
   const uint64_t time = measured || !now ? 0 : now();
-  if (now && request) launch(own->name, time, measured ? 0 : time + 1000, 0, 7);
+  if (is_captured) correlation++;
+  if (now && request && !is_captured) launch(own->name, time, measured ? 0 : time + 1000, 0, 7);
   pthread_mutex_unlock(&lock);
   data.callbackSite = CUPTI_API_EXIT;
   if (subscriber) subscriber(NULL, CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &data);
@@ -162,7 +191,6 @@ static void copy_slowly(void) {
 static void listen(enum FakeEvent event) {
   if (event == SLOW_COPY) copy_slowly();
   if (event == DRIVER_LAUNCH) launch_through_driver();
-  if (event == GRAPH_LAUNCH) call_back(CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch);
   if (event == PROFILER_START) call_back(CUPTI_DRIVER_TRACE_CBID_cuProfilerStart);
   if (event == PROFILER_STOP) call_back(CUPTI_DRIVER_TRACE_CBID_cuProfilerStop);
   if (event == DRIVER_READY && subscriber)
@@ -219,6 +247,8 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
   NAME(DRIVER, cuGraphLaunch)
   NAME(DRIVER, cuLaunchKernel)
   NAME(DRIVER, cuLaunchKernelEx)
+  NAME(DRIVER, cuStreamBeginCapture_v2)
+  NAME(DRIVER, cuStreamEndCapture)
   NAME(DRIVER, cuStreamSynchronize)
   NAME(DRIVER, cuProfilerStart)
   NAME(DRIVER, cuProfilerStop)
@@ -241,6 +271,8 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc buff
 }
 
 CUptiResult cuptiActivityFlushAll(uint32_t flag) {
+  // The real one does so only if another thread is adding a record just then.
+  if (has_buffers_per_thread && setting("FAKE_CUPTI_FLUSH_RACES")) abort();
   pthread_mutex_lock(&lock);
   if (!has_unfinished || flag) hand_back();
   return pthread_mutex_unlock(&lock);
@@ -269,11 +301,12 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
 CUptiResult cuptiEnableCallback(uint32_t on, CUpti_SubscriberHandle, CUpti_CallbackDomain domain, CUpti_CallbackId id) {
   if (domain == CUPTI_CB_DOMAIN_RUNTIME_API || domain == CUPTI_CB_DOMAIN_DRIVER_API)
     callbacks[domain == CUPTI_CB_DOMAIN_DRIVER_API][id] = on;
-  if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED) hears_nodes = on;
+  if (domain == CUPTI_CB_DOMAIN_RESOURCE) resources[id] = on;
   return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t*, void* value) {
+  if (attribute == CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER) has_buffers_per_thread = *(char*)value;
   if (attribute != CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED) return CUPTI_SUCCESS;
   if (getenv("FAKE_CUPTI_CANNOT_PIN")) return CUPTI_ERROR_NOT_SUPPORTED;
   return times_on_host = *(char*)value, CUPTI_SUCCESS;

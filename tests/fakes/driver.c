@@ -13,6 +13,12 @@ void fake_happen(enum FakeEvent event) {
   if (fake_listener) fake_listener(event);
 }
 
+void (*fake_graph_listener)(const char*, int, int);
+
+void fake_graph(const char* verb, int slot, int source) {
+  if (fake_graph_listener) fake_graph_listener(verb, slot, source);
+}
+
 // Through a pointer, or a fortified build would call another function than the real one does.
 static void print(const char* format, ...) {
   va_list arguments;

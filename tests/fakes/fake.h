@@ -19,7 +19,6 @@ enum FakeEvent {
   PEER_COPY,
   SLOW_COPY,
   DRIVER_LAUNCH,
-  GRAPH_LAUNCH,
 };
 
 struct FakeKernel {
@@ -34,5 +33,8 @@ __attribute__((weak)) int fake_measure(const struct FakeKernel* kernel);
 
 extern void (*fake_listener)(enum FakeEvent);
 void fake_happen(enum FakeEvent event);
+// Does what the verb says to the graph in that slot. graphs.c has the verbs.
+void fake_graph(const char* verb, int slot, int source);
+extern void (*fake_graph_listener)(const char* verb, int slot, int source);
 // Prints what the driver does for a device-side assert in that function.
 void fake_assert(const char* function);

@@ -45,6 +45,13 @@ static void* copy_for_ever(void*) {
   return NULL;
 }
 
+static void use_a_graph_once(int is_replayed) {
+  fake_graph("capture", 0, 0), nvtxRangePushA("captured"), launch("node", 1), nvtxRangePop(), fake_graph("end", 0, 0);
+  fake_graph("instantiate", 1, 0), fake_graph("destroy", 0, 0);
+  if (is_replayed) fake_graph("replay", 1, 0);
+  fake_graph("destroy", 1, 0);
+}
+
 static long peak_megabytes(void) {
   struct rusage usage;
   getrusage(RUSAGE_SELF, &usage);
@@ -61,7 +68,9 @@ int main(int, char** words) {
     ON("launch") for (long left = NUMBER; left > 0; left--) fake_happen(LAUNCH);
     ON("kernel") launch(words[1], atol(words[2])), words += 2;
     ON("crowd") crowd();
-    ON("graph") fake_happen(GRAPH_LAUNCH);
+    // As `graph replay 1` or `graph instantiate 10`, where the second digit is the slot of the source.
+    ON("graph") fake_graph(words[1], words[2][0] - '0', words[2][1] ? words[2][1] - '0' : 0), words += 2;
+    ON("churn") for (long left = NUMBER; left > 0; left--) use_a_graph_once(left % 100 == 0);
     ON("endless") fake_happen(LAUNCH_ENDLESS);
     ON("queue") for (long left = NUMBER; left > 0; left--) fake_happen(LAUNCH_BEHIND_ENDLESS);
     ON("captured") fake_happen(LAUNCH_CAPTURED);

@@ -11,15 +11,17 @@ const FUNCTIONS: &str = "cupti(GetVersion|GetResultString|GetCallbackName|GetStr
     |SetAttribute|FlushAll|GetNextRecord|GetNumDroppedRecords))\
     |cupti(Subscribe_v2|EnableDomain|EnableAllDomains|GetCallbackState|GetTimestamp|Finalize\
     |Activity(EnableAndDump|EnableContext|DisableContext|Flush))|cupti(Profiler|PmSampling)GetCounterAvailability\
-    |cupti(Unsubscribe|GetDeviceId|GetContextId|DeviceGetChipName|ProfilerInitialize\
+    |cupti(GetGraphNodeId|GetGraphExecId|Unsubscribe|GetDeviceId|GetContextId|DeviceGetChipName|ProfilerInitialize\
     |ProfilerHost(Initialize|Deinitialize|GetSupportedChips|GetBaseMetrics|GetSubMetrics|GetMetricProperties\
     |EvaluateToGpuValues|ConfigAddMetrics|GetConfigImageSize|GetConfigImage|GetNumOfPasses)\
     |(RangeProfiler|PmSampling)(Enable|Disable|SetConfig|Start|Stop|DecodeData|GetCounterDataSize\
     |CounterDataImageInitialize|GetCounterDataInfo)|PmSamplingCounterDataGetSampleInfo)\
     |cu(StreamIsCapturing|Init|GetErrorName|DriverGetVersion|DeviceGet|DeviceGetCount|DeviceGetName|DevicePrimaryCtxRetain|CtxSetCurrent\
     |CtxGetCurrent|ModuleLoadData|ModuleGetFunction|MemAlloc_v2|MemcpyHtoD_v2|MemcpyDtoH_v2|MemsetD8_v2|LaunchKernel\
-    |StreamSynchronize)";
-const SHARED_TYPES: &str = "CUpti_(CallbackData|StateData|CallbackIdState|CallbackIdResource|ActivityFlag|ResourceData)\
+    |StreamSynchronize|LaunchKernelEx|FuncGetName|KernelGetName|Memcpy3DAsync_v2|MemsetD2D(8|16|32)Async\
+    |Graph(Create|Clone|Destroy|InstantiateWithFlags|ExecDestroy|Launch|GetNodes|NodeGetType|NodeGetDependencies_v2\
+    |ChildGraphNodeGetGraph|KernelNodeGetParams_v2|KernelNodeGetAttribute|MemcpyNodeGetParams|MemsetNodeGetParams))";
+const SHARED_TYPES: &str = "CUpti_(GraphData|CallbackData|StateData|CallbackIdState|CallbackIdResource|ActivityFlag|ResourceData)\
     |cuLaunchKernel(Ex)?_params|CUlaunchAttributeID";
 /// The records that only the program's own profiler asks for, and that have times.
 const TIMED_RECORDS: &str = "CUpti_Activity(Marker2|Overhead3|Synchronization2|CudaEvent2|Memory4?|MemoryPool3\
@@ -47,10 +49,13 @@ pub fn generate(check: bool) -> Result<()> {
         .map(|name| format!("#include <cupti{name}.h>\n"));
     let api =
         builder(&[cuda_13[0].clone(), stand_ins.path().to_owned()]).header_contents("counters.h", &counters.concat());
-    let api = api.opaque_type("CUlaunchAttribute_st").allowlist_function(FUNCTIONS).allowlist_type(SHARED_TYPES);
+    let api = api
+        .opaque_type("CUlaunchAttribute_st|CUlaunchAttributeValue_union|CUDA_MEMCPY3D_st")
+        .allowlist_function(FUNCTIONS)
+        .allowlist_type(SHARED_TYPES);
     let api = api.blocklist_type("cudaError_enum").raw_line("pub type cudaError_enum = ::core::ffi::c_uint;");
-    let v12 = records(&cuda_12, "Kernel9", "Memcpy5|MemcpyPtoP4|Memset4|API|Device4");
-    let v13 = records(&cuda_13, "Kernel10", "Memcpy6|MemcpyPtoP4|Memset4|API|Device5");
+    let v12 = records(&cuda_12, "Kernel9", "Memcpy5|MemcpyPtoP4|Memset4|API|Device4|GraphTrace");
+    let v13 = records(&cuda_13, "Kernel10", "Memcpy6|MemcpyPtoP4|Memset4|API|Device5|GraphTrace2");
     let timed = builder(&cuda_13).allowlist_type(TIMED_RECORDS).blocklist_type("CUpti_ActivityKind");
     let timed = timed.raw_line("use super::api::CUpti_ActivityKind;");
     let crates = shell::root()?.join("crates");

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::{
-    Batch, Catalogue, Counter, CounterUsage, Counting, Device, InFlight, Label, NameId, Nanos, Problem, RangeStyle,
-    Tracer, What,
+    Batch, Capture, Catalogue, Counter, CounterUsage, Counting, Device, InFlight, Label, NameId, Nanos, Problem,
+    RangeStyle, Tracer, What,
 };
 
 /// One way to trace a GPU. `gpu-prof` asks it about the machine and how to inject it; the agent attaches it.
@@ -66,6 +66,8 @@ pub struct Capabilities {
     pub replays_kernels: bool,
     /// It can read counters over time.
     pub samples: bool,
+    /// It can time the replay of a graph as one event.
+    pub whole_graphs: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -165,6 +167,16 @@ pub trait Host: Send + Sync {
 
     /// That launch failed or was captured, so no work comes of it.
     fn cancel_launch(&self, correlation: u64);
+
+    /// This thread has begun to capture a graph, in a window or not.
+    fn capture_begins(&self) {}
+
+    fn capture_ends(&self) {}
+
+    /// This thread makes a node of a graph. The node's work is to be submitted with the result.
+    fn node_created(&self) -> Capture {
+        Capture::default()
+    }
 
     /// The program called the vendor's profiler start (`true`) or stop.
     fn profiler_api(&self, on: bool, time: Nanos);

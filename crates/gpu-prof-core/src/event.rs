@@ -24,6 +24,12 @@ declare_kinds! {
         16 => static_shared_bytes: Option<u32>,
         17 => dynamic_shared_bytes: Option<u32>,
         18 => local_bytes_per_thread: Option<u32>,
+        /// Its number in its graph.
+        19 => node: Option<u32>,
+        /// For a node, where it was captured and then replayed. Empty where the stack of its launch tells all.
+        20 => stack: NameId as Type::Stack,
+        /// For a node, the ranges and operators that it was captured in.
+        21 => captured_in: NameId as Type::CapturedIn,
     }
 
     1 => Memcpy in copies, COPIES, "copy" {
@@ -34,6 +40,12 @@ declare_kinds! {
         11 => destination: MemoryKind as Type::Memory,
         /// Source and destination device. They differ only in a peer-to-peer copy.
         12 => devices: [u32; 2],
+        /// Its number in its graph.
+        14 => node: Option<u32>,
+        /// For a node, where it was captured and then replayed. Empty where the stack of its launch tells all.
+        15 => stack: NameId as Type::Stack,
+        /// For a node, the ranges and operators that it was captured in.
+        16 => captured_in: NameId as Type::CapturedIn,
     }
 
     2 => Memset in memsets, MEMSETS, "memset" {
@@ -41,6 +53,12 @@ declare_kinds! {
         8 => bytes: Option<u64>,
         9 => value: u32,
         10 => memory: MemoryKind,
+        /// Its number in its graph.
+        11 => node: Option<u32>,
+        /// For a node, where it was captured and then replayed. Empty where the stack of its launch tells all.
+        12 => stack: NameId as Type::Stack,
+        /// For a node, the ranges and operators that it was captured in.
+        13 => captured_in: NameId as Type::CapturedIn,
     }
 
     /// A call into the vendor's runtime or driver.

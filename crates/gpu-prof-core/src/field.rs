@@ -118,6 +118,8 @@ pub enum Type {
     Counter,
     /// The text of a [`crate::Stack`]. The empty name stands for none.
     Stack,
+    /// The text of a [`crate::CapturedIn`]. The empty name stands for none.
+    CapturedIn,
 }
 
 impl Type {
@@ -134,7 +136,8 @@ impl Type {
     }
 
     pub fn is_name(self) -> bool {
-        matches!(self, Type::Name | Type::OptionalName | Type::Symbol | Type::Function | Type::Counter | Type::Stack)
+        use Type::*;
+        matches!(self, Name | OptionalName | Symbol | Function | Counter | Stack | CapturedIn)
     }
 }
 

@@ -56,6 +56,9 @@ pub struct What {
     pub stacks: bool,
     #[serde(default)]
     pub native_stacks: bool,
+    /// Each replay of a graph is one event, and its nodes are none.
+    #[serde(default)]
+    pub whole_graphs: bool,
 }
 
 /// What is recorded of PyTorch's operators.
@@ -70,8 +73,18 @@ pub enum Operators {
 
 impl Default for What {
     fn default() -> Self {
-        let (hsa, operators, faults, native_stacks) = Default::default();
-        What { gpu: true, calls: Calls::Working, markers: true, hsa, operators, faults, stacks: true, native_stacks }
+        let (hsa, operators, faults, native_stacks, whole_graphs) = Default::default();
+        What {
+            gpu: true,
+            calls: Calls::Working,
+            markers: true,
+            hsa,
+            operators,
+            faults,
+            stacks: true,
+            native_stacks,
+            whole_graphs,
+        }
     }
 }
 

@@ -180,6 +180,9 @@ pub struct RecordFlags {
     /// the default, torch adds PyTorch's operators, and faults the kernel behind any GPU fault [default: gpu,api,markers,stacks]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     pub trace: Option<Vec<Traced>>,
+    /// How CUDA graphs are traced: nodes, for each kernel, or whole, for one event a replay at nearly no cost [default: nodes]
+    #[arg(long, value_name = "HOW")]
+    pub graphs: Option<gpu_prof_config::GraphMode>,
     /// When to record: launch, profiler-api (cudaProfilerStart or roctxProfilerResume), manual (`gpu-prof start`), or range:NAME [default: launch]
     #[arg(long, value_name = "WHEN")]
     pub start: Option<StartRule>,

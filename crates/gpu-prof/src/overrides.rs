@@ -8,8 +8,20 @@ use gpu_prof_core::CounterUsage;
 use crate::cli::{CounterFlags, MachineFlags, RecordFlags, RunFlags};
 
 pub fn of_run(flags: RunFlags, command: Vec<OsString>) -> Overrides {
-    let RecordFlags { output, force, machine, trace, start, skip, count, delay, duration, flush_interval, counters } =
-        flags.record;
+    let RecordFlags {
+        output,
+        force,
+        machine,
+        trace,
+        graphs,
+        start,
+        skip,
+        count,
+        delay,
+        duration,
+        flush_interval,
+        counters,
+    } = flags.record;
     let needs = counting_needed_by(&counters);
     let config = Config {
         command: (!command.is_empty()).then(|| command.into_iter().map(Argument).collect()),
@@ -17,7 +29,7 @@ pub fn of_run(flags: RunFlags, command: Vec<OsString>) -> Overrides {
         force: force.then_some(true),
         quiet: flags.quiet.then_some(true),
         backend: machine.backend.map(str::to_owned),
-        trace: Trace { what: trace, start, skip, count, delay, duration, flush_interval },
+        trace: Trace { what: trace, graphs, start, skip, count, delay, duration, flush_interval },
         counters: Counters {
             names: counters.counters,
             kernels: counters.kernels,

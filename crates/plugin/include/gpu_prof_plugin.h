@@ -78,6 +78,12 @@ typedef struct gpu_prof_kernel {
   int64_t static_shared_bytes;
   int64_t dynamic_shared_bytes;
   int64_t local_bytes_per_thread;
+  /* Its number in its graph. */
+  int64_t node;
+  /* For a node, where it was captured and then replayed. Empty where the stack of its launch tells all. */
+  uint32_t stack;
+  /* For a node, the ranges and operators that it was captured in. */
+  uint32_t captured_in;
 } gpu_prof_kernel;
 
 typedef struct gpu_prof_copy {
@@ -95,6 +101,12 @@ typedef struct gpu_prof_copy {
   uint32_t destination_memory;
   /* Source and destination device. They differ only in a peer-to-peer copy. */
   uint32_t source_device, destination_device;
+  /* Its number in its graph. */
+  int64_t node;
+  /* For a node, where it was captured and then replayed. Empty where the stack of its launch tells all. */
+  uint32_t stack;
+  /* For a node, the ranges and operators that it was captured in. */
+  uint32_t captured_in;
 } gpu_prof_copy;
 
 typedef struct gpu_prof_memset {
@@ -104,6 +116,12 @@ typedef struct gpu_prof_memset {
   /* 0 Unknown, 1 Pageable, 2 Pinned, 3 Device, 4 Array, 5 Managed, 6 Device Static, 7 Managed Static, 8 not
    * recorded. */
   uint32_t memory;
+  /* Its number in its graph. */
+  int64_t node;
+  /* For a node, where it was captured and then replayed. Empty where the stack of its launch tells all. */
+  uint32_t stack;
+  /* For a node, the ranges and operators that it was captured in. */
+  uint32_t captured_in;
 } gpu_prof_memset;
 
 /* A call into the vendor's runtime or driver. */

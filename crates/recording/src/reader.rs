@@ -57,6 +57,7 @@ impl Recording {
             open,
             |_, opened| opened.map(|(part, names)| parts.push(part.renamed(&run.names.absorb(&names)))),
         )?;
+        run.names.add_those_of_captures();
         run.problems = missing::problems(&parts, &folders, inputs.iter().all(|own| folders.contains(own.as_ref())));
         let bytes = parts.iter().map(|part| part.bytes).sum();
         let clock = Clock::of(&parts);

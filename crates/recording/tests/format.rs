@@ -194,10 +194,19 @@ fn events(seeds: &[(GpuWork, [u32; 10])], offset: Nanos) -> Batch {
             static_shared_bytes: optional(7),
             dynamic_shared_bytes: optional(8),
             local_bytes_per_thread: optional(9),
+            ..Kernel::default()
         });
         let kind = CopyKind::from_code(code(0, 14));
-        batch.copies.push(Memcpy { work, bytes, kind, source, destination, devices: [n[3], n[4]] });
-        batch.memsets.push(Memset { work, bytes, value: n[0], memory: source });
+        batch.copies.push(Memcpy {
+            work,
+            bytes,
+            kind,
+            source,
+            destination,
+            devices: [n[3], n[4]],
+            ..Memcpy::default()
+        });
+        batch.memsets.push(Memset { work, bytes, value: n[0], memory: source, ..Memset::default() });
         let (layer, role) = (ApiLayer::from_code(code(1, 2)), CallRole::from_code(code(2, 9)));
         batch.calls.push(ApiCall {
             span,

@@ -6,6 +6,13 @@ use std::fmt::{self, Write};
 pub const OUTER_FRAMES: Frame<'static> = Frame::label("(outer frames left out)");
 /// The frames inside this one are the backward pass of the work that those outside it did, or asked for.
 pub const BACKWARD: Frame<'static> = Frame::label("(backward)");
+/// The frames inside this one ran once, to make a node of a graph. Those outside it replayed the graph.
+pub const REPLAY: Frame<'static> = Frame::label("(graph replay)");
+/// How the labels begin that list the operators, and the lines, which a compiler has made one kernel of.
+pub const FUSED_PREFIX: &str = "fused: ";
+pub const FUSED_LINES_PREFIX: &str = "fused lines: ";
+/// As [`MODULE_PREFIX`], for one of JAX's named scopes.
+pub const SCOPE_PREFIX: &str = "scope: ";
 /// How the function of a frame begins that stands for a call of an `nn.Module`. Its whole path follows.
 pub const MODULE_PREFIX: &str = "nn.Module: ";
 
@@ -28,7 +35,11 @@ impl<'a> Frame<'a> {
     }
 
     pub fn module(self) -> Option<&'a str> {
-        self.function.strip_prefix(MODULE_PREFIX).filter(|_| self.is_label())
+        self.label_after(MODULE_PREFIX).or_else(|| self.label_after(SCOPE_PREFIX))
+    }
+
+    pub fn label_after(self, prefix: &str) -> Option<&'a str> {
+        self.function.strip_prefix(prefix).filter(|_| self.is_label())
     }
 
     /// Appends it as the outermost so far.

@@ -7,8 +7,8 @@ mod origin;
 
 pub use activity::Activity;
 pub use address::Address;
-pub use frame::{BACKWARD, Frame, MODULE_PREFIX, OUTER_FRAMES};
-pub use origin::{DEVICE_STUB, Origin, is_installed};
+pub use frame::*;
+pub use origin::{DEVICE_STUB, Origin, is_by_inductor, is_installed};
 
 use crate::{Batch, NameId, Names};
 
@@ -35,8 +35,9 @@ impl<'a> Stack<'a> {
 
     /// The user's line: the innermost frame outside the standard library and installed packages, or else the innermost.
     pub fn user_frame(self) -> Option<Frame<'a>> {
-        let first = |origin| {
-            let mut frames = self.frames().filter(|frame| frame.origin() == origin);
+        // Text that was passed to `exec`, as for a dataclass, has no file to open. Under `python -c` it is all that there is.
+        let first = |origin, or_text: bool| {
+            let mut frames = self.frames().filter(|own| own.origin() == origin && (or_text || own.file != "<string>"));
             let mut first = frames.next()?;
             // A comprehension or a lambda is a function to Python, and to its reader a part of the line that it is on.
             while first.function.starts_with('<')
@@ -46,10 +47,11 @@ impl<'a> Stack<'a> {
             }
             Some(first)
         };
-        first(Origin::User).or_else(|| first(Origin::Library)).or_else(|| first(Origin::Generated))
+        let choices = [(Origin::User, false), (Origin::User, true), (Origin::Library, true), (Origin::Generated, true)];
+        choices.into_iter().find_map(|(origin, or_text)| first(origin, or_text))
     }
 
-    /// The paths of the `nn.Module`s that it is in, the innermost first.
+    /// The paths of the `nn.Module`s or named scopes that it is in, the innermost first.
     pub fn modules(self) -> impl Iterator<Item = &'a str> {
         self.frames().filter_map(Frame::module)
     }
@@ -69,7 +71,13 @@ impl Batch {
     /// That of each event which has one.
     pub fn stacks(&self) -> impl Iterator<Item = NameId> {
         let sampled = self.stack_samples.iter().flat_map(|own| [own.stack, own.holder_stack]);
-        self.calls.iter().map(|call| call.stack).chain(sampled).filter(|&stack| stack != NameId::default())
+        let captured = self.graph_nodes().map(|(_, node)| node.capture.stack);
+        self.calls
+            .iter()
+            .map(|call| call.stack)
+            .chain(sampled)
+            .chain(captured)
+            .filter(|&stack| stack != NameId::default())
     }
 }
 
@@ -96,6 +104,7 @@ mod tests {
         let line = |frames: &[_]| Stack(&text(frames)).user_frame().map(|frame| frame.line);
         assert_eq!(line(&[torch, generated, ("/src/model.py", "f"), torch, ("/src/train.py", "f")]), Some(3));
         assert_eq!(line(&[("", "(backward)"), generated, torch, ("/v/bin/vllm", "<module>")]), Some(3));
+        assert_eq!(line(&[("<string>", "__init__"), torch, ("/src/train.py", "f")]), Some(3));
         assert_eq!(line(&[]), None);
         let function = |stack| Stack(stack).user_frame().unwrap().function;
         assert_eq!(function("<genexpr>\ta.py\t3\nscore\ta.py\t3\nmain\ta.py\t3\n"), "score");

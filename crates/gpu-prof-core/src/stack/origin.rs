@@ -57,15 +57,15 @@ impl<'a> Frame<'a> {
 
     pub fn origin(self) -> Origin {
         let (folders, name) = self.file.rsplit_once('/').unwrap_or(("", self.file));
-        let is_hash =
-            |stem: &str| stem.len() == INDUCTOR_STEM_LENGTH && stem.bytes().all(|c| c.is_ascii_alphanumeric());
         // What pip writes for a package's command.
         let is_entry_point = folders.ends_with("/bin") && !name.contains('.') && self.function == "<module>";
         if self.is_label() {
             Origin::Label
         } else if GENERATED_NAMES.iter().any(|start| self.file.starts_with(start))
-            || name.strip_suffix(".py").is_some_and(|stem| stem.starts_with('c') && is_hash(stem))
+            || is_by_inductor(name)
             || is_entry_point
+            // What Inductor passes to `exec` for each of its kernels.
+            || (self.file, self.function) == ("<string>", "launcher")
             || self.function.contains(DEVICE_STUB)
             || name.contains(".cudafe1.")
         {
@@ -76,6 +76,12 @@ impl<'a> Frame<'a> {
             Origin::User
         }
     }
+}
+
+pub fn is_by_inductor(path: &str) -> bool {
+    let is_hash = |stem: &str| stem.len() == INDUCTOR_STEM_LENGTH && stem.bytes().all(|c| c.is_ascii_alphanumeric());
+    let stem = path.rsplit('/').next().and_then(|name| name.strip_suffix(".py"));
+    stem.is_some_and(|stem| stem.starts_with('c') && is_hash(stem))
 }
 
 /// Whether a source file or a binary belongs to the system, a toolchain or an installed package.

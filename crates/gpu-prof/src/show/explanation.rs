@@ -19,7 +19,7 @@ const FEW_FINDINGS: usize = 4;
 
 /// The findings come last, where they stay on the screen, unless the devices are many or the run has crashed.
 pub fn lines(explanation: &Explanation, columns: usize) -> Vec<String> {
-    let (Explanation { steps, devices, findings, .. }, columns) = (explanation, columns.min(WIDEST));
+    let (Explanation { devices, findings, .. }, columns) = (explanation, columns.min(WIDEST));
     let is_job = devices.len() > MOST_BLOCKS;
     let mut split = match is_job {
         true => vec![super::devices::table(devices, columns)],
@@ -43,7 +43,8 @@ pub fn lines(explanation: &Explanation, columns: usize) -> Vec<String> {
     }
     let has_crashed = findings.first().is_some_and(|own| own.kind.is_crash());
     let crash = Vec::from_iter(found.drain(..usize::from(has_crashed)));
-    let of_steps = Vec::from_iter(super::steps::sentences(steps, true).iter().flat_map(|own| text::wrap(own, columns)));
+    let of_steps =
+        Vec::from_iter(super::steps::sentences(explanation, true).iter().flat_map(|own| text::wrap(own, columns)));
     let [first, second] = if is_job { [found, split] } else { [split, found] };
     let notes = explanation.notes.iter().map(|note| text::wrap(note, columns));
     let blocks = crash.into_iter().chain([of_steps]).chain(first).chain(second).chain(notes);

@@ -1,11 +1,11 @@
 //! Steps and classes of work, in words.
 
-use gpu_prof_analysis::{ClassTime, StepTime};
+use gpu_prof_analysis::{ClassTime, Explanation, FlopUtilization, StepTime};
 use gpu_prof_strings::text::{counted, fit, grouped};
 use gpu_prof_strings::units;
 
 /// One for each kind of step. `in_full` also tells how they were found.
-pub fn sentences(all: &[StepTime], in_full: bool) -> Vec<String> {
+pub fn sentences(Explanation { steps: all, flop_utilization, .. }: &Explanation, in_full: bool) -> Vec<String> {
     let time = |nanos: i64| units::duration(nanos as f64);
     let sentence = |own: &StepTime| {
         let noun = match &*own.kind {
@@ -32,7 +32,16 @@ pub fn sentences(all: &[StepTime], in_full: bool) -> Vec<String> {
         }
         None => "Steps were found from what repeats. `gpu-prof stats -r steps` lists them.".to_owned(),
     });
-    all.iter().map(sentence).chain(found_by).collect()
+    all.iter().map(sentence).chain(flop_utilization.as_ref().map(utilization)).chain(found_by).collect()
+}
+
+fn utilization(own: &FlopUtilization) -> String {
+    let least = if own.is_complete { "" } else { "at least " };
+    let rates = format!("{} a step, at {}/s", units::flop(own.flop_per_step), units::flop(own.flop_per_second));
+    match own.share {
+        Some(share) => format!("Model FLOP utilization: {least}{:.1}% ({rates}).", 100.0 * share),
+        None => format!("The model does {least}{rates}."),
+    }
 }
 
 /// As in "62% matrix products, 38% elementwise", unless no class is known.

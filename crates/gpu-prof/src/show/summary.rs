@@ -47,7 +47,7 @@ impl<'a> Summary<'a> {
         let path = quoted(&[path.to_string_lossy()]);
         let mut head: Vec<_> = outcome(run, screen.columns).into_iter().collect();
         head.extend(concerns::notice(run));
-        let mut lead = steps::sentences(&explained.steps, false);
+        let mut lead = steps::sentences(explained, false);
         if let Some(top) = explained.findings.first() {
             let line = format!("Top finding: {} More: gpu-prof explain {path}", explanation::headline(top));
             let source = top.sources.first().map(|own| sources::brief(own, screen.columns));
@@ -66,7 +66,7 @@ impl<'a> Summary<'a> {
             false => classes.map(|own| format!("That is {own}.")),
         });
 
-        let mut foot = self.operators(screen);
+        let mut foot = self.operators(screen, overview.is_steady);
         foot.extend(self.counters(screen));
         foot.push(String::new());
         foot.extend(concerns::left_out(self.measured).into_iter().chain(concerns::brief(run, health)));
@@ -84,9 +84,8 @@ impl<'a> Summary<'a> {
         head.into_iter().chain(body).chain(foot).collect()
     }
 
-    fn operators(&self, screen: Screen) -> Vec<String> {
-        let table = Report::on_operators_of(self.trace).and_then(|report| self.analysis.table(&Request::plain(report)));
-        let Some(table) = table else { return Vec::new() };
+    fn operators(&self, screen: Screen, is_steady: bool) -> Vec<String> {
+        let Some(table) = self.analysis.operators(is_steady) else { return Vec::new() };
         let more = table.len().checked_sub(MOST_OPERATORS).filter(|&more| more > 0);
         let more = more.map(|more| format!("({more} more in `gpu-prof stats -r operators`)"));
         [String::new()]

@@ -54,6 +54,9 @@ pub struct gpu_prof_kernel {
     pub static_shared_bytes: i64,
     pub dynamic_shared_bytes: i64,
     pub local_bytes_per_thread: i64,
+    pub node: i64,
+    pub stack: u32,
+    pub captured_in: u32,
 }
 #[repr(C)]
 #[derive(Copy, Clone)]
@@ -65,6 +68,9 @@ pub struct gpu_prof_copy {
     pub destination_memory: u32,
     pub source_device: u32,
     pub destination_device: u32,
+    pub node: i64,
+    pub stack: u32,
+    pub captured_in: u32,
 }
 #[repr(C)]
 #[derive(Copy, Clone)]
@@ -73,6 +79,9 @@ pub struct gpu_prof_memset {
     pub bytes: i64,
     pub value: u32,
     pub memory: u32,
+    pub node: i64,
+    pub stack: u32,
+    pub captured_in: u32,
 }
 #[repr(C)]
 #[derive(Copy, Clone)]

@@ -9,10 +9,13 @@ use crate::context::{AnySwept, Build, Context, Needs, Shared};
 use crate::coverage::Coverage;
 use crate::distribution::Distribution;
 use crate::explain::{self, Census, Details, Explanation};
+use crate::graph_nodes::GraphNodes;
 use crate::naming::{Naming, Synonyms};
-use crate::operators::{self, OperatorSweep};
+use crate::operator_sweep::{self, OperatorSweep};
+use crate::operators::OperatorTimes;
 use crate::overview::Overview;
 use crate::reports;
+use crate::reports::operators;
 use crate::request::Request;
 use crate::stack_times::StackTimes;
 use crate::steady_sums::SteadySums;
@@ -90,15 +93,19 @@ impl<'a> Analysis<'a> {
         let checked = more.into_iter().flatten().fold(needs.kinds(), Kinds::and);
         let checked = checked.and(if extras.explanation { explain::KINDS } else { Kinds::NONE });
 
-        let of_reports = (Summaries::of(needs.summed), (Collected::of(needs.held), ForSweep(needs)));
+        let of_reports = (
+            (Summaries::of(needs.summed), needs.nodes.then(GraphNodes::default)),
+            (Collected::of(needs.held), ForSweep(needs)),
+        );
         let census = extras.explanation.then(|| Census::of(trace));
         let steady = extras.overview.then(|| SteadySums::of(steps.clone(), run.processes.len()));
         let (folded, checked) = trace.fold((of_reports, (census, (steady, limits))), checked)?;
-        let ((summaries, (held, _)), (census, (steady, limits))) = folded;
+        let (((summaries, nodes), (held, _)), (census, (steady, limits))) = folded;
         let steps = search.zip(limits).map_or(Ok(steps), |(search, limits)| trace.finish_steps(search, limits))?;
         let shared = Shared {
             steps,
             summaries,
+            nodes: nodes.unwrap_or_default(),
             held: held.by_process(run.processes.len()),
             coverage: if needs.coverage { Coverage::of(trace)? } else { Coverage::default() },
             collectives: needs.collectives.then(|| trace.collectives()).transpose()?,
@@ -115,7 +122,7 @@ impl<'a> Analysis<'a> {
             quotes: extras.quotes,
             explanation: Explanation::default(),
         };
-        analysis.sweep((needs.operators || extras.explanation) && trace.count(Kinds::OPERATORS) > 0)?;
+        analysis.sweep((needs.operators || extras.explanation) && operator_sweep::has_operators(trace))?;
         if let Some(census) = census {
             (analysis.explanation, analysis.shared.details) =
                 explain::of(trace, census, &analysis.shared.operators, &analysis.health(), stacks)?;
@@ -133,8 +140,10 @@ impl<'a> Analysis<'a> {
             return Ok(());
         }
         let needs = swept.iter().map(|own| own.request.needs()).fold(Needs::NOTHING, Needs::and);
-        let mut query =
-            Query { launch: Some(Launch::Shortest), ..if has_operators { operators::QUERY } else { Query::NOTHING } };
+        let mut query = Query {
+            launch: Some(Launch::Shortest),
+            ..if has_operators { operator_sweep::QUERY } else { Query::NOTHING }
+        };
         query.intervals = query.intervals.and(needs.unfiltered().common(Kinds::RANGES));
 
         let contexts = Vec::from_iter(swept.iter().map(|own| self.context(own)));
@@ -148,8 +157,7 @@ impl<'a> Analysis<'a> {
             reports.iter_mut().for_each(|(report, context)| report.end(*context, process));
             Ok((reports, operators.map(OperatorSweep::finish)))
         };
-        let (mut totals, mut operators) =
-            (Vec::from_iter(self.reports.iter().map(new)), operators::OperatorTimes::default());
+        let (mut totals, mut operators) = (Vec::from_iter(self.reports.iter().map(new)), OperatorTimes::default());
         let processes = Vec::from_iter(self.trace.processes().into_iter().map(|own| [own]));
         self.trace.each_group("Joining the GPU's work to its launches", &processes, sweep, |_, (reports, own)| {
             totals.iter_mut().flatten().zip(reports).for_each(|(total, (report, _))| total.merge_any(report));
@@ -173,6 +181,12 @@ impl<'a> Analysis<'a> {
             has_whole_stacks,
             quotes: self.quotes,
         }
+    }
+
+    /// For a terminal, and like [`Analysis::rows`] only if it was made for that report.
+    pub fn operators(&self, of_typical_steps: bool) -> Option<Table<'_>> {
+        let planned = self.reports.iter().find(|own| own.request.name() == "operators")?;
+        Some(operators::table_of(self.context(planned), of_typical_steps))
     }
 
     /// `None` unless `request` is one of those that it was made for.

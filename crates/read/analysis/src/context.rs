@@ -8,6 +8,7 @@ use gpu_prof_trace::{Collectives, Item, Selection, Steps, Trace};
 
 use crate::coverage::Coverage;
 use crate::explain::Details;
+use crate::graph_nodes::GraphNodes;
 use crate::naming::{Naming, Synonyms};
 use crate::operators::OperatorTimes;
 use crate::summaries::Summaries;
@@ -30,6 +31,8 @@ pub struct Needs {
     pub coverage: bool,
     pub collectives: bool,
     pub operators: bool,
+    /// Those of graphs, added up.
+    pub nodes: bool,
     /// With why each is slow, which takes an explanation.
     pub steps: bool,
     /// Times by stack, which take one too.
@@ -47,6 +50,7 @@ impl Needs {
         coverage: false,
         collectives: false,
         operators: false,
+        nodes: false,
         steps: false,
         stacks: false,
     };
@@ -64,6 +68,7 @@ impl Needs {
             coverage: self.coverage || other.coverage,
             collectives: self.collectives || other.collectives,
             operators: self.operators || other.operators,
+            nodes: self.nodes || other.nodes,
             steps: self.steps || other.steps,
             stacks: self.stacks || other.stacks,
         }
@@ -81,7 +86,7 @@ impl Needs {
 
     /// All but operators.
     pub fn kinds(self) -> Kinds {
-        let joins = self.launches || self.coverage || self.collectives || self.operators;
+        let joins = self.launches || self.coverage || self.collectives || self.operators || self.nodes;
         let joined = if joins { Kinds::GPU_WORK.and(Kinds::CALLS) } else { Kinds::NONE };
         self.summed.and(self.held).and(self.listed).and(self.checked).and(self.unfiltered()).and(joined)
     }
@@ -93,6 +98,7 @@ pub struct Shared {
     pub summaries: Summaries,
     /// For each process.
     pub held: Vec<Batch>,
+    pub nodes: GraphNodes,
     pub coverage: Coverage,
     pub collectives: Option<std::sync::Arc<Collectives>>,
     pub operators: OperatorTimes,

@@ -4,14 +4,17 @@
 //! It neither sorts nor joins events: it asks the read layer to.
 
 mod analysis;
+mod arithmetic;
 mod by_name;
 mod context;
 mod coverage;
 mod diff;
 mod distribution;
 mod explain;
+mod graph_nodes;
 mod naming;
 mod number;
+mod operator_sweep;
 mod operators;
 mod overview;
 mod recent;
@@ -28,8 +31,8 @@ pub use analysis::{Analysis, Extras};
 pub use diff::{Change, ChangeKind, Diff, Verdict};
 pub use distribution::{Distribution, Statistics};
 pub use explain::{
-    Bound, Cause, ClassTime, DeviceTime, Explanation, Extent, Finding, FindingKind, Gap, IdleTime, RangeTime, Roofline,
-    Source, StepTime,
+    Bound, Cause, ClassTime, DeviceTime, Explanation, Extent, Finding, FindingKind, FlopUtilization, Gap, IdleTime,
+    RangeTime, Roofline, Source, StepTime,
 };
 pub use number::Number;
 pub use overview::Overview;

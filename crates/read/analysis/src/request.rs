@@ -47,7 +47,7 @@ impl Request {
     /// Whether one of them lists each operation of the GPU, with all that is known of it.
     pub fn any_lists_work(requests: &[Request]) -> bool {
         let needs = Request::needs_of(requests);
-        needs.explanation() || needs.listed.includes_any(Kinds::GPU_WORK)
+        needs.explanation() || needs.nodes || needs.listed.includes_any(Kinds::GPU_WORK)
     }
 
     pub(crate) fn needs_of(requests: &[Request]) -> Needs {

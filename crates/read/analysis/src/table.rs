@@ -191,6 +191,9 @@ pub enum Cell {
     Metric(f64),
     /// In bytes a second.
     Bandwidth(f64),
+    FlopPerSecond(f64),
+    /// Where 1 is 100%.
+    Share(f64),
     /// Empty for programs, and for people the reason.
     Absent(&'static str),
     Word(&'static str),
@@ -209,6 +212,10 @@ impl Cell {
 
     pub fn correlation(id: u64) -> Cell {
         if id == NO_CORRELATION { Cell::Empty } else { Cell::Id(id as i64) }
+    }
+
+    pub fn text(text: &str) -> Cell {
+        if text.is_empty() { Cell::Empty } else { Cell::Text(text.to_owned()) }
     }
 
     /// Empty where the trace does not tell.

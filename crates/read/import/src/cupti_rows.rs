@@ -29,6 +29,7 @@ pub fn kernel(work: GpuWork, name: NameId, launch: [Value<'_>; 10]) -> Kernel {
         static_shared_bytes: fixed.known(),
         dynamic_shared_bytes: dynamic.known(),
         local_bytes_per_thread: local.known(),
+        ..Kernel::default()
     }
 }
 
@@ -45,6 +46,7 @@ pub fn copy(work: GpuWork, row: [Value<'_>; 6], memory: fn(Value<'_>) -> MemoryK
         source: memory(source),
         destination: memory(destination),
         devices: [from, to].map(|device| device.known().unwrap_or(work.queue.device)),
+        ..Memcpy::default()
     }
 }
 
@@ -52,7 +54,7 @@ pub const MEMSET_COLUMNS: [&str; 3] = ["bytes", "value", "memKind|memoryKind"];
 
 #[inline]
 pub fn memset(work: GpuWork, [bytes, value, kind]: [Value<'_>; 3], memory: fn(Value<'_>) -> MemoryKind) -> Memset {
-    Memset { work, bytes: bytes.size(), value: value.number(), memory: memory(kind) }
+    Memset { work, bytes: bytes.size(), value: value.number(), memory: memory(kind), ..Memset::default() }
 }
 
 /// Later releases of nsys have the first of each pair. Where the second has another unit, both are columns.

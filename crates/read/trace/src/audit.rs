@@ -48,6 +48,9 @@ pub struct Audit {
     ids: IdSet<2>,
     /// Correlation ids at which a graph capture began (+1) or ended (-1).
     capture_edges: Vec<(u64, i32)>,
+    /// The body of a conditional node has no correlation, and may be all that a graph's launch gives.
+    work_without_launch: u64,
+    graph_launches: u64,
 }
 
 /// Whether those kinds show a launch that has no work.
@@ -141,7 +144,10 @@ impl Audit {
         if self.skips_launches {
             return;
         }
-        batch.gpu_work().for_each(|work| self.ids.insert_in(RAN, work.correlation));
+        for work in batch.gpu_work() {
+            self.ids.insert_in(RAN, work.correlation);
+            self.work_without_launch += u64::from(work.correlation == NO_CORRELATION);
+        }
         batch.measurements.iter().for_each(|measurement| self.ids.insert_in(RAN, measurement.work.correlation));
         for calls in batch.calls.chunks(64) {
             // With no branch, since a processor cannot predict which calls matter.
@@ -159,6 +165,7 @@ impl Audit {
             _ if call.correlation == NO_CORRELATION => {}
             CallRole::Launch | CallRole::GraphLaunch if counts_launches && !call.failed() => {
                 self.ids.insert_in(LAUNCHED, call.correlation);
+                self.graph_launches += u64::from(call.role == CallRole::GraphLaunch);
                 if self.is_partial {
                     self.launching = Some(self.launching.map_or(call.span, |span| span.union(call.span)));
                 }
@@ -173,6 +180,8 @@ impl Audit {
         self.counts += other.counts;
         self.impossible_times += other.impossible_times;
         self.open_ranges += other.open_ranges;
+        self.work_without_launch += other.work_without_launch;
+        self.graph_launches += other.graph_launches;
         self.first_open_range = self.first_open_range.into_iter().chain(other.first_open_range).min_by_key(|own| own.0);
         self.launching = self.launching.into_iter().chain(other.launching).reduce(Span::union);
         if self.gave_up {
@@ -205,7 +214,8 @@ impl Audit {
         let captures = self.captures();
         let captured =
             |id: u64| captures.get(captures.partition_point(|&(_, end)| end < id)).is_some_and(|c| c.0 <= id);
-        self.ids.difference(LAUNCHED, RAN).filter(|&id| !captured(id)).count() as u64
+        let missing = self.ids.difference(LAUNCHED, RAN).filter(|&id| !captured(id)).count() as u64;
+        missing.saturating_sub(self.work_without_launch.min(self.graph_launches))
     }
 
     /// Sorted, disjoint spans of correlation ids. A window can cut off either edge of a capture.
@@ -290,6 +300,12 @@ mod tests {
         let calls = [(1, CallRole::Launch, 0), (5000, CallRole::Launch, 0), (3, CallRole::Launch, 9)];
         assert_eq!(missing(&calls, &[1]), 1);
         assert_eq!(missing(&calls, &[1, 5000]), 0);
+    }
+
+    #[test]
+    fn work_with_no_correlation_accounts_for_the_launch_of_a_graph_and_for_no_other() {
+        let [of_graph, of_kernel] = [CallRole::GraphLaunch, CallRole::Launch].map(|role| [(1, role, 0), (2, role, 0)]);
+        assert_eq!([of_graph, of_kernel].map(|calls| missing(&calls, &[NO_CORRELATION])), [1, 2]);
     }
 
     #[test]

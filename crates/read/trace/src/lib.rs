@@ -14,6 +14,7 @@
 //! of it is held. Where that window grows too large, it goes to a temporary file.
 
 mod audit;
+mod captured;
 mod chunks;
 mod collectives;
 mod combined;
@@ -36,6 +37,7 @@ mod trace;
 mod unfinished;
 mod whole;
 
+pub use captured::{Captured, CapturedRange};
 pub use chunks::visit;
 pub use collectives::{Collectives, Contribution, Joint, Lateness, Parties};
 pub use combined::Combined;

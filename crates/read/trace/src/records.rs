@@ -1,7 +1,8 @@
 //! Events as they are sorted and joined: small, and plain enough to go to disk as they are.
 
 use gpu_prof_core::{
-    ApiCall, Batch, CallRole, CopyKind, Fields, GpuWork, Kinds, NameId, Nanos, ProcessId, Run, Span, WorkKind,
+    ApiCall, Batch, CallRole, Capture, CopyKind, Fields, GpuWork, GraphNode, Kinds, NameId, Nanos, ProcessId, Run,
+    Span, WorkKind,
 };
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
@@ -95,44 +96,54 @@ pub struct Work {
     pub span: Span,
     pub correlation: u64,
     pub place: Place,
-    process: u32,
+    /// Its process, and below that a bit for what is left out and its kind.
+    packed: u32,
     pub device: u32,
     /// What [`WorkQuery::tag`] gave it.
     pub tag: u32,
     /// A kernel's name, or a copy's kind.
     what: u32,
-    kind: u32,
-    is_left_out: u32,
+    /// These two are empty but for the nodes of graphs.
+    stack: NameId,
+    pub captured_in: NameId,
 }
+
+const IS_LEFT_OUT: u32 = 1 << 7;
 
 impl Work {
     #[inline]
     pub fn process(&self) -> ProcessId {
-        ProcessId(self.process as usize)
+        ProcessId((self.packed >> PROCESS_SHIFT) as usize)
+    }
+
+    /// `launch` is that of its call.
+    #[inline]
+    pub fn stack(&self, launch: NameId) -> NameId {
+        if self.stack == NameId(0) { launch } else { self.stack }
     }
 
     /// Its name, if it is a kernel.
     #[inline]
     pub fn kernel(&self) -> Option<NameId> {
-        (self.kind == WorkKind::Kernel as u32).then_some(NameId(self.what))
+        (self.packed % IS_LEFT_OUT == WorkKind::Kernel as u32).then_some(NameId(self.what))
     }
 
     /// Its kind, if it is a copy.
     #[inline]
     pub fn copy(&self) -> Option<CopyKind> {
-        (self.kind == WorkKind::Copy as u32).then(|| CopyKind::from_code(self.what.into()))
+        (self.packed % IS_LEFT_OUT == WorkKind::Copy as u32).then(|| CopyKind::from_code(self.what.into()))
     }
 
     /// It did not pass the filters.
     #[inline]
     pub fn is_left_out(&self) -> bool {
-        self.is_left_out != 0
+        self.packed & IS_LEFT_OUT != 0
     }
 
     /// Of pieces that start together, those that pass the filters come first.
     #[inline]
     pub(crate) fn by_start(&self) -> (Nanos, u32, Place) {
-        (self.span.start, self.is_left_out, self.place)
+        (self.span.start, self.packed & IS_LEFT_OUT, self.place)
     }
 }
 
@@ -167,7 +178,7 @@ pub struct WorkQuery<'a> {
 
 impl WorkQuery<'_> {
     pub(crate) fn fields(&self) -> Fields {
-        let own = Fields::named(Kinds::GPU_WORK, &["correlation", "device", "name", "kind"]);
+        let own = Fields::named(Kinds::GPU_WORK, &["correlation", "device", "name", "kind", "stack", "captured_in"]);
         self.tag.map_or(own, |(_, more)| own.and(more))
     }
 
@@ -185,23 +196,38 @@ impl WorkQuery<'_> {
             selection.retain(run, process, batch);
         }
         let (may_be_left_out, places) = (self.with_left_out && selection.is_partial(), || place.onwards());
-        let work = |work: &GpuWork, place, kind: WorkKind, what: u32| {
+        let work = |(work, node): (&GpuWork, GraphNode), place, kind: WorkKind, what: u32| {
+            let Capture { stack, captured_in } = node.capture;
             let passes = || match kind {
-                WorkKind::Kernel => selection.has_launch(run, process, work, NameId(what)),
-                _ => selection.has_transfer(process, work),
+                WorkKind::Kernel => selection.has_launch(run, process, (work, captured_in), NameId(what)),
+                _ => selection.has_transfer(process, (work, captured_in)),
             };
-            let (&GpuWork { span, correlation, queue, .. }, is_left_out) =
-                (work, (may_be_left_out && !passes()).into());
-            let (process, device, kind) = (process.0 as u32, queue.device, kind as u32);
-            Work { span, correlation, place, process, device, tag: 0, what, kind, is_left_out }
+            let (&GpuWork { span, correlation, queue, .. }, left_out) =
+                (work, if may_be_left_out && !passes() { IS_LEFT_OUT } else { 0 });
+            let packed = (process.0 as u32) << PROCESS_SHIFT | left_out | kind as u32;
+            Work { span, correlation, place, packed, device: queue.device, tag: 0, what, stack, captured_in }
         };
         out.extend(
-            batch.kernels.iter().zip(places()).map(|(own, at)| work(&own.work, at, WorkKind::Kernel, own.name.0)),
+            batch
+                .kernels
+                .iter()
+                .zip(places())
+                .map(|(own, at)| work((&own.work, own.graph_node()), at, WorkKind::Kernel, own.name.0)),
         );
         out.extend(
-            batch.copies.iter().zip(places()).map(|(own, at)| work(&own.work, at, WorkKind::Copy, own.kind as u32)),
+            batch
+                .copies
+                .iter()
+                .zip(places())
+                .map(|(own, at)| work((&own.work, own.graph_node()), at, WorkKind::Copy, own.kind as u32)),
         );
-        out.extend(batch.memsets.iter().zip(places()).map(|(own, at)| work(&own.work, at, WorkKind::Memset, 0)));
+        out.extend(
+            batch
+                .memsets
+                .iter()
+                .zip(places())
+                .map(|(own, at)| work((&own.work, own.graph_node()), at, WorkKind::Memset, 0)),
+        );
         self.tag.inspect(|(tag, _)| tag(batch, &mut out[first..]));
     }
 }

@@ -2,13 +2,13 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, Mutex};
 
 use crossbeam_channel::Receiver;
 use gpu_prof_core::{
-    AgentSettings, Backend, Batch, Counting, Fact, Gate, Host, LaunchCounting, Marker, NameId, Nanos, Problem,
+    AgentSettings, Backend, Batch, Capture, Counting, Fact, Gate, Host, LaunchCounting, Marker, NameId, Nanos, Problem,
     ProblemKind, RangeStyle, RangeToken, Start, What, WindowPlan,
 };
 use gpu_prof_recording::{Entry, Header, Journal, Meta, PartWriter, Switch, rank};
@@ -19,7 +19,7 @@ use crate::problems::Problems;
 use crate::queue::{Message, Queue};
 use crate::ranges::{OpenRange, Ranges};
 use crate::requests::{Request, Requests};
-use crate::source::{Output, Payload, Pop, Source};
+use crate::source::{Claim, Output, Payload, Pop, Source};
 use crate::windows::Windows;
 
 pub struct Session {
@@ -41,6 +41,8 @@ pub struct Session {
     started: Nanos,
     /// While a simulation plays, windows go by its time.
     ignores_clock: AtomicBool,
+    /// How many are under way.
+    captures: AtomicU32,
     problems: Problems,
     /// What the sources cannot record. It is told only of a process that comes to use a GPU.
     unavailable: Vec<Problem>,
@@ -98,6 +100,7 @@ impl Session {
             switch: (settings.window.start == Start::Manual).then(|| Switch::path(recording, &settings.job)),
             started,
             ignores_clock: AtomicBool::new(simulated),
+            captures: AtomicU32::new(0),
             problems: Problems::default(),
             unavailable,
             stop_gpu_at_exit,
@@ -200,7 +203,31 @@ impl Session {
 
     #[inline]
     pub fn output(&self) -> Output<'_> {
-        Output { queue: &self.queue, is_in_window: self.windows.is_open() }
+        Output {
+            queue: &self.queue,
+            is_in_window: self.windows.is_open(),
+            is_capturing: self.captures.load(Relaxed) > 0,
+        }
+    }
+
+    /// A range is recorded, with its true end, if it begins inside a window.
+    #[inline]
+    pub fn begin_range_with(&self, marker: Marker<'_>, style: RangeStyle, payload: &dyn Payload) -> RangeToken {
+        let id = self.ranges.next_id();
+        let entry = match self.sources.iter().find_map(|source| source.claim_range(id, style, marker, payload)) {
+            Some(Claim::Recorded(entry)) => Some(entry),
+            Some(Claim::LeftOut) | None => None,
+        };
+        let Marker { time, domain, name, .. } = entry.and_then(Entry::marker).unwrap_or(marker);
+        let opened_a_window =
+            self.plan.is_trigger(domain, name) && self.tell_gate(time, |gate| gate.trigger_began(time));
+        let out = self.output();
+        let is_recorded = entry.is_some_and(|entry| out.is_in_window && self.queue.append(entry));
+        if let Some(entry) = entry.filter(|_| out.is_capturing && style == RangeStyle::PushPop) {
+            self.sources.iter().for_each(|source| source.captured_range_begins(entry));
+        }
+        self.sources.iter().for_each(|source| source.range_begins(out, marker));
+        self.ranges.token(OpenRange { id, opened_a_window, is_recorded })
     }
 
     /// It follows [`Host::begin_range`].
@@ -258,7 +285,7 @@ impl Host for Session {
     }
 
     fn submit(&self, batch: &mut Batch) {
-        self.sources.iter().for_each(|source| source.complete_events(batch));
+        self.sources.iter().for_each(|source| source.complete_events(&self.queue, batch));
         self.queue.send(Message::Events(std::mem::replace(batch, self.queue.spare_batch())));
     }
 
@@ -269,7 +296,7 @@ impl Host for Session {
             Fact::Label(label) => self.queue.send(Message::Meta(Meta::Label(label))),
             Fact::Counters(counters) => self.queue.send(Message::Meta(Meta::Counters { counters })),
             Fact::InFlight(mut in_flight) => {
-                self.sources.iter().for_each(|source| source.complete_in_flight(&mut in_flight));
+                self.sources.iter().for_each(|source| source.complete_in_flight(&self.queue, &mut in_flight));
                 self.queue.send(Message::InFlight(in_flight));
             }
             Fact::Problem(problem) => self.add_problem(problem),
@@ -302,6 +329,22 @@ impl Host for Session {
         self.sources.iter().for_each(|source| source.launch_cancelled(correlation));
     }
 
+    fn capture_begins(&self) {
+        self.captures.fetch_add(1, Relaxed);
+        self.sources.iter().for_each(|source| source.capture_begins(self.output()));
+    }
+
+    fn capture_ends(&self) {
+        _ = self.captures.try_update(Relaxed, Relaxed, |count| count.checked_sub(1));
+        self.sources.iter().for_each(|source| source.capture_ends());
+    }
+
+    fn node_created(&self) -> Capture {
+        let mut capture = Capture::default();
+        self.sources.iter().for_each(|source| source.node_created(self.output(), &mut capture));
+        capture
+    }
+
     fn profiler_api(&self, on: bool, time: Nanos) {
         self.tell_gate(time, |gate| gate.profiler_api(on));
     }
@@ -310,17 +353,9 @@ impl Host for Session {
         self.tell_gate(time, |_| ());
     }
 
-    /// A range is recorded, with its true end, if it begins inside a window.
     #[inline]
     fn begin_range(&self, marker: Marker<'_>, style: RangeStyle) -> RangeToken {
-        let id = self.ranges.next_id();
-        let entry = self.sources.iter().find_map(|source| source.claim_range(id, style, marker));
-        let Marker { time, domain, name, .. } = entry.and_then(Entry::marker).unwrap_or(marker);
-        let opened_a_window =
-            self.plan.is_trigger(domain, name) && self.tell_gate(time, |gate| gate.trigger_began(time));
-        let is_recorded = entry.is_some_and(|entry| self.windows.is_open() && self.queue.append(entry));
-        self.sources.iter().for_each(|source| source.range_begins(self.output(), marker));
-        self.ranges.token(OpenRange { id, opened_a_window, is_recorded })
+        self.begin_range_with(marker, style, &())
     }
 
     #[inline]
@@ -329,6 +364,7 @@ impl Host for Session {
             self.queue.append(Entry::End { id: 0, time, thread });
         }
         let Some(OpenRange { id, opened_a_window, is_recorded }) = self.ranges.range(token) else { return };
+        self.sources.iter().for_each(|source| source.range_ends(id));
         if is_recorded {
             self.queue.append(Entry::End { id, time, thread });
         }

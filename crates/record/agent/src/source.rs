@@ -1,9 +1,11 @@
 //! What the agent hears besides its backend. A source is told of the program's calls, and appends what it makes of them.
 
-use gpu_prof_core::{Batch, InFlight, Marker, Nanos, RangeStyle, Urgency};
+use gpu_prof_core::{Batch, Capture, InFlight, Marker, Nanos, RangeStyle, Urgency};
 use gpu_prof_recording::Entry;
 
 use crate::queue::Queue;
+
+pub const XLA_DOMAINS: [&[u8]; 2] = [b"TSL", b"XLA"];
 
 /// Those up to `launch_cancelled` are called on the program's threads, and so have to be quick.
 #[allow(unused_variables)]
@@ -11,10 +13,22 @@ pub trait Source: Send + Sync {
     /// Any range begins, in a window or not.
     fn range_begins(&self, out: Output<'_>, marker: Marker<'_>) {}
 
-    /// The entry that begins a range, if the range is this source's. The first source to give one has it.
-    fn claim_range<'a>(&self, id: u64, style: RangeStyle, marker: Marker<'a>) -> Option<Entry<'a>> {
+    /// What becomes of a range, if it is this source's. The first source to answer has it.
+    fn claim_range<'a>(
+        &self,
+        id: u64,
+        style: RangeStyle,
+        marker: Marker<'a>,
+        payload: &dyn Payload,
+    ) -> Option<Claim<'a>> {
         None
     }
+
+    /// Only while a graph is being captured, and whether or not the entry is recorded.
+    fn captured_range_begins(&self, entry: Entry<'_>) {}
+
+    /// Any range ends, perhaps on another thread than it began on.
+    fn range_ends(&self, id: u64) {}
 
     fn marked(&self, out: Output<'_>, marker: Marker<'_>) {}
 
@@ -25,6 +39,14 @@ pub trait Source: Send + Sync {
 
     /// On the thread that opened it.
     fn window_opened(&self) {}
+
+    /// As [`gpu_prof_core::Host::capture_begins`].
+    fn capture_begins(&self, out: Output<'_>) {}
+
+    fn capture_ends(&self) {}
+
+    /// Fills in what it knows of the node that this thread is making.
+    fn node_created(&self, out: Output<'_>, capture: &mut Capture) {}
 
     /// Whether it has a use for the next two.
     fn hears_calls(&self) -> bool {
@@ -42,9 +64,9 @@ pub trait Source: Send + Sync {
     fn launch_cancelled(&self, correlation: u64) {}
 
     /// Adds what it knows to the backend's events, before they are written.
-    fn complete_events(&self, events: &mut Batch) {}
+    fn complete_events(&self, queue: &Queue, events: &mut Batch) {}
 
-    fn complete_in_flight(&self, in_flight: &mut InFlight) {}
+    fn complete_in_flight(&self, queue: &Queue, in_flight: &mut InFlight) {}
 
     /// The name of its thread, if it needs one.
     fn thread_name(&self) -> Option<&'static str> {
@@ -64,10 +86,25 @@ pub trait Source: Send + Sync {
     fn finished(&self) {}
 }
 
+pub enum Claim<'a> {
+    Recorded(Entry<'a>),
+    LeftOut,
+}
+
 #[derive(Clone, Copy)]
 pub struct Output<'a> {
     pub queue: &'a Queue,
     pub is_in_window: bool,
+    /// Some thread is capturing a graph, which a later window may replay.
+    pub is_capturing: bool,
+}
+
+impl Output<'_> {
+    /// What the program does now may come to be in the recording.
+    #[inline]
+    pub fn matters(self) -> bool {
+        self.is_in_window || self.is_capturing
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -81,5 +118,14 @@ pub struct Pop<'a> {
 /// The arguments that a library has attached to a range.
 pub trait Payload {
     /// The integer field of that name.
-    fn number(&self, field: &str) -> Option<u64>;
+    fn number(&self, _field: &str) -> Option<u64> {
+        None
+    }
+
+    /// The registered string of that name.
+    fn text(&self, _field: &str) -> Option<&'static [u8]> {
+        None
+    }
 }
+
+impl Payload for () {}

@@ -36,7 +36,7 @@ impl Backend for CuptiBackend {
     }
 
     fn capabilities(&self) -> Capabilities {
-        Capabilities { simulated: false, replays_kernels: true, samples: true }
+        Capabilities { simulated: false, replays_kernels: true, samples: true, whole_graphs: true }
     }
 
     fn detect(&self) -> Result<(), Problem> {

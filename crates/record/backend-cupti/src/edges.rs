@@ -15,6 +15,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use gpu_prof_core::ApiLayer;
 use rustc_hash::FxHashSet;
 
 use crate::ffi::Call;
@@ -27,8 +28,10 @@ const LONGEST_HOLD: Duration = Duration::from_secs(1);
 const TIME_FOR_UNSEEN_CALLS: Duration = Duration::from_millis(20);
 
 thread_local! {
-    /// The runtime's calls make the driver's, and only the outermost passes the gate.
-    static DEPTH: Cell<u32> = const { Cell::new(0) };
+    /// With its correlation. The runtime's calls make the driver's, and only the outermost passes the gate.
+    static OUTERMOST: Cell<Option<(Call, u32)>> = const { Cell::new(None) };
+    /// CUPTI's own calls on the thread that switches it must not wait at the gate.
+    static IS_SWITCHING: Cell<bool> = const { Cell::new(false) };
 }
 
 pub struct Edges {
@@ -44,16 +47,20 @@ impl Edges {
     }
 
     #[inline]
-    pub fn notice(&self, call: Call, returning: bool) {
-        if !self.has_callbacks.load(Relaxed) || !self.submitting.contains(&call) {
+    pub fn notice(&self, call: Call, correlation: u32, returning: bool) {
+        if !self.has_callbacks.load(Relaxed) || !self.submitting.contains(&call) || IS_SWITCHING.get() {
             return;
         }
-        let depth = DEPTH.get();
-        DEPTH.set(if returning { depth.saturating_sub(1) } else { depth + 1 });
-        match (returning, depth) {
-            (false, 0) => self.gate.pass(self.gate.arrive(LONGEST_HOLD)),
-            (true, 1) => drop(self.gate.passed()),
-            _ => {}
+        // The end of a call can go unheard, so the next that cannot lie in it ends it too. Otherwise its thread would never be
+        // held back again, and every switch would wait for it.
+        let has_ended = |(outer, id): (Call, u32)| call == outer || call.0 == ApiLayer::Runtime || id != correlation;
+        if OUTERMOST.get().is_some_and(has_ended) {
+            OUTERMOST.set(None);
+            drop(self.gate.passed());
+        }
+        if !returning && OUTERMOST.get().is_none() {
+            OUTERMOST.set(Some((call, correlation)));
+            self.gate.pass(self.gate.arrive(LONGEST_HOLD));
         }
     }
 
@@ -67,11 +74,29 @@ impl Edges {
             if is_first_closing {
                 std::thread::sleep(TIME_FOR_UNSEEN_CALLS);
             }
-            // CUPTI's own calls on this thread must not wait at the gate.
-            let depth = DEPTH.replace(DEPTH.get() + 1);
+            IS_SWITCHING.set(true);
             let result = switch();
-            DEPTH.set(depth);
+            IS_SWITCHING.set(false);
             result
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_call_whose_end_goes_unheard_is_over_when_its_thread_makes_the_next() {
+        let (outer, inner) = ((ApiLayer::Runtime, 1), (ApiLayer::Driver, 1));
+        let edges = Edges::new(&[outer, inner]);
+        edges.cross(false, || (), || ());
+        let passing = |call, correlation, returning| {
+            edges.notice(call, correlation, returning);
+            edges.gate.peek().passing
+        };
+        assert_eq!([passing(outer, 7, false), passing(inner, 7, false), passing(inner, 7, true)], [1, 1, 1]);
+        assert_eq!([passing(outer, 7, false), passing(inner, 7, false), passing(outer, 7, true)], [1, 1, 0]);
+        assert_eq!([passing(outer, 8, false), passing(inner, 9, false), passing(inner, 9, true)], [1, 1, 0]);
     }
 }

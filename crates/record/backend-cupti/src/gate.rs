@@ -18,7 +18,7 @@ pub struct Gate<Shared> {
 pub struct State<Shared> {
     pub shared: Shared,
     /// Calls that are under way, and are not measured.
-    passing: usize,
+    pub passing: usize,
     is_shut: bool,
 }
 

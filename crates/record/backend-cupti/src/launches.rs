@@ -1,11 +1,10 @@
-//! The driver's calls that launch or wait, as they are made. The agent is told of each launch.
+//! The driver's calls that launch, capture or wait, as they are made. The agent is told of each launch.
 
 use std::cell::Cell;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use cupti_sys::CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED;
 use gpu_prof_core::{ApiLayer, CallRole, Host, call_verb};
 use gpu_prof_system::guest::lock;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -23,6 +22,10 @@ pub enum DriverCall {
         has_config: bool,
     },
     Graph,
+    BeginCapture,
+    EndCapture,
+    /// Of an executable graph, where CUPTI does not tell of each node's.
+    Update,
     StreamWait,
     /// For the context that it names, or else the current one.
     ContextWait {
@@ -45,8 +48,14 @@ impl Launches {
             _ if name == "cuCtxSynchronize" => Some(DriverCall::ContextWait { has_context: false }),
             _ if name == "cuCtxSynchronize_v2" => Some(DriverCall::ContextWait { has_context: true }),
             "LaunchKernel" | "LaunchCooperativeKernel" => Some(DriverCall::Kernel { has_config: false }),
+            "GraphExecUpdate" if !cupti.version.tells_of_updated_nodes() => Some(DriverCall::Update),
             "LaunchKernelEx" => Some(DriverCall::Kernel { has_config: true }),
-            _ => (CallRole::of_call(name) == CallRole::GraphLaunch).then_some(DriverCall::Graph),
+            _ => match CallRole::of_call(name) {
+                CallRole::GraphLaunch => Some(DriverCall::Graph),
+                CallRole::BeginCapture => Some(DriverCall::BeginCapture),
+                CallRole::EndCapture => Some(DriverCall::EndCapture),
+                _ => None,
+            },
         };
         let calls = cupti.calls_of(ApiLayer::Driver).filter_map(|(id, name)| Some((id, known(&name)?))).collect();
         Launches { calls, has_callbacks: AtomicBool::new(false), overlapping: Mutex::default() }
@@ -56,8 +65,18 @@ impl Launches {
     pub fn watch(&self, cupti: &Cupti) {
         if !self.has_callbacks.swap(true, Relaxed) {
             subscriber::watch(cupti, self.calls.keys().map(|&id| (ApiLayer::Driver, id)));
-            subscriber::watch_resource(cupti, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED);
         }
+    }
+
+    /// These calls are rare, and matter outside windows too.
+    pub fn watch_graphs(&self, cupti: &Cupti) {
+        let is_of_graphs = |call| {
+            matches!(call, DriverCall::Graph | DriverCall::BeginCapture | DriverCall::EndCapture | DriverCall::Update)
+        };
+        subscriber::watch(
+            cupti,
+            self.calls.iter().filter(|own| is_of_graphs(*own.1)).map(|own| (ApiLayer::Driver, *own.0)),
+        );
     }
 
     #[inline]

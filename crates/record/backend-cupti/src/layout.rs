@@ -44,6 +44,10 @@ impl Version {
         self.0 >= 27
     }
 
+    pub fn tells_of_updated_nodes(self) -> bool {
+        self.0 >= 130_000
+    }
+
     pub fn can_keep_latest_samples(self) -> bool {
         self.0 >= 26
     }
@@ -80,22 +84,26 @@ macro_rules! layouts {
 layouts! {
     kernel: KernelAt = CUpti_ActivityKernel9 | CUpti_ActivityKernel10 {
         start: start, end: end, device: deviceId, context: contextId, stream: streamId, correlation: correlationId,
-        graph: graphId, name: name, grid: gridX, block: blockX, registers: registersPerThread,
+        graph: graphId, node: graphNodeId, name: name, grid: gridX, block: blockX, registers: registersPerThread,
         static_shared: staticSharedMemory, dynamic_shared: dynamicSharedMemory, local: localMemoryPerThread,
         completed: completed, queued: queued, submitted: submitted,
     }
     copy: CopyAt = CUpti_ActivityMemcpy5 | CUpti_ActivityMemcpy6 {
         start: start, end: end, device: deviceId, context: contextId, stream: streamId, correlation: correlationId,
-        graph: graphId, bytes: bytes, kind: copyKind, source: srcKind, destination: dstKind,
+        graph: graphId, node: graphNodeId, bytes: bytes, kind: copyKind, source: srcKind, destination: dstKind,
     }
     peer_copy: PeerCopyAt = CUpti_ActivityMemcpyPtoP4 | CUpti_ActivityMemcpyPtoP4 {
         start: start, end: end, device: deviceId, context: contextId, stream: streamId, correlation: correlationId,
-        graph: graphId, bytes: bytes, kind: copyKind, source: srcKind, destination: dstKind,
+        graph: graphId, node: graphNodeId, bytes: bytes, kind: copyKind, source: srcKind, destination: dstKind,
         source_device: srcDeviceId, destination_device: dstDeviceId,
     }
     memset: MemsetAt = CUpti_ActivityMemset4 | CUpti_ActivityMemset4 {
         start: start, end: end, device: deviceId, context: contextId, stream: streamId, correlation: correlationId,
-        graph: graphId, bytes: bytes, value: value, memory: memoryKind,
+        graph: graphId, node: graphNodeId, bytes: bytes, value: value, memory: memoryKind,
+    }
+    graph: GraphAt = CUpti_ActivityGraphTrace | CUpti_ActivityGraphTrace2 {
+        start: start, end: end, device: deviceId, context: contextId, stream: streamId, correlation: correlationId,
+        graph: graphId,
     }
     call: CallAt = CUpti_ActivityAPI | CUpti_ActivityAPI {
         start: start, end: end, id: cbid, thread: threadId, correlation: correlationId, result: returnValue,

@@ -16,6 +16,7 @@ mod edges;
 mod faults;
 mod ffi;
 mod gate;
+mod graphs;
 mod launches;
 mod layout;
 mod locate;

@@ -119,3 +119,8 @@ pub fn unknown_record(cupti: &Cupti, kind: u32) -> Problem {
     );
     Problem::new(ProblemKind::TracerError, cause, "")
 }
+
+pub fn graphs_by_node() -> Problem {
+    let cause = "Graphs are traced by node from here on, because the program's own profiler needs their kernels";
+    Problem::new(ProblemKind::Fallback, cause, "")
+}

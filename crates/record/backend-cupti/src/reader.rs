@@ -1,15 +1,16 @@
 //! Moves records from CUPTI's buffers to the agent.
 
-use gpu_prof_core::{AfterFault, ApiLayer, Fact, Host, InFlight, NameId};
+use gpu_prof_core::{AfterFault, ApiLayer, Capture, Fact, Host, InFlight, NameId};
 use rustc_hash::FxHashMap;
 
 use crate::decode::{self, Decoded, Decoder, Lookup, Progress, View};
 use crate::faults::Faults;
 use crate::ffi::Cupti;
 use crate::ffi::memory::{self, BUFFER_BYTES};
+use crate::graphs::Graphs;
 use crate::launches::Launches;
 use crate::problems;
-use crate::sharing::Sharing;
+use crate::sharing::{Correlations, Sharing};
 
 /// No record is longer, so a buffer with less room left is full.
 const LONGEST_RECORD: usize = 512;
@@ -20,6 +21,8 @@ pub struct Ends<'a> {
     pub host: &'a dyn Host,
     pub faults: &'a Faults,
     pub launches: &'a Launches,
+    pub graphs: &'a Graphs,
+    pub replays: &'a Correlations,
     pub sharing: &'a Sharing,
 }
 
@@ -43,12 +46,17 @@ impl Lookup for Ends<'_> {
     fn may_overlap(&self, kernel: &[u8]) -> bool {
         self.launches.may_overlap(kernel)
     }
+
+    fn capture_of(&self, node: u64, correlation: u64) -> Capture {
+        self.graphs.capture_of(node, correlation)
+    }
 }
 
 impl Ends<'_> {
     /// To be called when the records that are about to be decoded exist.
     fn update(self, decoder: &mut Decoder) {
         let (sharing, newest) = (self.sharing, decoder.last_correlation);
+        decoder.replays = self.replays.filter(newest);
         let theirs = sharing.theirs.filter(newest);
         (decoder.ours, decoder.client) = (sharing.ours.filter(newest), sharing.wanted().map(|wanted| (wanted, theirs)));
     }

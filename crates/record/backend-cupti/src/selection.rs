@@ -68,6 +68,8 @@ pub struct Selection {
 pub struct State {
     pub is_on: bool,
     pub client: Activities,
+    /// It holds outside windows too, and never comes back once it is off: CUPTI crashes on a graph that was instantiated without.
+    pub whole_graphs: bool,
     enabled: Activities,
 }
 
@@ -100,7 +102,7 @@ impl Selection {
             edges: Edges::new(&with_role(&submits)),
             profiler_start: find(ApiLayer::Driver, "ProfilerStart").map(|call| call.1),
             profiler_stop: find(ApiLayer::Driver, "ProfilerStop").map(|call| call.1),
-            state: Mutex::default(),
+            state: Mutex::new(State { whole_graphs: what.gpu && what.whole_graphs, ..State::default() }),
             traces_kernels: AtomicBool::new(false),
         }
     }
@@ -168,6 +170,7 @@ impl Selection {
     fn wanted(&self, state: &State) -> Activities {
         let mut wanted = self.standing.clone();
         wanted.extend(&state.client);
+        wanted.kinds.extend(state.whole_graphs.then_some(CUPTI_ACTIVITY_KIND_GRAPH_TRACE));
         if state.is_on {
             wanted.extend(&self.own);
         }

@@ -42,7 +42,7 @@ impl Backend for MockBackend {
     }
 
     fn capabilities(&self) -> Capabilities {
-        Capabilities { simulated: true, replays_kernels: true, samples: true }
+        Capabilities { simulated: true, replays_kernels: true, samples: true, whole_graphs: false }
     }
 
     fn detect(&self) -> Result<(), Problem> {

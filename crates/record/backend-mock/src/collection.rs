@@ -117,12 +117,12 @@ impl<'a> Player<'a> {
                         Operation::Copy(..) => self.call("mockMemcpyAsync", CallRole::Copy, self.now),
                         Operation::Memset(_) => self.call("mockMemsetAsync", CallRole::Memset, self.now),
                     }
-                    self.run(work, 0);
+                    self.run(work, None);
                     self.announce(&work.operation);
                 }
                 Step::Graph(nodes) => {
                     self.call("mockGraphLaunch", CallRole::GraphLaunch, self.now);
-                    nodes.iter().for_each(|node| self.run(node, 1));
+                    nodes.iter().zip(0..).for_each(|(node, number)| self.run(node, Some(number)));
                     if self.is_recording() {
                         self.counters.note_graph(self.host);
                     }
@@ -261,8 +261,8 @@ impl<'a> Player<'a> {
         }
     }
 
-    fn run(&mut self, step: &Work, graph: u32) {
-        let (queue, correlation) = (step.queue, self.correlation);
+    fn run(&mut self, step: &Work, node: Option<u32>) {
+        let (queue, correlation, graph) = (step.queue, self.correlation, node.is_some().into());
         self.meet_device(queue.device);
         self.noise = self.noise.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
         let extra = ((self.noise >> 16) % (step.jitter as u64 + 1)) as Nanos;
@@ -288,7 +288,7 @@ impl<'a> Player<'a> {
             Operation::Memset(_) => (WorkKind::Memset, NameId::default()),
         };
         if let (Some(start), Some(end)) = (start, end) {
-            return self.add(&step.operation, name, work(start, end));
+            return self.add(&step.operation, name, work(start, end), node);
         }
         let stack = self.stack_id(self.stack);
         let unfinished = Unfinished { stack, ..Unfinished::new(kind, name, Some(queue), correlation) };
@@ -298,11 +298,11 @@ impl<'a> Player<'a> {
         }
     }
 
-    fn add(&mut self, operation: &Operation, name: NameId, work: GpuWork) {
+    fn add(&mut self, operation: &Operation, name: NameId, work: GpuWork, node: Option<u32>) {
         let memory = |on_host| if on_host { MemoryKind::Pinned } else { MemoryKind::Device };
         match *operation {
-            Operation::Kernel(_, shape) => self.batch.kernels.push(Kernel { work, name, ..shape }),
-            Operation::Collective { .. } => self.batch.kernels.push(Kernel { work, name, ..Kernel::default() }),
+            Operation::Kernel(_, shape) => self.batch.kernels.push(Kernel { work, name, node, ..shape }),
+            Operation::Collective { .. } => self.batch.kernels.push(Kernel { work, name, node, ..Kernel::default() }),
             Operation::Copy(kind, bytes) => self.batch.copies.push(Memcpy {
                 work,
                 bytes: Some(bytes),
@@ -310,10 +310,16 @@ impl<'a> Player<'a> {
                 source: memory(kind == CopyKind::HostToDevice),
                 destination: memory(kind == CopyKind::DeviceToHost),
                 devices: [work.queue.device; 2],
+                node,
+                ..Memcpy::default()
             }),
-            Operation::Memset(bytes) => {
-                self.batch.memsets.push(Memset { work, bytes: Some(bytes), value: 0, memory: MemoryKind::Device })
-            }
+            Operation::Memset(bytes) => self.batch.memsets.push(Memset {
+                work,
+                bytes: Some(bytes),
+                memory: MemoryKind::Device,
+                node,
+                ..Memset::default()
+            }),
         }
     }
 }

@@ -86,7 +86,9 @@ impl Counters {
 
     pub fn note_graph(&self, host: &dyn Host) {
         if let Counters::Launches(_) = self {
-            host.report(Fact::Problem(gpu_prof_metrics::graphs_not_measured()));
+            let cause = "Not measured: the kernels inside graphs";
+            let remedy = "To measure them, have the scenario launch them one by one";
+            host.report(Fact::Problem(Problem::new(gpu_prof_core::ProblemKind::NotMeasured, cause, remedy)));
         }
     }
 

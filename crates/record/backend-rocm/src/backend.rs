@@ -71,7 +71,7 @@ impl Backend for RocmBackend {
     }
 
     fn capabilities(&self) -> Capabilities {
-        Capabilities { simulated: false, replays_kernels: false, samples: false }
+        Capabilities { simulated: false, replays_kernels: false, samples: false, whole_graphs: false }
     }
 
     /// MPI and the like open AMD's runtime in programs that have no use for it.

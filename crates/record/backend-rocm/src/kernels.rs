@@ -69,6 +69,7 @@ impl Shape {
             static_shared_bytes: symbol.static_shared_bytes,
             dynamic_shared_bytes: symbol.static_shared_bytes.map(|fixed| self.group_bytes.saturating_sub(fixed)),
             local_bytes_per_thread: Some(self.private_bytes),
+            ..Kernel::default()
         }
     }
 }
@@ -86,7 +87,7 @@ pub fn copy(mut work: GpuWork, source: Option<u32>, destination: Option<u32>, by
     let devices = [source, destination].map(|end| end.unwrap_or(work.queue.device));
     let [source, destination] =
         [source, destination].map(|end| end.map_or(MemoryKind::Unrecorded, |_| MemoryKind::Device));
-    Memcpy { work, bytes: Some(bytes), kind, source, destination, devices }
+    Memcpy { work, bytes: Some(bytes), kind, source, destination, devices, ..Memcpy::default() }
 }
 
 /// From all that is unfinished, oldest first within each stream.

@@ -50,11 +50,6 @@ pub enum Verdict {
     Note(Problem),
 }
 
-pub fn graphs_not_measured() -> Problem {
-    let remedy = "To measure them, have the program launch them one by one";
-    Problem::new(ProblemKind::NotMeasured, "Not measured: the kernels inside graphs", remedy)
-}
-
 /// The launches that may be measured at all.
 pub struct LaunchFilter {
     pattern: Option<Regex>,
@@ -115,6 +110,16 @@ impl Chooser {
         } else {
             Verdict::Pass
         }
+    }
+
+    /// How many like it have been measured, if one more would be. It does not count as a launch.
+    pub fn would_measure(&self, &Launch { kernel, device, grid, block }: &Launch<'_>) -> Option<u64> {
+        let count = match self.kernels.get(kernel) {
+            Some(shapes) => shapes.as_ref()?.get(&(device, grid, block)).copied().unwrap_or(0),
+            None => self.filter.has_kernel(&String::from_utf8_lossy(kernel)).then_some(0)?,
+        };
+        let next = self.launches_seen.max(self.filter.dispatches.start);
+        (count < self.limit && self.filter.has_place(next, device)).then_some(count)
     }
 
     #[inline]

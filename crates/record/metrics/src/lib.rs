@@ -14,7 +14,7 @@ mod resolving;
 mod schedule;
 mod vocabulary;
 
-pub use chooser::{Chooser, Launch, LaunchFilter, Ticket, Verdict, graphs_not_measured};
+pub use chooser::{Chooser, Launch, LaunchFilter, Ticket, Verdict};
 pub use formula::check as check_formula;
 pub use listing::{Listed, list, sets};
 pub use plain::PlainSet;

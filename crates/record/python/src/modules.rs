@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use rustc_hash::FxHashMap;
 
 use crate::ffi::memory::{Memory, Own, Snapshot};
-use crate::layout::{OBJECT_TYPE, REFERENCE_TAGS};
+use crate::layout::OBJECT_TYPE;
 use crate::{Code, Frames, Interpreter, objects};
 
 /// Of one model, and of all.
@@ -31,8 +31,7 @@ impl Interpreter {
     /// For the index of a frame whose code [calls a module](Code::calls_a_module).
     #[inline]
     pub fn module_at(&self, frames: &Frames, index: usize) -> Option<Module> {
-        let frame = frames.list.get(index).filter(|_| frames.are_own)?;
-        let address = Own.word(frame.address, self.layout.frame_locals)? & !REFERENCE_TAGS;
+        let address = self.first_local(frames, index)?;
         Some(Module { address, class: Own.word(address, OBJECT_TYPE)? })
     }
 

@@ -1,16 +1,21 @@
 //! Texts, bytes, dictionaries and attributes, read from their memory.
 
-use crate::Interpreter;
-use crate::ffi::memory::Memory;
-use crate::layout::{Layout, OBJECT_LENGTH, OBJECT_TYPE, TYPE_NAME};
+use crate::ffi::memory::{Memory, Own, Snapshot};
+use crate::layout::{Layout, OBJECT_LENGTH, OBJECT_TYPE, REFERENCE_TAGS, TYPE_NAME};
+use crate::{Frames, Interpreter};
 
 /// What is longer is cut, since it is no path or name, or else is torn.
 const LONGEST_TEXT: usize = 1024;
 const LONGEST_BYTES: usize = 4 << 20;
+const LONGEST_ATTRIBUTE: usize = 32 << 20;
 const MOST_ITEMS: usize = 1 << 14;
 
 pub fn text(memory: &impl Memory, layout: &Layout, object: usize) -> Option<String> {
-    let (length, state) = (memory.word(object, OBJECT_LENGTH)?.min(LONGEST_TEXT), memory.byte(object, 32)?);
+    text_up_to(LONGEST_TEXT, memory, layout, object)
+}
+
+fn text_up_to(longest: usize, memory: &impl Memory, layout: &Layout, object: usize) -> Option<String> {
+    let (length, state) = (memory.word(object, OBJECT_LENGTH)?.min(longest), memory.byte(object, 32)?);
     let (width, is_compact, is_ascii) = (usize::from(state >> 2 & 7), state & 0x20 != 0, state & 0x40 != 0);
     let data = match is_compact {
         true => object.checked_add(layout.text_headers[usize::from(!is_ascii)])?,
@@ -32,6 +37,21 @@ pub fn type_name(memory: &impl Memory, object: usize) -> Option<String> {
 }
 
 impl Interpreter {
+    /// That of the object whose method runs in the frame with that index.
+    pub fn text_attribute(&self, frames: &Frames, index: usize, name: &str) -> Option<String> {
+        let (memory, object) = (Snapshot::default(), self.first_local(frames, index)?);
+        let is_named = |&(key, _): &(usize, usize)| text(&memory, &self.layout, key).is_some_and(|key| key == name);
+        let (_, value) = self.items_of(&memory, self.attributes_of(&memory, object)?)?.into_iter().find(is_named)?;
+        type_name(&memory, value).filter(|class| class == "str")?;
+        text_up_to(LONGEST_ATTRIBUTE, &memory, &self.layout, value)
+    }
+
+    #[inline]
+    pub(crate) fn first_local(&self, frames: &Frames, index: usize) -> Option<usize> {
+        let frame = frames.list.get(index).filter(|_| frames.are_own)?;
+        Some(Own.word(frame.address, self.layout.frame_locals)? & !REFERENCE_TAGS)
+    }
+
     /// The `__dict__` of an instance of a class that is written in Python, if it has been asked for.
     pub(crate) fn attributes_of(&self, memory: &impl Memory, object: usize) -> Option<usize> {
         const TYPE_FLAGS: usize = 168;

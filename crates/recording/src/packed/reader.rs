@@ -41,6 +41,7 @@ impl Packed {
         let damaged_at = unread.map(|chunk| chunk.offset).chain(index.gaps).chain((!has_header).then_some(0)).min();
 
         let Contents { mut run, ids, mut processes, warnings, has_end } = contents;
+        run.names.add_those_of_captures();
         let is_settled = has_end && damaged_at.is_none();
         processes.values_mut().for_each(|(process, _)| process.settled_health = is_settled.then(Vec::new));
         for (number, count, problem) in warnings {

@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::counters::Counters;
 use super::values::{
-    Argument, CounterName, Interval, KernelText, StartRule, Time, Traced, VariableName, VariableValue,
+    Argument, CounterName, GraphMode, Interval, KernelText, StartRule, Time, Traced, VariableName, VariableValue,
 };
 use crate::sink::{STDOUT, Sink, SinkKind};
 use crate::template;
@@ -57,6 +57,9 @@ pub struct Trace {
     #[schemars(length(min = 1))]
     #[schemars(extend("x-flag" = "trace"))]
     pub what: Option<Vec<Traced>>,
+    /// How CUDA graphs are traced, as in `graphs = "whole"`, or "nodes".
+    #[schemars(extend("x-flag" = "graphs"))]
+    pub graphs: Option<GraphMode>,
     /// When to record, as in `start = "range:step"`, or "launch", "profiler-api" or "manual".
     #[schemars(extend("x-flag" = "start"))]
     pub start: Option<StartRule>,
@@ -160,6 +163,7 @@ impl Config {
             env: lower.env,
             trace: Trace {
                 what: trace.what.or(below.what),
+                graphs: trace.graphs.or(below.graphs),
                 start: trace.start.or(below.start),
                 skip: trace.skip.or(below.skip.filter(|_| keeps_range)),
                 count: trace.count.or(below.count.filter(|_| keeps_range)),

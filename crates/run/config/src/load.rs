@@ -125,7 +125,10 @@ impl Loader {
             quiet: config.quiet.unwrap_or(false),
             backend: config.backend.map_or(Ok(AUTO), |name| self.names.backend(&name)).map_err(Usage)?,
             backends: config.backends,
-            what: trace.what.map_or(What::default(), |traced| what(&traced)),
+            what: What {
+                whole_graphs: trace.graphs.is_some_and(|mode| mode.0 == "whole"),
+                ..trace.what.map_or(What::default(), |traced| what(&traced))
+            },
             window: WindowPlan {
                 start: trace.start.map(|start| start.0).unwrap_or_default(),
                 skip: trace.skip.unwrap_or(0),
@@ -178,5 +181,6 @@ fn what(traced: &[Traced]) -> What {
         faults: has("faults"),
         stacks: needs("stacks"),
         native_stacks: has("native-stacks"),
+        ..What::default()
     }
 }

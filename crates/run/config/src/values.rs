@@ -61,6 +61,7 @@ type Word = &'static str;
 const TRACED: [&str; 10] =
     ["gpu", "api", "api-all", "markers", "stacks", "native-stacks", "hsa", "torch", "torch-shapes", "faults"];
 const REPLAYS: [&str; 2] = ["kernel", "application"];
+const GRAPH_MODES: [&str; 2] = ["nodes", "whole"];
 const TIME_PATTERN: &str = "^ *(0|[0-9.]+ *(ns|us|µs|ms|s|sec|m|min|h)) *$";
 
 fn one_of(noun: &str, value: &str, choices: &[&'static str]) -> Result<&'static str, String> {
@@ -68,6 +69,7 @@ fn one_of(noun: &str, value: &str, choices: &[&'static str]) -> Result<&'static 
 }
 
 text_value!(Traced(Word), "enum" = TRACED, |value| one_of("kind of event", value, &TRACED));
+text_value!(GraphMode(Word), "enum" = GRAPH_MODES, |value| one_of("way to trace graphs", value, &GRAPH_MODES));
 text_value!(StartRule(Start), "pattern" = "^(launch|profiler-api|manual|range:.+)$", str::parse);
 text_value!(Time(Nanos), "pattern" = TIME_PATTERN, units::parse_duration);
 text_value!(Interval(Nanos), "pattern" = TIME_PATTERN, |value| match units::parse_duration(value)? {

@@ -53,6 +53,7 @@ fn read(mut variables: Variables<impl FnMut(&'static str) -> Option<PathBuf>>, n
         backend: variables.parsed("GPU_PROF_BACKEND", |name| names.backend(name).map(str::to_owned))?,
         trace: Trace {
             what: variables.parsed("GPU_PROF_TRACE", |list| list.split(',').map(str::parse).collect())?,
+            graphs: variables.get("GPU_PROF_GRAPHS")?,
             start: variables.get("GPU_PROF_START")?,
             skip: variables.get("GPU_PROF_SKIP")?,
             count: variables.get("GPU_PROF_COUNT")?,

@@ -53,6 +53,12 @@ impl Launcher {
                 .into()
         ));
         }
+        if let Some(own) = backend.as_ref().filter(|own| plan.what.whole_graphs && !own.capabilities().whole_graphs) {
+            let name = own.name();
+            (self.tell)(Message::Warning(format!(
+                "The backend {name} cannot time a graph as a whole, so it traces each node."
+            )));
+        }
         let mut header = Header {
             role: Role::Launcher,
             command: plan.command.iter().map(|argument| argument.to_string_lossy().into_owned()).collect(),

@@ -5,6 +5,8 @@ use gpu_prof_core::{Injection, Operators};
 
 use crate::agent;
 
+const PROVENANCE: &str = "INDUCTOR_PROVENANCE";
+
 pub fn injections(operators: Operators, hook: &[u8]) -> Result<Vec<Injection>> {
     if operators == Operators::None {
         return Ok(Vec::new());
@@ -12,5 +14,9 @@ pub fn injections(operators: Operators, hook: &[u8]) -> Result<Vec<Injection>> {
     let mut folder = agent::unpacked("python", "sitecustomize.py", hook)?;
     folder.pop();
     let shapes = u8::from(operators == Operators::WithShapes).to_string();
-    Ok(vec![Injection::Prepend("PYTHONPATH", folder.into()), Injection::Set("GPU_PROF_AGENT_SHAPES", shapes.into())])
+    let mut all =
+        vec![Injection::Prepend("PYTHONPATH", folder.into()), Injection::Set("GPU_PROF_AGENT_SHAPES", shapes.into())];
+    // Only then does Inductor keep the lines of each kernel. Level 2 keeps no more than that.
+    all.extend(std::env::var_os(PROVENANCE).is_none().then(|| Injection::Set(PROVENANCE, "2".into())));
+    Ok(all)
 }

@@ -1,6 +1,6 @@
 //! Each kind of event as a row of nsys's.
 
-use gpu_prof_core::{Batch, GpuWork, MemoryKind, MetricValue, ProcessId, RangeStyle, Run};
+use gpu_prof_core::{Batch, GpuWork, GraphNode, MemoryKind, MetricValue, ProcessId, RangeStyle, Run};
 use gpu_prof_import::nvidia_formats::nsys::{MARK, PUSH_POP, START_END};
 use rusqlite::{Connection, Result};
 
@@ -29,12 +29,11 @@ struct Rows<'a> {
 }
 
 impl Rows<'_> {
-    fn work(&mut self, GpuWork { span, queue, correlation, graph }: GpuWork) -> [Option<i64>; 9] {
+    fn work(&mut self, GpuWork { span, queue, correlation, graph }: GpuWork, node: GraphNode) -> [Option<i64>; 9] {
         self.ids.note_stream(self.process, queue);
         let [device, context, green, stream] =
             [queue.device, queue.context, queue.green_context, queue.stream].map(known);
-        // The upper half of a node's id is its graph's. The node's own number is not recorded.
-        let node = unless_zero(i64::from(graph) << 32);
+        let node = unless_zero(node.id_in(graph) as i64);
         [
             Some(span.start),
             Some(span.end),
@@ -60,7 +59,7 @@ impl Rows<'_> {
             ];
             let ([grid, block], names) = (shapes([own.grid, own.block]), self.ids.kernel(&self.run.names, own.name));
             kernels.numbers(&[
-                &self.work(own.work),
+                &self.work(own.work, own.graph_node()),
                 &names,
                 &grid,
                 &block,
@@ -72,11 +71,14 @@ impl Rows<'_> {
         for own in &batch.copies {
             let what = [size(own.bytes), Some(own.kind as i64), memory(own.source), memory(own.destination)];
             let peers = own.devices.map(|device| known(device).filter(|_| own.devices != [own.work.queue.device; 2]));
-            copies.numbers(&[&self.work(own.work), &what, &peers])?;
+            copies.numbers(&[&self.work(own.work, own.graph_node()), &what, &peers])?;
         }
         let mut memsets = Insert::new(self.database, "CUPTI_ACTIVITY_KIND_MEMSET", &[WORK, "bytes,value,memKind"])?;
         batch.memsets.iter().try_for_each(|own| {
-            memsets.numbers(&[&self.work(own.work), &[size(own.bytes), known(own.value), memory(own.memory)]])
+            memsets.numbers(&[
+                &self.work(own.work, own.graph_node()),
+                &[size(own.bytes), known(own.value), memory(own.memory)],
+            ])
         })
     }
 
@@ -119,7 +121,9 @@ impl Rows<'_> {
         let mut measured = Insert::new(self.database, "GPU_PROF_MEASUREMENTS", &[WORK, LAUNCH, "counter,unit,value"])?;
         for own in &batch.measurements {
             let ([grid, block], counter) = (shapes([own.grid, own.block]), names.get(own.counter));
-            let numbers = [&self.work(own.work)[..], &self.ids.kernel(names, own.kernel), &grid, &block].concat();
+            let numbers =
+                [&self.work(own.work, GraphNode::default())[..], &self.ids.kernel(names, own.kernel), &grid, &block]
+                    .concat();
             measured.mixed(&numbers, &[&counter, &process.unit_of(counter), &own.value.map(MetricValue::get)])?;
         }
         let mut samples = Insert::new(self.database, "GPU_METRICS", &["rawTimestamp,timestamp,typeId,metricId,value"])?;

@@ -3,9 +3,11 @@
 use std::io;
 
 use gpu_prof_core::{
-    CopyKind, Demangled, EventList, Field, MemoryKind, MetricValue, NameId, Process, ProcessId, Row, Run, Span, Type,
+    CapturedIn, CopyKind, Demangled, EventList, Field, MemoryKind, MetricValue, NameId, Process, ProcessId, Row, Run,
+    Span, Type,
 };
 use gpu_prof_strings::symbol;
+use rustc_hash::FxHashMap;
 
 use crate::Table;
 use crate::stacks::{self, UserLines};
@@ -16,6 +18,8 @@ use crate::value::{Value, unless_default};
 pub struct Spelled {
     demangled: Demangled,
     lines: UserLines,
+    /// Those of the ranges that nodes were captured in.
+    paths: FxHashMap<i64, String>,
 }
 
 /// The columns that every event begins with.
@@ -28,18 +32,22 @@ pub fn each_row(
     run: &Run,
     id: ProcessId,
     events: &dyn EventList,
-    Spelled { demangled, lines }: &mut Spelled,
+    Spelled { demangled, lines, paths }: &mut Spelled,
     mut add: impl FnMut(&[Value<'_>]) -> io::Result<()>,
 ) -> io::Result<()> {
     let (process, fields) = (&run.processes[id.0], Table::of(events.kind()).fields());
     let symbol = fields.iter().find(|field| matches!(field.of_type, Type::Symbol));
     let stacks = Vec::from_iter(fields.iter().filter(|field| matches!(field.of_type, Type::Stack)));
+    let captured_in = fields.iter().find(|field| matches!(field.of_type, Type::CapturedIn));
     (0..events.count()).try_for_each(|index| {
-        let (row, mut values) = (events.row_at(index), Vec::with_capacity(32));
+        let (row, mut values) = (events.row_at(index), Vec::with_capacity(40));
         let kernel = symbol.map_or("", |field| demangled.of(&run.names, NameId(row[field.column] as u32)));
         stacks.iter().for_each(|field| lines.note(&run.names, NameId(row[field.column] as u32)));
+        if let Some(id) = captured_in.map(|field| row[field.column]).filter(|&id| id != 0) {
+            paths.entry(id).or_insert_with(|| run.names.captured_in(NameId(id as u32)).range_path());
+        }
         values.extend(when(id, process, events.span_at(index)));
-        fields.iter().for_each(|field| push_values(field, &row, run, process, (kernel, lines), &mut values));
+        fields.iter().for_each(|field| push_values(field, &row, run, process, (kernel, lines, paths), &mut values));
         add(&values)
     })
 }
@@ -51,7 +59,7 @@ fn push_values<'a>(
     row: &Row,
     run: &'a Run,
     process: &'a Process,
-    (kernel, lines): (&'a str, &'a UserLines),
+    (kernel, lines, paths): (&'a str, &'a UserLines, &'a FxHashMap<i64, String>),
     out: &mut Vec<Value<'a>>,
 ) {
     let (cells, cell) = (&row[field.column..], row[field.column]);
@@ -80,6 +88,10 @@ fn push_values<'a>(
         Type::Stack => {
             out.push(unless(0, cell));
             out.extend(stacks::values(lines.of(NameId(cell as u32)).unwrap_or_default()));
+        }
+        Type::CapturedIn => {
+            let operator = CapturedIn(name()).operator().map_or(["", ""], |own| [own.name, own.detail]);
+            out.extend(operator.into_iter().chain([paths.get(&cell).map_or("", |own| own)]).map(unless_default));
         }
         Type::Symbol => out.extend([kernel, name()].map(Value::Text)),
         Type::Function => out.push(symbol::call_name(name()).into()),

@@ -63,6 +63,7 @@ fn columns_of(&Field { name, of_type, .. }: &Field) -> String {
             let whose = name.trim_end_matches("stack");
             format!("{name} {whose}file:text {whose}line {whose}function:text")
         }
+        CapturedIn => "operator:text shapes:text ranges:text".to_owned(),
         Direction => "direction:text".to_owned(),
         Shape => format!("{name}_x {name}_y {name}_z"),
         Devices => "source_device destination_device".to_owned(),

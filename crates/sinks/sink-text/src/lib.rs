@@ -8,8 +8,8 @@ use std::fmt::{self, Display};
 use std::io::{self, Write};
 
 use gpu_prof_core::{
-    Batch, Demangled, GpuWork, Health, MemoryKind, MetricValue, NO_CORRELATION, NameId, Process, ProcessId, Run,
-    SIMULATED_NOTICE, Span, TraceSink,
+    Batch, Demangled, Frame, GpuWork, GraphNode, Health, MemoryKind, MetricValue, NO_CORRELATION, NameId, Names,
+    Process, ProcessId, Run, SIMULATED_NOTICE, Span, TraceSink,
 };
 use gpu_prof_strings::text::{self, printable};
 
@@ -54,7 +54,7 @@ impl<Out: Write> TraceSink for TextSink<Out> {
             let [grid, block] = [kernel.grid, kernel.block].map(text::shape);
             let details = format_args!(
                 "{}{}{}{}{}{}",
-                place(&kernel.work),
+                place(&kernel.work, kernel.graph_node(), &run.names),
                 Detail("grid", grid),
                 Detail("block", block),
                 Detail("registers", kernel.registers_per_thread),
@@ -72,7 +72,7 @@ impl<Out: Write> TraceSink for TextSink<Out> {
             };
             let details = format_args!(
                 "{}{}{}{}{peers}",
-                place(&copy.work),
+                place(&copy.work, copy.graph_node(), &run.names),
                 Detail("bytes", copy.bytes),
                 Detail("from", from),
                 Detail("to", to)
@@ -80,8 +80,12 @@ impl<Out: Write> TraceSink for TextSink<Out> {
             line(copy.work.span, "copy", copy.kind.label(), details)?;
         }
         for memset in &batch.memsets {
-            let details =
-                format_args!("{}{} value={}", place(&memset.work), Detail("bytes", memset.bytes), memset.value);
+            let details = format_args!(
+                "{}{} value={}",
+                place(&memset.work, memset.graph_node(), &run.names),
+                Detail("bytes", memset.bytes),
+                memset.value
+            );
             line(memset.work.span, "memset", memset.memory.label(), details)?;
         }
         for call in &batch.calls {
@@ -135,7 +139,7 @@ impl<Out: Write> TraceSink for TextSink<Out> {
         for own in &batch.measurements {
             let details = format_args!(
                 "{}{}{} counter={}{}",
-                place(&own.work),
+                place(&own.work, GraphNode::default(), &run.names),
                 Detail("grid", text::shape(own.grid)),
                 Detail("block", text::shape(own.block)),
                 printable(run.names.get(own.counter)),
@@ -166,9 +170,20 @@ fn describe(process: &Process, out: &mut impl Write) -> io::Result<()> {
     lines.iter().try_for_each(|line| writeln!(out, "# process {} {}", process.pid, printable(line)))
 }
 
-fn place(&GpuWork { queue, correlation, graph, .. }: &GpuWork) -> String {
+fn place(&GpuWork { queue, correlation, graph, .. }: &GpuWork, node: GraphNode, names: &Names) -> String {
     let graph = Detail("graph", (graph != 0).then_some(graph));
-    format!("device={} context={} stream={}{}{graph}", queue.device, queue.context, queue.stream, link(correlation))
+    let line = names.stack(node.capture.stack).user_frame().map(Frame::short_place);
+    let operator = names.captured_in(node.capture.captured_in).operator().map(|own| own.name.to_owned());
+    let [operator, line] = [("operator", operator), ("line", line)]
+        .map(|(key, text)| Detail(key, text.map(|own| printable(&own).replace(' ', "_"))));
+    let node = Detail("node", node.number);
+    format!(
+        "device={} context={} stream={}{}{graph}{node}{operator}{line}",
+        queue.device,
+        queue.context,
+        queue.stream,
+        link(correlation)
+    )
 }
 
 fn link(correlation: u64) -> Detail<u64> {

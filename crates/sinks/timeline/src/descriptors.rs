@@ -4,8 +4,8 @@ use std::hash::{Hash, Hasher};
 use std::io;
 
 use gpu_prof_core::{
-    ApiCall, Demangled, GpuWork, Kernel, Mark, Measurement, Memcpy, MemoryKind, Memset, NO_CORRELATION, Operator,
-    Range, Run, Span, Stack, StackSample, ThreadState,
+    ApiCall, Demangled, GpuWork, GraphNode, Kernel, Mark, Measurement, Memcpy, MemoryKind, Memset, NO_CORRELATION,
+    Names, Operator, Range, Run, Span, Stack, StackSample, ThreadState,
 };
 use gpu_prof_strings::symbol;
 use rustc_hash::FxHashMap;
@@ -30,16 +30,18 @@ impl Hash for Subject {
     fn hash<H: Hasher>(&self, state: &mut H) {
         let pair = |one: u32, other: u32| u64::from(one) << 32 | u64::from(other);
         let (what, detail) = match *self {
-            Subject::Kernel(Kernel { work, name, grid: [x, y, z], dynamic_shared_bytes, .. }) => {
-                let place = work.queue.stream ^ work.graph.rotate_left(16);
+            Subject::Kernel(Kernel { work, name, grid: [x, y, z], dynamic_shared_bytes, node, .. }) => {
+                let place = work.queue.stream ^ work.graph.rotate_left(16) ^ node.unwrap_or(0).rotate_left(4);
                 (
                     pair(name.0, place),
                     pair(x ^ z.rotate_left(22), y ^ dynamic_shared_bytes.unwrap_or(0).rotate_left(11)),
                 )
             }
-            Subject::Copy(Memcpy { work, bytes, .. }) => (pair(work.queue.stream, work.graph), bytes.unwrap_or(0)),
-            Subject::Memset(Memset { work, bytes, value, .. }) => {
-                (pair(work.queue.stream ^ value, work.graph), bytes.unwrap_or(0))
+            Subject::Copy(Memcpy { work, bytes, node, .. }) => {
+                (pair(work.queue.stream ^ node.unwrap_or(0), work.graph), bytes.unwrap_or(0))
+            }
+            Subject::Memset(Memset { work, bytes, value, node, .. }) => {
+                (pair(work.queue.stream ^ value ^ node.unwrap_or(0), work.graph), bytes.unwrap_or(0))
             }
             Subject::Call(call) => (pair(call.name.0, call.stack.0), call.result.unwrap_or(0).into()),
             Subject::StackSample(own) => (pair(own.stack.0, own.holder_stack.0), 0),
@@ -130,19 +132,19 @@ impl Descriptors {
         let (mut descriptor, names) = (SliceDescriptor { name: String::new(), arguments: Vec::new() }, &run.names);
         descriptor.name = match subject {
             Subject::Kernel(kernel) => {
-                descriptor.with_place(kernel.work).with_launch(kernel);
+                descriptor.with_place(kernel.work, kernel.graph_node(), names).with_launch(kernel);
                 self.demangled.of(names, kernel.name).to_owned()
             }
             Subject::Copy(copy) => {
                 let [from, to] = copy.devices.map(|device| (copy.devices[0] != copy.devices[1]).then_some(device));
-                descriptor.with_place(copy.work).with_known("bytes", copy.bytes);
+                descriptor.with_place(copy.work, copy.graph_node(), names).with_known("bytes", copy.bytes);
                 descriptor.with_known("from device", from).with_known("to device", to);
                 let kind = copy.kind.abbreviation().unwrap_or(copy.kind.label());
                 format!("Memcpy {kind}{}", bracketed(&[copy.source, copy.destination]))
             }
             Subject::Memset(memset) => {
                 descriptor
-                    .with_place(memset.work)
+                    .with_place(memset.work, memset.graph_node(), names)
                     .with_known("bytes", memset.bytes)
                     .with_known("value", Some(memset.value));
                 format!("Memset{}", bracketed(&[memset.memory]))
@@ -198,10 +200,25 @@ impl SliceDescriptor {
         }
     }
 
-    fn with_place(&mut self, GpuWork { queue, graph, .. }: GpuWork) -> &mut SliceDescriptor {
+    fn with_place(
+        &mut self,
+        GpuWork { queue, graph, .. }: GpuWork,
+        node: GraphNode,
+        names: &Names,
+    ) -> &mut SliceDescriptor {
         let unless_zero = |id: u32| (id != 0).then_some(id);
         self.with_known("device", Some(queue.device)).with_known("context", unless_zero(queue.context));
-        self.with_known("stream", Some(queue.stream)).with_known("graph id", unless_zero(graph))
+        self.with_known("stream", Some(queue.stream)).with_known("graph id", unless_zero(graph));
+        self.with_known("graph node id", node.number.map(|_| node.id_in(graph)));
+        let captured_in = names.captured_in(node.capture.captured_in);
+        let [operator, shapes] = captured_in.operator().map_or(["", ""], |own| [own.name, own.detail]);
+        let texts = [("operator", operator), ("Input Dims", shapes), ("ranges", &captured_in.range_path())];
+        texts
+            .into_iter()
+            .filter(|own| !own.1.is_empty())
+            .for_each(|(key, text)| self.with(key, Argument::Text(text.to_owned())));
+        self.with_stack("", names.stack(node.capture.stack));
+        self
     }
 
     fn with_launch(&mut self, kernel: Kernel) {

@@ -10,6 +10,7 @@ pub mod secrets;
 pub mod symbol;
 pub mod text;
 pub mod units;
+pub mod xla_name;
 
 pub use communication_kernels::{COMMUNICATION_VARIABLE, add_communication_kernels};
 pub use demangler::{demangling_gave_up, distrust_names};

@@ -21,6 +21,10 @@ pub fn number(value: f64) -> String {
     }
 }
 
+pub fn flop(count: f64) -> String {
+    scaled(count, &["FLOP", "kFLOP", "MFLOP", "GFLOP", "TFLOP", "PFLOP", "EFLOP"])
+}
+
 fn scaled(mut value: f64, units: &[&str]) -> String {
     let mut unit = 0;
     while value.abs() >= 999.5 && unit + 1 < units.len() {

@@ -1,4 +1,4 @@
-//! Reads one of the user's source files, outside the profiled program.
+//! Reads a source file.
 
 use std::fs;
 

@@ -1,7 +1,7 @@
 //! Tables of function pointers, checked at compile time against the generated declarations.
 #![allow(non_snake_case)]
 
-use std::ffi::{c_char, c_int, c_uint, c_void};
+use std::ffi::{c_char, c_int, c_uint, c_ulonglong, c_void};
 
 use libloading::os::unix::Library;
 
@@ -40,13 +40,14 @@ macro_rules! function_table {
 }
 
 function_table!(
-    /// Of `libcupti.so`. The optional ones came with CUDA 12.6.
+    /// Of `libcupti.so`. The optional ones came with CUDA 12.3 and 12.6.
     CuptiFunctions -> CUptiResult {
         required {
             cuptiGetVersion(*mut u32);
             cuptiGetResultString(CUptiResult, *mut *const c_char);
             cuptiGetCallbackName(CUpti_CallbackDomain, u32, *mut *const c_char);
             cuptiGetContextId(CUcontext, *mut u32);
+            cuptiGetGraphNodeId(CUgraphNode, *mut u64);
             cuptiGetStreamIdEx(CUcontext, CUstream, u8, *mut u32);
             cuptiSetThreadIdType(CUpti_ActivityThreadIdType);
             cuptiSubscribe(*mut CUpti_SubscriberHandle, CUpti_CallbackFunc, *mut c_void);
@@ -61,6 +62,7 @@ function_table!(
             cuptiActivityGetNumDroppedRecords(CUcontext, u32, *mut usize);
         }
         optional {
+            cuptiGetGraphExecId(CUgraphExec, *mut u32);
             cuptiActivityEnableRuntimeApi(CUpti_CallbackId, u8);
             cuptiActivityEnableDriverApi(CUpti_CallbackId, u8);
         }
@@ -93,6 +95,7 @@ function_table!(
         required {
             cuptiUnsubscribe(CUpti_SubscriberHandle);
             cuptiGetDeviceId(CUcontext, *mut u32);
+            cuptiGetGraphExecId(CUgraphExec, *mut u32);
             cuptiProfilerInitialize(*mut CUpti_Profiler_Initialize_Params);
             cuptiProfilerGetCounterAvailability(*mut CUpti_Profiler_GetCounterAvailability_Params);
             cuptiPmSamplingGetCounterAvailability(*mut CUpti_PmSampling_GetCounterAvailability_Params);
@@ -158,5 +161,35 @@ function_table!(
         optional {
             cuStreamIsCapturing(CUstream, *mut CUstreamCaptureStatus);
         }
+    }
+);
+
+function_table!(
+    /// What it takes to run a graph's nodes one by one. `libcuda.so.1` has it from CUDA 12.3 on.
+    GraphFunctions -> CUresult {
+        required {
+            cuGraphCreate(*mut CUgraph, c_uint);
+            cuGraphClone(*mut CUgraph, CUgraph);
+            cuGraphDestroy(CUgraph);
+            cuGraphInstantiateWithFlags(*mut CUgraphExec, CUgraph, c_ulonglong);
+            cuGraphExecDestroy(CUgraphExec);
+            cuGraphLaunch(CUgraphExec, CUstream);
+            cuGraphGetNodes(CUgraph, *mut CUgraphNode, *mut usize);
+            cuGraphNodeGetType(CUgraphNode, *mut CUgraphNodeType);
+            cuGraphNodeGetDependencies_v2(CUgraphNode, *mut CUgraphNode, *mut CUgraphEdgeData, *mut usize);
+            cuGraphChildGraphNodeGetGraph(CUgraphNode, *mut CUgraph);
+            cuGraphKernelNodeGetParams_v2(CUgraphNode, *mut CUDA_KERNEL_NODE_PARAMS);
+            cuGraphKernelNodeGetAttribute(CUgraphNode, CUkernelNodeAttrID, *mut CUkernelNodeAttrValue);
+            cuGraphMemcpyNodeGetParams(CUgraphNode, *mut CUDA_MEMCPY3D);
+            cuGraphMemsetNodeGetParams(CUgraphNode, *mut CUDA_MEMSET_NODE_PARAMS);
+            cuFuncGetName(*mut *const c_char, CUfunction);
+            cuKernelGetName(*mut *const c_char, CUkernel);
+            cuLaunchKernelEx(*const CUlaunchConfig, CUfunction, *mut *mut c_void, *mut *mut c_void);
+            cuMemcpy3DAsync_v2(*const CUDA_MEMCPY3D, CUstream);
+            cuMemsetD2D8Async(CUdeviceptr, usize, u8, usize, usize, CUstream);
+            cuMemsetD2D16Async(CUdeviceptr, usize, u16, usize, usize, CUstream);
+            cuMemsetD2D32Async(CUdeviceptr, usize, u32, usize, usize, CUstream);
+        }
+        optional {}
     }
 );

@@ -79,7 +79,8 @@ impl Fold for Census<'_> {
     fn add(&mut self, Events { place, chunk, all, selected }: Events<'_>) {
         let (process, run, selection) = (chunk.process, self.trace.run(), self.trace.selection());
         let (mut places, mut devices) = (place.onwards(), RecentMap::<u32, Used>::default());
-        let is_partial = selection.is_partial();
+        let (is_partial, mut nodes) = (selection.is_partial(), all.graph_nodes());
+        let mut captured_in = || nodes.next().map(|own| own.1.capture.captured_in).unwrap_or_default();
         Subject::each_in(all, |work, subject| {
             let place = places.next().unwrap_or_default();
             match self.subjects.get_mut(&subject) {
@@ -90,8 +91,8 @@ impl Fold for Census<'_> {
             used.kernels += u64::from(subject.kernel().is_some());
             let is_selected = match subject.kernel_name() {
                 _ if !is_partial => true,
-                Some(name) => selection.has_launch(run, process, work, name),
-                None => selection.has_transfer(process, work),
+                Some(name) => selection.has_launch(run, process, (work, captured_in()), name),
+                None => selection.has_transfer(process, (work, captured_in())),
             };
             let covered = if is_selected { &mut used.selected } else { &mut used.left_out };
             *covered = Some(covered.map_or(work.span, |span| span.union(work.span)));

@@ -108,7 +108,7 @@ impl<'a> DeviceSweep<'a> {
         let (stage, _) = self.ledger.stages.at(span.start);
         self.ledger.stages.add(into, added);
         if self.inventory.counts_stacks {
-            let stack = launch.map_or(NameId(0), |own| own.stack);
+            let stack = work.stack(launch.map_or(NameId(0), |own| own.stack));
             self.ledger.by_stack[stage as usize].add_work(stack, work.tag, span.duration());
         }
         let own = (stage == Stage::Slow, work.tag, span.duration(), std::mem::take(&mut self.ledger.before));

@@ -15,7 +15,20 @@ pub struct Explanation {
     pub findings: Vec<Finding>,
     /// The longest kernel of each device first.
     pub rooflines: Vec<Roofline>,
+    /// It needs steps, and the shapes of operators.
+    pub flop_utilization: Option<FlopUtilization>,
     pub notes: Vec<String>,
+}
+
+/// Of the matrix products, convolutions and attention in the typical steps, for one GPU.
+#[derive(Clone, Debug, Serialize)]
+pub struct FlopUtilization {
+    pub flop_per_step: f64,
+    pub flop_per_second: f64,
+    /// The model FLOP utilization, from 0 to 1, where the peaks are known.
+    pub share: Option<f64>,
+    /// Otherwise more than 5% of the time of such kernels is in operators whose shapes do not tell their work.
+    pub is_complete: bool,
 }
 
 /// The steps of one kind. Counts are those of the process that has most, and times leave start-up out.
@@ -222,6 +235,7 @@ pub enum FindingKind {
     AfterSteps,
     GpuFault,
     Crash,
+    SlowOperator,
 }
 
 impl FindingKind {

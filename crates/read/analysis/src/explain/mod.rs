@@ -26,6 +26,7 @@ mod step_times;
 mod subject;
 mod sweep;
 mod tally;
+mod utilization;
 mod waits;
 
 use std::collections::BTreeMap;
@@ -112,6 +113,10 @@ pub fn of(
         explanation.devices.extend(split::of(inventory, gpu, accounts));
         explanation.rooflines.extend(rooflines.into_iter().map(|placed| placed.roofline));
     }
+    let arithmetic = operators.arithmetic(trace.run());
+    let estimates = operators.estimates(&arithmetic);
+    found.extend(findings::below_their_roofs(inventory, accounts.values(), operators, &estimates));
+    explanation.flop_utilization = utilization::of(inventory, operators, &arithmetic, &estimates);
     explanation.steps = step_times::of(&steps, trace.selection());
     explanation.findings = findings::bad_ending(inventory, health).into_iter().chain(findings::ranked(found)).collect();
     explanation.notes = notes(inventory, &explanation, collectives.as_deref(), lacks_a_roof);

@@ -2,7 +2,9 @@
 
 use std::hash::{Hash, Hasher};
 
-use gpu_prof_core::{Batch, CopyKind, Fields, GpuWork, Kernel, Kinds, Memcpy, MemoryKind, NameForm, NameId, Run};
+use gpu_prof_core::{
+    Batch, CopyKind, Fields, GpuWork, GraphNode, Kernel, Kinds, Memcpy, MemoryKind, NameForm, NameId, Run,
+};
 
 use crate::naming::{self, Name};
 
@@ -81,7 +83,14 @@ impl Subject {
     #[inline]
     pub fn each_in(batch: &Batch, mut each: impl FnMut(&GpuWork, Subject)) {
         for own in &batch.kernels {
-            each(&own.work, Subject::Kernel(Kernel { work: GpuWork::default(), local_bytes_per_thread: None, ..*own }));
+            each(
+                &own.work,
+                Subject::Kernel(Kernel {
+                    work: GpuWork::default(),
+                    local_bytes_per_thread: None,
+                    ..own.as_node(GraphNode::default())
+                }),
+            );
         }
         batch.copies.iter().for_each(|own| each(&own.work, Subject::of_copy(own)));
         batch.memsets.iter().for_each(|own| each(&own.work, Subject::Memset));

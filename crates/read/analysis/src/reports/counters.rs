@@ -20,6 +20,8 @@ struct Key {
 #[derive(Default)]
 struct Tally {
     launches: u64,
+    /// Of those, the nodes of graphs.
+    nodes: u64,
     /// Of the launches that have a value.
     values: u64,
     sum: f64,
@@ -28,6 +30,23 @@ struct Tally {
 
 fn shapes(grid: [u32; 3], block: [u32; 3]) -> [Cell; 2] {
     [grid, block].map(|shape| Cell::of(text::shape(shape), Cell::Text))
+}
+
+/// Another profiler may have measured it in another way.
+fn is_node(process: &Process, own: &Measurement) -> bool {
+    own.work.graph != 0 && process.imported_from.is_none()
+}
+
+fn method_column(has_nodes: bool) -> Column {
+    if has_nodes { Column::number("Method", "Measured as") } else { Column::hidden("Method") }
+}
+
+fn method(nodes: u64, launches: u64) -> Cell {
+    Cell::Word(match nodes {
+        0 => "launch",
+        _ if nodes == launches => "node run alone",
+        _ => "both",
+    })
 }
 
 fn why_missing(counter: Option<&Counter>) -> &'static str {
@@ -49,6 +68,7 @@ pub fn summary(context: Context<'_>) -> Table<'_> {
                 rows.push((order, key, own.counter, process.counter(names.get(own.counter)), Tally::default()));
             }
             rows[place].4.add(own.value);
+            rows[place].4.nodes += u64::from(is_node(process, own));
         }
     }
     let timed = context.shared.summaries.kernels(context.naming).into_iter().enumerate();
@@ -64,7 +84,11 @@ pub fn summary(context: Context<'_>) -> Table<'_> {
     columns.extend([Column::name("Counter", "Counter"), Column::name("Unit", "Unit")]);
     columns.push(Column::number("Launches", "Launches").spare(4));
     columns.extend(["Min", "Max"].map(|label| Column::number(label, label).spare(2)));
-    columns.extend([Column::number("Avg", "Avg"), Column::hidden("Note")]);
+    columns.extend([
+        Column::number("Avg", "Avg"),
+        Column::hidden("Note"),
+        method_column(rows.iter().any(|row| row.4.nodes > 0)),
+    ]);
     Table::new(columns, context.naming, rows, move |(_, key, name, counter, tally), cells| {
         cells.push(Cell::Name(Name::Kernel(key.kernel, None)));
         cells.extend(shapes(key.grid, key.block));
@@ -77,6 +101,7 @@ pub fn summary(context: Context<'_>) -> Table<'_> {
             _ if tally.values == 0 => Cell::Word(why_missing(*counter)),
             missing => Cell::Text(format!("no value for {}", text::counted(missing, "launch"))),
         });
+        cells.push(method(tally.nodes, tally.launches));
     })
 }
 
@@ -105,7 +130,7 @@ pub fn trace(context: Context<'_>) -> Table<'_> {
     columns.extend([Column::number("Grid", "Grid").spare(1), Column::number("Block", "Block").spare(2)]);
     let unit = |counter: Option<&Counter>| counter.map(|counter| counter.unit.clone()).unwrap_or_default();
     columns.extend(counters.iter().map(|&(name, counter)| Column::of_counter(names.get(name), &unit(counter))));
-    columns.push(Column::name("Name", "Kernel"));
+    columns.extend([Column::name("Name", "Kernel"), method_column(rows.iter().any(|row| is_node(row.0, &row.1[0])))]);
     Table::new(columns, context.naming, rows, move |&(process, values), cells| {
         let Measurement { work, kernel, grid, block, .. } = values[0];
         cells.extend([Cell::Moment(work.span.start), Cell::id(process.pid), Cell::correlation(work.correlation)]);
@@ -114,7 +139,7 @@ pub fn trace(context: Context<'_>) -> Table<'_> {
             let value = values.iter().find(|own| own.counter == name).and_then(|own| own.value);
             cells.push(value.map_or(Cell::Absent(why_missing(counter)), |value| Cell::Metric(value.get())));
         }
-        cells.push(Cell::Name(Name::Kernel(kernel, None)));
+        cells.extend([Cell::Name(Name::Kernel(kernel, None)), method(is_node(process, &values[0]).into(), 1)]);
     })
 }
 

@@ -100,10 +100,13 @@ fn ranges_of_kernels(context: Context<'_>) -> io::Result<Sorter<Row>> {
         let mut innermost = Innermost::default();
         trace.sweep(&[process], query, &mut |item| match item {
             Item::Call(call, work) if call.is_launch() => {
-                let Some(NameId(range)) = innermost.around(call) else { return Ok(()) };
-                let row = Row { process: process.0 as u32, kind: KERNEL, range: range + 1, ..Row::new_zeroed() };
-                let mut kernels = work.iter().filter(|own| own.kernel().is_some());
-                kernels.try_for_each(|own| rows.push(Row { span: own.span, place: own.place, ..row }))
+                let (around, row) =
+                    (innermost.around(call), Row { process: process.0 as u32, kind: KERNEL, ..Row::new_zeroed() });
+                let kernels = work.iter().filter(|own| own.kernel().is_some());
+                let mut in_ranges = kernels.filter_map(|own| Some((own, innermost.of(context, own, around)?)));
+                in_ranges.try_for_each(|(own, range)| {
+                    rows.push(Row { span: own.span, place: own.place, range: range.0 + 1, ..row })
+                })
             }
             _ => innermost.follow(context, &item),
         })?;

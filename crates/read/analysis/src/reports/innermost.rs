@@ -3,12 +3,12 @@
 use std::io;
 
 use gpu_prof_core::NameId;
-use gpu_prof_trace::{Call, InRange, Item, OpenRanges};
+use gpu_prof_trace::{Call, Captured, InRange, Item, OpenRanges, Work};
 
 use crate::context::Context;
 
 #[derive(Default)]
-pub struct Innermost(OpenRanges<()>);
+pub struct Innermost(OpenRanges<()>, Captured);
 
 impl Innermost {
     /// It is given every item of a process's sweep, and ignores them unless names are to have a range.
@@ -28,5 +28,11 @@ impl Innermost {
         let mut name = None;
         self.0.around(InRange::Contained, (call.thread, call.span), drop, |open| name = Some(open.range.name));
         name
+    }
+
+    /// The one that the work was captured in, or else `around`, which is that of its call.
+    #[inline]
+    pub fn of(&mut self, context: Context<'_>, work: &Work, around: Option<NameId>) -> Option<NameId> {
+        self.1.innermost(&context.naming.run.names, work).filter(|_| context.names_ranges).or(around)
     }
 }

@@ -61,7 +61,8 @@ impl LaunchTimes {
     fn add_call(&mut self, context: Context<'_>, call: &Call, work: &[Work]) {
         let (process, range) = (call.process(), self.innermost.around(call));
         for (work, name) in work.iter().filter_map(|work| Some((work, work.kernel()?))) {
-            let kernel = context.kernels.first(context.naming, name);
+            let (kernel, range) =
+                (context.kernels.first(context.naming, name), self.innermost.of(context, work, range));
             let key = Key { process, thread: call.thread, device: work.device, call: call.name, kernel, range };
             let (call, kernel) = (call.span, work.span);
             let stages =

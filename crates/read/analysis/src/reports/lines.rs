@@ -75,7 +75,7 @@ fn figures(times: Times) -> [Cell; 4] {
     [Cell::Duration(times.gpu), Cell::Count(times.operations), Cell::Duration(times.idle), Cell::Duration(times.wait)]
 }
 
-fn place(frame: Option<Frame<'_>>) -> [Cell; 3] {
+pub(super) fn place(frame: Option<Frame<'_>>) -> [Cell; 3] {
     let Some(Frame { file, line, function }) = frame else { return [Cell::Absent(NO_LINE), Cell::Empty, Cell::Empty] };
     [
         Cell::File(file.to_owned(), line),

@@ -4,12 +4,14 @@ mod api_trace;
 mod classes;
 mod collectives;
 mod counters;
+mod fusions;
 mod gpu_trace;
+mod graphs;
 mod innermost;
 mod launch_times;
 pub mod lines;
 mod modules;
-mod operators;
+pub(crate) mod operators;
 mod projection;
 mod range_kernels;
 mod range_trace;
@@ -23,6 +25,7 @@ use gpu_prof_core::Kinds;
 use gpu_prof_trace::Trace;
 
 use crate::context::{Build, Needs, Swept};
+use crate::operator_sweep::has_operators;
 
 #[derive(Debug)]
 pub struct Report {
@@ -199,11 +202,31 @@ impl Report {
         Report {
             name: "modules",
             short_name: "modules",
-            title: "Each nn.Module, forward and backward",
+            title: "Each nn.Module or named scope, forward and backward",
             subject: "modules, which `run --trace torch` records",
             options: &[],
             needs: Needs { stacks: true, ..Needs::NOTHING },
             build: Build::FromShared(modules::table),
+            build_with_ranges: None,
+        },
+        Report {
+            name: "graphs",
+            short_name: "graphs",
+            title: "Each node of each graph",
+            subject: "graphs",
+            options: FORMS,
+            needs: Needs { nodes: true, ..Needs::NOTHING },
+            build: Build::FromShared(graphs::table),
+            build_with_ranges: None,
+        },
+        Report {
+            name: "fusions",
+            short_name: "fusions",
+            title: "What torch.compile fused into each kernel",
+            subject: "kernels of torch.compile with their stacks",
+            options: FORMS,
+            needs: Needs { stacks: true, ..Needs::NOTHING },
+            build: Build::FromShared(fusions::table),
             build_with_ranges: None,
         },
         Report {
@@ -291,10 +314,10 @@ impl Report {
 
     /// That on operators, if the trace has some.
     pub fn on_operators_of(trace: &Trace) -> Option<&'static Report> {
-        Report::ALL.iter().find(|report| report.needs.operators && trace.count(Kinds::OPERATORS) > 0)
+        Report::ALL.iter().find(|report| report.needs.operators && has_operators(trace))
     }
 
-    /// Those on lines and modules, if the trace has stacks.
+    /// Those on lines, modules and fusions, if the trace has stacks.
     pub fn on_stacks_of(trace: &Trace) -> impl Iterator<Item = &'static Report> {
         let has_stacks = crate::stack_times::has_stacks(&trace.run().names);
         Report::ALL.iter().filter(move |report| report.needs.stacks && has_stacks)

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::io;
 
 use gpu_prof_core::{NameId, ProcessId, Range, RangeStyle, Span};
-use gpu_prof_trace::{InRange, Item, Open, OpenRanges};
+use gpu_prof_trace::{Captured, InRange, Item, Open, OpenRanges};
 
 use crate::by_name::ByName;
 use crate::context::{Context, Swept};
@@ -25,9 +25,11 @@ struct Tally {
 
 type Tallies = ByName<(NameId, RangeStyle), Tally>;
 
+/// The name, the domain and the style of a range.
+type Key = (NameId, (NameId, RangeStyle));
+
 struct Instance {
-    /// The name, the domain and the style of the range around it.
-    parent: Option<(NameId, (NameId, RangeStyle))>,
+    parent: Option<Key>,
     /// Of the work that was launched in it.
     span: Option<Span>,
     launches: u64,
@@ -36,6 +38,7 @@ struct Instance {
 #[derive(Default)]
 pub struct Projections {
     open: OpenRanges<Instance>,
+    captured: Captured,
     tallies: Tallies,
 }
 
@@ -53,13 +56,13 @@ fn columns() -> Vec<Column> {
     columns
 }
 
-fn key(range: &Range) -> (NameId, (NameId, RangeStyle)) {
+fn key(range: &Range) -> Key {
     (range.name, (range.domain, range.style))
 }
 
 /// Only a range that launched work counts, also as a child. Then so has every range around it.
 #[inline]
-fn close(tallies: &mut Tallies, Open { range, level, value, .. }: Open<Instance>) {
+fn close(tallies: &mut Tallies, (range, level, value): (Range, u32, Instance)) {
     let (Some(span), (name, rest)) = (value.span, key(&range)) else { return };
     let tally = tallies.of(name, rest);
     tally.projections.add_duration(span);
@@ -69,9 +72,29 @@ fn close(tallies: &mut Tallies, Open { range, level, value, .. }: Open<Instance>
     value.parent.inspect(|&(name, rest)| tallies.of(name, rest).children += 1);
 }
 
+impl Projections {
+    /// They take no time on the host. `around` is the range of the replay, with the level of those in it.
+    fn add_captured(&mut self, around: Option<(Key, u32)>) {
+        let key_of = |at: usize| {
+            let own = self.captured.instances[at].range;
+            (own.name, (own.detail, RangeStyle::PushPop))
+        };
+        for (at, own) in self.captured.instances.iter().enumerate() {
+            let (name, (domain, style)) = key_of(at);
+            let level = around.map_or(0, |own| own.1) + self.captured.lineage(at).count() as u32 - 1;
+            let value = Instance {
+                parent: own.parent.map(key_of).or(around.map(|own| own.0)),
+                span: Some(own.span),
+                launches: 1,
+            };
+            close(&mut self.tallies, (Range { name, domain, style, ..Range::default() }, level, value));
+        }
+    }
+}
+
 impl Swept for Projections {
     fn add(&mut self, context: Context<'_>, item: &Item<'_>) -> io::Result<()> {
-        let closed = |open| close(&mut self.tallies, open);
+        let closed = |own: Open<_>| close(&mut self.tallies, (own.range, own.level, own.value));
         match *item {
             Item::Range(process, range)
                 if range.thread == range.end_thread && context.selection().is_undistorted(process, range.span) =>
@@ -84,10 +107,20 @@ impl Swept for Projections {
             }
             Item::Call(call, work) if call.is_launch() => {
                 let span = work.iter().map(|own| own.span).reduce(Span::union).unwrap_or_default();
-                self.open.around(InRange::Contained, (call.thread, call.span), closed, |Open { value, .. }| {
-                    value.span = Some(value.span.map_or(span, |known| known.union(span)));
-                    value.launches += 1;
-                });
+                let mut around = None;
+                self.open.around(
+                    InRange::Contained,
+                    (call.thread, call.span),
+                    closed,
+                    |Open { value, range, level, .. }| {
+                        around = Some((key(range), *level + 1));
+                        value.span = Some(value.span.map_or(span, |known| known.union(span)));
+                        value.launches += 1;
+                    },
+                );
+                if self.captured.divide(&context.naming.run.names, work) {
+                    self.add_captured(around);
+                }
             }
             _ => {}
         }
@@ -95,7 +128,7 @@ impl Swept for Projections {
     }
 
     fn end_process(&mut self, _: Context<'_>, _: ProcessId) {
-        self.open.close_all(|open| close(&mut self.tallies, open));
+        self.open.close_all(|own| close(&mut self.tallies, (own.range, own.level, own.value)));
     }
 
     fn merge(&mut self, later: Self) {

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use std::io;
 
 use gpu_prof_core::{NameId, ProcessId, RangeStyle};
-use gpu_prof_trace::{Call, InRange, Item, OpenRanges, Work};
+use gpu_prof_trace::{Call, Captured, CapturedRange, InRange, Item, OpenRanges, Work};
 use rustc_hash::FxHashMap;
 
 use crate::context::{Context, Swept};
@@ -55,6 +55,7 @@ struct Instance {
 #[derive(Default)]
 pub struct RangeKernels {
     open: OpenRanges<Instance>,
+    captured: Captured,
     begun: u64,
     places: FxHashMap<Place, usize>,
     tallies: Vec<Tallies>,
@@ -141,21 +142,38 @@ fn alphabetical_ranks(names: impl Iterator<Item = Name>, naming: Naming<'_>) -> 
 
 impl RangeKernels {
     fn add_launch(&mut self, context: Context<'_>, call: &Call, work: &[Work]) {
-        let RangeKernels { open, begun, places, tallies, .. } = self;
+        let RangeKernels { open, captured, begun, places, tallies, .. } = self;
         let pid_and_thread = Some((context.naming.run.processes[call.process().0].pid, call.thread));
-        let mut add = |range, known: &mut Option<usize>, instance| {
+        let mut add = |range, known: &mut Option<usize>, work: &[Work], (instance, launch)| {
             let at =
                 *known.get_or_insert_with(|| *places.entry(Place { range, pid_and_thread }).or_insert(tallies.len()));
             tallies.resize_with(places.len(), Tallies::default);
-            tallies[at].add(context, work, instance, *begun);
+            tallies[at].add(context, work, instance, launch);
         };
-        let mut is_outside = true;
+        let (is_captured, mut is_outside, mut replayed_in) =
+            (captured.divide(&context.naming.run.names, work), true, Vec::new());
         open.around(InRange::Contained, (call.thread, call.span), drop, |own| {
             is_outside = false;
-            add(Some((Name::of_range(&own.range), own.range.style)), &mut own.value.place, own.value.number);
+            replayed_in.extend(is_captured.then(|| Name::of_range(&own.range)));
+            add(
+                Some((Name::of_range(&own.range), own.range.style)),
+                &mut own.value.place,
+                work,
+                (own.value.number, *begun),
+            );
         });
         if is_outside {
-            add(None, &mut None, 0);
+            add(None, &mut None, if is_captured { &captured.rest } else { work }, (0, *begun));
+        }
+        let first = *begun + 1;
+        for (at, own) in captured.instances.iter().enumerate().filter(|_| is_captured) {
+            *begun += 1;
+            for (outer, CapturedRange { range, .. }) in captured.lineage(at).collect::<Vec<_>>().into_iter().rev() {
+                let name = Name::Range { domain: range.detail, name: range.name };
+                // Under a range of that name around the replay, it has been counted.
+                let launch = if replayed_in.contains(&name) { first - 1 } else { *begun };
+                add(Some((name, RangeStyle::PushPop)), &mut None, &own.own, (first + outer as u64, launch));
+            }
         }
     }
 }

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use std::io;
 
 use gpu_prof_core::{NameId, Nanos, ProcessId, Range};
-use gpu_prof_trace::{Call, InRange, Item, Open, OpenRanges, Opening, Work};
+use gpu_prof_trace::{Call, Captured, InRange, Item, Open, OpenRanges, Opening, Work};
 use rustc_hash::FxHashMap;
 
 use crate::context::{Context, Swept};
@@ -50,6 +50,7 @@ pub struct Tree {
     nodes: Vec<Node>,
     children: FxHashMap<(usize, Name), usize>,
     open: OpenRanges<Instance>,
+    captured: Captured,
     launches: u64,
     /// The nodes around a launch, each with whether that is another thread's.
     around: Vec<(usize, bool)>,
@@ -57,8 +58,8 @@ pub struct Tree {
 
 impl Default for Tree {
     fn default() -> Self {
-        let (children, open, launches, around) = Default::default();
-        Tree { nodes: vec![Node::default()], children, open, launches, around }
+        let (children, open, captured, launches, around) = Default::default();
+        Tree { nodes: vec![Node::default()], children, open, captured, launches, around }
     }
 }
 
@@ -89,7 +90,10 @@ impl Swept for Tree {
                 self.add_range(context, process, range)?
             }
             Item::Call(call, work) if call.is_launch() => self.add_launch(context, call, work),
-            Item::Orphan(work) => self.nodes[ROOT].add_work(context, std::slice::from_ref(work), false),
+            Item::Orphan(work) => {
+                self.around.clear();
+                self.add_work(context, std::slice::from_ref(work));
+            }
             _ => {}
         }
         Ok(())
@@ -196,7 +200,7 @@ impl Tree {
 
     /// Instances on several threads can be open at once. Work counts once in a node, and as its own if it can.
     fn add_launch(&mut self, context: Context<'_>, call: &Call, work: &[Work]) {
-        let Tree { nodes, open, launches, around, .. } = self;
+        let Tree { nodes, open, around, .. } = self;
         around.clear();
         open.around(
             InRange::AnyThread,
@@ -207,7 +211,26 @@ impl Tree {
                 around.push((own.value.node, own.range.thread != call.thread));
             },
         );
-        around.extend(around.is_empty().then_some((ROOT, false)));
+        self.add_work(context, work);
+    }
+
+    /// To the nodes `around` its launch, and under the innermost of those to the ranges that it was captured in.
+    fn add_work(&mut self, context: Context<'_>, work: &[Work]) {
+        let Tree { nodes, children, captured, launches, around, .. } = self;
+        let is_captured = captured.divide(&context.naming.run.names, work);
+        if around.is_empty() {
+            nodes[ROOT].add_work(context, if is_captured { &captured.rest } else { work }, false);
+        }
+        if is_captured {
+            let (outer, mut places) =
+                (around.iter().rfind(|own| !own.1).or(around.last()).map_or(ROOT, |own| own.0), Vec::new());
+            for (at, own) in captured.instances.iter().enumerate() {
+                let name = Name::Range { domain: own.range.detail, name: own.range.name };
+                places.push(child(nodes, children, own.parent.map_or(outer, |at| places[at]), name));
+                nodes[places[at]].calls += 1;
+                captured.lineage(at).for_each(|(outer, _)| nodes[places[outer]].add_work(context, &own.own, false));
+            }
+        }
         *launches += 1;
         for &(node, from_others) in around.iter().filter(|own| !own.1).chain(around.iter().filter(|own| own.1)) {
             if std::mem::replace(&mut nodes[node].last_launch, *launches) != *launches {

@@ -6,7 +6,7 @@ use std::io;
 use std::ops::Range as Indices;
 
 use gpu_prof_core::{NameId, Nanos, ProcessId, Sample, Span};
-use gpu_prof_trace::{InRange, Item, Open, OpenRanges, Work};
+use gpu_prof_trace::{Captured, InRange, Item, Open, OpenRanges, Work};
 
 use crate::context::{Context, Swept};
 use crate::naming::Name;
@@ -60,6 +60,7 @@ pub struct Samples {
     devices: Option<Devices>,
     /// The samples of each instance, by subject, device and counter.
     held: BTreeMap<(Subject, u32, usize), Vec<Indices<usize>>>,
+    captured: Captured,
     open: OpenRanges<Projection>,
 }
 
@@ -78,6 +79,13 @@ impl Swept for Samples {
             let name = Name::Kernel(context.kernels.first(context.naming, kernel), None);
             self.count(Subject::Named(name), [(work.device, work.span)]);
         }
+        let mut captured = std::mem::take(&mut self.captured);
+        let is_captured = captured.divide(&context.naming.run.names, work);
+        for own in captured.instances.iter().filter(|_| is_captured) {
+            let name = Name::Range { domain: own.range.detail, name: own.range.name };
+            self.count(Subject::Named(name), [(work[0].device, own.span)]);
+        }
+        self.captured = captured;
         let mut open = std::mem::take(&mut self.open);
         match *item {
             Item::Range(_, range) => {

@@ -39,9 +39,10 @@ impl Swept for KernelsByRange {
             Item::Orphan(work) => (std::slice::from_ref(work), None),
             _ => return self.innermost.follow(context, item),
         };
-        for (span, kernel) in work.iter().filter_map(|work| Some((work.span, work.kernel()?))) {
-            let name = Name::Kernel(context.kernels.first(context.naming, kernel), range);
-            self.groups.entry(name).or_default().add_duration(span);
+        for (work, kernel) in work.iter().filter_map(|work| Some((work, work.kernel()?))) {
+            let name =
+                Name::Kernel(context.kernels.first(context.naming, kernel), self.innermost.of(context, work, range));
+            self.groups.entry(name).or_default().add_duration(work.span);
         }
         Ok(())
     }

@@ -120,14 +120,18 @@ impl Speller<'_> {
     #[inline]
     fn push(&mut self, cell: &Cell, out: &mut String) {
         match *cell {
-            Cell::Metric(value) | Cell::Bandwidth(value) if value.is_finite() => out.push_str(&value.to_string()),
-            Cell::Empty | Cell::Absent(_) | Cell::Metric(_) | Cell::Bandwidth(_) => push_short(self.dialect.empty, out),
+            Cell::Metric(value) | Cell::Bandwidth(value) | Cell::FlopPerSecond(value) if value.is_finite() => {
+                out.push_str(&value.to_string())
+            }
+            Cell::Empty | Cell::Absent(_) | Cell::Metric(_) | Cell::Bandwidth(_) | Cell::FlopPerSecond(_) => {
+                push_short(self.dialect.empty, out)
+            }
             Cell::Id(number) | Cell::Moment(number) | Cell::Duration(number) => itoap::write_to_string(out, number),
             Cell::Count(count) => itoap::write_to_string(out, count),
             Cell::Time(nanos, places) => nanos.push_decimal(1, places, out),
             Cell::Bytes(bytes) | Cell::BytesPerSecond(bytes) => bytes.push_decimal(MEGABYTE, 3, out),
             Cell::Percent(number) | Cell::Mean(number) => number.push_decimal(1, 1, out),
-            Cell::Change(share) => out.push_str(&format!("{:.1}", 100.0 * share)),
+            Cell::Change(share) | Cell::Share(share) => out.push_str(&format!("{:.1}", 100.0 * share)),
             Cell::Word(word) => (self.dialect.push_text)(word, false, out),
             Cell::Text(ref text) | Cell::File(ref text, _) => (self.dialect.push_text)(text, false, out),
             // Ranges can have a million names, each quicker to spell than to look up.

@@ -197,7 +197,9 @@ impl<'a> Speller<'a> {
             Cell::Count(count) => json!(count),
             Cell::Time(number, _) | Cell::Percent(number) | Cell::Mean(number) => json!(number.to_f64()),
             Cell::Bytes(bytes) | Cell::BytesPerSecond(bytes) => json!(bytes.to_f64()),
-            Cell::Metric(value) | Cell::Bandwidth(value) => json!(value),
+            Cell::Metric(value) | Cell::Bandwidth(value) | Cell::FlopPerSecond(value) | Cell::Share(value) => {
+                json!(value)
+            }
             _ => Value::Null,
         };
         (self.spell(cell, LONGEST_NAME), value)
@@ -221,6 +223,8 @@ impl<'a> Speller<'a> {
             Cell::Mean(mean) => mean.decimal(1, 1),
             Cell::Metric(value) => units::number(value),
             Cell::Bandwidth(bytes) => units::bytes(bytes) + "/s",
+            Cell::FlopPerSecond(count) => units::flop(count) + "/s",
+            Cell::Share(share) => format!("{:.0}%", 100.0 * share),
             Cell::Word(word) | Cell::Absent(word) => word.to_owned(),
             Cell::Text(ref text) => text::fit(text, room),
             Cell::File(ref file, line) => {

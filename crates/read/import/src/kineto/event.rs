@@ -87,6 +87,7 @@ pub struct Values {
     pub context: Option<u32>,
     pub stream: Option<u32>,
     pub graph: Option<u32>,
+    pub node: Option<u64>,
     pub correlation: Option<u64>,
     pub bytes: Option<u64>,
     /// The source and the destination of a copy between devices.
@@ -169,6 +170,7 @@ fn read_value(
         b"context" | b"inContext" => values.context = scanner.number()?,
         b"stream" => values.stream = scanner.number()?,
         b"graph id" => values.graph = scanner.number()?,
+        b"graph node id" => values.node = scanner.number()?,
         b"correlation" => values.correlation = scanner.number()?,
         b"bytes" => values.bytes = scanner.number()?,
         b"fromDevice" | b"from device" => values.peers[0] = scanner.number()?,

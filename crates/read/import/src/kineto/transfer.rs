@@ -24,12 +24,13 @@ pub fn copy(event: &Event, work: GpuWork) -> Memcpy {
         source,
         destination,
         devices: values.peers.map(|peer| peer.unwrap_or(work.queue.device)),
+        ..Memcpy::default()
     }
 }
 
 pub fn memset(event: &Event, work: GpuWork) -> Memset {
     let [memory, _] = memories(event, &String::from_utf8_lossy(&event.name));
-    Memset { work, bytes: event.values.bytes, value: event.values.value.unwrap_or(0), memory }
+    Memset { work, bytes: event.values.bytes, value: event.values.value.unwrap_or(0), memory, ..Memset::default() }
 }
 
 fn memories(event: &Event, name: &str) -> [MemoryKind; 2] {

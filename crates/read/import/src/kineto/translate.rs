@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use gpu_prof_core::ranks::WORLD_SIZE;
 use gpu_prof_core::{
-    ApiCall, ApiLayer, Batch, Frame, GpuWork, Kernel, Kinds, NO_CORRELATION, Nanos, Operator, ProcessId, Queue, Range,
-    Span, Stack, Thread,
+    ApiCall, ApiLayer, Batch, Frame, GpuWork, GraphNode, Kernel, Kinds, NO_CORRELATION, Nanos, Operator, ProcessId,
+    Queue, Range, Span, Stack, Thread,
 };
 use rustc_hash::FxHashMap;
 
@@ -162,7 +162,7 @@ impl<'a> Translator<'a> {
             span,
             queue: Queue { device, context: values.context.unwrap_or(0), stream, green_context: 0 },
             correlation: values.correlation.unwrap_or(NO_CORRELATION),
-            graph: values.graph.unwrap_or(0),
+            graph: values.graph.or(values.node.map(|id| (id >> 32) as u32)).unwrap_or(0),
         }
     }
 
@@ -181,17 +181,17 @@ impl<'a> Translator<'a> {
         let collective = super::collective::of(event, &work, &mut self.builder.run.names);
         self.pending[self.process.0].counters.note_kernel();
         self.events(span).collectives.extend(collective);
-        self.events(span).kernels.push(kernel);
+        self.events(span).kernels.push(kernel.as_node(node_of(event)));
     }
 
     fn add_copy(&mut self, event: &Event, span: Span) {
         let copy = transfer::copy(event, self.work(event, span));
-        self.events(span).copies.push(copy);
+        self.events(span).copies.push(copy.as_node(node_of(event)));
     }
 
     fn add_memset(&mut self, event: &Event, span: Span) {
         let memset = transfer::memset(event, self.work(event, span));
-        self.events(span).memsets.push(memset);
+        self.events(span).memsets.push(memset.as_node(node_of(event)));
     }
 
     fn add_counters(&mut self, event: &Event, span: Span) {
@@ -234,4 +234,8 @@ impl<'a> Translator<'a> {
             }
         }
     }
+}
+
+fn node_of(event: &Event) -> GraphNode {
+    GraphNode::of_id(event.values.node.unwrap_or(0))
 }

@@ -1,6 +1,8 @@
 //! Kernels, copies, memsets and calls.
 
-use gpu_prof_core::{ApiCall, ApiLayer, GpuWork, MemoryKind, NameId, ProblemKind, ProcessId, Queue, Spelling};
+use gpu_prof_core::{
+    ApiCall, ApiLayer, GpuWork, GraphNode, MemoryKind, NameId, ProblemKind, ProcessId, Queue, Spelling,
+};
 use gpu_prof_strings::text::counted;
 use gpu_prof_strings::units;
 use rustc_hash::FxHashMap;
@@ -43,7 +45,7 @@ fn scan_work(
     export: &mut Export<'_>,
     table: &str,
     own_columns: &[&str],
-    mut each: impl FnMut(&mut Export<'_>, ProcessId, GpuWork, &mut Row<'_>),
+    mut each: impl FnMut(&mut Export<'_>, ProcessId, (GpuWork, GraphNode), &mut Row<'_>),
 ) {
     let mut columns = [&WORK_COLUMNS, own_columns].concat();
     let is_detail = |column: &str| OTHER_DETAILS.contains(&column) || LAUNCH_COLUMNS.contains(&column);
@@ -52,12 +54,16 @@ fn scan_work(
     export.database.scan_rows(table, "1", &columns, |row| {
         let [pid, start, end, correlation, node] = row.take();
         let [device, context, green_context, stream] = row.take().map(Value::number);
-        let (queue, graph) = (Queue { device, context, stream, green_context }, (node.int().unwrap_or(0) >> 32) as u32);
+        let (queue, node) = (Queue { device, context, stream, green_context }, node.int().unwrap_or(0) as u64);
+        let graph = (node >> 32) as u32;
         let process = export.process(pid);
         each(
             export,
             process,
-            GpuWork { span: start.until(end), queue, correlation: correlation.correlation(), graph },
+            (
+                GpuWork { span: start.until(end), queue, correlation: correlation.correlation(), graph },
+                GraphNode::of_id(node),
+            ),
             row,
         );
     });
@@ -66,10 +72,10 @@ fn scan_work(
 pub fn kernels(export: &mut Export<'_>) {
     let mut named = FxHashMap::default();
     let columns = [&["mangledName", "demangledName", "shortName"][..], &LAUNCH_COLUMNS].concat();
-    scan_work(export, KERNELS, &columns, |export, process, work, row| {
+    scan_work(export, KERNELS, &columns, |export, process, (work, node), row| {
         let forms = row.take();
         let name = *named.entry(forms.map(Value::int)).or_insert_with(|| kernel_name(export, forms));
-        export.builder.events(process).kernels.push(cupti_rows::kernel(work, name, row.take()));
+        export.builder.events(process).kernels.push(cupti_rows::kernel(work, name, row.take()).as_node(node));
     });
 }
 
@@ -86,14 +92,14 @@ fn kernel_name(export: &mut Export<'_>, forms: [Value<'_>; 3]) -> NameId {
 }
 
 pub fn copies(export: &mut Export<'_>) {
-    scan_work(export, "CUPTI_ACTIVITY_KIND_MEMCPY", &COPY_COLUMNS, |export, process, work, row| {
-        export.builder.events(process).copies.push(cupti_rows::copy(work, row.take(), memory));
+    scan_work(export, "CUPTI_ACTIVITY_KIND_MEMCPY", &COPY_COLUMNS, |export, process, (work, node), row| {
+        export.builder.events(process).copies.push(cupti_rows::copy(work, row.take(), memory).as_node(node));
     });
 }
 
 pub fn memsets(export: &mut Export<'_>) {
-    scan_work(export, "CUPTI_ACTIVITY_KIND_MEMSET", &MEMSET_COLUMNS, |export, process, work, row| {
-        export.builder.events(process).memsets.push(cupti_rows::memset(work, row.take(), memory));
+    scan_work(export, "CUPTI_ACTIVITY_KIND_MEMSET", &MEMSET_COLUMNS, |export, process, (work, node), row| {
+        export.builder.events(process).memsets.push(cupti_rows::memset(work, row.take(), memory).as_node(node));
     });
 }
 

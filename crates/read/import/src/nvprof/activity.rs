@@ -68,7 +68,15 @@ fn migrations(profile: &mut Profile<'_>) {
         let (devices, memory) = (devices.map(Value::number), MemoryKind::Managed);
         let queue = Queue { device: devices[0], ..Queue::default() };
         let work = GpuWork { span: measured(start, end), queue, correlation: NO_CORRELATION, graph: 0 };
-        let copy = Memcpy { work, bytes: bytes.size(), kind, source: memory, destination: memory, devices };
+        let copy = Memcpy {
+            work,
+            bytes: bytes.size(),
+            kind,
+            source: memory,
+            destination: memory,
+            devices,
+            ..Memcpy::default()
+        };
         profile.builder.events(profile.process).copies.push(copy);
     });
 }

@@ -239,7 +239,7 @@ fn push(batch: &mut Batch, operation: &Operation) {
     let Shape { grid, block } = operation.shape.or(operation.flat_shape).unwrap_or_default();
     let devices = [work.queue.device, operation.destination.unwrap_or(work.queue.device)];
     let memory = MemoryKind::Unrecorded;
-    let copy = |kind| Memcpy { work, bytes, kind, source: memory, destination: memory, devices };
+    let copy = |kind| Memcpy { work, bytes, kind, source: memory, destination: memory, devices, ..Memcpy::default() };
     match operation.what {
         What::Kernel => batch.kernels.push(Kernel {
             work,
@@ -250,10 +250,11 @@ fn push(batch: &mut Batch, operation: &Operation) {
             static_shared_bytes: operation.shared_bytes,
             dynamic_shared_bytes: operation.dynamic_shared_bytes,
             local_bytes_per_thread: operation.scratch_bytes,
+            ..Kernel::default()
         }),
         What::Copy(kind) => batch.copies.push(copy(kind)),
         What::HsaCopy => batch.copies.push(copy(CopyKind::Unknown)),
-        What::Memset => batch.memsets.push(Memset { work, bytes, value: operation.value, memory }),
+        What::Memset => batch.memsets.push(Memset { work, bytes, value: operation.value, memory, ..Memset::default() }),
         What::Untold | What::Barrier => {}
     }
 }

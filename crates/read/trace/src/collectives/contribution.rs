@@ -59,7 +59,8 @@ impl Mismatch {
 
 impl Contribution {
     pub fn is_selected(&self, run: &Run, selection: &Selection) -> bool {
-        selection.has_process(self.process) && selection.has_launch(run, self.process, &self.work, self.kernel)
+        selection.has_process(self.process)
+            && selection.has_launch(run, self.process, (&self.work, NameId(0)), self.kernel)
     }
 
     /// Where all end together, the shortest came last, and no two clocks have to agree.

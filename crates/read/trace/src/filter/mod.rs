@@ -19,6 +19,7 @@ pub use instances::join_touching;
 pub use named_range::hint as hint_for_range;
 pub use numbers::Numbers;
 use regex::Regex;
+use rustc_hash::FxHashSet;
 
 use crate::chunks::visit;
 use crate::step::{Phase, Step, Steps};
@@ -50,6 +51,9 @@ pub struct Selection {
     pub(crate) has_gpu_work: bool,
     /// For each process, if a range or steps were named.
     instances: Option<Vec<Instances>>,
+    /// The captures that were in the named range. Their work passes wherever it is replayed, in the instances of the steps.
+    captures: Arc<FxHashSet<NameId>>,
+    of_steps: Option<Vec<Instances>>,
     /// For each process, the times at which launches were measured, if what they slowed is to be left out.
     measuring: Option<Vec<Instances>>,
     /// By name id, if there is a pattern.
@@ -96,8 +100,12 @@ impl Filter {
             Some(devices).filter(|known| !known.is_empty()).and_then(|known| absent("device", &self.devices, known)),
         );
         let mut chosen = Vec::<Vec<Instances>>::new();
+        let captures =
+            self.range.as_ref().map(|range| named_range::captures(&source.run().names, range)).unwrap_or_default();
         if let Some(range) = &self.range {
-            let all = named_range::spans(source, range, &mut problems)?.into_iter();
+            let mut missing = Vec::new();
+            let all = named_range::spans(source, range, &mut missing)?.into_iter();
+            problems.extend(missing.into_iter().filter(|_| captures.is_empty()));
             chosen.push(
                 all.map(|spans| (spans.len(), spans)).map(|(count, spans)| Instances::new(spans, count)).collect(),
             );
@@ -106,6 +114,11 @@ impl Filter {
             problems.extend(chosen_steps::missing(steps, &self.steps));
             chosen.push(chosen_steps::instances(source, steps, |step| self.names_step(step))?);
         }
+        let of_steps = chosen
+            .get(1)
+            .filter(|_| !captures.is_empty())
+            .map(|all| instances::with_calls(source, all.clone()))
+            .transpose()?;
         let both =
             chosen.into_iter().reduce(|one, other| one.into_iter().zip(other).map(|(a, b)| a.within(&b)).collect());
         let instances = both.map(|all| instances::with_calls(source, all)).transpose()?;
@@ -118,6 +131,8 @@ impl Filter {
             has_kernel: self.kernels.iter().flat_map(|_| source.run().names.iter()).map(|_| OnceLock::new()).collect(),
             filter: self,
             instances,
+            captures: captures.into(),
+            of_steps,
             problems,
         })
     }
@@ -144,9 +159,14 @@ impl Selection {
         for (index, own) in all.iter_mut().enumerate() {
             let rest = steps.of(ProcessId(index)).and(own.spans().last()).map_or(Nanos::MIN, |last| last.end);
             *own = Instances::new([own.spans(), &[Span::new(rest, Nanos::MAX)]].concat(), usize::MAX);
-            self.instances.iter().for_each(|chosen| *own = chosen[index].within(own));
         }
-        self.instances = Some(instances::with_calls(source, all)?);
+        let narrowed = |chosen: &Option<Vec<Instances>>| {
+            let within =
+                |chosen: &Vec<Instances>| chosen.iter().zip(&all).map(|(chosen, own)| chosen.within(own)).collect();
+            instances::with_calls(source, chosen.as_ref().map_or_else(|| all.clone(), within))
+        };
+        self.instances = Some(narrowed(&self.instances)?);
+        self.of_steps = (!self.captures.is_empty()).then(|| narrowed(&self.of_steps)).transpose()?;
         Ok(())
     }
 
@@ -221,6 +241,8 @@ impl Selection {
             has_process: kept().map(|index| self.has_process[index]).collect(),
             has_gpu_work: self.has_gpu_work,
             instances: pick(&self.instances),
+            captures: self.captures.clone(),
+            of_steps: pick(&self.of_steps),
             measuring: pick(&self.measuring),
             has_kernel: self.has_kernel.clone(),
             problems: self.problems.clone(),
@@ -252,10 +274,15 @@ impl Selection {
         self.filter.devices.is_empty() || self.filter.devices.contains(&device)
     }
 
-    fn has_work(&self, process: ProcessId, work: &GpuWork) -> bool {
+    fn has_work(&self, process: ProcessId, (work, captured_in): (&GpuWork, NameId)) -> bool {
+        let instances = if captured_in != NameId(0) && self.captures.contains(&captured_in) {
+            &self.of_steps
+        } else {
+            &self.instances
+        };
         self.window.overlaps(work.span)
             && self.has_device(work.queue.device)
-            && self.instances.as_ref().is_none_or(|all| all[process.0].launched(work))
+            && instances.as_ref().is_none_or(|all| all[process.0].launched(work))
     }
 
     fn has_kernel(&self, run: &Run, name: NameId) -> bool {
@@ -264,11 +291,12 @@ impl Selection {
         *self.has_kernel[name.0 as usize].get_or_init(search)
     }
 
-    pub fn has_launch(&self, run: &Run, process: ProcessId, work: &GpuWork, kernel: NameId) -> bool {
+    /// `work` comes with what it was captured in.
+    pub fn has_launch(&self, run: &Run, process: ProcessId, work: (&GpuWork, NameId), kernel: NameId) -> bool {
         self.has_work(process, work) && self.has_kernel(run, kernel)
     }
 
-    pub fn has_transfer(&self, process: ProcessId, work: &GpuWork) -> bool {
+    pub fn has_transfer(&self, process: ProcessId, work: (&GpuWork, NameId)) -> bool {
         self.filter.kernels.is_none() && self.has_work(process, work)
     }
 
@@ -279,7 +307,10 @@ impl Selection {
 
     /// What [`Self::retain`] looks at in those kinds.
     pub(crate) fn fields(&self, kinds: Kinds) -> Fields {
-        Fields::named(kinds, if self.is_partial() { &["device", "correlation", "name", "kernel"] } else { &[] })
+        Fields::named(
+            kinds,
+            if self.is_partial() { &["device", "correlation", "name", "kernel", "captured_in"] } else { &[] },
+        )
     }
 
     pub(crate) fn retain(&self, run: &Run, process: ProcessId, batch: &mut Batch) {
@@ -289,13 +320,13 @@ impl Selection {
         if !self.has_process(process) {
             return batch.clear();
         }
-        batch.kernels.retain(|kernel| self.has_launch(run, process, &kernel.work, kernel.name));
-        batch.copies.retain(|copy| self.has_transfer(process, &copy.work));
-        batch.memsets.retain(|memset| self.has_transfer(process, &memset.work));
+        batch.kernels.retain(|kernel| self.has_launch(run, process, (&kernel.work, kernel.captured_in), kernel.name));
+        batch.copies.retain(|copy| self.has_transfer(process, (&copy.work, copy.captured_in)));
+        batch.memsets.retain(|memset| self.has_transfer(process, (&memset.work, memset.captured_in)));
         for list in batch.lists_mut().into_iter().filter(|list| !ON_DEVICES.includes(list.kind().as_set())) {
             list.retain_spans(&|span| self.has_host_event(process, span));
         }
-        batch.measurements.retain(|own| self.has_launch(run, process, &own.work, own.kernel));
+        batch.measurements.retain(|own| self.has_launch(run, process, (&own.work, NameId(0)), own.kernel));
         batch.samples.retain(|&Sample { span, device, .. }| {
             let is_in_range = self.instances.as_ref().is_none_or(|all| all[process.0].overlap_with_work(span));
             self.window.overlaps(span) && self.has_device(device) && is_in_range

@@ -2,10 +2,12 @@
 
 use std::io;
 
-use gpu_prof_core::{Fields, Kinds, NameId, Problem, ProblemKind, Span, TraceSource, names_range};
+use gpu_prof_core::{
+    CapturedIn, Enclosing, Fields, Kinds, NameId, Names, Problem, ProblemKind, Span, TraceSource, names_range,
+};
 use gpu_prof_strings::text;
 use regex::Regex;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::numbers::Numbers;
 use crate::chunks::visit;
@@ -36,6 +38,15 @@ impl Reading<'_> {
             || [format!("{name}@{domain}"), format!("{domain}:{name}")].iter().any(|own| pattern.is_match(own));
         pattern.is_match(name) || self.name.contains(['@', ':']) && in_domain()
     }
+}
+
+/// The texts of the captures that were in it. They have no instances to count.
+pub fn captures(names: &Names, wanted: &str) -> FxHashSet<NameId> {
+    let readings = Vec::from_iter(Reading::all(wanted).into_iter().filter(|own| own.numbers.is_none()));
+    let is_wanted =
+        |own: Enclosing<&str>| !own.is_operator && readings.iter().any(|reading| reading.matches(own.detail, own.name));
+    let texts = names.iter().filter(|(_, text)| CapturedIn::is_one(text) && CapturedIn(text).all().any(is_wanted));
+    texts.map(|(id, _)| id).collect()
 }
 
 /// For each process, in the order of their starts.

@@ -3,13 +3,13 @@
 use gpu_prof_core::{Marker, RangeStyle};
 use gpu_prof_recording::Entry;
 
-use crate::source::{Output, Source};
+use crate::source::{Claim, Output, Payload, Source};
 
 pub struct Markers;
 
 impl Source for Markers {
-    fn claim_range<'a>(&self, id: u64, style: RangeStyle, marker: Marker<'a>) -> Option<Entry<'a>> {
-        Some(Entry::Begin { id, style, marker })
+    fn claim_range<'a>(&self, id: u64, style: RangeStyle, marker: Marker<'a>, _: &dyn Payload) -> Option<Claim<'a>> {
+        Some(Claim::Recorded(Entry::Begin { id, style, marker }))
     }
 
     fn marked(&self, out: Output<'_>, marker: Marker<'_>) {

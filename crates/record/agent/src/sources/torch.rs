@@ -3,7 +3,8 @@
 //! PyTorch puts a serial number in each one's name, and they outnumber a program's own ranges by far. So the name is
 //! taken apart here, and operators are a kind of their own, which nsys's reports do not see.
 //!
-//! To name them costs a third of a step. So a thread that names one outside a window is muted, until it next shows itself in one.
+//! To name them costs a third of a step. So a thread that names one outside a window is muted, until it next shows itself in one
+//! or in a capture.
 
 use std::cell::Cell;
 use std::sync::OnceLock;
@@ -12,7 +13,7 @@ use gpu_prof_core::{Marker, RangeStyle};
 use gpu_prof_recording::Entry;
 use gpu_prof_strings::operator_name;
 
-use crate::source::{Output, Source};
+use crate::source::{Claim, Output, Payload, Source};
 
 thread_local! {
     static IS_MUTED: Cell<bool> = const { Cell::new(false) };
@@ -39,7 +40,7 @@ impl Torch {
 
 impl Source for Torch {
     fn range_begins(&self, out: Output<'_>, marker: Marker<'_>) {
-        if out.is_in_window {
+        if out.matters() {
             self.unmute();
         } else if marker.domain.is_empty() && operator_name::parse(marker.name).is_some() {
             IS_MUTED.set(self.functions().is_some_and(|own| own.mute_operators()));
@@ -47,6 +48,12 @@ impl Source for Torch {
     }
 
     fn window_opened(&self) {
+        self.unmute();
+    }
+
+    fn capture_begins(&self, _: Output<'_>) {
+        // Autograd's thread takes the state of the one that it works for, so it may be muted without knowing.
+        IS_MUTED.set(self.functions.get().is_some());
         self.unmute();
     }
 
@@ -58,8 +65,8 @@ impl Source for Torch {
         self.unmute();
     }
 
-    fn claim_range<'a>(&self, id: u64, _: RangeStyle, marker: Marker<'a>) -> Option<Entry<'a>> {
+    fn claim_range<'a>(&self, id: u64, _: RangeStyle, marker: Marker<'a>, _: &dyn Payload) -> Option<Claim<'a>> {
         let [name, shapes] = operator_name::parse(marker.name).filter(|_| marker.domain.is_empty())?;
-        Some(Entry::Operator { id, marker: Marker { name, domain: shapes, ..marker } })
+        Some(Claim::Recorded(Entry::Operator { id, marker: Marker { name, domain: shapes, ..marker } }))
     }
 }

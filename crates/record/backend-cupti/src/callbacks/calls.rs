@@ -6,6 +6,7 @@ use std::ffi::{CStr, c_void};
 use cupti_sys::*;
 use gpu_prof_core::ApiLayer;
 
+use super::graphs;
 use crate::collection::{Notice, Tracing};
 use crate::counters;
 use crate::faults::Scope;
@@ -29,6 +30,10 @@ pub(super) unsafe fn on_call(
     unsafe {
         match tracing.launches.call(id).filter(|_| layer == ApiLayer::Driver) {
             Some(wait @ (DriverCall::StreamWait | DriverCall::ContextWait { .. })) => on_wait(tracing, wait, call),
+            Some(DriverCall::BeginCapture) if returning && has_succeeded(call) => tracing.notice(Notice::CaptureBegins),
+            Some(DriverCall::EndCapture) if returning => tracing.notice(Notice::CaptureEnds),
+            Some(DriverCall::Update) if returning && has_succeeded(call) => graphs::on_update(tracing, call),
+            Some(DriverCall::BeginCapture | DriverCall::EndCapture | DriverCall::Update) => {}
             Some(launch) => on_launch(tracing, launch, call),
             None => {}
         }
@@ -92,7 +97,7 @@ unsafe fn on_launch(tracing: &Tracing, launch: DriverCall, call: &CUpti_Callback
             tracing.faults.launch_begins();
         }
         let name = match launch {
-            DriverCall::Graph => &[],
+            DriverCall::Graph => return tracing.notice(Notice::GraphLaunchBegins { correlation: call.correlationId }),
             _ if call.symbolName.is_null() => return,
             _ => CStr::from_ptr(call.symbolName).to_bytes(),
         };

@@ -4,6 +4,7 @@
 mod active;
 mod calls;
 mod client;
+mod graphs;
 mod printing;
 
 use std::ffi::c_void;
@@ -25,6 +26,7 @@ use crate::ffi::{Cupti, Status};
 /// Has CUPTI report to `tracing`, which lives on from here whatever the result.
 pub fn connect(tracing: &Arc<Tracing>) -> Result<(), Problem> {
     tracing.prepare(subscribe(tracing, &tracing.profiler_calls()).and_then(|()| register(&tracing.cupti)))?;
+    graphs::watch(tracing);
     client::intercept(&tracing.cupti);
     printing::listen(&tracing.driver);
     Ok(())
@@ -54,7 +56,9 @@ fn subscribe(tracing: &Arc<Tracing>, profiler_calls: &[u32]) -> Result<(), Statu
 fn register(cupti: &Cupti) -> Result<(), Status> {
     let functions = &cupti.functions;
     // Should this fail, CUPTI merely zeroes each buffer again.
-    set_flag(cupti, CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER);
+    set_flag(cupti, CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, true);
+    // It is the default from CUDA 13.0 on. There a flush can free a thread's buffer as that adds a record, which crashes it.
+    set_flag(cupti, CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER, false);
     // SAFETY: the callbacks have the declared types, and are never unloaded.
     unsafe {
         cupti.check((functions.cuptiSetThreadIdType)(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM))?;
@@ -106,9 +110,8 @@ unsafe extern "C" fn on_callback(
 unsafe fn on_event(tracing: &Tracing, domain: CUpti_CallbackDomain, id: CUpti_CallbackId, data: *const c_void) {
     match (domain, id) {
         (CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CU_INIT_FINISHED) => tracing.notice(Notice::DriverReady),
-        (CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED) => {
-            tracing.notice(Notice::LaunchEnds { has_work: false })
-        }
+        // SAFETY: the caller's promise.
+        (CUPTI_CB_DOMAIN_RESOURCE, _) if graphs::is_watched(id) => unsafe { graphs::on_graph(tracing, id, data) },
         (CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED) => crate::stacks::module_loaded(),
         // SAFETY: the caller's promise.
         (CUPTI_CB_DOMAIN_RESOURCE, _) => unsafe { counters::ffi::deliver(tracing, domain, id, data) },

@@ -40,6 +40,7 @@ impl Tracing {
             self.report(problems::held_too_long());
             self.flush_cupti(true);
         }
+        self.graphs.flushed(self.reader().in_flight().oldest.iter().map(|work| work.correlation));
         self.sharing.deliver();
         send_canary && grown == 0 && !self.heard.load(Relaxed) && self.switches.load(Relaxed) == switches
     }

@@ -19,11 +19,12 @@ use crate::decode::Decoder;
 use crate::faults::Faults;
 use crate::ffi::memory::BUFFER_BYTES;
 use crate::ffi::{Call, Cupti, Driver, Status, subscriber};
+use crate::graphs::Graphs;
 use crate::launches::Launches;
 use crate::problems;
 use crate::reader::{Ends, Reader};
 use crate::selection::{Selection, State};
-use crate::sharing::Sharing;
+use crate::sharing::{Correlations, Sharing};
 use crate::stacks::StackCalls;
 
 /// A flush makes the launch that is being measured take 10 ms longer. So this many in a row are left out for that.
@@ -45,6 +46,12 @@ pub enum Notice<'a> {
     LaunchEnds {
         has_work: bool,
     },
+    GraphLaunchBegins {
+        correlation: u32,
+    },
+    CaptureBegins,
+    CaptureEnds,
+    NodeCreated(usize),
     /// To stderr.
     DriverPrints(&'a [u8]),
     Error {
@@ -61,6 +68,9 @@ pub struct Tracing {
     host: Arc<dyn Host>,
     selection: Selection,
     pub launches: Launches,
+    pub graphs: Graphs,
+    /// Tells the whole graphs that were launched in a window, since CUPTI times the others too.
+    replays: Correlations,
     stack_calls: Option<StackCalls>,
     pub faults: Faults,
     pub sharing: Sharing,
@@ -115,6 +125,8 @@ impl Tracing {
             tracer,
             selection,
             launches: Launches::new(&cupti),
+            graphs: Graphs::default(),
+            replays: Correlations::new(!what.whole_graphs),
             stack_calls: host.takes_stacks().then(|| StackCalls::new(&cupti)),
             faults: Faults::new(),
             sharing: Sharing::new(layout),
@@ -144,7 +156,8 @@ impl Tracing {
     /// `subscribed` tells whether CUPTI has taken our callbacks.
     pub fn prepare(&self, subscribed: Result<(), Status>) -> Result<(), Problem> {
         let on_host = || {
-            self.what.faults && subscriber::set_flag(&self.cupti, CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED)
+            self.what.faults
+                && subscriber::set_flag(&self.cupti, CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED, true)
         };
         subscribed
             .map(|()| _ = self.has_times_on_host.get_or_init(on_host))
@@ -184,7 +197,7 @@ impl Tracing {
         match notice {
             Notice::DriverReady => self.driver_ready.store(true, Relaxed),
             Notice::Call { call, correlation, returning } => {
-                self.selection.edges.notice(call, returning);
+                self.selection.edges.notice(call, correlation, returning);
                 if !returning {
                     self.sharing.call_begins(correlation);
                 }
@@ -201,9 +214,18 @@ impl Tracing {
                     self.host.profiler_api(returning, monotonic_now());
                 }
             }
-            Notice::LaunchBegins { correlation, name } => {
-                if self.notes_launches.load(Relaxed) && !self.ended.load(Relaxed) {
-                    self.launches.begin(correlation.into(), name, &*self.host);
+            Notice::LaunchBegins { correlation, name } => self.launch_begins(correlation, name),
+            Notice::GraphLaunchBegins { correlation } => {
+                self.replays.call_begins(correlation);
+                self.graphs.launched(correlation);
+                self.launch_begins(correlation, b"");
+            }
+            Notice::CaptureBegins => self.host.capture_begins(),
+            Notice::CaptureEnds => self.host.capture_ends(),
+            Notice::NodeCreated(node) => {
+                self.launches.end(false, &*self.host);
+                if self.what.gpu && !self.ended.load(Relaxed) {
+                    self.graphs.node_created(node, || self.host.node_created());
                 }
             }
             Notice::LaunchEnds { has_work } => self.launches.end(has_work, &*self.host),
@@ -212,6 +234,13 @@ impl Tracing {
                 self.ended.fetch_or(fatal, Relaxed);
                 self.report(problems::reported(&self.tracer, &status, &message, fatal));
             }
+        }
+    }
+
+    #[inline]
+    fn launch_begins(&self, correlation: u32, name: &[u8]) {
+        if self.notes_launches.load(Relaxed) && !self.ended.load(Relaxed) {
+            self.launches.begin(correlation.into(), name, &*self.host);
         }
     }
 
@@ -248,6 +277,10 @@ impl Tracing {
             if state.is_on || is_shared {
                 self.sharing.ours.set(state.is_on);
             }
+            self.replays.set(state.is_on || !self.what.whole_graphs);
+            if state.client.has_gpu_work() && std::mem::take(&mut state.whole_graphs) {
+                self.report(problems::graphs_by_node());
+            }
             self.sharing.theirs.set(state.client.has_gpu_work());
         })
     }
@@ -266,6 +299,8 @@ impl Tracing {
             host: &*self.host,
             faults: &self.faults,
             launches: &self.launches,
+            graphs: &self.graphs,
+            replays: &self.replays,
             sharing: &self.sharing,
         }
     }

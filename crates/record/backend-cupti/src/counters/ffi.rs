@@ -6,7 +6,8 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use cupti_sys::*;
 
-use super::measuring::{Call, Kernel, Listener, Watched};
+use super::graphs::{GraphCall, Replay};
+use super::measuring::{Call, Kernel, Listener, Measuring, Watched};
 use crate::ffi::{Cupti, Profiler, Status};
 
 /// Stands for the calling thread's default stream.
@@ -52,12 +53,60 @@ pub(crate) unsafe fn deliver(
                 if data.callbackSite == CUPTI_API_EXIT {
                     let failed =
                         data.functionReturnValue.cast::<CUresult>().as_ref().is_some_and(|&result| result != 0);
-                    return measuring.leave(watched, failed, listener);
+                    measuring.leave(watched, failed, listener);
+                    if let Watched::Graph(call) = watched {
+                        graph_call_ends(measuring, call, data, failed);
+                    }
+                    return;
+                }
+                match watched {
+                    Watched::Graph(GraphCall::Launch { per_thread }) => {
+                        graph_launch_begins(measuring, per_thread, data, listener)
+                    }
+                    Watched::Graph(_) => return,
+                    _ => {}
                 }
                 let (context, correlation) = (data.context as usize, data.correlationId.into());
                 measuring.enter(&Call { watched, context, correlation, kernel: kernel(watched, data) }, listener);
             }
             _ => {}
+        }
+    }
+}
+
+/// # Safety
+/// `data` is that of a graph's launch which is beginning.
+unsafe fn graph_launch_begins(
+    measuring: &Measuring,
+    per_thread: bool,
+    data: &CUpti_CallbackData,
+    listener: &dyn Listener,
+) {
+    let params = data.functionParams.cast::<[usize; 2]>().cast_mut();
+    // SAFETY: its parameters are the graph and the stream, and lie in the driver's frame, from where it then takes them.
+    unsafe {
+        let Some(&[executable, stream]) = params.as_ref() else { return };
+        let (mut id, stream) = (0, if stream == 0 && per_thread { STREAM_PER_THREAD } else { stream });
+        if executable != 0
+            && (measuring.profiler.functions.cuptiGetGraphExecId)(executable as _, &mut id) == CUPTI_SUCCESS
+        {
+            measuring.before_replay(Replay { executable, id, context: data.context as usize, stream }, listener);
+        }
+        measuring.graphs.stand_in().inspect(|&other| (*params)[0] = other);
+    }
+}
+
+/// # Safety
+/// `data` is that of a call which is returning, and `call` is what that call is.
+unsafe fn graph_call_ends(measuring: &Measuring, call: GraphCall, data: &CUpti_CallbackData, has_failed: bool) {
+    let params = data.functionParams.cast::<usize>();
+    // SAFETY: the first parameter is the executable graph, or where a new one is put. The second is any graph that it takes.
+    unsafe {
+        match call {
+            GraphCall::Launch { .. } => measuring.graphs.launch_ends(),
+            _ if has_failed || params.is_null() => {}
+            GraphCall::Instantiate => measuring.graphs.follow(call, *(*params as *const usize), || *params.add(1)),
+            _ => measuring.graphs.follow(call, *params, || *params.add(1)),
         }
     }
 }

@@ -20,7 +20,8 @@ use rustc_hash::FxHashMap;
 
 use super::catalogue::{MetricSet, NvidiaCatalogue};
 use super::failures::{explain, failed, suits_driver};
-use crate::ffi::{Driver, Profiler, RangeProfiler};
+use super::graphs::{GraphCall, Graphs, Need, Replay, graph_under_way};
+use crate::ffi::{Driver, Node, Profiler, RangeProfiler};
 use crate::gate::Gate;
 
 /// The counters slow every launch while they are held, and take 0.2 s to get again. So they are given back after this
@@ -34,8 +35,9 @@ pub enum Watched {
         has_config: bool,
         per_thread: bool,
     },
-    /// Of a graph, or in a way of CUDA's first years.
+    /// In a way of CUDA's first years.
     OtherLaunch,
+    Graph(GraphCall),
     BeginCapture,
     EndCapture,
 }
@@ -69,7 +71,10 @@ pub trait Listener: Send + Sync {
     fn context_created(&self, _context: usize) {}
 
     fn context_ends(&self, context: usize) {
-        self.measuring().inspect(|measuring| measuring.release(Some(context)));
+        if let Some(measuring) = self.measuring() {
+            measuring.release(Some(context));
+            measuring.graphs.context_ends();
+        }
     }
 
     /// Once for each device, before its first values.
@@ -93,6 +98,7 @@ pub struct Measuring {
     counting: LaunchCounting,
     only_device: Option<u32>,
     watched: FxHashMap<u32, Watched>,
+    pub graphs: Graphs,
     gate: Gate<Choice>,
     /// Only for the thread that has shut the gate.
     hardware: Mutex<Hardware>,
@@ -103,7 +109,7 @@ struct Choice {
     is_on: bool,
     /// Counters cannot be read, and that has been said.
     has_failed: bool,
-    has_noted_graphs: bool,
+    has_noted_others: bool,
     /// To wait for the device while any thread captures a graph would spoil the capture.
     captures: usize,
     /// Counts down while the counters are held.
@@ -153,13 +159,22 @@ impl Measuring {
             chooser,
             is_on: false,
             has_failed: false,
-            has_noted_graphs: false,
+            has_noted_others: false,
             captures: 0,
             launches_to_release: None,
             known_context: None,
         };
         let (gate, hardware) = (Gate::new(choice), Mutex::default());
-        Ok(Measuring { profiler, driver: Driver::load()?, counting, only_device, watched, gate, hardware })
+        Ok(Measuring {
+            profiler,
+            driver: Driver::load()?,
+            counting,
+            only_device,
+            watched,
+            graphs: Graphs::new(),
+            gate,
+            hardware,
+        })
     }
 
     pub fn calls(&self) -> impl Iterator<Item = u32> {
@@ -201,6 +216,25 @@ impl Measuring {
         Duration::from_nanos(self.counting.timeout as u64)
     }
 
+    /// It comes before [`Self::enter`], since the launches of the nodes pass the gate themselves.
+    pub fn before_replay(&self, replay: Replay, listener: &dyn Listener) {
+        let is_on = |choice: &Choice| choice.is_on && !choice.has_failed && choice.captures == 0;
+        if graph_under_way() != 0 || !is_on(&self.gate.peek().shared) || self.driver.is_capturing(replay.stream) {
+            return;
+        }
+        let device = self.profiler.ids_of(replay.context).map(|[device, _]| device);
+        let Some(device) = device.filter(|&own| self.only_device.is_none_or(|only| only == own)) else { return };
+        let need = |node: &Node<'_>| {
+            let launch = node.kernel.map(|(kernel, grid, block)| Launch { kernel, device, grid, block });
+            match launch.and_then(|own| self.gate.peek().shared.chooser.would_measure(&own)) {
+                None => Need::None,
+                Some(0) => Need::First,
+                Some(_) => Need::More,
+            }
+        };
+        self.graphs.launch_begins(replay, need).unwrap_or_else(|problem| listener.problem(problem));
+    }
+
     #[inline]
     pub fn enter(&self, call: &Call<'_>, listener: &dyn Listener) {
         let mut state = self.gate.arrive(self.timeout());
@@ -222,8 +256,12 @@ impl Measuring {
                 let began = monotonic_now();
                 state.shared.launches_to_release = Some(LAUNCHES_BEFORE_RELEASE);
                 if self.gate.shut(state) {
-                    let work =
-                        GpuWork { span: Span::new(began, began), queue, correlation: call.correlation, graph: 0 };
+                    let work = GpuWork {
+                        span: Span::new(began, began),
+                        queue,
+                        correlation: call.correlation,
+                        graph: graph_under_way(),
+                    };
                     self.measure(call, ticket, work, listener);
                 } else {
                     listener.problem(not_measured(&ticket, "another thread's launch was under way all the while"));
@@ -236,8 +274,9 @@ impl Measuring {
     fn choose(&self, call: &Call<'_>, choice: &mut Choice) -> (Verdict, Queue) {
         choice.captures += usize::from(call.watched == Watched::BeginCapture);
         let is_on = choice.is_on && !choice.has_failed;
-        if is_on && call.watched == Watched::OtherLaunch && !std::mem::replace(&mut choice.has_noted_graphs, true) {
-            return (Verdict::Note(gpu_prof_metrics::graphs_not_measured()), Queue::default());
+        if is_on && call.watched == Watched::OtherLaunch && !std::mem::replace(&mut choice.has_noted_others, true) {
+            let cause = "Not measured: the kernels that are launched by cuLaunchGrid, or on several devices at once";
+            return (Verdict::Note(Problem::new(ProblemKind::NotMeasured, cause, "")), Queue::default());
         }
         let kernel = call.kernel.as_ref().filter(|_| is_on && choice.captures == 0);
         if kernel.is_some() && choice.known_context.is_none_or(|(known, _)| known != call.context) {
@@ -365,10 +404,10 @@ fn watched(call: &str) -> Option<Watched> {
     match (CallRole::of_call(call), call_verb(call)) {
         (_, "LaunchKernel" | "LaunchCooperativeKernel") => Some(launch(false)),
         (_, "LaunchKernelEx") => Some(launch(true)),
-        (CallRole::Launch | CallRole::GraphLaunch, _) => Some(Watched::OtherLaunch),
+        (CallRole::Launch, _) => Some(Watched::OtherLaunch),
         (CallRole::BeginCapture, _) => Some(Watched::BeginCapture),
         (CallRole::EndCapture, _) => Some(Watched::EndCapture),
-        _ => None,
+        _ => GraphCall::named(call).map(Watched::Graph),
     }
 }
 

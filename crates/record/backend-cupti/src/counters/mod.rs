@@ -4,6 +4,7 @@ mod catalogue;
 mod failures;
 #[allow(unsafe_code)]
 pub mod ffi;
+mod graphs;
 mod in_process;
 mod measuring;
 mod sampling;

@@ -11,7 +11,8 @@ mod tests;
 use std::sync::Arc;
 
 use gpu_prof_core::{
-    ApiCall, ApiLayer, Batch, CallRole, Calls, Device, GpuWork, InFlight, NameId, Unfinished, What, WorkKind,
+    ApiCall, ApiLayer, Batch, CallRole, Calls, Capture, Device, GpuWork, GraphNode, InFlight, Kernel, NO_CORRELATION,
+    NameId, Unfinished, WHOLE_GRAPH, What, WorkKind,
 };
 use record::{Fields, RawCall, Record};
 use rustc_hash::FxHashMap;
@@ -32,6 +33,7 @@ pub trait Lookup {
     fn intern(&self, name: &[u8]) -> NameId;
     /// As [`Unfinished::overlaps`].
     fn may_overlap(&self, kernel: &[u8]) -> bool;
+    fn capture_of(&self, node: u64, correlation: u64) -> Capture;
 }
 
 #[derive(Clone, Copy)]
@@ -97,6 +99,8 @@ pub struct Decoder {
     layout: &'static Layout,
     what: What,
     pub ours: CorrelationFilter,
+    /// For whole graphs.
+    pub replays: CorrelationFilter,
     /// What the program's own profiler wants, and which GPU work is its.
     pub client: Option<(Arc<Activities>, CorrelationFilter)>,
     /// That of a recent record.
@@ -112,8 +116,8 @@ pub struct Decoder {
 impl Decoder {
     pub fn new(layout: &'static Layout, what: What) -> Self {
         let (client, sizes, calls, kernel_names) = Default::default();
-        let ours = CorrelationFilter::new(true);
-        Decoder { layout, what, ours, client, last_correlation: 0, own_thread: 0, sizes, calls, kernel_names }
+        let [ours, replays] = [true; 2].map(CorrelationFilter::new);
+        Decoder { layout, what, ours, replays, client, last_correlation: 0, own_thread: 0, sizes, calls, kernel_names }
     }
 
     /// Takes the records of `view` that are ready and that `progress` has not had yet.
@@ -172,16 +176,21 @@ impl Decoder {
     fn is_for_client(&self, kind: u32, record: &Record) -> bool {
         self.client.as_ref().is_some_and(|(wanted, launched)| match record {
             Record::Call(call) => call.thread != self.own_thread && wanted.calls.contains(&(call.layer, call.id)),
-            _ => {
-                wanted.kinds.contains(&kind)
-                    && record.work().is_none_or(|work| launched.passes(work.correlation as u32))
-            }
+            _ => wanted.kinds.contains(&kind) && record.work().is_none_or(|work| launched.passes(self.launch_of(work))),
         })
     }
 
     #[inline]
-    fn is_ours(&self, work: &GpuWork) -> bool {
-        self.what.gpu && self.ours.passes(work.correlation as u32)
+    fn is_ours(&self, record: &Record, work: &GpuWork) -> bool {
+        let filter =
+            if matches!(record, Record::Graph(_)) && self.what.whole_graphs { &self.replays } else { &self.ours };
+        self.what.gpu && filter.passes(self.launch_of(work))
+    }
+
+    /// Work with no correlation goes by the records around it.
+    #[inline]
+    fn launch_of(&self, work: &GpuWork) -> u32 {
+        if work.correlation == NO_CORRELATION { self.last_correlation } else { work.correlation as u32 }
     }
 
     #[inline]
@@ -195,18 +204,24 @@ impl Decoder {
     #[inline]
     fn add(&mut self, record: Record, lookup: &dyn Lookup, out: &mut Decoded) {
         if let Some(work) = record.work() {
-            self.last_correlation = work.correlation as u32;
-            if !self.is_ours(work) {
+            self.last_correlation = self.launch_of(work);
+            if !self.is_ours(&record, work) {
                 return;
             }
         }
+        let node = node_of(&record, lookup);
         match record {
             Record::Kernel(mut kernel, name) => {
                 kernel.name = self.kernel_name(name, lookup).0;
-                out.batch.kernels.push(kernel);
+                out.batch.kernels.push(kernel.as_node(node));
             }
-            Record::Copy(copy) => out.batch.copies.push(copy),
-            Record::Memset(memset) => out.batch.memsets.push(memset),
+            Record::Copy(copy) => out.batch.copies.push(copy.as_node(node)),
+            Record::Memset(memset) => out.batch.memsets.push(memset.as_node(node)),
+            Record::Graph(work) => out.batch.kernels.push(Kernel {
+                work,
+                name: lookup.intern(WHOLE_GRAPH.as_bytes()),
+                ..Kernel::default()
+            }),
             Record::Call(call) if call.thread != self.own_thread => self.add_call(call, lookup, out),
             Record::Device(device, name) => {
                 out.devices.push(Device { name: String::from_utf8_lossy(&lookup.text(name)).into_owned(), ..device });
@@ -242,14 +257,25 @@ impl Decoder {
         if progress.oldest.iter().all(|&(_, context)| context != work.queue.context) {
             progress.oldest.push((offset, work.queue.context));
         }
-        if self.is_ours(&work) {
+        if self.is_ours(&record, &work) {
+            let stack = node_of(&record, lookup).capture.stack;
             let (kind, (name, overlaps)) = match record {
                 Record::Kernel(_, name) => (WorkKind::Kernel, self.kernel_name(name, lookup)),
+                Record::Graph(_) => (WorkKind::Kernel, (lookup.intern(WHOLE_GRAPH.as_bytes()), false)),
                 Record::Copy(_) => (WorkKind::Copy, Default::default()),
                 _ => (WorkKind::Memset, Default::default()),
             };
             let own = Unfinished::new(kind, name, Some(work.queue), work.correlation);
-            progress.work.push(Unfinished { overlaps, is_in_graph: work.graph != 0, ..own });
+            progress.work.push(Unfinished { overlaps, stack, is_in_graph: work.graph != 0, ..own });
         }
+    }
+}
+
+#[inline]
+fn node_of(record: &Record, lookup: &dyn Lookup) -> GraphNode {
+    let node = GraphNode { number: record.node(), ..GraphNode::default() };
+    match record.work().filter(|_| node.number.is_some()) {
+        Some(work) => GraphNode { capture: lookup.capture_of(node.id_in(work.graph), work.correlation), ..node },
+        None => node,
     }
 }

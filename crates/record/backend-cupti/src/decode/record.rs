@@ -1,7 +1,9 @@
 //! One activity record, translated.
 
 use cupti_sys::*;
-use gpu_prof_core::{ApiLayer, CopyKind, Device, GpuWork, Kernel, Memcpy, MemoryKind, Memset, NameId, Queue, Span};
+use gpu_prof_core::{
+    ApiLayer, CopyKind, Device, GpuWork, GraphNode, Kernel, Memcpy, MemoryKind, Memset, NO_CORRELATION, Queue, Span,
+};
 
 use crate::layout::Layout;
 
@@ -10,6 +12,7 @@ pub enum Record {
     Kernel(Kernel, usize),
     Copy(Memcpy),
     Memset(Memset),
+    Graph(GpuWork),
     Call(RawCall),
     Device(Device, usize),
     Other,
@@ -53,6 +56,19 @@ impl Fields<'_> {
         [0, 4, 8].map(|step| self.u32(x_at + step))
     }
 
+    /// CUPTI gives none to the work in the body of a conditional node.
+    #[inline]
+    fn correlation(self, at: usize, graph_at: usize) -> u64 {
+        match self.u32(at) {
+            0 if self.u32(graph_at) != 0 => NO_CORRELATION,
+            id => id.into(),
+        }
+    }
+
+    fn node(self, at: usize) -> Option<u32> {
+        GraphNode::of_id(self.u64(at)).number
+    }
+
     fn span(self, start_at: usize, end_at: usize) -> Span {
         Span::new(self.u64(start_at) as i64, self.u64(end_at) as i64)
     }
@@ -69,7 +85,7 @@ macro_rules! work {
                 stream: $fields.u32($at.stream),
                 green_context: 0,
             },
-            correlation: $fields.u32($at.correlation).into(),
+            correlation: $fields.correlation($at.correlation, $at.graph),
             graph: $fields.u32($at.graph),
         }
     };
@@ -85,6 +101,8 @@ macro_rules! copy {
             source: MemoryKind::from_code($fields.u8($at.source).into()),
             destination: MemoryKind::from_code($fields.u8($at.destination).into()),
             devices: $devices.map(|at| $fields.u32(at)),
+            node: $fields.node($at.node),
+            ..Memcpy::default()
         })
     };
 }
@@ -92,18 +110,19 @@ macro_rules! copy {
 impl Record {
     #[inline]
     pub fn parse(layout: &Layout, kind: CUpti_ActivityKind, fields: Fields<'_>) -> Record {
-        let Layout { kernel, copy, peer_copy, memset, call, device } = layout;
+        let Layout { kernel, copy, peer_copy, memset, graph, call, device } = layout;
         match kind {
             CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL => Record::Kernel(
                 Kernel {
                     work: work!(fields, kernel),
-                    name: NameId::default(),
                     grid: fields.xyz(kernel.grid),
                     block: fields.xyz(kernel.block),
                     registers_per_thread: Some(fields.u16(kernel.registers).into()),
                     static_shared_bytes: Some(fields.u32(kernel.static_shared)),
                     dynamic_shared_bytes: Some(fields.u32(kernel.dynamic_shared)),
                     local_bytes_per_thread: Some(fields.u32(kernel.local)),
+                    node: fields.node(kernel.node),
+                    ..Kernel::default()
                 },
                 fields.u64(kernel.name) as usize,
             ),
@@ -116,7 +135,10 @@ impl Record {
                 bytes: Some(fields.u64(memset.bytes)),
                 value: fields.u32(memset.value),
                 memory: MemoryKind::from_code(fields.u16(memset.memory).into()),
+                node: fields.node(memset.node),
+                ..Memset::default()
             }),
+            CUPTI_ACTIVITY_KIND_GRAPH_TRACE => Record::Graph(work!(fields, graph)),
             CUPTI_ACTIVITY_KIND_RUNTIME | CUPTI_ACTIVITY_KIND_DRIVER => Record::Call(RawCall {
                 span: fields.span(call.start, call.end),
                 layer: if kind == CUPTI_ACTIVITY_KIND_RUNTIME { ApiLayer::Runtime } else { ApiLayer::Driver },
@@ -149,11 +171,22 @@ impl Record {
         }
     }
 
+    #[inline]
+    pub fn node(&self) -> Option<u32> {
+        match *self {
+            Record::Kernel(Kernel { node, .. }, _)
+            | Record::Copy(Memcpy { node, .. })
+            | Record::Memset(Memset { node, .. }) => node,
+            _ => None,
+        }
+    }
+
     pub fn work(&self) -> Option<&GpuWork> {
         match self {
             Record::Kernel(Kernel { work, .. }, _)
             | Record::Copy(Memcpy { work, .. })
-            | Record::Memset(Memset { work, .. }) => Some(work),
+            | Record::Memset(Memset { work, .. })
+            | Record::Graph(work) => Some(work),
             _ => None,
         }
     }

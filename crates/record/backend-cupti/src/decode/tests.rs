@@ -31,6 +31,10 @@ struct Capture {
 }
 
 impl Lookup for Capture {
+    fn capture_of(&self, _: u64, _: u64) -> gpu_prof_core::Capture {
+        Default::default()
+    }
+
     fn record_size(&self, kind: u32) -> Option<usize> {
         self.sizes.get(&kind).copied()
     }

@@ -28,8 +28,8 @@ pub(crate) fn own_subscriber() -> CUpti_SubscriberHandle {
 }
 
 /// Returns whether CUPTI has agreed.
-pub fn set_flag(cupti: &Cupti, attribute: CUpti_ActivityAttribute) -> bool {
-    let (mut on, mut size) = (1u8, 1);
+pub fn set_flag(cupti: &Cupti, attribute: CUpti_ActivityAttribute, on: bool) -> bool {
+    let (mut on, mut size) = (u8::from(on), 1);
     // SAFETY: CUPTI is told that the value is one byte.
     unsafe { (cupti.functions.cuptiActivitySetAttribute)(attribute, &mut size, (&raw mut on).cast()) == CUPTI_SUCCESS }
 }

@@ -192,3 +192,15 @@ pub struct CUpti_ActivityDevice4 {
     pub computeInstanceId: u32,
     pub migUuid: CUuuid,
 }
+#[repr(C)]
+pub struct CUpti_ActivityGraphTrace {
+    pub kind: CUpti_ActivityKind,
+    pub correlationId: u32,
+    pub start: u64,
+    pub end: u64,
+    pub deviceId: u32,
+    pub graphId: u32,
+    pub contextId: u32,
+    pub streamId: u32,
+    pub reserved: *mut ::core::ffi::c_void,
+}

@@ -201,3 +201,17 @@ pub struct CUpti_ActivityDevice5 {
     pub isNumaNode: u32,
     pub numaId: u32,
 }
+#[repr(C)]
+pub struct CUpti_ActivityGraphTrace2 {
+    pub kind: CUpti_ActivityKind,
+    pub correlationId: u32,
+    pub start: u64,
+    pub end: u64,
+    pub deviceId: u32,
+    pub graphId: u32,
+    pub contextId: u32,
+    pub streamId: u32,
+    pub reserved: *mut ::core::ffi::c_void,
+    pub endDeviceId: u32,
+    pub endContextId: u32,
+}

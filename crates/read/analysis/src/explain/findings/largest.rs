@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use gpu_prof_core::{NameId, Nanos};
+use gpu_prof_core::{NameId, Nanos, WHOLE_GRAPH};
 use gpu_prof_strings::text::{counted, quoted};
 use gpu_prof_strings::{symbol, units};
 
@@ -43,6 +43,9 @@ impl Facts<'_> {
         let is_measured = self.rooflines.iter().any(|placed| placed.kernel == name);
         let pattern = quoted(&[regex::escape(&symbol::base_name(self.inventory.run.names.get(name)))]);
         let remedy = match is_measured {
+            _ if self.inventory.run.names.get(name) == WHOLE_GRAPH => {
+                "`gpu-prof run` without `--graphs whole` shows the kernels in it, and their lines.".to_owned()
+            }
             true => {
                 "The roofline shows how near it is to the GPU's limit. `gpu-prof stats -r counters` has its counters."
                     .to_owned()

@@ -8,6 +8,7 @@ mod largest;
 mod rank_lines;
 mod ranks;
 mod remedies;
+mod slow_operators;
 mod slow_steps;
 
 use std::collections::BTreeSet;
@@ -18,6 +19,7 @@ use gpu_prof_strings::{text, units};
 use gpu_prof_trace::{Loop, Step};
 pub use ranks::late_ranks;
 use rustc_hash::FxHashSet;
+pub use slow_operators::below_their_roofs;
 
 use super::device::Accounts;
 use super::inventory::{Gpu, Inventory};

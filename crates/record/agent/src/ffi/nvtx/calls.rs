@@ -11,10 +11,8 @@ use super::text::{Domain, Handle, Message, Payloads, Resource, Text, key};
 use crate::ffi::current::{self, in_session};
 use crate::ranges::own_token;
 use crate::session::Session;
-use crate::source::Pop;
+use crate::source::{Pop, XLA_DOMAINS};
 use crate::stack::Stack;
-
-const XLA_DOMAINS: [&[u8]; 2] = [b"TSL", b"XLA"];
 
 /// What NVTX's push and pop return where there is no level to tell.
 const NO_LEVEL: c_int = -2;
@@ -53,9 +51,10 @@ pub extern "C" fn domain_end(_: Domain, id: u64) {
 
 pub unsafe extern "C" fn domain_push<T: Text>(domain: Domain, text: *const T) -> c_int {
     let push = |session: &Session, stack: &mut Stack, marker: Marker<'_>| {
-        let level = stack.push(key(domain), session.begin_range(marker, RangeStyle::PushPop));
         // SAFETY: see the top of this file.
-        session.pushed(marker, level, &unsafe { Event::new(domain, T::payloads(text)) });
+        let payload = unsafe { Event::new(domain, T::payloads(text)) };
+        let level = stack.push(key(domain), session.begin_range_with(marker, RangeStyle::PushPop, &payload));
+        session.pushed(marker, level, &payload);
         level
     };
     // SAFETY: see the top of this file.

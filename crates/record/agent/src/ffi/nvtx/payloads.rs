@@ -45,6 +45,14 @@ impl Payload for Event {
             own => field(data, Some(own.offset)).map(u32::from_ne_bytes).map(u64::from),
         }
     }
+
+    fn text(&self, name: &str) -> Option<&'static [u8]> {
+        let (schema, data) = self.known().next()?;
+        let own = schema.numbers.iter().find(|own| own.is_text && *own.name == *name.as_bytes())?;
+        let handle = field(data, Some(own.offset)).map(usize::from_ne_bytes)? as *const Handle;
+        // SAFETY: the schema says that it is null or one of our handles, which are never freed.
+        Some(&unsafe { handle.as_ref() }?.text)
+    }
 }
 
 impl Text for Event {

@@ -35,6 +35,8 @@ pub struct Number {
     pub name: Box<[u8]>,
     pub offset: usize,
     pub bytes: usize,
+    /// It is the handle of a registered string.
+    pub is_text: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -144,8 +146,9 @@ impl Schema {
             if field.flags & EVENT_ROLE == IS_MESSAGE {
                 self.message = offset.zip(field.message());
             } else if let Some((offset, (bytes @ (4 | 8), _))) = offset.zip(layout) {
+                let is_text = matches!(field.message(), Some(Message::Registered));
                 // SAFETY: as the caller says.
-                self.numbers.push(Number { name: unsafe { c_char::read(field.name) }.into(), offset, bytes });
+                self.numbers.push(Number { name: unsafe { c_char::read(field.name) }.into(), offset, bytes, is_text });
             }
         }
     }

@@ -10,7 +10,7 @@ use gpu_prof_python::{Frames, Interpreter, Thread, Torch};
 use gpu_prof_system::guest::lock;
 
 use super::forward::Forward;
-use super::known::PythonStack;
+use super::known::{Pair, PythonStack};
 use super::process::Process;
 use super::threads::Shared;
 use crate::queue::Queue;
@@ -47,7 +47,7 @@ impl Backward {
             None => (own.id, self.caller_of(pass, process, queue).1),
         };
         self.shared.set_borrowed(outer);
-        if outer == NameId(0) { inner } else { process.interner.backward_stack(inner, outer, queue) }
+        if outer == NameId(0) { inner } else { process.interner.of_pair(Pair::Backward, [inner, outer], queue) }
     }
 
     /// Returns whether that range is a node's.

@@ -3,11 +3,13 @@
 use std::hash::BuildHasher;
 use std::sync::{Arc, Mutex};
 
-use gpu_prof_core::{BACKWARD, Frame, MODULE_PREFIX, NameId, OUTER_FRAMES, Stack};
-use gpu_prof_python::{Codes, Frames, Interpreter, Module, ModulePaths};
+use gpu_prof_core::{BACKWARD, Frame, MODULE_PREFIX, NameId, OUTER_FRAMES, REPLAY, Stack, is_by_inductor};
+use gpu_prof_python::{Code, Codes, Frames, Interpreter, Module, ModulePaths};
 use gpu_prof_system::guest::lock;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::captures::inner_frames;
+use super::inductor::{Fusions, TRACEBACKS_ATTRIBUTE};
 use super::table::{Purpose, Table};
 use crate::queue::Queue;
 
@@ -28,13 +30,27 @@ pub struct PythonStack {
     pub module_frames: Option<Arc<[usize]>>,
 }
 
+/// A way to make one stack of two.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Pair {
+    /// The first is the backward pass of the second.
+    Backward,
+    /// The first was captured, and the second replays it.
+    Replay,
+    /// The first, without the outer frames that the second has too.
+    Inside,
+}
+
 #[derive(Default)]
 struct Known {
     codes: Codes,
+    fusions: Fusions,
     python: FxHashMap<u64, PythonStack>,
     paths: ModulePaths,
     with_modules: FxHashMap<(NameId, u64), NameId>,
-    backward: FxHashMap<[NameId; 2], NameId>,
+    pairs: FxHashMap<(Pair, [NameId; 2]), NameId>,
+    /// By the address of the inner frames, which are never freed.
+    with_inner: FxHashMap<(usize, NameId), NameId>,
     native: FxHashMap<(NameId, Box<[usize]>), NameId>,
 }
 
@@ -54,6 +70,24 @@ pub fn each_frame(
     }
     frames.is_cut.then(|| each(frames.list.len(), OUTER_FRAMES, false));
     Some(())
+}
+
+/// The same, with the model's frames outside each call of a kernel that Inductor has written.
+fn each_frame_of_model(
+    (python, codes, fusions): (&Interpreter, &mut Codes, &mut Fusions),
+    frames: &Frames,
+    mut each: impl FnMut(usize, Frame<'_>, bool),
+) -> Option<()> {
+    let runs_a_graph = |code: &Code| code.name == "__call__" && code.file.ends_with("torch/_inductor/output_code.py");
+    let graph = frames.list.iter().position(|raw| codes.of(python, frames, raw).is_some_and(runs_a_graph));
+    each_frame((python, codes), frames, |index, frame, calls_a_module| {
+        each(index, frame, calls_a_module);
+        // Outside a graph's call, such a file only loads its kernels or times them.
+        if let Some(graph) = graph.filter(|&own| own > index && is_by_inductor(frame.file)) {
+            let tracebacks = || python.text_attribute(frames, graph, TRACEBACKS_ATTRIBUTE);
+            fusions.frames_outside(frame, tracebacks).frames().for_each(|outer| each(index, outer, false));
+        }
+    })
 }
 
 pub fn is_rooted(stack: Stack<'_>) -> bool {
@@ -109,7 +143,7 @@ impl Interner {
         queue: &Queue,
     ) -> Option<PythonStack> {
         let (mut text, mut module_frames, mut has_called_backward) = (String::new(), Vec::new(), false);
-        each_frame((python, &mut known.codes), frames, |index, frame, calls_a_module| {
+        each_frame_of_model((python, &mut known.codes, &mut known.fusions), frames, |index, frame, calls_a_module| {
             frame.append_to(&mut text);
             module_frames.extend((calls_a_module && self.has_operators).then_some(index));
             has_called_backward |= CALLS_AUTOGRAD.iter().any(|end| frame.file.ends_with(end))
@@ -140,7 +174,7 @@ impl Interner {
             return id;
         }
         let (mut text, mut paths) = (String::new(), known.paths.of(python, modules));
-        each_frame((python, &mut known.codes), frames, |_, frame, calls_a_module| {
+        each_frame_of_model((python, &mut known.codes, &mut known.fusions), frames, |_, frame, calls_a_module| {
             frame.append_to(&mut text);
             if let Some(path) = paths.pop_if(|_| calls_a_module).filter(|path| !path.is_empty()) {
                 Frame::label(&format!("{MODULE_PREFIX}{path}")).append_to(&mut text);
@@ -150,13 +184,26 @@ impl Interner {
     }
 
     #[inline]
-    pub fn backward_stack(&self, inner: NameId, outer: NameId, queue: &Queue) -> NameId {
+    pub fn of_pair(&self, pair: Pair, stacks: [NameId; 2], queue: &Queue) -> NameId {
         let mut known = lock(&self.known);
-        known.backward.get(&[inner, outer]).copied().unwrap_or_else(|| {
+        known.pairs.get(&(pair, stacks)).copied().unwrap_or_else(|| {
             let names = lock(&queue.names);
-            let text = backward_text(names.get(inner), names.get(outer));
+            let [first, second] = stacks.map(|own| names.get(own));
+            let text = match pair {
+                Pair::Backward => backward_text(first, second),
+                Pair::Replay => [first, &Stack::text_of([REPLAY]), second].concat(),
+                Pair::Inside => inner_frames(first, second).to_owned(),
+            };
             drop(names);
-            remember(&mut known.backward, [inner, outer], self.intern(&text, queue))
+            remember(&mut known.pairs, (pair, stacks), self.intern(&text, queue))
+        })
+    }
+
+    pub fn with_inner(&self, frames: &'static str, outer: NameId, queue: &Queue) -> NameId {
+        let (key, mut known) = ((frames.as_ptr() as usize, outer), lock(&self.known));
+        known.with_inner.get(&key).copied().unwrap_or_else(|| {
+            let text = [frames, lock(&queue.names).get(outer)].concat();
+            remember(&mut known.with_inner, key, self.intern(&text, queue))
         })
     }
 

@@ -2,7 +2,9 @@
 
 mod backward;
 mod caller;
+mod captures;
 mod forward;
+mod inductor;
 mod known;
 mod log;
 mod process;
@@ -16,15 +18,18 @@ use std::sync::Mutex;
 
 use caller::Caller;
 use gpu_prof_core::{
-    Batch, InFlight, Marker, NameId, Operators, Problem, ProblemKind, Span, StackSample, ThreadState, Urgency, What,
+    Batch, Capture, InFlight, Marker, NameId, Operators, Problem, ProblemKind, Span, StackSample, ThreadState, Urgency,
+    What,
 };
 use gpu_prof_python::Interpreter;
 use gpu_prof_system::guest::lock;
 use gpu_prof_system::monotonic_now;
-use known::Interner;
+use known::{Interner, Pair};
 use process::Process;
 use sampler::Sampler;
 
+use super::xla;
+use crate::queue::Queue;
 use crate::source::{Output, Source};
 
 thread_local! {
@@ -40,6 +45,7 @@ pub fn of_this_call() -> NameId {
 pub struct Stacks {
     process: Process,
     log: Mutex<log::Log>,
+    captures: Mutex<captures::Captures>,
     sampler: Sampler,
 }
 
@@ -54,23 +60,58 @@ impl Stacks {
             }
         };
         let stacks = (python.is_some() || what.native_stacks).then(|| {
-            let (log, forward, threads, sampler) = Default::default();
+            let (log, captures, forward, threads, sampler) = Default::default();
             let interner = Interner::new(what.operators != Operators::None);
             Stacks {
                 process: Process { python, has_native: what.native_stacks, interner, forward, threads },
                 log,
+                captures,
                 sampler,
             }
         });
         (stacks, unreadable)
     }
+
+    /// Puts the stack of its launch outside that of each piece of work that has one, which is that of its capture.
+    fn add_replays<'a>(&self, work: impl Iterator<Item = (u64, &'a mut NameId)>, queue: &Queue) {
+        let mut last = None;
+        for (correlation, stack) in work.filter(|own| *own.1 != NameId(0)) {
+            last.take_if(|&mut (own, _)| own != correlation);
+            let &mut (_, replay) = last.get_or_insert_with(|| (correlation, lock(&self.log).find(correlation)));
+            *stack = self.process.interner.of_pair(Pair::Replay, [*stack, replay], queue);
+        }
+    }
 }
 
 impl Source for Stacks {
     fn range_begins(&self, out: Output<'_>, marker: Marker<'_>) {
-        if self.process.interner.has_operators && out.is_in_window && marker.domain.is_empty() {
+        if self.process.interner.has_operators && out.matters() && marker.domain.is_empty() {
             Caller::with(&self.process, |caller| caller.range_begins(&self.process, out.queue, marker.name));
         }
+    }
+
+    fn capture_begins(&self, out: Output<'_>) {
+        Caller::with(&self.process, |caller| {
+            let stack = caller.stack_of_call(&self.process, out.queue);
+            lock(&self.captures).begin(caller.shared.id, stack);
+        });
+    }
+
+    fn capture_ends(&self) {
+        Caller::with(&self.process, |caller| lock(&self.captures).end(caller.shared.id));
+    }
+
+    fn node_created(&self, Output { queue, .. }: Output<'_>, capture: &mut Capture) {
+        let interner = &self.process.interner;
+        let own = |caller: &mut Caller| {
+            let (stack, began) =
+                (caller.stack_of_call(&self.process, queue), lock(&self.captures).stack_for(caller.shared.id));
+            began.map_or(stack, |began| interner.of_pair(Pair::Inside, [stack, began], queue))
+        };
+        capture.stack = match xla::operation() {
+            Some(operation) => interner.with_inner(&operation.frames, NameId(0), queue),
+            None => Caller::with(&self.process, own).unwrap_or_default(),
+        };
     }
 
     fn hears_calls(&self) -> bool {
@@ -82,7 +123,8 @@ impl Source for Stacks {
             let now = monotonic_now();
             caller.shared.enter(now);
             self.sampler.note_call(now);
-            caller.stack_of_call(&self.process, out.queue)
+            let stack = caller.stack_of_call(&self.process, out.queue);
+            xla::operation().map_or(stack, |own| self.process.interner.with_inner(&own.frames, stack, out.queue))
         });
         OF_THIS_CALL.set(stack.unwrap_or_default());
         if let Some(stack) = stack.filter(|&own| own != NameId(0)) {
@@ -103,7 +145,7 @@ impl Source for Stacks {
         });
     }
 
-    fn complete_events(&self, events: &mut Batch) {
+    fn complete_events(&self, queue: &Queue, events: &mut Batch) {
         // In pieces, so that no launch waits long for the lock.
         for calls in events.calls.chunks_mut(256) {
             let mut log = lock(&self.log);
@@ -112,9 +154,15 @@ impl Source for Stacks {
                 .filter(|call| call.stack == NameId(0))
                 .for_each(|call| call.stack = log.find(call.correlation));
         }
+        let kernels = events.kernels.iter_mut().map(|own| (own.work.correlation, &mut own.stack));
+        let copies = events.copies.iter_mut().map(|own| (own.work.correlation, &mut own.stack));
+        let memsets = events.memsets.iter_mut().map(|own| (own.work.correlation, &mut own.stack));
+        self.add_replays(kernels.chain(copies).chain(memsets), queue);
     }
 
-    fn complete_in_flight(&self, in_flight: &mut InFlight) {
+    fn complete_in_flight(&self, queue: &Queue, in_flight: &mut InFlight) {
+        let nodes = in_flight.oldest.iter_mut().chain(&mut in_flight.later).filter(|work| work.is_in_graph);
+        self.add_replays(nodes.map(|work| (work.correlation, &mut work.stack)), queue);
         lock(&self.log).complete_oldest(&mut in_flight.oldest);
         for later in in_flight.later.chunks_mut(256) {
             let mut log = lock(&self.log);

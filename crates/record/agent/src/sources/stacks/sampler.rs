@@ -81,7 +81,7 @@ impl Sampler {
         out: &dyn Fn() -> Output<'a>,
     ) {
         self.thread.get_or_init(std::thread::current);
-        let (mut threads, table, Output { queue, is_in_window }) = (shared.0.living(), shared.1, out());
+        let (mut threads, table, Output { queue, is_in_window, .. }) = (shared.0.living(), shared.1, out());
         // The thread that made it may have ended.
         let known = lock(&self.samples).gap_start.max(self.gap_end.load(Relaxed));
         let last_call = |threads: &[Arc<Shared>]| threads.iter().map(|own| own.last_call()).fold(known, Nanos::max);
