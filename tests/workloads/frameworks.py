@@ -1,6 +1,6 @@
 """Seven launches of one kernel through a framework, or PyTorch in a role that a profiler must cope with.
 
-usage: frameworks.py cupy|jax|triton|torch-profiler|pool
+usage: frameworks.py cupy|jax|triton|torch-profiler|profiled-graph|pool
 """
 
 import sys
@@ -61,6 +61,23 @@ def beside_torch_profiler() -> None:
     print("kernels", sum("elementwise_kernel" in event.name for event in profiler.events()))
 
 
+def profiling_a_graph() -> None:
+    import torch
+
+    x, graph = torch.zeros(1, device="cuda"), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        for _ in range(LAUNCHES):
+            x += 1
+    graph.replay()
+    torch.cuda.synchronize()
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profiler:
+        graph.replay()
+        torch.cuda.synchronize()
+    graph.replay()
+    assert x.item() == 3 * LAUNCHES
+    print("kernels", sum("OnSelf_add" in event.name for event in profiler.events()))
+
+
 def in_a_pool() -> None:
     import multiprocessing
 
@@ -77,6 +94,7 @@ ROLES = {
     "jax": with_jax,
     "triton": with_triton,
     "torch-profiler": beside_torch_profiler,
+    "profiled-graph": profiling_a_graph,
     "pool": in_a_pool,
 }
 ROLES[sys.argv[1]]()

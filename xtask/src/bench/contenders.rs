@@ -16,7 +16,11 @@ pub enum Contender {
     /// CUPTI collects what gpu-prof's default does, and the records are thrown away.
     Floor,
     Nsys,
+    /// With `--cuda-graph-trace=node`. By default it times a graph as a whole.
+    NsysByNode,
     GpuProf,
+    /// With `--graphs whole`.
+    WholeGraphs,
     /// The last release of gpu-prof.
     Released,
     /// gpu-prof, measuring the first launches of each kernel.
@@ -85,12 +89,14 @@ impl<'a> Contenders<'a> {
         let mut command = match contender {
             Contender::Bare | Contender::Floor => Command::new("env"),
             _ if contender.in_workload().is_some() => Command::new("env"),
-            Contender::Nsys => rig::nsys_profile(&folder),
+            Contender::Nsys | Contender::NsysByNode => rig::nsys_profile(&folder),
             Contender::Released => Command::new(super::released::released(self.rig)?),
             _ => self.rig.gpu_prof(),
         };
         match contender {
             Contender::Markers => command.args(["run", "--trace=markers", "-o"]).arg(&folder).arg("--"),
+            Contender::NsysByNode => command.arg("--cuda-graph-trace=node"),
+            Contender::WholeGraphs => command.args(["run", "--graphs=whole", "-o"]).arg(&folder).arg("--"),
             Contender::Floor => command.env("CUDA_INJECTION64_PATH", &self.floor),
             Contender::GpuProf | Contender::Released => command.arg("run").arg("-o").arg(&folder).arg("--"),
             Contender::Counting => command.args(["run", "--counters", rig::SEVEN_METRICS, "-o"]).arg(&folder).arg("--"),
@@ -160,7 +166,7 @@ impl Running {
             Contender::Markers => log.contains("optimizer") && !log.contains("dropped"),
             Contender::BeforeWindow => log.contains("no window opened"),
             Contender::Floor => rig::value_after(&log, "floor:")? > 0.0,
-            Contender::Nsys => self.folder.join("trace.nsys-rep").exists(),
+            Contender::Nsys | Contender::NsysByNode => self.folder.join("trace.nsys-rep").exists(),
             _ => log.contains(" kernels") && !log.contains("warning:"),
         };
         ensure!(status.success() && traced, "{:?} did not trace the workload ({status}):\n{log}", self.contender);

@@ -4,6 +4,7 @@ mod bounded;
 mod contenders;
 mod counters;
 mod export;
+mod graphs;
 mod growth;
 mod job;
 mod measure;
@@ -43,6 +44,8 @@ enum Benchmark {
     Train,
     /// Its cost in many processes, beside torch.profiler with stacks, and its bytes
     Stacks,
+    /// The cost of a step that is one graph, by node and as a whole
+    Graphs,
     /// The cost of a launch and of a step beside the last release
     ReleasedTracing,
     /// Its cost beside Kineto and Proton
@@ -121,6 +124,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             }
             Benchmark::Train => overhead::compare(contenders()?, &training, "ms_per_step", rounds, &mut targets)?,
             Benchmark::Stacks => stacks::measure(contenders()?, rounds, &mut targets)?,
+            Benchmark::Graphs => graphs::measure(contenders()?, rounds, &mut targets)?,
             Benchmark::Torch => overhead::torch(contenders()?, &training, rounds, &mut targets)?,
             Benchmark::Idle => overhead::idle(contenders()?, rounds, &mut targets)?,
             Benchmark::Peers => overhead::peers(contenders()?, &training, rounds)?,

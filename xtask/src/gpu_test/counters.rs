@@ -15,13 +15,14 @@ pub const CHECKS: &[(&str, Check)] = &[
     ("counters of known_counts, kernel replay", |rig| known_counts(rig, "--replay=kernel")),
     ("counters of known_counts, application replay", |rig| known_counts(rig, "--replay=application")),
     ("counters as ncu", as_ncu),
+    ("counters in a graph", in_a_graph),
     ("counters of the set all", every_name),
     ("counters of a link", link),
     ("counters of tensor cores", tensor_cores),
     ("counters of several threads", |rig| contention(rig, "threads")),
     ("counters of several contexts", |rig| contention(rig, "contexts")),
-    ("counters of every entry point", |rig| launches(rig, "entry-points", &[NotMeasured], "quick 6")),
-    ("counters during a capture", |rig| launches(rig, "slow-capture", &[NotMeasured], "spin 1")),
+    ("counters of every entry point", |rig| launches(rig, "entry-points", &[], "quick 8")),
+    ("counters during a capture", |rig| launches(rig, "slow-capture", &[], "quick 3, spin 1")),
     ("counters across a reset", |rig| launches(rig, "reset", &[], "quick 2, spin 1")),
     ("counters hold no buffer back", nothing_held_back),
     ("counters skip communication", peers),
@@ -70,23 +71,41 @@ fn known_counts(rig: &Rig, replay: &str) -> Result<String> {
     Ok(format!("every value is exact; {}", traced.stderr.lines().next().unwrap_or_default()))
 }
 
-fn as_ncu(rig: &Rig) -> Result<String> {
-    let metrics = format!("{INSTRUCTIONS},{BYTES_READ}");
-    let csv = shell::output(rig::ncu().args([
-        "--csv",
-        "--clock-control=none",
-        "--metrics",
-        &metrics,
-        &rig.program("known_counts"),
-        "3",
-    ]))?;
-    let rows = rows(&String::from_utf8(csv)?, "ID")?;
-    let theirs = |metric: &str| {
+/// Gives the values of a metric as [`of_known_kernels`] does.
+fn by_ncu(rig: &Rig, metrics: &str, arguments: &[&str]) -> Result<impl Fn(&str) -> [Vec<f64>; 3] + use<>> {
+    let flags = ["--csv", "--clock-control=none", "--metrics", metrics, &rig.program("known_counts")];
+    let rows = rows(&String::from_utf8(shell::output(rig::ncu().args(flags).args(arguments))?)?, "ID")?;
+    Ok(move |metric: &str| {
         KERNELS.map(|kernel| {
             let own = rows.iter().filter(|row| row["Kernel Name"].contains(kernel) && row["Metric Name"] == metric);
             Vec::from_iter(own.map(|row| row["Metric Value"].replace(',', "").parse().unwrap_or(f64::NAN)))
         })
-    };
+    })
+}
+
+fn in_a_graph(rig: &Rig) -> Result<String> {
+    let of_flops =
+        ["fadd", "ffma", "dfma"].map(|kind| format!("smsp__sass_thread_inst_executed_op_{kind}_pred_on.sum"));
+    let natives = format!("{INSTRUCTIONS},{}", of_flops.join(","));
+    let (theirs, all) = (by_ncu(rig, &natives, &["3", "graph"])?, format!("{natives},flop_count_sp,flop_count_dp"));
+    let outside = run_known_counts(rig, &["--counters", &all], "3")?;
+    for replay in ["--replay=kernel", "--replay=application"] {
+        let inside =
+            trace(rig, &["--counters", &all, replay], &[&rig.program("known_counts"), "20", "graph"])?.ended(0, &[])?;
+        all.split(',')
+            .try_for_each(|own| same(own, of_known_kernels(&inside, own), of_known_kernels(&outside, own)))?;
+        natives.split(',').try_for_each(|own| same(own, of_known_kernels(&inside, own), theirs(own)))?;
+        same("the timed kernels", inside.tally(), "add_one 17, horner 17, saxpy 17")?;
+        inside.says("node run alone")?;
+    }
+    let first = |counter| of_known_kernels(&outside, counter).map(|own| own.first().copied().unwrap_or(f64::NAN));
+    let [instructions, single, double] = [INSTRUCTIONS, "flop_count_sp", "flop_count_dp"].map(first);
+    Ok(format!("as outside it and as ncu's: instructions {instructions:?}, FLOPs {single:?} and {double:?}"))
+}
+
+fn as_ncu(rig: &Rig) -> Result<String> {
+    let metrics = format!("{INSTRUCTIONS},{BYTES_READ}");
+    let theirs = by_ncu(rig, &metrics, &["3"])?;
     let mut seen = format!("instructions {:?}", theirs(INSTRUCTIONS).map(|values| values.first().copied()));
     for (replay, metrics) in [("kernel", SEVEN_METRICS), ("application", SEVEN_METRICS), ("kernel", &metrics)] {
         let traced = run_known_counts(rig, &["--counters", metrics, "--replay", replay], "3")?;

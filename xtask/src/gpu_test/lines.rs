@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use gpu_prof_core::{BACKWARD, CallRole};
-use serde_json::Value;
 
-use super::traced::{Traced, Waiting, same, trace};
+use super::traced::{Traced, Waiting, same, sum, trace};
 use crate::rig::{Check, Rig};
 
 pub const CHECKS: &[(&str, Check)] =
@@ -26,10 +25,6 @@ const CAUSES: [(&str, &str); 5] = [
     ("planted/gil.py", "gil_contention"),
     ("planted/recompile.py", "compilation"),
 ];
-
-fn sum<'a>(rows: impl IntoIterator<Item = &'a Value>, column: &str) -> f64 {
-    rows.into_iter().filter_map(|row| row[column].as_f64()).sum()
-}
 
 fn users_share(rig: &Rig) -> Result<String> {
     let script = rig.source(MODEL);

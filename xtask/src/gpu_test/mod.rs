@@ -6,12 +6,14 @@ mod counters;
 mod counts;
 mod endings;
 mod faults;
+mod graphs;
 mod jobs;
 mod library;
 mod lines;
 mod native;
 mod nvprof;
 mod processes;
+mod rates;
 mod rocprofv2;
 mod sharing;
 mod torch;
@@ -52,7 +54,7 @@ impl Arguments {
     }
 }
 
-const WORKLOADS: [&str; 12] = [
+const WORKLOADS: [&str; 13] = [
     "busy_windows",
     "timeline_zoo",
     "known_counts",
@@ -65,6 +67,7 @@ const WORKLOADS: [&str; 12] = [
     "faults",
     "faults_in_flight",
     "graph_storm",
+    "graph_kinds",
 ];
 const AT_ONCE: usize = 8;
 
@@ -77,7 +80,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         (
             Rig::new(&WORKLOADS)?,
             [
+                graphs::CHECKS,
                 lines::CHECKS,
+                rates::CHECKS,
                 counts::CHECKS,
                 processes::CHECKS,
                 windows::CHECKS,
@@ -98,6 +103,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
                 nvprof::CHECKS,
                 answers::CHECKS,
                 lines::TIMED_CHECKS,
+                graphs::TIMED_CHECKS,
                 torch::CHECKS,
                 wheel::CHECKS,
                 // Alone and last: a GPU has become unusable while several processes faulted on it at once.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Debug;
-use std::io::Write;
+use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 
@@ -36,9 +36,19 @@ pub struct Waiting(Child, PathBuf);
 
 impl Waiting {
     pub fn start(rig: &Rig, script: &str) -> Result<Waiting> {
+        Waiting::with(rig, &[], script, &["wait"])
+    }
+
+    pub fn with(rig: &Rig, flags: &[&str], script: &str, arguments: &[&str]) -> Result<Waiting> {
         let (folder, mut run) = (rig.folder()?, rig.gpu_prof_within(420));
-        run.arg("run").arg("-o").arg(&folder).args(["--", "python3", &rig.source(script), "wait"]);
+        run.arg("run").arg("-o").arg(&folder).args(flags).args(["--", "python3", &rig.source(script)]).args(arguments);
         Ok(Waiting(run.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?, folder))
+    }
+
+    /// For a script that prints a line when it begins to wait.
+    pub fn until_ready(&mut self) -> Result<()> {
+        BufReader::new(self.0.stdout.as_mut().context("no pipe")?).read_line(&mut String::new())?;
+        Ok(())
     }
 
     pub fn go(mut self) -> Result<Traced> {
@@ -50,6 +60,10 @@ impl Waiting {
 /// The flag that picks one of the pack's CUPTIs.
 pub fn with_cupti(rig: &Rig, release: &str) -> String {
     format!("--cupti-library={}/libcupti-{release}.so", rig.pack.display())
+}
+
+pub fn sum<'a>(rows: impl IntoIterator<Item = &'a Value>, column: &str) -> f64 {
+    rows.into_iter().filter_map(|row| row[column].as_f64()).sum()
 }
 
 pub fn same<T: PartialEq<U> + Debug, U: Debug>(what: &str, got: T, wanted: U) -> Result<()> {
@@ -88,7 +102,12 @@ impl Traced {
     }
 
     pub fn report(&self, rig: &Rig, name: &str) -> Result<Vec<Value>> {
-        let json = shell::output(rig.gpu_prof().args(["stats", "--format=json", "-r", name]).arg(&self.folder))?;
+        self.report_with(rig, name, &[])
+    }
+
+    pub fn report_with(&self, rig: &Rig, name: &str, flags: &[&str]) -> Result<Vec<Value>> {
+        let json =
+            shell::output(rig.gpu_prof().args(["stats", "--format=json", "-r", name]).args(flags).arg(&self.folder))?;
         Ok(serde_json::from_slice(&json)?)
     }
 
