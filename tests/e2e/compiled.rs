@@ -1,5 +1,6 @@
 //! The kernels of Inductor and XLA lead back to the model.
 
+use crate::fakes::Fakes;
 use crate::sandbox::{Go, Sandbox};
 use crate::torch::{python, sorted};
 
@@ -60,4 +61,12 @@ for _ in range(3):
         ["jit_train|layer0/mlp|dot_general|3|gemm", "jit_train|update|loop_add_fusion|3|add"]
     );
     assert_eq!(sandbox.tally("ranges"), "TSL:XlaCompile 2, TSL:jit_train 3");
+}
+
+#[test]
+fn an_instruction_of_xla_has_the_operation_and_the_line_that_its_payload_tells() {
+    let (fakes, sandbox) = (or_skip!(Fakes::get()), Sandbox::new());
+    fakes.run(&sandbox, "--trace native-stacks", "nccl", "xla").go().exits(0);
+    assert_eq!(sorted(&sandbox, "operators", &["Scope", "Operation", "GPU Ops"]), ["mlp|dot_general|1"]);
+    assert!(sorted(&sandbox, "lines", &["File", "Line", "GPU Ops"]).contains(&"/src/model.py|21|1".to_owned()));
 }

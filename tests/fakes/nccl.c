@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "fake.h"
 
@@ -62,6 +63,21 @@ static void named_by_payloads(void) {
   nvtxRangePopPayload(domain, NULL, 0);
 }
 
+// As XLA, which does not list its fields in their order.
+static void product_of_xla(void) {
+  domain = nvtxDomainCreateA("TSL");
+  const nvtxStringHandle_t texts[] = {
+      nvtxDomainRegisterStringA(domain, "c = custom-call(a, b), custom_call_target=\"__cublas$gemm\""),
+      nvtxDomainRegisterStringA(domain, "\n- /src/model.py:21:19[block]\n"), nvtxDomainRegisterStringA(domain, "\n")};
+  const uint64_t id =
+      SCHEMA(NULL, 0, FIELD(NVTX_REGISTERED_STRING_HANDLE, "Source locations", 8),
+             FIELD(NVTX_REGISTERED_STRING_HANDLE, "HLO", 0), FIELD(NVTX_REGISTERED_STRING_HANDLE, "Called HLO", 16));
+  push("Thunk:#name=jit(f)/mlp/transpose,hlo_op=c#", &(nvtxPayloadData_t){id, sizeof texts, texts});
+  cuLaunchKernel((CUfunction) "gemm", 1, 1, 1, 32, 1, 1, 0, NULL, NULL, NULL);
+  usleep(1000);
+  nvtxDomainRangePop(domain);
+}
+
 int main(int, char** words) {
   cuInit(0);
   domain = nvtxDomainCreateA("NCCL");
@@ -75,6 +91,7 @@ int main(int, char** words) {
     ON("start") fake_happen(PROFILER_START);
     ON("kill") raise(SIGKILL);
     ON("payloads") named_by_payloads();
+    ON("xla") product_of_xla();
     ON("capture") launches = 0;
     ON("(") push("ncclGroupStart", NULL), groups++, nvtxDomainRangePop(domain);
     ON(")") push("ncclGroupEnd", NULL), --groups ? (void)0 : launch(), nvtxDomainRangePop(domain);

@@ -19,6 +19,7 @@ parser = argparse.ArgumentParser()
 parser.add_argument("way", choices=["eager", "graph", "compiled", "reduce-overhead"])
 parser.add_argument("--steps", type=int, default=50)
 parser.add_argument("--width", type=int, default=1024)
+parser.add_argument("--widening", type=int, default=4)
 parser.add_argument("--layers", type=int, default=2)
 parser.add_argument("--length", type=int, default=512)
 parser.add_argument("--late", action="store_true")
@@ -31,7 +32,7 @@ class Block(nn.Module):  # type: ignore[misc]
         super().__init__()
         self.norms = nn.ModuleList([nn.LayerNorm(width), nn.LayerNorm(width)])
         self.mix, self.out = nn.Linear(width, 3 * width), nn.Linear(width, width)
-        self.up, self.down = nn.Linear(width, 4 * width), nn.Linear(4 * width, width)
+        self.up, self.down = nn.Linear(width, args.widening * width), nn.Linear(args.widening * width, width)
 
     def forward(self, x: Tensor) -> Tensor:
         normed = self.norms[0](x)
@@ -50,6 +51,13 @@ optimizer = torch.optim.SGD(model.parameters(), lr=1e-4)
 batch = torch.randn(8, args.length, args.width, dtype=torch.bfloat16, device="cuda")
 modes = {"compiled": "default", "reduce-overhead": "reduce-overhead"}
 forward = torch.compile(model, mode=modes[args.way]) if args.way in modes else model
+if args.way in modes:
+    from torch._inductor import config
+
+    # Or two processes would choose different kernels, by timings that they take side by side.
+    config.deterministic, config.triton.autotune_pointwise = True, False
+    # Or each replay would first copy it.
+    torch._dynamo.mark_static_address(batch)
 
 
 def train() -> None:

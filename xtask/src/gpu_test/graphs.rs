@@ -56,8 +56,10 @@ fn counted_family(rig: &Rig) -> Result<String> {
     same("timed", traced.tally(), "looped 6").map(|()| "all but the loop, which is reported".to_owned())
 }
 
+/// Short flushes keep the batches of calls small, which otherwise take 3 MB as they come into use.
 fn churn(rig: &Rig) -> Result<String> {
-    let traced = trace(rig, &[], &[&rig.program("graph_kinds"), "churn", "1000"])?.ended(0, &[])?;
+    let traced =
+        trace(rig, &["--flush-interval=20ms"], &[&rig.program("graph_kinds"), "churn", "1000"])?.ended(0, &[])?;
     let is_joined = |id| traced.run.names.captured_in(id).range_path() == "first";
     same(
         "kernels in their range",
@@ -128,10 +130,12 @@ fn scopes(rig: &Rig) -> Result<String> {
 
 fn model(rig: &Rig) -> Result<String> {
     let (shapes, late) = (["--trace=torch-shapes"], ["--trace=torch-shapes", "--start=profiler-api"]);
+    // At the usual width, the tenth and the eleventh operator take the same time.
+    let wider = "--widening=5";
     let ways: [(&[&str], &[&str]); 8] = [
-        (&shapes, &["eager"]),
-        (&shapes, &["graph"]),
-        (&late, &["graph", "--late"]),
+        (&shapes, &["eager", wider]),
+        (&shapes, &["graph", wider]),
+        (&late, &["graph", wider, "--late"]),
         (&shapes, &["compiled"]),
         (&late, &["reduce-overhead", "--late"]),
         (&[], &["eager"]),

@@ -132,15 +132,15 @@ impl Schema {
         let packing = if has(HAS_ALIGNMENT) && description.alignment > 0 { description.alignment } else { usize::MAX };
         let count =
             if has(HAS_FIELD_COUNT) && description.field_count > 0 { description.field_count } else { usize::MAX };
+        let places = (0..count).take_while(|_| has(HAS_FIELDS) && !description.fields.is_null());
+        // SAFETY: there are that many, or else the last has the kind 0.
+        let fields = places.map(|at| unsafe { &*description.fields.add(at) }).take_while(|own| own.kind != 0);
+        // Without an offset of its own, a field follows the one before. XLA gives each one, and lists the first in the middle.
+        let has_all_offsets = fields.clone().filter(|own| own.offset == 0).count() == 1;
         let mut end = Some(0usize);
-        for at in (0..count).take_while(|_| has(HAS_FIELDS) && !description.fields.is_null()) {
-            // SAFETY: there are that many, or else the last has the kind 0.
-            let field = unsafe { &*description.fields.add(at) };
-            if field.kind == 0 {
-                break;
-            }
-            // Without an offset of its own, a field follows the one before.
-            let (layout, given) = (field.layout(), Some(field.offset as usize).filter(|&own| own > 0 || at == 0));
+        for field in fields {
+            let (layout, given) =
+                (field.layout(), Some(field.offset as usize).filter(|&own| own > 0 || has_all_offsets));
             let offset = given.or_else(|| end?.checked_next_multiple_of(layout?.1.min(packing)));
             end = offset.zip(layout).and_then(|(offset, (bytes, _))| offset.checked_add(bytes));
             if field.flags & EVENT_ROLE == IS_MESSAGE {
