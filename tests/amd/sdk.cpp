@@ -36,7 +36,7 @@ const std::map<u32, std::vector<std::string>> OPERATIONS = {
     {HSA, {"hsa_signal_store_screlease"}},
     {HIP,
      {"hipMalloc", "hipMemcpy", "hipModuleGetFunction", "hipModuleLaunchKernel", "hipDeviceSynchronize",
-      "hipStreamCreate"}}};
+      "hipStreamCreate", "hipFree"}}};
 
 // Each instance of a counter counts `each` for every block of the kernel.
 struct Counter {
@@ -135,13 +135,13 @@ void start_once() {
 u64 innermost_call;
 
 template <class Call>
-int traced(u32 kind, const char* name, Call call) {
+int traced(u32 kind, const char* name, Call call, u64 first = 0, u64 second = 0) {
   start_once();
   const auto& names = OPERATIONS.at(kind);
   const u32 operation = std::find(names.begin(), names.end(), name) - names.begin();
   const bool is_recorded = !services(kind, operation, false).empty();
   const u64 outer = innermost_call, id = ++state.last_call, began = now();
-  HipData data = {sizeof data, {}, {}};
+  HipData data = {sizeof data, {first, second}, {}};
   if (is_recorded) innermost_call = id;
   tell(kind, operation, ENTER, &data, {id, 0});
   if (auto on_hsa = std::exchange(state.on_hsa, nullptr)) on_hsa(1, 0, 0, nullptr, 1, nullptr);
@@ -224,7 +224,11 @@ Status subscribe(const Service& service) {
 extern "C" {
 
 int hipMalloc(void** memory, size_t bytes) {
-  return traced(HIP, __func__, [&] { return REAL(hipMalloc)(memory, bytes); });
+  return traced(HIP, __func__, [&] { return REAL(hipMalloc)(memory, bytes); }, (u64)memory, bytes);
+}
+
+int hipFree(void* memory) {
+  return traced(HIP, __func__, [&] { return REAL(hipFree)(memory); }, (u64)memory);
 }
 
 int hipDeviceSynchronize() { return traced(HIP, __func__, REAL(hipDeviceSynchronize)); }

@@ -59,6 +59,13 @@ impl Fakes {
         for (output, source, flags) in [
             ("driver/libcuda.so.1", "driver.c", "-shared -Wl,-soname,libcuda.so.1"),
             ("driver/libtorch_cpu.so", "autograd.c", "-shared -Wl,-soname,libtorch_cpu.so driver/libcuda.so.1"),
+            ("driver/libc10.so", "c10.c", "-shared -Wl,-soname,libc10.so"),
+            ("driver/libc10_cuda.so", "c10.c", "-shared -DALLOCATOR driver/libc10.so driver/libcuda.so.1"),
+            (
+                "driver/libc10_cuda_silent.so",
+                "c10.c",
+                "-shared -DALLOCATOR -DSILENT driver/libc10.so driver/libcuda.so.1",
+            ),
             ("counters.o", "counters.cpp", "-c -fno-exceptions"),
             ("graphs.o", "graphs.c", "-c"),
             (

@@ -127,6 +127,8 @@ fn plugins_and_sqlite_are_given_operators_and_collectives() {
         let printed = sandbox.gpu_prof(&format!("export job --sink {plugin}")).go().exits(0).stdout;
         assert!(printed.contains("AllReduce world 5\n") && printed.contains("aten::mm [[8, 64]] 20000\n"), "{printed}");
     }
+    let ran = sandbox.simulate("alloc a 5GB device=3\nalloc b 6GB device=3", "--sink ./libc_kinds.so").exits(0);
+    ran.prints("5000000000 of 5000000000 on 3\n6000000000 of 11000000000 on 3\n");
 
     sandbox.gpu_prof("export job -o job.sqlite").go().exits(0);
     let database = rusqlite::Connection::open(sandbox.path("job.sqlite")).unwrap();

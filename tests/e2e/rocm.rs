@@ -208,6 +208,7 @@ assert not hip.hipModuleGetFunction(byref(function), module, b'_Z5scalePf')
 assert not hip.hipMemcpy(device, create_string_buffer(size.value), size, 1)
 assert not hip.hipModuleLaunchKernel(function, 4000, 1, 1, 64, 1, 1, 0, None, pointer(pointer(device)), None)
 assert not hip.hipDeviceSynchronize()
+assert not hip.hipFree(device)
 ";
     let amd = or_skip!(Amd::get());
     for machine in amd.each_way() {
@@ -227,5 +228,11 @@ assert not hip.hipDeviceSynchronize()
         assert_eq!(lines(&|call| call.correlation == events.copies.last().unwrap().work.correlation), [8]);
         assert!(lines(&|call| call.role == CallRole::Allocate).contains(&5));
         assert!(lines(&|call| call.role == CallRole::Wait).contains(&10));
+        let is_of_sdk = events.calls.iter().any(|call| names.get(call.name) == "hipMalloc");
+        let told = |own: &gpu_prof_core::Allocation| (names.stack(own.stack).user_frame().unwrap().line, own.total);
+        assert_eq!(
+            Vec::from_iter(events.allocations.iter().map(told)),
+            [(5, 1 << 20), (5, 0)][..2 * usize::from(is_of_sdk)]
+        );
     }
 }

@@ -44,7 +44,6 @@ static CUptiResult hardware() {
   return code ? CUptiResult(atoi(code)) : OK;
 }
 
-CUptiResult cuptiGetDeviceId(CUcontext, uint32_t* id) { return *id = 0, OK; }
 CUptiResult cuptiProfilerInitialize(CUpti_Profiler_Initialize_Params*) { return OK; }
 CUptiResult cuptiDeviceGetChipName(CUpti_Device_GetChipName_Params* p) { return p->pChipName = "FAKE", OK; }
 

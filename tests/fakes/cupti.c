@@ -218,13 +218,22 @@ static void listen(enum FakeEvent event) {
   pthread_mutex_unlock(&lock);
 }
 
+static void tell_of_memory(int is_free, void* arguments, int result) {
+  const uint32_t id = is_free ? CUPTI_DRIVER_TRACE_CBID_cuMemFree_v2 : CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2;
+  CUpti_CallbackData data = {.functionParams = arguments, .functionReturnValue = &result, .context = (CUcontext)1};
+  for (; callbacks[1][id] && data.callbackSite <= CUPTI_API_EXIT; data.callbackSite++)
+    subscriber(NULL, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
+}
+
 // Another thread may have been in a flush.
 static void forked(void) {
   lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
   buffer = NULL, used = capacity = 0;
 }
 
-__attribute__((constructor)) static void attach(void) { fake_listener = listen, pthread_atfork(NULL, NULL, forked); }
+__attribute__((constructor)) static void attach(void) {
+  fake_listener = listen, fake_memory_listener = tell_of_memory, pthread_atfork(NULL, NULL, forked);
+}
 
 CUptiResult cuptiGetVersion(uint32_t* version) {
   *version = setting("FAKE_CUPTI_VERSION") ?: CUPTI_API_VERSION;
@@ -247,6 +256,8 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
   NAME(DRIVER, cuGraphLaunch)
   NAME(DRIVER, cuLaunchKernel)
   NAME(DRIVER, cuLaunchKernelEx)
+  NAME(DRIVER, cuMemAlloc_v2)
+  NAME(DRIVER, cuMemFree_v2)
   NAME(DRIVER, cuStreamBeginCapture_v2)
   NAME(DRIVER, cuStreamEndCapture)
   NAME(DRIVER, cuStreamSynchronize)
@@ -314,6 +325,7 @@ CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t*
 
 CUptiResult cuptiFinalize(void) { return memset(kinds, 0, sizeof kinds), CUPTI_SUCCESS; }
 CUptiResult cuptiGetTimestamp(uint64_t* time) { return *time = now(), CUPTI_SUCCESS; }
+CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t* id) { return *id = 0, 0; }
 CUptiResult cuptiGetContextId(CUcontext context, uint32_t* id) { return *id = (size_t)context, 0; }
 CUptiResult cuptiGetStreamIdEx(CUcontext, CUstream stream, uint8_t, uint32_t* id) { return *id = (size_t)stream, 0; }
 CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock) { return now = clock, 0; }

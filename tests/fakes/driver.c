@@ -64,6 +64,22 @@ int cuLaunchKernel(const char* function, unsigned blocks, unsigned, unsigned, un
   return 0;
 }
 
+void (*fake_memory_listener)(int, void*, int);
+
+// It has no more than a gigabyte in one piece.
+int cuMemAlloc_v2(size_t* address, size_t bytes) {
+  static _Atomic size_t last;
+  const int result = bytes > 1 << 30 ? 2 : 0;
+  if (!result) *address = last += 1 << 30;
+  if (fake_memory_listener) fake_memory_listener(0, (size_t[]){(size_t)address, bytes}, result);
+  return result;
+}
+
+int cuMemFree_v2(size_t address) {
+  if (fake_memory_listener) fake_memory_listener(1, &address, 0);
+  return 0;
+}
+
 int cuDevicePrimaryCtxRetain(void** context) { return *context = (void*)1, 0; }
 int cuDeviceGetCount(int* count) { return *count = 1, 0; }
 int cuDeviceGetName(char* name) { return strcpy(name, "Fake GPU"), 0; }
@@ -75,7 +91,6 @@ DOES_NOTHING(cuDeviceGet)
 DOES_NOTHING(cuCtxSetCurrent)
 DOES_NOTHING(cuCtxGetCurrent)
 DOES_NOTHING(cuModuleLoadData)
-DOES_NOTHING(cuMemAlloc_v2)
 DOES_NOTHING(cuMemcpyHtoD_v2)
 DOES_NOTHING(cuMemcpyDtoH_v2)
 DOES_NOTHING(cuMemsetD8_v2)

@@ -36,5 +36,7 @@ void fake_happen(enum FakeEvent event);
 // Does what the verb says to the graph in that slot. graphs.c has the verbs.
 void fake_graph(const char* verb, int slot, int source);
 extern void (*fake_graph_listener)(const char* verb, int slot, int source);
+// For cuMemAlloc_v2 and cuMemFree_v2.
+extern void (*fake_memory_listener)(int is_free, void* arguments, int result);
 // Prints what the driver does for a device-side assert in that function.
 void fake_assert(const char* function);

@@ -16,7 +16,7 @@ const FUNCTIONS: &str = "cupti(GetVersion|GetResultString|GetCallbackName|GetStr
     |EvaluateToGpuValues|ConfigAddMetrics|GetConfigImageSize|GetConfigImage|GetNumOfPasses)\
     |(RangeProfiler|PmSampling)(Enable|Disable|SetConfig|Start|Stop|DecodeData|GetCounterDataSize\
     |CounterDataImageInitialize|GetCounterDataInfo)|PmSamplingCounterDataGetSampleInfo)\
-    |cu(StreamIsCapturing|Init|GetErrorName|DriverGetVersion|DeviceGet|DeviceGetCount|DeviceGetName|DevicePrimaryCtxRetain|CtxSetCurrent\
+    |cu(StreamIsCapturing|Init|GetErrorName|DriverGetVersion|DeviceGet|DeviceGetCount|DeviceGetName|DeviceGetUuid_v2|DevicePrimaryCtxRetain|CtxSetCurrent\
     |CtxGetCurrent|ModuleLoadData|ModuleGetFunction|MemAlloc_v2|MemcpyHtoD_v2|MemcpyDtoH_v2|MemsetD8_v2|LaunchKernel\
     |StreamSynchronize|LaunchKernelEx|FuncGetName|KernelGetName|Memcpy3DAsync_v2|MemsetD2D(8|16|32)Async\
     |Graph(Create|Clone|Destroy|InstantiateWithFlags|ExecDestroy|Launch|GetNodes|NodeGetType|NodeGetDependencies_v2\

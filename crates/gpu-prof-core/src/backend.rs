@@ -5,8 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::{
-    Batch, Capture, Catalogue, Counter, CounterUsage, Counting, Device, InFlight, Label, NameId, Nanos, Problem,
-    RangeStyle, Tracer, What,
+    Batch, Capture, Catalogue, Counter, CounterUsage, Counting, Device, InFlight, Label, MemoryCall, MemoryMeter,
+    NameId, Nanos, Problem, RangeStyle, Tracer, What,
 };
 
 /// One way to trace a GPU. `gpu-prof` asks it about the machine and how to inject it; the agent attaches it.
@@ -177,6 +177,12 @@ pub trait Host: Send + Sync {
     fn node_created(&self) -> Capture {
         Capture::default()
     }
+
+    /// This thread makes that call, in a window or not. One that frees is told before the driver has it, and the others after.
+    fn memory_call(&self, _call: MemoryCall) {}
+
+    /// Gives the agent a way to ask what the processes hold of a device.
+    fn set_memory_meter(&self, _meter: MemoryMeter) {}
 
     /// The program called the vendor's profiler start (`true`) or stop.
     fn profiler_api(&self, on: bool, time: Nanos);

@@ -155,6 +155,30 @@ declare_kinds! {
         5 => holder: u32 as Type::OptionalId,
         6 => holder_stack: NameId as Type::Stack,
     }
+
+    /// Memory is taken, given back or refused. Those of a process are stored in their order.
+    11 => Allocation in allocations, ALLOCATIONS, "allocation" {
+        0 => time: Nanos,
+        2 => bytes: u64 as Type::Size,
+        /// What the whole pool holds on that device afterwards.
+        3 => total: u64 as Type::Size,
+        /// It is 0 for pinned memory.
+        1 => device: u32,
+        4 => pool: MemoryPool,
+        5 => action: MemoryAction,
+        /// Where it was allocated, also in the event that frees it.
+        6 => stack: NameId as Type::Stack,
+        /// The file that asked the driver for it, such as `libnccl.so.2`.
+        7 => library: NameId as Type::OptionalName,
+    }
+}
+
+impl Allocation {
+    /// Its device, or `None` for the host.
+    #[inline]
+    pub fn place(&self) -> Option<u32> {
+        (self.pool != MemoryPool::Pinned).then_some(self.device)
+    }
 }
 
 impl AnyEvent {
@@ -295,6 +319,31 @@ stored_enum!(ThreadState {
     CollectingGarbage = 2 => "collecting garbage",
     /// The driver loads or compiles GPU code, in a call of this thread.
     LoadingModule = 3 => "loading a module",
+});
+
+stored_enum!(
+    /// No byte is in two of these, except that PyTorch's blocks lie in what it has reserved.
+    MemoryPool {
+        /// From the driver, for anything but PyTorch's caching allocator.
+        Device = 0 => "device",
+        /// The blocks of that allocator.
+        Blocks = 1 => "PyTorch",
+        Reserved = 2 => "reserved by PyTorch",
+        /// On the host.
+        Pinned = 3 => "pinned",
+        Managed = 4 => "managed",
+        /// What else the process takes of the device: its context and its code, and the unused part of the driver's pools.
+        Driver = 5 => "driver",
+        OtherProcesses = 6 => "other processes",
+    }
+);
+
+stored_enum!(MemoryAction {
+    Allocate = 0 => "allocate",
+    Free = 1 => "free",
+    /// From now on that stack holds this much, through changes that were not recorded one by one.
+    Hold = 2 => "hold",
+    Fail = 3 => "fail",
 });
 
 stored_enum!(RangeStyle {

@@ -84,6 +84,8 @@ pub enum Type {
     /// A span, and then the cells of [`Type::WORK_PARTS`].
     Work,
     Number,
+    /// A number of 64 bits.
+    Size,
     /// 0 stands for none.
     OptionalId,
     /// A number that means nothing while the flag in that column is set.

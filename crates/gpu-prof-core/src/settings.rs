@@ -59,6 +59,9 @@ pub struct What {
     /// Each replay of a graph is one event, and its nodes are none.
     #[serde(default)]
     pub whole_graphs: bool,
+    /// Allocations and frees.
+    #[serde(default)]
+    pub memory: bool,
 }
 
 /// What is recorded of PyTorch's operators.
@@ -84,6 +87,7 @@ impl Default for What {
             stacks: true,
             native_stacks,
             whole_graphs,
+            memory: true,
         }
     }
 }

@@ -137,7 +137,7 @@ pub struct SinkFlags {
     /// beside the trace, or with a PATH of - to stdout; repeats
     #[arg(long, value_name = "KIND[=PATH]", value_parser = OsStringValueParser::new().try_map(|flag| Sink::parse(&flag, NAMES.sinks)))]
     pub sink: Vec<Sink>,
-    /// An option for the plugins among the sinks, or for pprof and folded one of weight=gpu, weight=idle and weight=wait; repeats
+    /// An option for the plugins among the sinks, or for pprof and folded one of weight=gpu, weight=idle, weight=wait and weight=memory; repeats
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
     pub sink_option: Vec<(String, String)>,
 }
@@ -175,9 +175,9 @@ pub struct RecordFlags {
     pub force: bool,
     #[command(flatten)]
     pub machine: MachineFlags,
-    /// Any of gpu, api, api-all, markers, stacks, native-stacks, hsa, torch, torch-shapes, faults; api is the calls that
+    /// Any of gpu, api, api-all, markers, stacks, memory, native-stacks, hsa, torch, torch-shapes, faults; api is the calls that
     /// launch, copy, allocate or wait, and stacks is their Python lines. native-stacks adds the lines of C, C++ and Rust to
-    /// the default, torch adds PyTorch's operators, and faults the kernel behind any GPU fault [default: gpu,api,markers,stacks]
+    /// the default, torch adds PyTorch's operators, and faults the kernel behind any GPU fault [default: gpu,api,markers,stacks,memory]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     pub trace: Option<Vec<Traced>>,
     /// How CUDA graphs are traced: nodes, for each kernel, or whole, for one event a replay at nearly no cost [default: nodes]
@@ -409,7 +409,7 @@ pub struct DiffArguments {
     /// Exit with 1 if something is slower by more than this, such as 5%, and by more than its noise
     #[arg(long, value_name = "PERCENT", value_parser = units::parse_share)]
     pub fail_over: Option<f64>,
-    /// What can fail [default: all four]
+    /// What can fail [default: all but memory]
     #[arg(long, value_enum, value_name = "LIST", value_delimiter = ',', requires = "fail_over")]
     pub fail_on: Vec<Judged>,
     /// The range that is a step [default: the steps that are found, or else the repeated range that takes longest]
@@ -428,6 +428,7 @@ pub enum Judged {
     Kernels,
     Copies,
     Ranges,
+    Memory,
 }
 
 #[derive(Args)]

@@ -224,6 +224,24 @@ typedef struct gpu_prof_stack_sample {
   uint32_t holder_stack;
 } gpu_prof_stack_sample;
 
+/* Memory is taken, given back or refused. Those of a process are stored in their order. */
+typedef struct gpu_prof_allocation {
+  gpu_prof_span span;
+  int64_t bytes;
+  /* What the whole pool holds on that device afterwards. */
+  int64_t total;
+  /* It is 0 for pinned memory. */
+  uint32_t device;
+  /* 0 device, 1 PyTorch, 2 reserved by PyTorch, 3 pinned, 4 managed, 5 driver, 6 other processes. */
+  uint32_t pool;
+  /* 0 allocate, 1 free, 2 hold, 3 fail. */
+  uint32_t action;
+  /* Where it was allocated, also in the event that frees it. */
+  uint32_t stack;
+  /* The file that asked the driver for it, such as `libnccl.so.2`. */
+  uint32_t library;
+} gpu_prof_allocation;
+
 enum {
   GPU_PROF_KERNEL,
   GPU_PROF_COPY,
@@ -236,6 +254,7 @@ enum {
   GPU_PROF_COLLECTIVE,
   GPU_PROF_OPERATOR,
   GPU_PROF_STACK_SAMPLE,
+  GPU_PROF_ALLOCATION,
 };
 
 /* Events of one kind and one process, valid during the call. Neither they nor the batches are in any order. */

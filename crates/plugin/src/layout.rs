@@ -41,7 +41,7 @@ impl Layout {
                     .into_iter()
                     .chain([2, 3, 4, 7, 6].map(|at| (Unsigned, at)))
                     .collect(),
-                Type::Correlation => vec![(Signed, 0)],
+                Type::Correlation | Type::Size => vec![(Signed, 0)],
                 Type::OptionalNumber => vec![(Optional, 0)],
                 Type::Value => vec![(Real, 0)],
                 other => (0..other.cells()).map(|at| (Unsigned, at)).collect(),

@@ -22,7 +22,7 @@ fn member(&Field { name, of_type, docs, .. }: &Field) -> String {
     let (declaration, more) = match of_type {
         Type::Moment | Type::Span => ("gpu_prof_span span".to_owned(), String::new()),
         Type::Work => ("gpu_prof_work work".to_owned(), String::new()),
-        Type::OptionalNumber | Type::Correlation => (format!("int64_t {name}"), String::new()),
+        Type::OptionalNumber | Type::Correlation | Type::Size => (format!("int64_t {name}"), String::new()),
         Type::Value => (format!("double {name}"), " NaN stands for none.".to_owned()),
         Type::Shape => (format!("uint32_t {name}[3]"), String::new()),
         Type::Devices => ("uint32_t source_device, destination_device".to_owned(), String::new()),

@@ -77,6 +77,7 @@ impl Batch {
             .map(|call| call.stack)
             .chain(sampled)
             .chain(captured)
+            .chain(self.allocations.iter().map(|own| own.stack))
             .filter(|&stack| stack != NameId::default())
     }
 }

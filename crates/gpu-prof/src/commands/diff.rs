@@ -80,6 +80,11 @@ pub fn run(arguments: &DiffArguments) -> Result<ExitCode> {
     let wanted = |own: &Change| {
         own.new.is_some() && can_fail(own.kind, &arguments.fail_on) && (own.kind != ChangeKind::Range || ranges_suffice)
     };
+    if arguments.fail_on.contains(&Judged::Memory) && !diff.rows.iter().any(|own| own.kind == ChangeKind::Memory) {
+        bail!(
+            "not every run has allocations, so --fail-on memory cannot pass. Record each with `memory` in --trace, as the default has it"
+        );
+    }
     // Two runs of one program need not both be at work at the chosen time.
     let may_be_empty = arguments.filters.from.is_some() || arguments.filters.to.is_some();
     if may_be_empty && new.iter().all(has_gpu_work) && !diff.rows.iter().any(wanted) {
@@ -106,6 +111,7 @@ fn can_fail(kind: ChangeKind, judged: &[Judged]) -> bool {
         ChangeKind::Copy => is_judged(Judged::Copies),
         ChangeKind::Range => is_judged(Judged::Ranges),
         ChangeKind::Step => is_judged(Judged::Steps),
+        ChangeKind::Memory => judged.contains(&Judged::Memory),
         ChangeKind::Counter | ChangeKind::Operator | ChangeKind::Idle | ChangeKind::Gap | ChangeKind::Function => false,
     }
 }
@@ -116,5 +122,6 @@ fn regressions(diff: &Diff, limit: f64, judged: &[Judged]) -> Vec<String> {
     let mut all = Vec::from_iter(diff.slower_by(limit).filter(|own| counts(own.kind)).map(show::diff::slower));
     let in_all = diff.gpu_slower_by(limit, |kind| kind.is_gpu_work() && counts(kind));
     all.extend(in_all.map(|change| format!("the GPU's work takes {:.1}% longer in all", 100.0 * change)));
+    all.extend(diff.more_memory_by(limit).filter(|own| counts(own.kind)).map(show::diff::more_memory));
     all
 }

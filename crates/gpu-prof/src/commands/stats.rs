@@ -70,8 +70,12 @@ fn requests(arguments: &StatsArguments) -> Vec<Request> {
     if arguments.report.is_empty() {
         return Report::ALL.iter().filter(is_default).map(Request::plain).collect();
     }
+    // People get the totals beside the lines. A program gets only what it asks for.
+    let is_for_people = arguments.output.is_none() && arguments.format.is_none_or(|own| own == StatsFormat::Table);
+    let has_lines = arguments.report.iter().any(|own| own.report.name == "allocations");
+    let totals = Report::on_memory().filter(|_| is_for_people && has_lines).map(Request::plain);
     let mut seen = std::collections::BTreeSet::new();
-    arguments.report.iter().copied().filter(|request| seen.insert(request.name())).collect()
+    arguments.report.iter().copied().chain(totals).filter(|request| seen.insert(request.name())).collect()
 }
 
 /// Named as nsys names its files, less the trace's own name.

@@ -11,7 +11,7 @@ const MOST_UNCHANGED: usize = 8;
 pub fn lines(diff: &Diff, asked: Option<f64>, columns: usize) -> Vec<String> {
     let is_by_step = diff.rows.iter().any(|row| row.kind == ChangeKind::Function && row.new_count > 1);
     let of_functions = if is_by_step { "Your functions, for one step" } else { "Your functions, for the whole run" };
-    let sections: [(&str, &[ChangeKind]); 7] = [
+    let sections: [(&str, &[ChangeKind]); 8] = [
         ("Steps after start-up, with changes as shares of a step", &[ChangeKind::Step, ChangeKind::Idle]),
         (of_functions, &[ChangeKind::Function]),
         ("The gaps that changed most, for one step", &[ChangeKind::Gap]),
@@ -19,6 +19,7 @@ pub fn lines(diff: &Diff, asked: Option<f64>, columns: usize) -> Vec<String> {
         ("Operators, in GPU time for one call", &[ChangeKind::Operator]),
         ("Ranges, in CPU time for one instance", &[ChangeKind::Range]),
         ("Counters, for one launch", &[ChangeKind::Counter]),
+        ("Memory, on the GPU that has most in use", &[ChangeKind::Memory]),
     ];
     let mut lines = Vec::new();
     for (title, kinds) in sections {
@@ -78,6 +79,11 @@ fn conclusion(diff: &Diff) -> String {
         }
     };
     outcome + &length
+}
+
+pub fn more_memory(row: &Change) -> String {
+    let [before, after] = [row.base, row.new].map(|bytes| units::bytes(bytes.unwrap_or(0.0)));
+    format!("the peak memory in use rose from {before} to {after}: {:+.1}%", 100.0 * row.change.unwrap_or(0.0))
 }
 
 pub fn slower(row: &Change) -> String {

@@ -35,20 +35,35 @@ pub fn lines(explanation: &Explanation, columns: usize) -> Vec<String> {
         rest.push("   `--format json` has these in full.".to_owned());
         found.push(rest);
     }
-    if findings.iter().filter(|own| !own.kind.is_crash()).count() > 1 {
+    if findings.iter().filter(|own| own.kind.is_about_time()).count() > 1 {
         found.push(vec!["The savings can overlap, so they do not add up.".to_owned()]);
     }
     if findings.is_empty() && !devices.is_empty() {
         found.push(text::wrap(no_findings(devices), columns));
     }
-    let has_crashed = findings.first().is_some_and(|own| own.kind.is_crash());
+    let has_crashed = findings.first().is_some_and(Finding::is_fatal);
     let crash = Vec::from_iter(found.drain(..usize::from(has_crashed)));
-    let of_steps =
-        Vec::from_iter(super::steps::sentences(explanation, true).iter().flat_map(|own| text::wrap(own, columns)));
+    let of_steps = Vec::from_iter(
+        super::steps::sentences(explanation, true)
+            .iter()
+            .chain(&peak_memory(explanation))
+            .flat_map(|own| text::wrap(own, columns)),
+    );
     let [first, second] = if is_job { [found, split] } else { [split, found] };
     let notes = explanation.notes.iter().map(|note| text::wrap(note, columns));
     let blocks = crash.into_iter().chain([of_steps]).chain(first).chain(second).chain(notes);
     Vec::from_iter(blocks.filter(|block| !block.is_empty())).join(&String::new())
+}
+
+/// Of the device that has the highest.
+pub fn peak_memory(explanation: &Explanation) -> Option<String> {
+    let highest = explanation.memory.first().filter(|own| own.bytes > 0)?;
+    let size = |bytes: u64| units::bytes(bytes as f64);
+    let mut words = format!("Peak memory: {} in use", size(highest.bytes));
+    words.extend(highest.size_bytes.map(|bytes| format!(" of {}", size(bytes))));
+    words.extend((explanation.memory.len() > 1).then(|| format!(" on {}", highest.device)));
+    words.extend(highest.reserved_bytes.map(|bytes| format!(", and {} reserved by PyTorch", size(bytes))));
+    Some(words + ".")
 }
 
 fn no_findings(devices: &[DeviceTime]) -> &'static str {
@@ -73,8 +88,9 @@ fn finding(number: usize, finding: &Finding, names_device: bool, in_full: bool, 
         let lead = |at: usize| if at == 0 { "   Longest: " } else { "            " };
         block
             .extend(finding.gaps.iter().enumerate().flat_map(|(at, gap)| hanging(lead(at), &gap.to_string(), columns)));
-        let is_remedy =
-            finding.kind.has_a_saving() && !finding.remedy.starts_with('`') && !finding.remedy.contains("is unknown");
+        let is_remedy = (finding.kind.has_a_saving() || finding.memory.is_some())
+            && !finding.remedy.starts_with('`')
+            && !finding.remedy.contains("is unknown");
         block.extend(hanging(if is_remedy { "   Remedy: " } else { "   Next: " }, &finding.remedy, columns));
     } else {
         block.extend(
@@ -87,7 +103,7 @@ fn finding(number: usize, finding: &Finding, names_device: bool, in_full: bool, 
 pub fn headline(finding: &Finding) -> String {
     let (Finding { title, kind, at_stake_ns, .. }, percent) = (finding, 100.0 * finding.share);
     match (kind, time(*at_stake_ns)) {
-        _ if kind.is_crash() => format!("{title}."),
+        _ if !kind.is_about_time() => format!("{title}."),
         (FindingKind::Startup, time) => format!("{title}. That is {time}, {percent:.0}% of the whole."),
         (_, time) if kind.has_a_saving() => {
             format!("{title}. Estimated saving: {time}, {percent:.0}% of the time after start-up.")

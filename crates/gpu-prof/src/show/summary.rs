@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io;
 use std::path::Path;
 
-use gpu_prof_analysis::{Analysis, Extras, Overview, Report, Request, concerns, terminal_lines};
+use gpu_prof_analysis::{Analysis, Extras, FindingKind, Overview, Report, Request, concerns, terminal_lines};
 use gpu_prof_core::{Ending, Health, Run};
 use gpu_prof_strings::text::{self, counted, quoted};
 use gpu_prof_strings::units;
@@ -17,6 +17,7 @@ use super::{explanation, sources, steps};
 const MOST_ROWS: usize = 40;
 const MOST_OPERATORS: usize = 6;
 const MOST_LINES: usize = 6;
+const MOST_HOLDERS: usize = 3;
 /// A blank line, a header and three rows, which the GPU's work gets on any screen.
 const LEAST_TABLE: usize = 5;
 
@@ -50,12 +51,14 @@ impl<'a> Summary<'a> {
         let mut lead = steps::sentences(explained, false);
         if let Some(top) = explained.findings.first() {
             let line = format!("Top finding: {} More: gpu-prof explain {path}", explanation::headline(top));
-            let source = top.sources.first().map(|own| sources::brief(own, screen.columns));
+            let shown = if top.kind == FindingKind::OutOfMemory { MOST_HOLDERS } else { 1 };
+            let source = top.sources.iter().take(shown).map(|own| sources::brief(own, screen.columns));
             // A crash comes before all else.
-            let at = if top.kind.is_crash() { 0 } else { lead.len() };
+            let at = if top.is_fatal() { 0 } else { lead.len() };
             lead.splice(at..at, [line].into_iter().chain(source));
         }
         head.extend(lead);
+        head.extend(explanation::peak_memory(explained));
         head.extend(gpu_total(run, health, &overview));
         let classes = steps::classes(&overview.classes());
         head.extend(match overview.is_steady {

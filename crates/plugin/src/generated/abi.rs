@@ -162,6 +162,18 @@ pub struct gpu_prof_stack_sample {
     pub holder: u32,
     pub holder_stack: u32,
 }
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct gpu_prof_allocation {
+    pub span: gpu_prof_span,
+    pub bytes: i64,
+    pub total: i64,
+    pub device: u32,
+    pub pool: u32,
+    pub action: u32,
+    pub stack: u32,
+    pub library: u32,
+}
 pub const GPU_PROF_KERNEL: _bindgen_ty_1 = 0;
 pub const GPU_PROF_COPY: _bindgen_ty_1 = 1;
 pub const GPU_PROF_MEMSET: _bindgen_ty_1 = 2;
@@ -173,6 +185,7 @@ pub const GPU_PROF_SAMPLE: _bindgen_ty_1 = 7;
 pub const GPU_PROF_COLLECTIVE: _bindgen_ty_1 = 8;
 pub const GPU_PROF_OPERATOR: _bindgen_ty_1 = 9;
 pub const GPU_PROF_STACK_SAMPLE: _bindgen_ty_1 = 10;
+pub const GPU_PROF_ALLOCATION: _bindgen_ty_1 = 11;
 pub type _bindgen_ty_1 = ::core::ffi::c_uint;
 #[repr(C)]
 #[derive(Copy, Clone)]

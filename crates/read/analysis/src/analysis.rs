@@ -10,6 +10,7 @@ use crate::coverage::Coverage;
 use crate::distribution::Distribution;
 use crate::explain::{self, Census, Details, Explanation};
 use crate::graph_nodes::GraphNodes;
+use crate::memory::DeviceMemory;
 use crate::naming::{Naming, Synonyms};
 use crate::operator_sweep::{self, OperatorSweep};
 use crate::operators::OperatorTimes;
@@ -26,7 +27,7 @@ use crate::table::{Rows, Table};
 #[derive(Clone, Copy, Default)]
 pub struct Extras {
     pub explanation: bool,
-    /// The sums for [`Analysis::overview`], and a check of every kind of event but operators.
+    /// The sums for [`Analysis::overview`], and a check of every kind of event but operators and allocations.
     pub overview: bool,
     /// Times by stack, even of a trace that has no stacks.
     pub stacks: bool,
@@ -89,7 +90,8 @@ impl<'a> Analysis<'a> {
         let steps = steps.filter(|_| extras.explanation).unwrap_or_default();
         // Kernels are read with their launches, so that one that is missing is noticed.
         let with_kernels = needs.kinds().includes(Kinds::KERNELS).then_some(Kinds::CALLS.and(Kinds::MEASUREMENTS));
-        let more = [with_kernels, extras.overview.then_some(Kinds::ALL.without(Kinds::OPERATORS))];
+        let more =
+            [with_kernels, extras.overview.then_some(Kinds::ALL.without(Kinds::OPERATORS.and(Kinds::ALLOCATIONS)))];
         let checked = more.into_iter().flatten().fold(needs.kinds(), Kinds::and);
         let checked = checked.and(if extras.explanation { explain::KINDS } else { Kinds::NONE });
 
@@ -103,6 +105,7 @@ impl<'a> Analysis<'a> {
         let (((summaries, nodes), (held, _)), (census, (steady, limits))) = folded;
         let steps = search.zip(limits).map_or(Ok(steps), |(search, limits)| trace.finish_steps(search, limits))?;
         let shared = Shared {
+            memory: if needs.memory || extras.explanation { DeviceMemory::of(trace, &steps)? } else { Vec::new() },
             steps,
             summaries,
             nodes: nodes.unwrap_or_default(),
@@ -124,8 +127,13 @@ impl<'a> Analysis<'a> {
         };
         analysis.sweep((needs.operators || extras.explanation) && operator_sweep::has_operators(trace))?;
         if let Some(census) = census {
-            (analysis.explanation, analysis.shared.details) =
-                explain::of(trace, census, &analysis.shared.operators, &analysis.health(), stacks)?;
+            (analysis.explanation, analysis.shared.details) = explain::of(
+                trace,
+                census,
+                (&analysis.shared.operators, &analysis.shared.memory),
+                &analysis.health(),
+                stacks,
+            )?;
         }
         if extras.quotes {
             analysis.explanation.quote_sources(run);

@@ -9,6 +9,7 @@ use gpu_prof_trace::{Collectives, Item, Selection, Steps, Trace};
 use crate::coverage::Coverage;
 use crate::explain::Details;
 use crate::graph_nodes::GraphNodes;
+use crate::memory::DeviceMemory;
 use crate::naming::{Naming, Synonyms};
 use crate::operators::OperatorTimes;
 use crate::summaries::Summaries;
@@ -37,6 +38,7 @@ pub struct Needs {
     pub steps: bool,
     /// Times by stack, which take one too.
     pub stacks: bool,
+    pub memory: bool,
 }
 
 impl Needs {
@@ -53,6 +55,7 @@ impl Needs {
         nodes: false,
         steps: false,
         stacks: false,
+        memory: false,
     };
     pub const LAUNCHES_AND_RANGES: Needs = Needs { launches: true, ranges: true, ..Needs::NOTHING };
     pub const COLLECTIVES: Needs = Needs { collectives: true, ..Needs::NOTHING };
@@ -71,6 +74,7 @@ impl Needs {
             nodes: self.nodes || other.nodes,
             steps: self.steps || other.steps,
             stacks: self.stacks || other.stacks,
+            memory: self.memory || other.memory,
         }
     }
 
@@ -104,6 +108,7 @@ pub struct Shared {
     pub operators: OperatorTimes,
     pub steps: std::sync::Arc<Steps>,
     pub details: Details,
+    pub memory: Vec<DeviceMemory>,
 }
 
 /// What one report is made from.

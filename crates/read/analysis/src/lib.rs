@@ -12,6 +12,7 @@ mod diff;
 mod distribution;
 mod explain;
 mod graph_nodes;
+mod memory;
 mod naming;
 mod number;
 mod operator_sweep;
@@ -32,8 +33,9 @@ pub use diff::{Change, ChangeKind, Diff, Verdict};
 pub use distribution::{Distribution, Statistics};
 pub use explain::{
     Bound, Cause, ClassTime, DeviceTime, Explanation, Extent, Finding, FindingKind, FlopUtilization, Gap, IdleTime,
-    RangeTime, Roofline, Source, StepTime,
+    MemoryCause, MemoryFacts, PeakMemory, RangeTime, Roofline, Source, StepTime,
 };
+pub use memory::live_at_peak;
 pub use number::Number;
 pub use overview::Overview;
 pub use reports::Report;

@@ -41,7 +41,10 @@ impl Request {
         if needs.explanation() {
             return Kinds::ALL;
         }
-        needs.kinds().and(if needs.operators { Kinds::OPERATORS } else { Kinds::NONE })
+        // Imports read their stacks along with the samples, and nsys has them on its calls.
+        let of_memory = Kinds::ALLOCATIONS.and(Kinds::STACK_SAMPLES).and(Kinds::CALLS);
+        let more = [(needs.operators, Kinds::OPERATORS), (needs.memory, of_memory)];
+        more.into_iter().filter(|own| own.0).fold(needs.kinds(), |all, own| all.and(own.1))
     }
 
     /// Whether one of them lists each operation of the GPU, with all that is known of it.

@@ -182,6 +182,8 @@ pub enum Cell {
     /// In nanoseconds, with this many decimals in CSV and JSON.
     Time(Number, u32),
     Bytes(Number),
+    /// In bytes, which CSV and JSON give exactly.
+    Size(u64),
     BytesPerSecond(Number),
     Percent(Number),
     /// A share that is gained or lost, where 1 is 100%.

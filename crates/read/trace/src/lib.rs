@@ -5,6 +5,7 @@
 //! |---|---|---|
 //! | Sums, in any order | [`Trace::fold`] | Each adds up chunks, and their folds are merged. |
 //! | Batches as they are stored | [`Trace::replay`] | They decode, and one thread feeds the sink. |
+//! | One process's events, unfiltered | [`Trace::as_stored`] | The same. |
 //! | Rows in the order of time | [`Trace::ordered`] | They decode, and one thread sorts. |
 //! | Work joined to its launch, among ranges | [`Trace::sweep`] | The same, and [`Trace::each_group`] shares out the processes. |
 //! | The steps of each process's loop | [`Trace::steps`] | They share out the processes. |

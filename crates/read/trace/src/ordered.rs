@@ -74,6 +74,19 @@ impl Trace {
         })
     }
 
+    /// Neither checked nor filtered. It is for allocations, each of which builds on all before it.
+    pub fn as_stored(&self, process: ProcessId, fields: Fields, mut each: impl FnMut(&Batch)) -> io::Result<()> {
+        let wanted = self.chunks_of(process).filter(|(_, chunk)| chunk.is_of(fields.kinds()));
+        self.plan(wanted.map(|(index, _)| index).collect()).read_batches(
+            fields,
+            |_, _| (),
+            |_, batch| {
+                each(batch);
+                Ok(())
+            },
+        )
+    }
+
     fn sort_chunks<R: Timed>(
         &self,
         processes: &[ProcessId],

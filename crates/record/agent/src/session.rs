@@ -4,13 +4,14 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use crossbeam_channel::Receiver;
 use gpu_prof_core::{
-    AgentSettings, Backend, Batch, Capture, Counting, Fact, Gate, Host, LaunchCounting, Marker, NameId, Nanos, Problem,
-    ProblemKind, RangeStyle, RangeToken, Start, What, WindowPlan,
+    AgentSettings, Backend, Batch, Capture, Counting, Fact, Gate, Host, LaunchCounting, Marker, MemoryCall,
+    MemoryMeter, NameId, Nanos, Problem, ProblemKind, RangeStyle, RangeToken, Start, What, WindowPlan,
 };
+use gpu_prof_python::AllocatorEvent;
 use gpu_prof_recording::{Entry, Header, Journal, Meta, PartWriter, Switch, rank};
 use gpu_prof_system::guest::lock;
 use gpu_prof_system::wall_now;
@@ -47,6 +48,8 @@ pub struct Session {
     /// What the sources cannot record. It is told only of a process that comes to use a GPU.
     unavailable: Vec<Problem>,
     stop_gpu_at_exit: fn(),
+    hear_allocator: fn(usize) -> bool,
+    memory_meter: OnceLock<MemoryMeter>,
 }
 
 /// It is given the path of the part, and also tells what it cannot record.
@@ -60,6 +63,8 @@ pub struct Setup {
     pub simulated: bool,
     pub sources: MakeSources,
     pub stop_gpu_at_exit: fn(),
+    /// See [`Output::hear_allocator`].
+    pub hear_allocator: fn(usize) -> bool,
 }
 
 impl Session {
@@ -67,7 +72,7 @@ impl Session {
     pub fn new(
         settings: &AgentSettings,
         recording: &Path,
-        Setup { generation, simulated, sources, stop_gpu_at_exit }: Setup,
+        Setup { generation, simulated, sources, stop_gpu_at_exit, hear_allocator }: Setup,
     ) -> io::Result<(Arc<Session>, PartWriter, Receiver<Message>)> {
         let header = Header {
             backend: settings.backend.clone(),
@@ -104,6 +109,8 @@ impl Session {
             problems: Problems::default(),
             unavailable,
             stop_gpu_at_exit,
+            hear_allocator,
+            memory_meter: OnceLock::new(),
         });
         session.follow_switch(started);
         session.advance(started);
@@ -192,7 +199,7 @@ impl Session {
         self.windows.update(time, tell, |edge| {
             self.queue.send(Message::Meta(Meta::Window(edge)));
             if edge.open {
-                self.sources.iter().for_each(|source| source.window_opened());
+                self.sources.iter().for_each(|source| source.window_opened(self.output(), time));
             }
             // The first window starts the duration, which the collector must then wake for.
             if self.plan.duration.is_some() {
@@ -207,7 +214,19 @@ impl Session {
             queue: &self.queue,
             is_in_window: self.windows.is_open(),
             is_capturing: self.captures.load(Relaxed) > 0,
+            memory_meter: &self.memory_meter,
+            hear_allocator: self.hear_allocator,
         }
+    }
+
+    fn stack_here(&self) -> NameId {
+        self.sources.iter().rev().find_map(|source| source.stack_here(&self.queue)).unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn allocator_event(&self, event: AllocatorEvent, device: u32) {
+        let out = self.output();
+        self.sources.iter().for_each(|source| source.allocator_event(out, event, device, &|| self.stack_here()));
     }
 
     /// A range is recorded, with its true end, if it begins inside a window.
@@ -291,7 +310,10 @@ impl Host for Session {
 
     fn report(&self, fact: Fact) {
         match fact {
-            Fact::Tracer(tracer) => self.queue.send(Message::Meta(Meta::Tracer(tracer))),
+            Fact::Tracer(tracer) => {
+                self.queue.send(Message::Meta(Meta::Tracer(tracer)));
+                self.sources.iter().for_each(|source| source.gpu_opened(self.output()));
+            }
             Fact::Device(device) => self.queue.send(Message::Meta(Meta::Device(device))),
             Fact::Label(label) => self.queue.send(Message::Meta(Meta::Label(label))),
             Fact::Counters(counters) => self.queue.send(Message::Meta(Meta::Counters { counters })),
@@ -343,6 +365,14 @@ impl Host for Session {
         let mut capture = Capture::default();
         self.sources.iter().for_each(|source| source.node_created(self.output(), &mut capture));
         capture
+    }
+
+    fn memory_call(&self, call: MemoryCall) {
+        self.sources.iter().for_each(|source| source.memory_call(self.output(), call, &|| self.stack_here()));
+    }
+
+    fn set_memory_meter(&self, meter: MemoryMeter) {
+        _ = self.memory_meter.set(meter);
     }
 
     fn profiler_api(&self, on: bool, time: Nanos) {

@@ -1,6 +1,9 @@
 //! What the agent hears besides its backend. A source is told of the program's calls, and appends what it makes of them.
 
-use gpu_prof_core::{Batch, Capture, InFlight, Marker, Nanos, RangeStyle, Urgency};
+use std::sync::OnceLock;
+
+use gpu_prof_core::{Batch, Capture, InFlight, Marker, MemoryCall, MemoryMeter, NameId, Nanos, RangeStyle, Urgency};
+use gpu_prof_python::AllocatorEvent;
 use gpu_prof_recording::Entry;
 
 use crate::queue::Queue;
@@ -38,15 +41,29 @@ pub trait Source: Send + Sync {
     fn popped(&self, out: Output<'_>, pop: Pop<'_>, payload: &dyn Payload) {}
 
     /// On the thread that opened it.
-    fn window_opened(&self) {}
+    fn window_opened(&self, out: Output<'_>, time: Nanos) {}
 
     /// As [`gpu_prof_core::Host::capture_begins`].
     fn capture_begins(&self, out: Output<'_>) {}
 
     fn capture_ends(&self) {}
 
+    /// On the thread that opens it, before the program has given it any work.
+    fn gpu_opened(&self, out: Output<'_>) {}
+
     /// Fills in what it knows of the node that this thread is making.
     fn node_created(&self, out: Output<'_>, capture: &mut Capture) {}
+
+    /// That of this thread, if this source takes stacks.
+    fn stack_here(&self, queue: &Queue) -> Option<NameId> {
+        None
+    }
+
+    /// As [`gpu_prof_core::Host::memory_call`].
+    fn memory_call(&self, out: Output<'_>, call: MemoryCall, stack: &dyn Fn() -> NameId) {}
+
+    /// `device` is PyTorch's number for it.
+    fn allocator_event(&self, out: Output<'_>, event: AllocatorEvent, device: u32, stack: &dyn Fn() -> NameId) {}
 
     /// Whether it has a use for the next two.
     fn hears_calls(&self) -> bool {
@@ -97,6 +114,9 @@ pub struct Output<'a> {
     pub is_in_window: bool,
     /// Some thread is capturing a graph, which a later window may replay.
     pub is_capturing: bool,
+    pub memory_meter: &'a OnceLock<MemoryMeter>,
+    /// Asks for [`Source::allocator_event`], given an address in the allocator's library. Returns whether those will come.
+    pub hear_allocator: fn(usize) -> bool,
 }
 
 impl Output<'_> {

@@ -5,17 +5,19 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use gpu_prof_core::{
-    ApiCall, Batch, CallRole, Calls, Collection, Collective, CopyKind, Counting, Device, Exchange, Fact, GpuWork, Host,
-    InFlight, Kernel, LaunchCounting, Marker, Memcpy, MemoryKind, Memset, NO_CORRELATION, NameId, Nanos, RangeStyle,
-    Span, StackSample, ThreadState, Tracer, Unfinished, Urgency, What, WorkKind,
+    ApiCall, Batch, CallRole, Calls, Collection, Collective, CopyKind, Counting, Device, Exchange, Fact, GpuWork,
+    Holder, Host, InFlight, Kernel, LaunchCounting, Marker, Memcpy, MemoryKind, MemoryPool, Memset, NO_CORRELATION,
+    NameId, Nanos, RangeStyle, Span, StackSample, ThreadState, Tracer, Unfinished, Urgency, What, WorkKind,
 };
 
 use crate::counters;
 use crate::counting::Counters;
+use crate::memory::{Memory, Request};
 use crate::scenario::{Operation, Step, Work};
 
 /// What every call costs the host.
 const CALL_TIME: Nanos = 4000;
+const FREEING_A_SEGMENT: Nanos = 1_000_000;
 const BATCH_EVENTS: usize = 8192;
 
 pub struct Simulation {
@@ -72,6 +74,8 @@ impl Collection for Simulation {
             in_flight: InFlight::default(),
             batch: Batch::default(),
             counters: Counters::for_host(host),
+            memory: Memory::default(),
+            has_died: false,
         };
         player.play(&self.steps);
         // A simulation ends with its last event, and to give it lines must not make it longer.
@@ -101,13 +105,24 @@ struct Player<'a> {
     in_flight: InFlight,
     batch: Batch,
     counters: Counters,
+    memory: Memory,
+    /// Of a failed allocation.
+    has_died: bool,
 }
 
 impl<'a> Player<'a> {
     fn play(&mut self, steps: &'a [Step]) {
         for step in steps {
             self.host.advance(self.now);
+            self.memory.ledger.record(self.is_recording(), self.now);
             match step {
+                _ if self.has_died => return,
+                Step::Allocate(request) => self.allocate(request),
+                Step::Free(name) if self.memory.free(self.now, name) => {
+                    self.call("mockFree", CallRole::Allocate, self.now)
+                }
+                Step::Free(_) => {}
+                Step::Memory(capacity) => self.memory.capacity = *capacity,
                 Step::Work(work) if self.measure(work) => {}
                 Step::Work(work) => {
                     match work.operation {
@@ -139,7 +154,7 @@ impl<'a> Player<'a> {
                 Step::Stack(stack) => self.stack = stack,
                 Step::Mark(name) => self.host.mark(self.marker(name)),
                 Step::Drop(count) => self.host.report(Fact::Dropped(*count)),
-                Step::Repeat(times, body) => (0..*times).for_each(|_| self.play(body)),
+                Step::Repeat(times, body) => _ = (0..*times).all(|_| (self.play(body), !self.has_died).1),
                 Step::Range(name, body) => {
                     let token = self.host.begin_range(self.marker(name), RangeStyle::PushPop);
                     // Two ranges of a thread never begin in the same nanosecond, and readers count on that.
@@ -153,10 +168,37 @@ impl<'a> Player<'a> {
                     self.host.profiler_api(false, self.now);
                 }
             }
+            self.batch.allocations.extend(self.memory.ledger.events.drain(..).filter(|_| self.simulation.what.memory));
             if self.batch.len() >= BATCH_EVENTS {
                 self.host.submit(&mut self.batch);
             }
         }
+    }
+
+    fn allocate(&mut self, request: &Request) {
+        let (&Request { device, pool, bytes, .. }, stack) = (request, self.stack_id(self.stack));
+        let holder = Holder { device, pool, stack, library: self.host.intern(request.library.as_bytes()) };
+        self.meet_device(device);
+        let mut address = self.memory.segment_for(request).or_else(|| self.ask_driver(request, holder));
+        if address.is_none() && pool == MemoryPool::Blocks {
+            let freeing = self.memory.empty_cache(self.now, device) as Nanos * FREEING_A_SEGMENT;
+            self.call("mockFree", CallRole::Allocate, self.idle_at().saturating_add(freeing));
+            address = self.ask_driver(request, holder);
+        }
+        match address {
+            Some(address) => self.memory.keep(self.now, request, holder, address),
+            None if pool == MemoryPool::Blocks => self.memory.ledger.fail(self.now, holder, bytes),
+            None => {}
+        }
+        self.has_died = address.is_none() && !request.is_caught;
+    }
+
+    fn ask_driver(&mut self, request: &Request, holder: Holder) -> Option<u64> {
+        if self.memory.is_over_limit(request) {
+            return None;
+        }
+        self.call("mockMalloc", CallRole::Allocate, self.now);
+        self.memory.take(self.now, request, holder)
     }
 
     /// As NCCL does, it tells of a collective in the call that has just launched it, and not in a graph's.
@@ -209,7 +251,13 @@ impl<'a> Player<'a> {
 
     fn meet_device(&mut self, id: u32) {
         if self.devices.insert(id) {
-            self.host.report(Fact::Device(Device { id, name: "Simulated GPU".into(), ..Device::default() }));
+            let memory_bytes = self.memory.capacity.size.unwrap_or(0);
+            self.host.report(Fact::Device(Device {
+                id,
+                name: "Simulated GPU".into(),
+                memory_bytes,
+                ..Device::default()
+            }));
         }
     }
 

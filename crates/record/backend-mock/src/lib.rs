@@ -8,6 +8,7 @@ mod collection;
 mod counters;
 mod counting;
 mod lines;
+mod memory;
 mod scenario;
 
 pub use backend::MockBackend;

@@ -3,16 +3,20 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::str::FromStr;
 
-use gpu_prof_core::{BACKWARD, CopyKind, Frame, Kernel, MODULE_PREFIX, Nanos, Queue, ThreadState};
+use gpu_prof_core::{BACKWARD, CopyKind, Frame, Kernel, MODULE_PREFIX, MemoryPool, Nanos, Queue, ThreadState};
 use gpu_prof_strings::{text, units};
 
 use crate::lines::{self, Lines};
+use crate::memory::{Capacity, Request};
 
-const STEPS: [&str; 22] = [
+const STEPS: [&str; 25] = [
     "kernel",
     "copy",
     "memset",
     "collective",
+    "alloc",
+    "free",
+    "memory",
     "sync",
     "cpu",
     "gc",
@@ -37,6 +41,9 @@ const DEEPEST: usize = 64;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
     Work(Work),
+    Allocate(Request),
+    Free(String),
+    Memory(Capacity),
     Sync,
     Host {
         time: Nanos,
@@ -172,6 +179,9 @@ fn simple_step(keyword: &str, words: &mut Words) -> Result<Step, String> {
         "gc" => return host_step(ThreadState::CollectingGarbage, words),
         "gil" => return host_step(ThreadState::WaitingForGil, words),
         "load" => return units::parse_duration(&words.next("a time")?).map(Step::LoadModule),
+        "alloc" => return request(words).map(Step::Allocate),
+        "free" => return words.next("a name").map(Step::Free),
+        "memory" => return capacity(words).map(Step::Memory),
         "mark" => return words.next("a name").map(Step::Mark),
         "drop" => return number(&words.next("a count")?).map(Step::Drop),
         "kernel" => {
@@ -197,10 +207,46 @@ fn simple_step(keyword: &str, words: &mut Words) -> Result<Step, String> {
     Ok(Step::Work(work))
 }
 
+fn split(option: &str) -> Result<(&str, &str), String> {
+    option.split_once('=').ok_or_else(|| format!("`{option}` is no option; write it as in stream=2"))
+}
+
+fn request(words: &mut Words) -> Result<Request, String> {
+    let (name, bytes) = (words.next("a name")?, units::parse_bytes(&words.next("a size")?)?);
+    let mut own =
+        Request { name, bytes, device: 0, pool: MemoryPool::Device, library: String::new(), is_caught: false };
+    for option in words.0.drain(..) {
+        match split(&option)? {
+            ("device", value) => own.device = number::<u8>(value)?.into(),
+            ("library", value) => value.clone_into(&mut own.library),
+            ("pool", "device") => own.pool = MemoryPool::Device,
+            ("pool", "torch") => own.pool = MemoryPool::Blocks,
+            ("pool", "pinned") => own.pool = MemoryPool::Pinned,
+            ("pool", "managed") => own.pool = MemoryPool::Managed,
+            ("pool", value) => return Err(text::unknown("pool", value, &["device", "torch", "pinned", "managed"])),
+            ("failure", value @ ("caught" | "fatal")) => own.is_caught = value == "caught",
+            ("failure", value) => return Err(text::unknown("kind of failure", value, &["caught", "fatal"])),
+            (key, _) => return Err(text::unknown("option", key, &["pool", "device", "library", "failure"])),
+        }
+    }
+    Ok(Request { device: if own.pool == MemoryPool::Pinned { 0 } else { own.device }, ..own })
+}
+
+fn capacity(words: &mut Words) -> Result<Capacity, String> {
+    let mut own = Capacity { size: Some(units::parse_bytes(&words.next("a size")?)?), ..Capacity::default() };
+    for option in words.0.drain(..) {
+        match split(&option)? {
+            ("others", value) => own.others = units::parse_bytes(value)?,
+            ("limit", value) => own.limit = Some(units::parse_bytes(value)?),
+            (key, _) => return Err(text::unknown("option", key, &["others", "limit"])),
+        }
+    }
+    Ok(own)
+}
+
 fn set_option(work: &mut Work, option: &str) -> Result<(), String> {
     const OPTIONS: [&str; 7] = ["stream", "device", "jitter", "grid", "block", "registers", "shared"];
-    let (key, value) =
-        option.split_once('=').ok_or_else(|| format!("`{option}` is no option; write it as in stream=2"))?;
+    let (key, value) = split(option)?;
     match (key, &mut work.operation) {
         ("stream", _) => work.queue.stream = number(value)?,
         ("device", _) => {

@@ -59,16 +59,21 @@ pub unsafe fn redirect(redirects: &[Redirect]) {
     unsafe { libc::dlerror() };
 }
 
-/// The same, for only the object that holds `address`.
+/// One for [`redirect_in`], in the first loaded library whose file's name begins so.
+pub fn address_in(start: &str) -> Option<usize> {
+    let is_named = |name: &CString| search::is_named(std::path::Path::new(OsStr::from_bytes(name.to_bytes())), start);
+    Some(Object::named(&object_names().into_iter().find(is_named)?)?.segment(libc::PT_DYNAMIC)?.start)
+}
+
+/// As [`redirect`], for only the object that holds `address`. Returns how many of its calls' slots it has rewritten.
 ///
 /// # Safety
 /// As for [`redirect`], and that object must be relocated and never be unloaded.
-pub unsafe fn redirect_in(address: usize, redirects: &[Redirect]) {
+pub unsafe fn redirect_in(address: usize, redirects: &[Redirect]) -> usize {
     let mut objects = object_names().into_iter().filter_map(|name| Object::named(&name));
-    if let Some(object) = objects.find(|object| object.segment_at(address).is_some()) {
-        // SAFETY: the caller's promise.
-        unsafe { object.apply(libc::RTLD_DEFAULT, redirects) };
-    }
+    let object = objects.find(|object| object.segment_at(address).is_some());
+    // SAFETY: the caller's promise.
+    object.and_then(|own| unsafe { own.apply(libc::RTLD_DEFAULT, redirects) }).unwrap_or(0)
 }
 
 /// As [`redirect`], for functions that `only_from` names. It also rewrites their library's table of symbols, so that
@@ -201,7 +206,8 @@ impl Object {
 
     /// # Safety
     /// As for [`redirect`], and the object must be relocated and stay loaded.
-    unsafe fn apply(&self, handle: *mut c_void, redirects: &[Redirect]) -> Option<()> {
+    unsafe fn apply(&self, handle: *mut c_void, redirects: &[Redirect]) -> Option<usize> {
+        let mut rewritten = 0;
         let dynamic = self.segment(libc::PT_DYNAMIC)?;
         // SAFETY: the dynamic segment is mapped, and is an array of tags and values.
         let entries = unsafe { std::slice::from_raw_parts(dynamic.start as *const [i64; 2], dynamic.len() / 16) };
@@ -236,24 +242,25 @@ impl Object {
                 let resolved = || unsafe { libc::dlsym(handle, name.as_ptr()) } as usize;
                 if redirect.only_from.is_none_or(|original| resolved() == original) {
                     // SAFETY: this slot is where the object keeps that function's address.
-                    unsafe { self.store(self.base.wrapping_add(relocation.offset), redirect.to) };
+                    rewritten +=
+                        usize::from(unsafe { self.store(self.base.wrapping_add(relocation.offset), redirect.to) });
                 }
             }
         }
-        Some(())
+        Some(rewritten)
     }
 
     /// # Safety
     /// `slot` must be an entry of this object's global offset table.
-    unsafe fn store(&self, slot: usize, function: usize) {
+    unsafe fn store(&self, slot: usize, function: usize) -> bool {
         if self.segment_at(slot).is_none_or(|segment| segment.p_flags & libc::PF_W == 0) {
-            return;
+            return false;
         }
         // The loader seals the RELRO segment's pages, but not a last one that it only partly fills.
         let sealed =
             self.segment(libc::PT_GNU_RELRO).is_some_and(|relro| (page(relro.start)..page(relro.end)).contains(&slot));
         // SAFETY: the caller's promise.
-        unsafe { store(slot, function, sealed.then_some(libc::PROT_READ)) };
+        unsafe { store(slot, function, sealed.then_some(libc::PROT_READ)) }
     }
 }
 
@@ -313,7 +320,7 @@ mod tests {
         let read = || unsafe { *(slot as *const usize) };
         let value = read();
         // SAFETY: as above.
-        let store = || (0..20_000).for_each(|_| unsafe { object.store(slot, value) });
+        let store = || (0..20_000).for_each(|_| _ = unsafe { object.store(slot, value) });
         std::thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(store)));
         assert_eq!(read(), value);
     }

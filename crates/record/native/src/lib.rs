@@ -9,8 +9,11 @@ use std::cell::RefCell;
 use gpu_prof_core::{Address, OUTER_FRAMES};
 
 use crate::binary::{Binary, Role};
+pub use crate::ffi::NoFork;
 
 const MOST_FRAMES: usize = 256;
+/// Those of the agent, the tracing library and the driver, and some more.
+const NEAR_FRAMES: usize = 40;
 
 thread_local! {
     /// The binaries that this thread's stacks have been in, and how many libraries had been unloaded by then.
@@ -20,7 +23,7 @@ thread_local! {
 /// Replaces `out` with a key for the calling thread's stack: the number of libraries unloaded so far, and then the
 /// return addresses, the innermost first. So a library that takes the place of another never has its keys.
 pub fn walk(out: &mut Vec<usize>) {
-    let _no_fork = ffi::NoFork::begin();
+    let _no_fork = NoFork::begin();
     out.clear();
     // One more than is kept shows that there were more.
     out.reserve(MOST_FRAMES + 2);
@@ -31,24 +34,38 @@ pub fn walk(out: &mut Vec<usize>) {
 /// Appends the frames of a key from [`walk`]. Call it while that stack still stands, so that its libraries are loaded.
 pub fn append_frames(key: &[usize], stops_at_python: bool, stack: &mut String) {
     let Some((&unloaded, addresses)) = key.split_first() else { return };
-    let _no_fork = ffi::NoFork::begin();
-    let mut append = |known: &mut Vec<Binary>| {
+    let (_no_fork, mut has_stopped) = (NoFork::begin(), false);
+    each_call(unloaded, &addresses[..addresses.len().min(MOST_FRAMES)], |binary, call| match binary.role {
+        _ if has_stopped => {}
+        Role::Python if stops_at_python => has_stopped = true,
+        Role::BelowTheCall => {}
+        _ => Address { binary: &binary.path, build: &binary.build, offset: binary.offset_of(call) }.append_to(stack),
+    });
+    if addresses.len() > MOST_FRAMES && !has_stopped {
+        OUTER_FRAMES.append_to(stack);
+    }
+}
+
+/// For each of this thread's innermost frames outside the driver, gives the name of its file and an address in that.
+pub fn each_caller(mut each: impl FnMut(&str, usize)) {
+    let (_no_fork, mut addresses) = (NoFork::begin(), Vec::with_capacity(NEAR_FRAMES));
+    ffi::return_addresses(&mut addresses, NEAR_FRAMES);
+    each_call(ffi::unloaded_libraries(), &addresses, |binary, call| {
+        if binary.role != Role::BelowTheCall {
+            each(binary.path.rsplit('/').next().unwrap_or_default(), call);
+        }
+    });
+}
+
+fn each_call(unloaded: usize, addresses: &[usize], mut each: impl FnMut(&Binary, usize)) {
+    let mut visit = |known: &mut Vec<Binary>| {
         // A return address may belong to the next line, or even to the next function.
-        for call in addresses.iter().take(MOST_FRAMES).map(|address| address.wrapping_sub(1)) {
+        for call in addresses.iter().map(|address| address.wrapping_sub(1)) {
             if !known.iter().any(|binary| binary.holds(call)) {
                 known.extend(Binary::holding(call));
             }
             // Code that was compiled at run time is in no binary.
-            let Some(binary) = known.iter().find(|binary| binary.holds(call)) else { continue };
-            match binary.role {
-                Role::Python if stops_at_python => return,
-                Role::BelowTheCall => {}
-                _ => Address { binary: &binary.path, build: &binary.build, offset: binary.offset_of(call) }
-                    .append_to(stack),
-            }
-        }
-        if addresses.len() > MOST_FRAMES {
-            OUTER_FRAMES.append_to(stack);
+            known.iter().find(|binary| binary.holds(call)).inspect(|binary| each(binary, call));
         }
     };
     let with_known = KNOWN.try_with(|known| {
@@ -56,8 +73,8 @@ pub fn append_frames(key: &[usize], stops_at_python: bool, stack: &mut String) {
         if std::mem::replace(unloaded_then, unloaded) != unloaded {
             binaries.clear();
         }
-        append(binaries);
+        visit(binaries);
     });
     // Destructors free GPU memory after the thread's own variables are gone.
-    with_known.unwrap_or_else(|_| append(&mut Vec::new()));
+    with_known.unwrap_or_else(|_| visit(&mut Vec::new()));
 }

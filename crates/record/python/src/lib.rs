@@ -14,6 +14,8 @@ mod objects;
 mod threads;
 
 pub use code::{Code, Codes};
+pub use ffi::allocator::{AllocatorEvent, hear_allocator};
+pub use ffi::symbols::finalizing_test;
 pub use ffi::torch::Torch;
 pub use frames::{Frames, RawFrame};
 pub use interpreter::{Interpreter, Unreadable};

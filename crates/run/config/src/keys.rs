@@ -53,7 +53,7 @@ pub struct Config {
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Trace {
-    /// The events to record, as in `what = ["gpu", "api", "markers", "stacks"]`.
+    /// The events to record, as in `what = ["gpu", "api", "markers", "stacks", "memory"]`.
     #[schemars(length(min = 1))]
     #[schemars(extend("x-flag" = "trace"))]
     pub what: Option<Vec<Traced>>,

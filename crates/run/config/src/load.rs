@@ -173,13 +173,14 @@ fn what(traced: &[Traced]) -> What {
         (false, false) => Calls::None,
     };
     What {
-        gpu: needs("gpu") || has("stacks"),
+        gpu: needs("gpu") || has("stacks") || has("memory"),
         calls,
         markers: needs("markers"),
         hsa: has("hsa"),
         operators,
         faults: has("faults"),
         stacks: needs("stacks"),
+        memory: needs("memory"),
         native_stacks: has("native-stacks"),
         ..What::default()
     }

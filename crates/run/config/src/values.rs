@@ -58,8 +58,8 @@ macro_rules! text_value {
 /// One of a fixed list. Under its own name, serde would try to borrow it from the file.
 type Word = &'static str;
 
-const TRACED: [&str; 10] =
-    ["gpu", "api", "api-all", "markers", "stacks", "native-stacks", "hsa", "torch", "torch-shapes", "faults"];
+const TRACED: [&str; 11] =
+    ["gpu", "api", "api-all", "markers", "stacks", "memory", "native-stacks", "hsa", "torch", "torch-shapes", "faults"];
 const REPLAYS: [&str; 2] = ["kernel", "application"];
 const GRAPH_MODES: [&str; 2] = ["nodes", "whole"];
 const TIME_PATTERN: &str = "^ *(0|[0-9.]+ *(ns|us|µs|ms|s|sec|m|min|h)) *$";

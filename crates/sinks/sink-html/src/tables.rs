@@ -11,11 +11,13 @@ pub const KERNEL_NAME_ROOM: usize = 90;
 const MOST_BYTES_OF_EACH: usize = 1_000_000;
 
 /// The short name of each report, and its tab.
-const TABS: [(&str, &str); 12] = [
+const TABS: [(&str, &str); 14] = [
     ("kernels", "Kernels"),
     ("lines", "Lines"),
     ("modules", "Modules"),
     ("operators", "Operators"),
+    ("allocations", "Allocations"),
+    ("memory_use", "Memory"),
     ("memory_time", "Copies"),
     ("memory_size", "Copy sizes"),
     ("api", "Calls"),
@@ -34,6 +36,7 @@ pub fn requests(trace: &Trace) -> Vec<Request> {
         .iter()
         .filter(is_shown)
         .chain(Report::on_stacks_of(trace))
+        .chain(Report::on_memory())
         .chain(Report::on_operators_of(trace))
         .chain(Report::on_counters_of(trace, false));
     reports.map(Request::plain).collect()

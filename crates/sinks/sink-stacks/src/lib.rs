@@ -1,4 +1,4 @@
-//! Writes the times of `stats -r lines` with their whole stacks, for the programs that draw flame graphs.
+//! Writes the figures of `stats -r lines` and `-r allocations` with their whole stacks, for the programs that draw flame graphs.
 
 pub mod folded;
 pub mod pprof;
@@ -20,17 +20,19 @@ pub enum Weight {
     Gpu,
     Idle,
     Wait,
+    /// The bytes that were live at the peak.
+    Memory,
 }
 
 impl Weight {
-    const ALL: [Weight; 3] = [Weight::Gpu, Weight::Idle, Weight::Wait];
+    const ALL: [Weight; 4] = [Weight::Gpu, Weight::Idle, Weight::Wait, Weight::Memory];
 
     fn name(self) -> &'static str {
-        ["gpu", "idle", "wait"][self as usize]
+        ["gpu", "idle", "wait", "memory"][self as usize]
     }
 
     fn of(self, times: Times) -> Nanos {
-        [times.gpu, times.idle, times.wait][self as usize]
+        [times.gpu, times.idle, times.wait, 0][self as usize]
     }
 }
 

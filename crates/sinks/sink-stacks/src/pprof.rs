@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use gpu_prof_analysis::StackTimes;
+use gpu_prof_analysis::{StackTimes, live_at_peak};
 use gpu_prof_core::{Frame, Health, Names};
 use gpu_prof_trace::Trace;
 use prost::Message;
@@ -107,10 +107,18 @@ pub fn write(trace: &Trace, weight: Weight, out: &mut dyn Write) -> io::Result<H
     for (stack, work, own) in &all {
         let locations =
             frames(*stack, work.as_deref(), run.is_simulated()).map(|frame| builder.location(frame)).collect();
-        let values = Weight::ALL.into_iter().map(|weight| weight.of(*own)).chain([own.operations as i64]).collect();
+        let values = vec![own.gpu, own.idle, own.wait, own.operations as i64, 0];
         builder.profile.samples.push(Sample { locations, values });
     }
-    let types = Weight::ALL.map(|own| (own.name(), "nanoseconds")).into_iter().chain([("operations", "count")]);
+    for (stack, bytes) in live_at_peak(trace)? {
+        let locations = frames(stack, None, run.is_simulated()).map(|frame| builder.location(frame)).collect();
+        builder
+            .profile
+            .samples
+            .push(Sample { locations, values: vec![0, 0, 0, 0, bytes.try_into().unwrap_or(i64::MAX)] });
+    }
+    let of_time = [Weight::Gpu, Weight::Idle, Weight::Wait].map(|own| (own.name(), "nanoseconds"));
+    let types = of_time.into_iter().chain([("operations", "count"), (Weight::Memory.name(), "bytes")]);
     let sample_types =
         types.map(|(name, unit)| ValueType { name: builder.text(name), unit: builder.text(unit) }).collect();
     let comments = health.notes(run).iter().map(|note| builder.text(note)).collect();

@@ -71,7 +71,7 @@ fn push_values<'a>(
             let [device, stream] = [cells[2], cells[4]].map(Value::Integer);
             out.extend([device, unless(0, cells[3]), stream, unless(-1, cells[5]), unless(0, cells[6])]);
         }
-        Type::Number => out.push(Value::Integer(cell)),
+        Type::Number | Type::Size => out.push(Value::Integer(cell)),
         Type::OptionalId => out.push(unless(0, cell)),
         Type::Unless { flag } => out.push(if row[flag] == 0 { Value::Integer(cell) } else { Value::Missing }),
         Type::OptionalNumber => out.push((cell as u64).checked_sub(1).into()),

@@ -55,7 +55,7 @@ fn columns_of(&Field { name, of_type, .. }: &Field) -> String {
     match of_type {
         Moment | Span => EVENT.to_owned(),
         Work => format!("{EVENT} device context stream correlation graph"),
-        Number | OptionalId | Unless { .. } | OptionalNumber | Correlation => name.to_owned(),
+        Number | Size | OptionalId | Unless { .. } | OptionalNumber | Correlation => name.to_owned(),
         Flag => format!("{name}:flag"),
         Value => format!("{name}:real"),
         Enum(_) | Memory | Name | OptionalName | Function => format!("{name}:text"),

@@ -100,6 +100,19 @@ impl<Out: Write> TraceSink for TextSink<Out> {
                 format_args!("thread={}{at}{}{}", own.thread, Detail("holder", holder), Detail("holder_line", held_at));
             line(own.span, "stack_sample", own.state.label(), details)?;
         }
+        for own in &batch.allocations {
+            let library = Some(printable(run.names.get(own.library)).replace(' ', "_")).filter(|own| !own.is_empty());
+            let details = format_args!(
+                "action={} bytes={} total={}{}{}{}",
+                own.action.label(),
+                own.bytes,
+                own.total,
+                Detail("device", own.place()),
+                Detail("library", library),
+                Detail("line", self.lines.of(run, own.stack))
+            );
+            line(Span::new(own.time, own.time), "allocation", own.pool.label(), details)?;
+        }
         for range in &batch.ranges {
             let end =
                 if range.open { "end_thread=none".to_owned() } else { format!("end_thread={}", range.end_thread) };

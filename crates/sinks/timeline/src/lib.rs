@@ -153,6 +153,17 @@ impl<C: Canvas> Intake<'_, C> {
                 Event { correlation: value.get().to_bits(), ..self.event(place, Category::Sample, sample.span) };
             self.timeline.unlinked.push(event)?;
         }
+        for (at, own) in batch.allocations.iter().enumerate() {
+            // Those of one moment could be sorted into any order, and it is the last that lasts.
+            let mut later = batch.allocations[at + 1..].iter().take_while(|next| next.time == own.time);
+            if !later.any(|next| (next.device, next.pool) == (own.device, own.pool)) {
+                let (place, span) =
+                    (Place::Memory { device: own.place(), pool: own.pool }, Span::new(own.time, own.time));
+                let event =
+                    Event { correlation: (own.total as f64).to_bits(), ..self.event(place, Category::Sample, span) };
+                self.timeline.unlinked.push(event)?;
+            }
+        }
         Ok(())
     }
 }

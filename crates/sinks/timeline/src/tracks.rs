@@ -2,7 +2,7 @@
 
 use std::io;
 
-use gpu_prof_core::{FIRST_MADE_UP_ID, LabelTarget, NameId, Process, ProcessId, Run};
+use gpu_prof_core::{FIRST_MADE_UP_ID, LabelTarget, MemoryPool, NameId, Process, ProcessId, Run};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{Canvas, Group, Lane, LaneKind};
@@ -24,6 +24,11 @@ pub enum Place {
         device: u32,
         name: NameId,
     },
+    /// It has no device if it is pinned.
+    Memory {
+        device: Option<u32>,
+        pool: MemoryPool,
+    },
 }
 
 impl Place {
@@ -32,6 +37,7 @@ impl Place {
             Place::Thread(_) | Place::LooseRanges(_) | Place::StackSamples(_) => None,
             Place::Projections(device) | Place::Measured(device) => Some(device),
             Place::Stream { device, .. } | Place::Counter { device, .. } => Some(device),
+            Place::Memory { device, .. } => device,
         }
     }
 
@@ -51,6 +57,16 @@ impl Place {
             }
             Place::Measured(_) => "measured launches".to_owned(),
             Place::Counter { name, .. } => run.names.get(name).to_owned(),
+            Place::Memory { pool, .. } => match pool {
+                MemoryPool::Device => "memory allocated directly",
+                MemoryPool::Blocks => "memory allocated by PyTorch",
+                MemoryPool::Reserved => "memory reserved by PyTorch",
+                MemoryPool::Pinned => "pinned memory",
+                MemoryPool::Managed => "managed memory",
+                MemoryPool::Driver => "memory of the driver",
+                MemoryPool::OtherProcesses => "memory of other processes",
+            }
+            .to_owned(),
         }
     }
 }
@@ -122,6 +138,7 @@ impl<'a> Announcer<'a> {
             Place::Counter { .. } => {
                 (self.free_id(None), LaneKind::Counter { unit: process.unit_of(&name).to_owned() })
             }
+            Place::Memory { .. } => (self.free_id(None), LaneKind::Counter { unit: "B".to_owned() }),
             _ => (self.free_id(None), LaneKind::Other),
         };
         canvas.add_lane(&Lane { group, name, track_name, id, order, kind })?;

@@ -47,6 +47,7 @@ function_table!(
             cuptiGetResultString(CUptiResult, *mut *const c_char);
             cuptiGetCallbackName(CUpti_CallbackDomain, u32, *mut *const c_char);
             cuptiGetContextId(CUcontext, *mut u32);
+            cuptiGetDeviceId(CUcontext, *mut u32);
             cuptiGetGraphNodeId(CUgraphNode, *mut u64);
             cuptiGetStreamIdEx(CUcontext, CUstream, u8, *mut u32);
             cuptiSetThreadIdType(CUpti_ActivityThreadIdType);
@@ -160,6 +161,7 @@ function_table!(
         }
         optional {
             cuStreamIsCapturing(CUstream, *mut CUstreamCaptureStatus);
+            cuDeviceGetUuid_v2(*mut CUuuid, CUdevice);
         }
     }
 );

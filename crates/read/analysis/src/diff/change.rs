@@ -40,6 +40,8 @@ pub enum ChangeKind {
     Gap,
     /// The GPU's work, or its idle time, behind the lines of one of the user's functions. It has the time of other rows again.
     Function,
+    /// Its peak, in bytes.
+    Memory,
 }
 
 impl ChangeKind {

@@ -4,6 +4,7 @@ mod change;
 mod compare;
 mod functions;
 mod gaps;
+mod memory;
 mod noise;
 mod profile;
 mod side;
@@ -43,7 +44,7 @@ pub struct Diff {
     whole_loop_ns: f64,
     /// Both sides do the same things, so what is launched more often is a change. Two stretches of time need not.
     has_like_counts: bool,
-    /// Steps, then gaps, then times with the largest impact first, then counters, and then functions.
+    /// Steps, then gaps, then times with the largest impact first, then counters, functions and memory.
     pub rows: Vec<Change>,
     pub notes: Vec<String>,
     /// Of each run of each side.
@@ -117,6 +118,8 @@ impl Diff {
             rows.extend(functions.compare(&rows, if by_step { counts } else { [1, 1] }));
         }
 
+        rows.extend(memory::compare(sides)?);
+
         let devices = [&base, &new].map(|own| own.profile.devices.join(", "));
         let differ = devices[0] != devices[1] && !devices.contains(&String::new());
         notes.extend(differ.then(|| format!("The runs had different GPUs: {}.", devices.join(", and then "))));
@@ -146,6 +149,13 @@ impl Diff {
         };
         let slower = self.rows.iter().filter(move |own| own.verdict == Verdict::Slower && own.change > Some(share));
         slower.filter(move |own| own.impact_ns >= Some(least(own.kind)))
+    }
+
+    /// The row on memory, if the peak is really higher by more than that share.
+    pub fn more_memory_by(&self, share: f64) -> Option<&Change> {
+        self.rows
+            .iter()
+            .find(|own| own.kind == ChangeKind::Memory && own.verdict == Verdict::Higher && own.change > Some(share))
     }
 
     /// What the rows of those kinds add to the GPU's time, as a share of it. That takes in the ones that appeared and

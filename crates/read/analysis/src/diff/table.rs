@@ -33,7 +33,11 @@ impl Change {
         columns.extend([Column::name("Counter", "Counter").spare(1), Column::name("Name", "Name")]);
         Table::new(columns, Naming { run: names, form: NameForm::Demangled }, rows, move |&(row, name), cells| {
             let nanos = |nanos: f64| Cell::Duration(nanos.round() as i64);
-            let value = |own| if row.kind == ChangeKind::Counter { Cell::Metric(own) } else { nanos(own) };
+            let value = |own| match row.kind {
+                ChangeKind::Counter => Cell::Metric(own),
+                ChangeKind::Memory => Cell::Size(own as u64),
+                _ => nanos(own),
+            };
             cells.extend([word(row.verdict), Cell::of(row.impact_ns, nanos), Cell::of(row.change, Cell::Change)]);
             cells.push(Cell::of(row.noise, |noise| Cell::Percent(Number::near(100.0 * noise))));
             cells.extend([Cell::of(row.base, value), Cell::of(row.new, value), Cell::Text(row.unit.clone())]);

@@ -17,7 +17,19 @@ pub struct Explanation {
     pub rooflines: Vec<Roofline>,
     /// It needs steps, and the shapes of operators.
     pub flop_utilization: Option<FlopUtilization>,
+    /// For each process on each device, the largest first.
+    pub memory: Vec<PeakMemory>,
     pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct PeakMemory {
+    pub device: String,
+    /// PyTorch's blocks, and what the driver gave to anything else in the process.
+    pub bytes: u64,
+    /// By PyTorch, at that moment.
+    pub reserved_bytes: Option<u64>,
+    pub size_bytes: Option<u64>,
 }
 
 /// Of the matrix products, convolutions and attention in the typical steps, for one GPU.
@@ -167,6 +179,47 @@ pub struct Finding {
     /// The longest first.
     pub gaps: Vec<Gap>,
     pub remedy: String,
+    /// Only in a finding on memory.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub memory: Option<MemoryFacts>,
+}
+
+impl Finding {
+    /// It tells how the run came to a bad end.
+    pub fn is_fatal(&self) -> bool {
+        matches!(self.kind, FindingKind::GpuFault | FindingKind::Crash)
+            || matches!(self.memory, Some(MemoryFacts::Failure { was_caught: false, .. }))
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(untagged)]
+pub enum MemoryFacts {
+    Failure {
+        cause: MemoryCause,
+        request_bytes: u64,
+        /// The line that made the request.
+        request: Option<Source>,
+        /// The program got past it.
+        was_caught: bool,
+    },
+    Growth {
+        bytes_per_step: f64,
+        /// It needs the size of the device.
+        runs_out_at_step: Option<u64>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum MemoryCause {
+    /// Tensors, or other allocations of the process.
+    Live,
+    /// It alone is more than the device has.
+    Request,
+    Fragmentation,
+    OtherProcess,
+    Limit,
 }
 
 /// A line of the user's that a finding is about.
@@ -236,20 +289,24 @@ pub enum FindingKind {
     GpuFault,
     Crash,
     SlowOperator,
+    OutOfMemory,
+    MemoryGrowth,
 }
 
 impl FindingKind {
-    pub fn is_crash(self) -> bool {
-        matches!(self, FindingKind::GpuFault | FindingKind::Crash)
+    /// Otherwise `at_stake_ns` is 0.
+    pub fn is_about_time(self) -> bool {
+        !matches!(
+            self,
+            FindingKind::GpuFault | FindingKind::Crash | FindingKind::OutOfMemory | FindingKind::MemoryGrowth
+        )
     }
 
     /// Otherwise `at_stake_ns` is the time that something takes, of which nothing says how much can be saved.
     pub fn has_a_saving(self) -> bool {
         use FindingKind::*;
-        !matches!(
-            self,
-            DominantKernel | CopyBound | CommunicationBound | Idle | Startup | AfterSteps | GpuFault | Crash
-        )
+        self.is_about_time()
+            && !matches!(self, DominantKernel | CopyBound | CommunicationBound | Idle | Startup | AfterSteps)
     }
 }
 

@@ -35,12 +35,13 @@ use std::io;
 pub use census::Census;
 use device::Accounts;
 pub use explanation::*;
-use gpu_prof_core::{Health, Kinds, Nanos, ProcessId};
+use gpu_prof_core::{Health, Kinds, MemoryPool, Nanos, ProcessId, Run};
 use gpu_prof_trace::{Collectives, Trace};
 use inventory::{Gpu, Group, Inventory};
 use rustc_hash::FxHashMap;
 use stages::Stage;
 
+use crate::memory::{DeviceMemory, Moment};
 use crate::naming::Name;
 use crate::operators::OperatorTimes;
 use crate::stack_times::StagedTimes;
@@ -90,7 +91,7 @@ impl Details {
 pub fn of(
     trace: &Trace,
     census: Census<'_>,
-    operators: &OperatorTimes,
+    (operators, memory): (&OperatorTimes, &[DeviceMemory]),
     health: &Health,
     needs_stacks: bool,
 ) -> io::Result<(Explanation, Details)> {
@@ -107,7 +108,7 @@ pub fn of(
     let (mut explanation, mut details, mut lacks_a_roof) = (Explanation::default(), Details::default(), false);
     for (gpu, accounts) in inventory.gpus.iter().zip(accounts.values()) {
         let rooflines = roofline::of(inventory, gpu, &accounts.steady);
-        found.extend(findings::of_device(inventory, gpu, accounts, &rooflines));
+        found.extend(findings::of_device(inventory, gpu, accounts, &rooflines, memory));
         details.add(inventory, gpu, accounts);
         lacks_a_roof |= rooflines.iter().any(|placed| placed.lacks_a_roof);
         explanation.devices.extend(split::of(inventory, gpu, accounts));
@@ -118,10 +119,17 @@ pub fn of(
     found.extend(findings::below_their_roofs(inventory, accounts.values(), operators, &estimates));
     explanation.flop_utilization = utilization::of(inventory, operators, &arithmetic, &estimates);
     explanation.steps = step_times::of(&steps, trace.selection());
-    explanation.findings = findings::bad_ending(inventory, health).into_iter().chain(findings::ranked(found)).collect();
+    explanation.findings = findings::in_order(inventory, health, memory, findings::ranked(found));
+    explanation.memory =
+        memory.iter().filter(|own| own.device.is_some()).map(|own| peak_of(trace.run(), own)).collect();
     explanation.notes = notes(inventory, &explanation, collectives.as_deref(), lacks_a_roof);
     explanation.name_operators(trace.run(), operators);
     Ok((explanation, details))
+}
+
+fn peak_of(run: &Run, memory: &DeviceMemory) -> PeakMemory {
+    let reserved_bytes = Some(memory.pool(MemoryPool::Reserved).at(Moment::Peak)).filter(|&bytes| bytes > 0);
+    PeakMemory { device: memory.title(run), bytes: memory.peak(), reserved_bytes, size_bytes: memory.size(run) }
 }
 
 /// What could not be looked for, lest a lack of findings be taken for a lack of faults.

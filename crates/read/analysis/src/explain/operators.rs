@@ -59,6 +59,7 @@ fn counted(
             (launches(&is_subject), "its launches")
         }
         HostBound | LateRank | DataLoading | Compilation | GarbageCollection | GilContention | SlowSteps
-        | CommunicationBound | Idle | Startup | AfterSteps | GpuFault | Crash | SlowOperator => (Vec::new(), ""),
+        | CommunicationBound | Idle | Startup | AfterSteps | GpuFault | Crash | SlowOperator | OutOfMemory
+        | MemoryGrowth => (Vec::new(), ""),
     }
 }

@@ -3,7 +3,7 @@
 use gpu_prof_core::{Frame, NameId, Names, Nanos, Run, Stack};
 use rustc_hash::FxHashMap;
 
-use super::{Explanation, Source};
+use super::{Explanation, Finding, MemoryFacts, Source};
 use crate::source_text::SourceText;
 
 const MOST_SOURCES: usize = 5;
@@ -64,8 +64,9 @@ fn callees(stack: Stack<'_>) -> Vec<Frame<'_>> {
 impl Explanation {
     pub(crate) fn quote_sources(&mut self, run: &Run) {
         let mut texts = SourceText::of(run);
-        for source in self.findings.iter_mut().flat_map(|finding| &mut finding.sources) {
-            source.text = texts.line(&source.file, source.line);
+        for Finding { sources, memory, .. } in &mut self.findings {
+            let request = if let Some(MemoryFacts::Failure { request, .. }) = memory { request.as_mut() } else { None };
+            sources.iter_mut().chain(request).for_each(|own| own.text = texts.line(&own.file, own.line));
         }
     }
 }

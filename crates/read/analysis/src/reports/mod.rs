@@ -1,5 +1,6 @@
 //! The reports of `gpu-prof stats`. Those up to `range_tree` have nsys's names, columns and order.
 
+mod allocations;
 mod api_trace;
 mod classes;
 mod collectives;
@@ -210,6 +211,26 @@ impl Report {
             build_with_ranges: None,
         },
         Report {
+            name: "allocations",
+            short_name: "allocations",
+            title: "Your lines, by the memory that they held",
+            subject: "allocations",
+            options: &[],
+            needs: Needs { memory: true, ..Needs::NOTHING },
+            build: Build::FromShared(allocations::by_line),
+            build_with_ranges: None,
+        },
+        Report {
+            name: "memory_use",
+            short_name: "memory_use",
+            title: "All that takes the GPU's memory",
+            subject: "allocations",
+            options: &[],
+            needs: Needs { memory: true, ..Needs::NOTHING },
+            build: Build::FromShared(allocations::by_pool),
+            build_with_ranges: None,
+        },
+        Report {
             name: "graphs",
             short_name: "graphs",
             title: "Each node of each graph",
@@ -323,9 +344,14 @@ impl Report {
         Report::ALL.iter().filter(move |report| report.needs.stacks && has_stacks)
     }
 
+    /// Those on allocations, by line and then by pool.
+    pub fn on_memory() -> impl Iterator<Item = &'static Report> {
+        Report::ALL.iter().filter(|report| report.needs.memory)
+    }
+
     /// Whether it has durations, which measuring a launch distorts.
     pub fn is_about_time(&self) -> bool {
-        !self.needs.held.includes(Kinds::MEASUREMENTS)
+        !self.needs.held.includes(Kinds::MEASUREMENTS) && !self.needs.memory
     }
 
     /// Whether it tells when things happened, so that the clocks of a job matter.

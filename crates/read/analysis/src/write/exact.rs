@@ -127,7 +127,7 @@ impl Speller<'_> {
                 push_short(self.dialect.empty, out)
             }
             Cell::Id(number) | Cell::Moment(number) | Cell::Duration(number) => itoap::write_to_string(out, number),
-            Cell::Count(count) => itoap::write_to_string(out, count),
+            Cell::Count(count) | Cell::Size(count) => itoap::write_to_string(out, count),
             Cell::Time(nanos, places) => nanos.push_decimal(1, places, out),
             Cell::Bytes(bytes) | Cell::BytesPerSecond(bytes) => bytes.push_decimal(MEGABYTE, 3, out),
             Cell::Percent(number) | Cell::Mean(number) => number.push_decimal(1, 1, out),

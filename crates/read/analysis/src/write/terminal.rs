@@ -194,7 +194,7 @@ impl<'a> Speller<'a> {
                 return (self.spell(cell, kernel_room), json!(self.naming.full(name)));
             }
             Cell::Id(number) | Cell::Moment(number) | Cell::Duration(number) => json!(number),
-            Cell::Count(count) => json!(count),
+            Cell::Count(count) | Cell::Size(count) => json!(count),
             Cell::Time(number, _) | Cell::Percent(number) | Cell::Mean(number) => json!(number.to_f64()),
             Cell::Bytes(bytes) | Cell::BytesPerSecond(bytes) => json!(bytes.to_f64()),
             Cell::Metric(value) | Cell::Bandwidth(value) | Cell::FlopPerSecond(value) | Cell::Share(value) => {
@@ -216,6 +216,7 @@ impl<'a> Speller<'a> {
             }
             Cell::Duration(nanos) => units::duration(nanos as f64),
             Cell::Time(nanos, _) => units::duration(nanos.to_f64()),
+            Cell::Size(bytes) => units::bytes(bytes as f64),
             Cell::Bytes(bytes) => units::bytes(bytes.to_f64()),
             Cell::BytesPerSecond(bytes) => units::bytes(bytes.to_f64()) + "/s",
             Cell::Percent(share) => share.decimal(1, 1) + "%",

@@ -106,9 +106,24 @@ pub struct Values {
     pub sequence: Option<u64>,
     pub grid: [u32; 3],
     pub block: [u32; 3],
+    pub memory: MemoryValues,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct MemoryValues {
+    pub device_type: Option<u32>,
+    /// It is negative for a free.
+    pub change: Option<i64>,
+    pub address: Option<u64>,
+    pub allocated: Option<u64>,
+    pub reserved: Option<u64>,
 }
 
 impl Values {
+    pub fn moment(&self) -> Option<Nanos> {
+        self.start.filter(|&time| time != 0 && Span::new(time, time).is_possible())
+    }
+
     pub fn span(&self) -> Span {
         let span = |(start, duration): (Nanos, Nanos)| Some(Span::new(start, start.checked_add(duration)?));
         self.start.zip(self.duration).and_then(span).unwrap_or(Span::IMPOSSIBLE)
@@ -166,7 +181,7 @@ fn read_value(
     counters: &mut Vec<(Vec<u8>, Option<f64>)>,
 ) -> Scanned {
     match key {
-        b"device" | b"inDevice" => values.device = scanner.number()?,
+        b"device" | b"inDevice" | b"Device Id" => values.device = scanner.number()?,
         b"context" | b"inContext" => values.context = scanner.number()?,
         b"stream" => values.stream = scanner.number()?,
         b"graph id" => values.graph = scanner.number()?,
@@ -186,6 +201,11 @@ fn read_value(
         b"Group size" => values.group_size = scanner.number()?,
         b"line" => values.line = scanner.number()?,
         b"Seq" => values.sequence = scanner.number()?,
+        b"Device Type" => values.memory.device_type = scanner.number()?,
+        b"Bytes" => values.memory.change = scanner.number()?,
+        b"Addr" => values.memory.address = scanner.number()?,
+        b"Total Allocated" => values.memory.allocated = scanner.number()?,
+        b"Total Reserved" => values.memory.reserved = scanner.number()?,
         b"grid" => values.grid = shape(scanner)?,
         b"block" => values.block = shape(scanner)?,
         // NVIDIA's counters are named as in `dram__bytes.sum`, and their event's category may come after them.

@@ -5,6 +5,7 @@ mod counters;
 mod devices;
 mod event;
 mod header;
+mod memory;
 mod processes;
 mod python;
 mod python_paths;

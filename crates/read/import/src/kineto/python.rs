@@ -9,6 +9,7 @@ use gpu_prof_core::{
 };
 use rustc_hash::FxHashMap;
 
+use super::memory::Block;
 use super::python_paths;
 use crate::builder::Builder;
 
@@ -70,7 +71,8 @@ impl Python {
         holds
     }
 
-    pub fn finish(mut self, process: ProcessId, builder: &mut Builder) {
+    /// Also gives their stacks to `blocks`, which are in the order of time.
+    pub fn finish(mut self, process: ProcessId, blocks: &mut [Block], builder: &mut Builder) {
         let (numbers, stacks, bytes) = Default::default();
         let mut tree = Tree { names: &self.names, nodes: vec![(0, NameId(0))], numbers, stacks, bytes };
         let mut passes = Vec::new();
@@ -98,15 +100,16 @@ impl Python {
                         ..StackSample::default()
                     });
                 }
-                let pass = passes[..passes.partition_point(|own| own.0.start <= call.span.start)].last();
-                call.stack = match (cursor.at(call.span.start, &mut tree), pass.filter(|own| own.0.contains(call.span)))
-                {
-                    (0, Some(&(_, caller))) => tree.stack(caller, true, &mut builder.run.names),
-                    (node, _) => tree.stack(node, false, &mut builder.run.names),
-                };
+                call.stack = cursor.stack(call.span, &passes, &mut tree, &mut builder.run.names);
                 last_end = last_end.max(Some(call.span.end));
                 builder.events(process).calls.push(call);
             }
+        }
+        let mut cursors = BTreeMap::new();
+        for block in blocks {
+            let later = self.threads.get(&block.thread).map_or(&[][..], |own| &own.frames);
+            let cursor = cursors.entry(block.thread).or_insert(Cursor { later, open: Vec::new() });
+            block.stack = cursor.stack(Span::new(block.time, block.time), &passes, &mut tree, &mut builder.run.names);
         }
         if tree.bytes > MOST_BYTES {
             builder.warn(
@@ -131,6 +134,15 @@ impl Cursor<'_> {
         }
         while self.open.pop_if(|last| last.0 <= time).is_some() {}
         self.open.last().map_or(0, |last| last.1)
+    }
+
+    /// A thread with no Python under way works for the backward pass of that time. `passes` has the node of each one's caller.
+    fn stack(&mut self, span: Span, passes: &[(Span, usize)], tree: &mut Tree<'_>, names: &mut Names) -> NameId {
+        let pass = passes[..passes.partition_point(|own| own.0.start <= span.start)].last();
+        match (self.at(span.start, tree), pass.filter(|own| own.0.contains(span))) {
+            (0, Some(&(_, caller))) => tree.stack(caller, true, names),
+            (node, _) => tree.stack(node, false, names),
+        }
     }
 
     fn samples(&mut self, gap: Span, tree: &mut Tree<'_>) -> Vec<(Span, usize)> {

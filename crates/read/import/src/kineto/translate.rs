@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use super::counters::Counters;
 use super::event::{Category, Event};
 use super::header::Header;
+use super::memory::{self, Block};
 use super::processes::{self, Processes};
 use super::python::Python;
 use super::spellings::bracketed;
@@ -46,6 +47,7 @@ struct Pending {
     devices: BTreeSet<u32>,
     counters: Counters,
     python: Python,
+    blocks: Vec<Block>,
 }
 
 impl<'a> Translator<'a> {
@@ -71,14 +73,18 @@ impl<'a> Translator<'a> {
         if values.category == Category::Warning {
             return self.builder.note(&String::from_utf8_lossy(&event.name));
         }
+        if values.phase == b'i'
+            && let Some(block) = Block::of(event)
+        {
+            return self.add_block(event, block);
+        }
         if values.phase != b'X'
             || values.category == Category::Other
             || values.category == Category::Python && !self.builder.kinds.includes(Kinds::STACK_SAMPLES)
         {
             return;
         }
-        self.process = self.processes.of(&event.pid, self.builder);
-        self.pending.resize_with(self.builder.run.processes.len(), Pending::default);
+        self.find_process(event);
         let is_timed = span.is_possible() && span.start != 0;
         if is_timed && values.category != Category::Python {
             self.earliest = Some(self.earliest.map_or(span.start, |earliest| earliest.min(span.start)));
@@ -105,6 +111,19 @@ impl<'a> Translator<'a> {
             }
             Category::Operator | Category::Python | Category::Warning | Category::Other => {}
         }
+    }
+
+    fn find_process(&mut self, event: &Event) {
+        self.process = self.processes.of(&event.pid, self.builder);
+        self.pending.resize_with(self.builder.run.processes.len(), Pending::default);
+    }
+
+    fn add_block(&mut self, event: &Event, block: Block) {
+        self.find_process(event);
+        let thread = self.thread(event);
+        let Pending { devices, blocks, .. } = &mut self.pending[self.process.0];
+        devices.insert(block.device);
+        blocks.extend(self.builder.kinds.includes(Kinds::ALLOCATIONS).then_some(Block { thread, ..block }));
     }
 
     fn events(&mut self, span: Span) -> &mut Batch {
@@ -208,8 +227,10 @@ impl<'a> Translator<'a> {
         let mut origin = earliest.unwrap_or(0);
         let is_long_running = origin > LONG_RUNNING;
         let mut used_devices = Vec::new();
-        for (index, Pending { mut at_zero, devices, counters, python }) in pending.into_iter().enumerate() {
-            python.finish(ProcessId(index), builder);
+        for (index, Pending { mut at_zero, devices, counters, python, mut blocks }) in pending.into_iter().enumerate() {
+            blocks.sort_by_key(|own| own.time);
+            python.finish(ProcessId(index), &mut blocks, builder);
+            memory::add(&blocks, ProcessId(index), builder);
             counters.finish(ProcessId(index), builder, &mut at_zero);
             if is_long_running {
                 // No span can lie that far back, so they count as events without a time.

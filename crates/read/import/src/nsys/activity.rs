@@ -1,7 +1,7 @@
 //! Kernels, copies, memsets and calls.
 
 use gpu_prof_core::{
-    ApiCall, ApiLayer, GpuWork, GraphNode, MemoryKind, NameId, ProblemKind, ProcessId, Queue, Spelling,
+    ApiCall, ApiLayer, CallRole, GpuWork, GraphNode, MemoryKind, NameId, ProblemKind, ProcessId, Queue, Spelling,
 };
 use gpu_prof_strings::text::counted;
 use gpu_prof_strings::units;
@@ -157,6 +157,9 @@ pub fn calls(export: &mut Export<'_>) {
             result: result.known(),
             ..export.builder.call(name, layer)
         };
+        if call.role == CallRole::Allocate && stack != NameId::default() {
+            export.allocating.insert((process, call.correlation), stack);
+        }
         export.builder.events(process).calls.push(call);
     });
     if backtraces > 0 {

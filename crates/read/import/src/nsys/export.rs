@@ -23,6 +23,8 @@ pub struct Export<'a> {
     pub(crate) strings: Strings,
     /// Those with events, by machine and pid. The export also lists every other process of the machine.
     pub(crate) processes: FxHashMap<i64, ProcessId>,
+    /// By their correlation, the stacks of the calls that allocate.
+    pub(crate) allocating: FxHashMap<(ProcessId, u64), NameId>,
 }
 
 impl Export<'_> {

@@ -6,6 +6,7 @@ mod description;
 mod devices;
 mod export;
 mod markers;
+mod memory;
 mod report;
 
 use export::{CALLS, Export, KERNELS, MARKERS};
@@ -28,13 +29,21 @@ pub fn read(database: &Database<'_>, builder: &mut Builder, Reading { kinds, det
     let from_nvtx = Kinds::MARKERS.and(Kinds::OPERATORS);
     let has_names = kinds.includes_any(Kinds::KERNELS.and(Kinds::CALLS).and(from_nvtx));
     let strings = if has_names { Strings::read(database, "StringIds", "id") } else { Strings::default() };
-    let mut export = Export { database, builder, details, strings, processes: FxHashMap::default() };
+    let mut export = Export {
+        database,
+        builder,
+        details,
+        strings,
+        processes: FxHashMap::default(),
+        allocating: FxHashMap::default(),
+    };
     let tables = [
         (Kinds::KERNELS, activity::kernels as fn(&mut Export<'_>)),
         (Kinds::KERNELS, activity::whole_graphs),
         (Kinds::COPIES, activity::copies),
         (Kinds::MEMSETS, activity::memsets),
         (Kinds::CALLS, activity::calls),
+        (Kinds::ALLOCATIONS, memory::read),
         (from_nvtx, markers::read),
     ];
     tables.into_iter().filter(|&(kind, _)| kinds.includes_any(kind)).for_each(|(_, read)| read(&mut export));

@@ -270,7 +270,7 @@ impl Selection {
         self.window.overlaps(span) && self.instances.as_ref().is_none_or(|all| all[process.0].overlap(span))
     }
 
-    fn has_device(&self, device: u32) -> bool {
+    pub fn has_device(&self, device: u32) -> bool {
         self.filter.devices.is_empty() || self.filter.devices.contains(&device)
     }
 
@@ -309,7 +309,7 @@ impl Selection {
     pub(crate) fn fields(&self, kinds: Kinds) -> Fields {
         Fields::named(
             kinds,
-            if self.is_partial() { &["device", "correlation", "name", "kernel", "captured_in"] } else { &[] },
+            if self.is_partial() { &["device", "pool", "correlation", "name", "kernel", "captured_in"] } else { &[] },
         )
     }
 
@@ -326,6 +326,7 @@ impl Selection {
         for list in batch.lists_mut().into_iter().filter(|list| !ON_DEVICES.includes(list.kind().as_set())) {
             list.retain_spans(&|span| self.has_host_event(process, span));
         }
+        batch.allocations.retain(|own| own.place().is_none_or(|device| self.has_device(device)));
         batch.measurements.retain(|own| self.has_launch(run, process, (&own.work, NameId(0)), own.kernel));
         batch.samples.retain(|&Sample { span, device, .. }| {
             let is_in_range = self.instances.as_ref().is_none_or(|all| all[process.0].overlap_with_work(span));

@@ -56,8 +56,13 @@ pub fn start(simulated: bool) -> Option<&'static Arc<Session>> {
     let (settings, recording) = settings()?;
     let start = || {
         let generation = FORKS.load(Relaxed) % u8::MAX + 1;
-        let setup =
-            Setup { generation, simulated, sources: sources::chosen, stop_gpu_at_exit: endings::stop_gpu_at_exit };
+        let setup = Setup {
+            generation,
+            simulated,
+            sources: sources::chosen,
+            stop_gpu_at_exit: endings::stop_gpu_at_exit,
+            hear_allocator,
+        };
         let (session, part, messages) = Session::new(settings, recording, setup)?;
         let (for_writer, for_collector) = (session.clone(), session.clone());
         threads::spawn("gpu-prof write", move || writer::run(part, messages, &for_writer, settings.segment_bytes))?;
@@ -76,6 +81,13 @@ pub fn start(simulated: bool) -> Option<&'static Arc<Session>> {
     slot::get_or_create()?
         .get_or_init(|| start().inspect_err(|error| say(&write_failed(recording, error))).ok())
         .as_ref()
+}
+
+/// A forked child cannot use the GPU, but may free what it has inherited. That must not begin a session.
+fn hear_allocator(address: usize) -> bool {
+    gpu_prof_python::hear_allocator(address, |event, device| {
+        guarded(|| slot::get()?.get()?.as_ref().map(|session| session.allocator_event(event, device)));
+    })
 }
 
 /// For a marker's call: gives `action` the session, and the thread's ranges and id.

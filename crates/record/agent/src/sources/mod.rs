@@ -3,6 +3,7 @@
 mod captured_ranges;
 mod launches;
 mod markers;
+mod memory;
 mod nccl;
 mod stacks;
 mod torch;
@@ -17,11 +18,12 @@ use crate::source::Source;
 /// Those that `what` asks for, in the order that they are offered a range. The problems say what none can record.
 pub fn chosen(what: What, part: &Path) -> (Vec<Box<dyn Source>>, Vec<Problem>) {
     let (stacks, unreadable) = stacks::Stacks::new(what);
-    let all: [(bool, Box<dyn Source>); 6] = [
+    let all: [(bool, Box<dyn Source>); 7] = [
         (what.operators != Operators::None, Box::<torch::Torch>::default()),
         (what.markers, Box::<xla::Xla>::default()),
         (what.markers, Box::new(markers::Markers)),
         (what.markers, Box::<captured_ranges::CapturedRanges>::default()),
+        (what.memory, Box::<memory::Memory>::default()),
         (true, Box::<nccl::Nccl>::default()),
         (true, Box::new(launches::Launches::beside(part))),
     ];

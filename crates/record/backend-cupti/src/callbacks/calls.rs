@@ -6,7 +6,7 @@ use std::ffi::{CStr, c_void};
 use cupti_sys::*;
 use gpu_prof_core::ApiLayer;
 
-use super::graphs;
+use super::{graphs, memory};
 use crate::collection::{Notice, Tracing};
 use crate::counters;
 use crate::faults::Scope;
@@ -35,6 +35,11 @@ pub(super) unsafe fn on_call(
             Some(DriverCall::Update) if returning && has_succeeded(call) => graphs::on_update(tracing, call),
             Some(DriverCall::BeginCapture | DriverCall::EndCapture | DriverCall::Update) => {}
             Some(launch) => on_launch(tracing, launch, call),
+            None if layer == ApiLayer::Driver
+                && let Some(&function) = tracing.memory_calls.get(&id) =>
+            {
+                memory::on_memory(tracing, function, call)
+            }
             None => {}
         }
         counters::ffi::deliver(tracing, domain, id, data);

@@ -5,6 +5,7 @@ mod active;
 mod calls;
 mod client;
 mod graphs;
+mod memory;
 mod printing;
 
 use std::ffi::c_void;
@@ -15,11 +16,11 @@ use std::sync::atomic::Ordering;
 use active::{set_active, with_tracing};
 use calls::on_call;
 use cupti_sys::*;
-use gpu_prof_core::Problem;
+use gpu_prof_core::{MemoryCall, Problem};
 
 use crate::collection::{Notice, Tracing};
 use crate::counters::{self, Listener, Measuring};
-use crate::ffi::memory::{self, BUFFER_BYTES};
+use crate::ffi::memory::{BUFFER_BYTES, text};
 use crate::ffi::subscriber::{SUBSCRIBER, set_flag};
 use crate::ffi::{Cupti, Status};
 
@@ -27,6 +28,7 @@ use crate::ffi::{Cupti, Status};
 pub fn connect(tracing: &Arc<Tracing>) -> Result<(), Problem> {
     tracing.prepare(subscribe(tracing, &tracing.profiler_calls()).and_then(|()| register(&tracing.cupti)))?;
     graphs::watch(tracing);
+    memory::watch(tracing);
     client::intercept(&tracing.cupti);
     printing::listen(&tracing.driver);
     Ok(())
@@ -113,13 +115,19 @@ unsafe fn on_event(tracing: &Tracing, domain: CUpti_CallbackDomain, id: CUpti_Ca
         // SAFETY: the caller's promise.
         (CUPTI_CB_DOMAIN_RESOURCE, _) if graphs::is_watched(id) => unsafe { graphs::on_graph(tracing, id, data) },
         (CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED) => crate::stacks::module_loaded(),
-        // SAFETY: the caller's promise.
-        (CUPTI_CB_DOMAIN_RESOURCE, _) => unsafe { counters::ffi::deliver(tracing, domain, id, data) },
+        // SAFETY: the caller's promise, and that is the type of the data in this domain.
+        (CUPTI_CB_DOMAIN_RESOURCE, _) => unsafe {
+            if id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING {
+                let context = (*data.cast::<CUpti_ResourceData>()).context as u64;
+                tracing.notice(Notice::Memory(MemoryCall::EndContext { context }));
+            }
+            counters::ffi::deliver(tracing, domain, id, data)
+        },
         (CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR | CUPTI_CBID_STATE_ERROR) => {
             // SAFETY: in this domain, that is the type of the data, and its union has the one member.
             let notification = unsafe { (*data.cast::<CUpti_StateData>()).__bindgen_anon_1.notification };
             if let Err(status) = tracing.cupti.check(notification.result) {
-                let message = String::from_utf8_lossy(&memory::text(notification.message as usize)).into_owned();
+                let message = String::from_utf8_lossy(&text(notification.message as usize)).into_owned();
                 tracing.notice(Notice::Error { status, message, fatal: id == CUPTI_CBID_STATE_FATAL_ERROR });
             }
         }

@@ -21,7 +21,7 @@ unsafe extern "C" {
 pub fn listen(driver: &Driver) {
     let redirect = Redirect { symbol: c"vfprintf", only_from: None, to: prints as *const () as usize };
     // SAFETY: the replacement has its original's signature, and neither the agent nor the driver is ever unloaded.
-    unsafe { gpu_prof_interpose::redirect_in(driver.0.cuInit as usize, &[redirect]) }
+    unsafe { gpu_prof_interpose::redirect_in(driver.0.cuInit as usize, &[redirect]) };
 }
 
 unsafe extern "C" fn prints(stream: *mut c_void, format: *const c_char, arguments: *mut VaList) -> c_int {

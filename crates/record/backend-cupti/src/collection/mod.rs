@@ -9,9 +9,13 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::Duration;
 
 use cupti_sys::*;
-use gpu_prof_core::{ApiLayer, Collection, Counter, Counting, Fact, Host, Nanos, Problem, Tracer, Urgency, What};
+use gpu_prof_core::{
+    ApiLayer, Collection, Counter, Counting, Fact, Host, MemoryCall, MemoryFunction, MemoryMeter, Nanos, Problem,
+    Tracer, Urgency, What,
+};
 use gpu_prof_system::guest::{Timeout, lock};
 use gpu_prof_system::monotonic_now;
+use rustc_hash::FxHashMap;
 
 use crate::buffers::Buffers;
 use crate::counters::{self, Listener, Measured, Measuring, Sampling};
@@ -52,6 +56,7 @@ pub enum Notice<'a> {
     CaptureBegins,
     CaptureEnds,
     NodeCreated(usize),
+    Memory(MemoryCall),
     /// To stderr.
     DriverPrints(&'a [u8]),
     Error {
@@ -69,6 +74,10 @@ pub struct Tracing {
     selection: Selection,
     pub launches: Launches,
     pub graphs: Graphs,
+    /// Of the driver, if memory is recorded.
+    pub memory_calls: FxHashMap<u32, MemoryFunction>,
+    /// Of the devices that have been allocated on.
+    pub uuids: Mutex<FxHashMap<u32, Option<[u8; 16]>>>,
     /// Tells the whole graphs that were launched in a window, since CUPTI times the others too.
     replays: Correlations,
     stack_calls: Option<StackCalls>,
@@ -126,6 +135,11 @@ impl Tracing {
             selection,
             launches: Launches::new(&cupti),
             graphs: Graphs::default(),
+            memory_calls: cupti
+                .calls_of(ApiLayer::Driver)
+                .filter_map(|(id, name)| Some((id, MemoryFunction::named(&name).filter(|_| what.memory)?)))
+                .collect(),
+            uuids: Mutex::default(),
             replays: Correlations::new(!what.whole_graphs),
             stack_calls: host.takes_stacks().then(|| StackCalls::new(&cupti)),
             faults: Faults::new(),
@@ -146,6 +160,10 @@ impl Tracing {
             driver,
             host,
         }))
+    }
+
+    pub fn set_memory_meter(&self, meter: MemoryMeter) {
+        self.host.set_memory_meter(meter);
     }
 
     /// The driver's calls that start and stop the profiler.
@@ -220,6 +238,7 @@ impl Tracing {
                 self.graphs.launched(correlation);
                 self.launch_begins(correlation, b"");
             }
+            Notice::Memory(call) => self.host.memory_call(call),
             Notice::CaptureBegins => self.host.capture_begins(),
             Notice::CaptureEnds => self.host.capture_ends(),
             Notice::NodeCreated(node) => {

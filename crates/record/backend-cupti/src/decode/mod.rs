@@ -14,6 +14,7 @@ use gpu_prof_core::{
     ApiCall, ApiLayer, Batch, CallRole, Calls, Capture, Device, GpuWork, GraphNode, InFlight, Kernel, NO_CORRELATION,
     NameId, Unfinished, WHOLE_GRAPH, What, WorkKind,
 };
+pub use record::uuid_text;
 use record::{Fields, RawCall, Record};
 use rustc_hash::FxHashMap;
 

@@ -151,7 +151,7 @@ impl Record {
                 Device {
                     id: fields.u32(device.id),
                     name: String::new(),
-                    uuid: uuid(fields.array(device.uuid)),
+                    uuid: uuid_text(fields.array(device.uuid)),
                     architecture: format!("sm_{}{}", fields.u32(device.major), fields.u32(device.minor)),
                     memory_bytes: fields.u64(device.memory),
                     memory_bytes_per_second: fields.u64(device.bandwidth).saturating_mul(1000),
@@ -193,7 +193,7 @@ impl Record {
 }
 
 /// As `nvidia-smi -L` writes it.
-fn uuid(bytes: [u8; 16]) -> String {
+pub fn uuid_text(bytes: [u8; 16]) -> String {
     let hex = format!("{:032x}", u128::from_be_bytes(bytes));
     format!("GPU-{}-{}-{}-{}-{}", &hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..])
 }

@@ -177,6 +177,12 @@ impl Cupti {
         (unsafe { (self.functions.cuptiGetContextId)(context as CUcontext, &mut id) } == CUPTI_SUCCESS).then_some(id)
     }
 
+    pub fn device_id(&self, context: usize) -> Option<u32> {
+        let mut id = 0;
+        // SAFETY: the handle is the program's own, which CUPTI checks, and it writes one integer.
+        (unsafe { (self.functions.cuptiGetDeviceId)(context as CUcontext, &mut id) } == CUPTI_SUCCESS).then_some(id)
+    }
+
     pub fn stream_id(&self, context: usize, stream: usize) -> Option<u32> {
         let mut id = 0;
         // SAFETY: the handles are the program's own, which CUPTI checks, and it writes one integer.

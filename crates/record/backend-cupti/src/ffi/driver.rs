@@ -43,6 +43,13 @@ impl Driver {
         context as usize
     }
 
+    pub fn uuid(&self, ordinal: u32) -> Option<[u8; 16]> {
+        let mut uuid = CUuuid { bytes: [0; 16] };
+        // SAFETY: it writes those bytes. A device's handle is its ordinal.
+        let code = unsafe { self.0.cuDeviceGetUuid_v2?(&mut uuid, ordinal as CUdevice) };
+        (code == 0).then(|| uuid.bytes.map(|byte| byte as u8))
+    }
+
     /// It is made if the device has none yet, and is kept.
     pub fn primary_context(&self, ordinal: u32) -> Result<usize, Problem> {
         let (mut device, mut context) = (0, null_mut());

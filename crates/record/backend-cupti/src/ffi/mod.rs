@@ -7,6 +7,7 @@ mod demo;
 mod driver;
 mod graphs;
 pub mod memory;
+mod nvml;
 mod profiler;
 pub mod subscriber;
 
@@ -14,4 +15,5 @@ pub use cupti::{Call, Cupti, Status};
 pub use demo::Gpu;
 pub use driver::Driver;
 pub use graphs::{Executable, Graph, GraphApi, Node};
+pub use nvml::Nvml;
 pub use profiler::{HostObject, MetricNames, Profiler, Properties, RangeProfiler, Sampler};

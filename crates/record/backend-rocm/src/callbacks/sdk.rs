@@ -116,6 +116,12 @@ unsafe extern "C" fn on_callback<const ANCESTORS: usize>(
         // SAFETY: see the top of this file.
         let payload = (record.payload != 0).then(|| unsafe { sized(record.payload) })?;
         match (kind, operation, phase) {
+            (kind::HIP, ..) if let Some(memory) = SDK_RECORDER.get()?.memory(record.context, operation) => {
+                let HipData { arguments, result, .. } = HipData::read_from_bytes(payload).ok()?;
+                // SAFETY: only an address that HIP has just used is read.
+                let read = |at| unsafe { (at as *const u64).read_unaligned() };
+                memory.call(operation, (phase == callback::EXIT).then_some(result[0]), &arguments, read);
+            }
             (kind::HIP, _, callback::ENTER) => SDK_RECORDER.get()?.hip_call_begins(operation, correlation),
             (kind::HIP, _, callback::EXIT) => {
                 let result = HipData::read_from_bytes(payload).ok().map(|data| data.result[0]);

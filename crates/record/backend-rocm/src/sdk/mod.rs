@@ -3,6 +3,7 @@
 mod catalogue;
 pub mod decode;
 mod measuring;
+mod memory;
 mod recorder;
 mod services;
 

@@ -13,6 +13,7 @@ use rustc_hash::FxHashMap;
 
 use super::decode::{Decoded, Decoder, Origin};
 use super::measuring::Measuring;
+use super::memory::Memory;
 use super::services::Services;
 use crate::clock::Clock;
 use crate::collection::Records;
@@ -42,6 +43,7 @@ pub struct Recorder {
     services: &'static Services,
     host: Arc<dyn Host>,
     traces_gpu: bool,
+    memory: Memory,
     state: Mutex<State>,
     /// Whether the SDK may still be called, and whether the context runs. Held while it is called.
     calling: Mutex<Option<bool>>,
@@ -98,7 +100,8 @@ impl Recorder {
         // A parent may have left it running.
         let _ = sdk.switch(services.context, false);
         let (calling, has_hsa) = (Mutex::new(Some(false)), AtomicBool::new(false));
-        Ok(SDK_RECORDER.set(Recorder { sdk, services, host, traces_gpu: what.gpu, state, calling, has_hsa }))
+        let memory = Memory { operations: &services.of_memory, host: host.clone() };
+        Ok(SDK_RECORDER.set(Recorder { sdk, services, host, traces_gpu: what.gpu, memory, state, calling, has_hsa }))
     }
 
     /// The runtime has handed its functions to the SDK, so the GPU's work will come.
@@ -129,6 +132,11 @@ impl Recorder {
 
     pub fn add_stream(&self, handle: usize, id: u32) {
         lock(&self.state).streams.insert(handle, id);
+    }
+
+    /// For a callback that is there for memory's sake. The window's context may tell of the same call.
+    pub fn memory(&self, context: u64, operation: u32) -> Option<&Memory> {
+        Some(&self.memory).filter(|own| context == self.services.standing && own.hears(operation))
     }
 
     pub fn hip_call_begins(&self, operation: u32, call: u64) {

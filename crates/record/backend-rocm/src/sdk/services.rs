@@ -4,12 +4,15 @@ use gpu_prof_core::{CallRole, Calls, What};
 use rocprofiler_sys::{buffer, callback, kind, operation};
 use rustc_hash::FxHashSet;
 
+use super::memory::Operations;
 use crate::ffi::{Refusal, Sdk};
 use crate::thread_trace::Saver;
 
 pub struct Services {
     /// Runs while a window is open.
     pub context: u64,
+    /// Runs all the time.
+    pub standing: u64,
     pub buffer: u64,
     /// The calls that come as records: kind, operation and name.
     pub calls: Vec<(u32, u32, String)>,
@@ -19,6 +22,7 @@ pub struct Services {
     pub with_stack: FxHashSet<u32>,
     /// The operations `hipProfilerStart` and `hipProfilerStop`.
     pub profiler_api: [Option<u32>; 2],
+    pub of_memory: Operations,
     /// Why there will be no counters, if they were asked for.
     pub counting: Result<(), Refusal>,
     pub thread_trace: Result<Option<Saver>, Refusal>,
@@ -29,7 +33,9 @@ impl Services {
         let hip = sdk.operations(kind::HIP)?;
         let profiler_api = ["hipProfilerStart", "hipProfilerStop"]
             .map(|wanted| hip.iter().find(|(_, name)| name == wanted).map(|&(operation, _)| operation));
-        set_up_standing(sdk, &Vec::from_iter(profiler_api.into_iter().flatten()))?;
+        let of_memory = if what.memory { Operations::among(&hip) } else { Operations::default() };
+        let always = profiler_api.into_iter().flatten().chain(of_memory.all());
+        let standing = set_up_standing(sdk, &Vec::from_iter(always))?;
 
         let context = sdk.create_context()?;
         let buffer = sdk.create_buffer(context)?;
@@ -69,23 +75,34 @@ impl Services {
         }
         let counting = if counts { sdk.count(context, buffer) } else { Ok(()) };
         let thread_trace = Saver::set_up(sdk, context);
-        Ok(Services { context, buffer, calls, making_work, with_stack, profiler_api, counting, thread_trace })
+        Ok(Services {
+            context,
+            standing,
+            buffer,
+            calls,
+            making_work,
+            with_stack,
+            profiler_api,
+            of_memory,
+            counting,
+            thread_trace,
+        })
     }
 }
 
 /// What must be heard of between windows too.
-fn set_up_standing(sdk: &Sdk, profiler_api: &[u32]) -> Result<(), Refusal> {
+fn set_up_standing(sdk: &Sdk, of_hip: &[u32]) -> Result<u64, Refusal> {
     let context = sdk.create_context()?;
     sdk.watch_for_hsa()?;
     sdk.listen(context, callback::CODE_OBJECT, &[operation::LOAD_CODE, operation::KERNEL_SYMBOL])?;
     for kind in [callback::MARKER, callback::MARKER_CONTROL, callback::MARKER_NAME] {
         sdk.listen(context, kind, &[])?;
     }
-    if !profiler_api.is_empty() {
-        sdk.listen(context, kind::HIP, profiler_api)?;
+    if !of_hip.is_empty() {
+        sdk.listen(context, kind::HIP, of_hip)?;
     }
     if sdk.version.has_streams() {
         sdk.listen(context, callback::HIP_STREAM, &[])?;
     }
-    sdk.switch(context, true)
+    sdk.switch(context, true).map(|()| context)
 }

@@ -36,6 +36,11 @@ impl Library {
         self.address(name).map(|address| unsafe { std::mem::transmute_copy(&address) })
     }
 
+    fn finalizing_test(self) -> Option<extern "C" fn() -> c_int> {
+        // SAFETY: that is its signature under both names.
+        unsafe { self.function(c"Py_IsFinalizing").or_else(|| self.function(c"_Py_IsFinalizing")) }
+    }
+
     /// With its version as `sys.version` has it. A program that embeds Python may have loaded it for itself alone.
     pub fn of_python() -> Option<(Library, String)> {
         let is_python = |path: &PathBuf| gpu_prof_interpose::search::is_named(path, "libpython");
@@ -48,6 +53,11 @@ impl Library {
             Some((library, version.to_string_lossy().into_owned()))
         })
     }
+}
+
+/// The function that tells whether the process's Python is shutting down, of whatever release that is.
+pub fn finalizing_test() -> Option<extern "C" fn() -> c_int> {
+    Library::of_python()?.0.finalizing_test()
 }
 
 pub struct Symbols {
@@ -69,9 +79,7 @@ impl Symbols {
             Some(Symbols {
                 this_thread: library.function(c"PyGILState_GetThisThreadState")?,
                 current_thread: library.function(c"_PyThreadState_UncheckedGet"),
-                is_finalizing: library
-                    .function(c"Py_IsFinalizing")
-                    .or_else(|| library.function(c"_Py_IsFinalizing"))?,
+                is_finalizing: library.finalizing_test()?,
                 runtime: runtime..runtime + size_of_symbol(runtime),
                 code_type: library.address(c"PyCode_Type")?,
                 dictionary_type: library.address(c"PyDict_Type")?,

@@ -5,6 +5,7 @@ use gpu_prof_core::{NameForm, Nanos};
 use gpu_prof_strings::text::{self, counted};
 use gpu_prof_strings::{symbol, units};
 
+use super::slow_steps::{AGAINST_RETRIES, RETRIED};
 use super::{Candidate, Facts, LEAST_OCCASIONS, Lines, NAME_COLUMNS, percent, time};
 use crate::explain::architectures::Architecture;
 use crate::explain::fault::Fault;
@@ -64,13 +65,20 @@ impl Facts<'_> {
 
     pub fn allocation(&self) -> Option<Candidate> {
         let blame = self.habit(Fault::Allocation)?;
-        let evidence = format!(
+        let mut evidence = format!(
             "{} after start-up, mostly {}, left the GPU idle for {} in all.",
             counted(blame.occasions, "call"),
             self.chief_call(blame),
             time(blame.idle.time),
         );
-        Some(self.blaming(Fault::Allocation, FindingKind::Allocation, "Allocation in the loop", evidence))
+        let retries = self.retries.len() as u64;
+        evidence.extend((retries > 0).then(|| format!(" In {}, {RETRIED}.", counted(retries, "step"))));
+        let candidate = self.blaming(Fault::Allocation, FindingKind::Allocation, "Allocation in the loop", evidence);
+        Some(if retries >= self.least_occasions {
+            Candidate { remedy: AGAINST_RETRIES.to_owned(), ..candidate }
+        } else {
+            candidate
+        })
     }
 
     pub fn pageable_copies(&self) -> Option<Candidate> {

@@ -5,6 +5,9 @@ mod crash;
 mod idle;
 mod kernels;
 mod largest;
+mod memory_growth;
+mod order;
+mod out_of_memory;
 mod rank_lines;
 mod ranks;
 mod remedies;
@@ -13,10 +16,10 @@ mod slow_steps;
 
 use std::collections::BTreeSet;
 
-pub use crash::bad_ending;
 use gpu_prof_core::{Names, Nanos};
 use gpu_prof_strings::{text, units};
 use gpu_prof_trace::{Loop, Step};
+pub use order::in_order;
 pub use ranks::late_ranks;
 use rustc_hash::FxHashSet;
 pub use slow_operators::below_their_roofs;
@@ -29,6 +32,7 @@ use super::stages::{Stage, Uses};
 use super::subject::Subject;
 use super::tally::{Blame, Tally};
 use super::{Finding, FindingKind, Gap};
+use crate::memory::DeviceMemory;
 
 /// Less than this is not worth a user's time, and every program has some of each fault.
 const LEAST_SHARE: f64 = 0.05;
@@ -97,6 +101,7 @@ impl Candidate {
             sources,
             gaps,
             remedy,
+            memory: None,
         }
     }
 }
@@ -113,6 +118,8 @@ struct Facts<'a> {
     /// How many typical and slow ones pass the filters.
     step_counts: (u64, u64),
     rooflines: &'a [Placed],
+    /// The steps in which PyTorch's allocator had to give its cache back.
+    retries: &'a [u64],
     /// What happens once in the one step that was asked for is a habit of that step.
     least_occasions: u64,
 }
@@ -132,7 +139,13 @@ impl Facts<'_> {
     }
 }
 
-pub fn of_device(inventory: &Inventory<'_>, gpu: &Gpu, accounts: &Accounts, rooflines: &[Placed]) -> Vec<Finding> {
+pub fn of_device(
+    inventory: &Inventory<'_>,
+    gpu: &Gpu,
+    accounts: &Accounts,
+    rooflines: &[Placed],
+    memory: &[DeviceMemory],
+) -> Vec<Finding> {
     let (Accounts { steady, slow, scope, typical_steps, .. }, found) =
         (accounts, inventory.loop_of(gpu).map(|own| own.1));
     let slow_steps =
@@ -140,8 +153,23 @@ pub fn of_device(inventory: &Inventory<'_>, gpu: &Gpu, accounts: &Accounts, roof
     let step_counts = (*typical_steps, slow_steps.iter().map(|(step, _)| step.count).sum());
     let repeats = [scope.instances.map(|count| count as u64), Some(*typical_steps).filter(|&count| count > 0)];
     let least_occasions = repeats.into_iter().flatten().fold(LEAST_OCCASIONS, u64::min).max(1);
-    let facts =
-        Facts { inventory, gpu, accounts, steady, slow, found, slow_steps, step_counts, rooflines, least_occasions };
+    let process = inventory.loop_of(gpu).map(|own| own.0);
+    let is_own =
+        |own: &&DeviceMemory| Some(own.process) == process && own.device == gpu.users.get(&own.process).copied();
+    let retries = memory.iter().find(is_own).map_or(&[][..], |own| &own.retries);
+    let facts = Facts {
+        inventory,
+        gpu,
+        accounts,
+        steady,
+        slow,
+        found,
+        slow_steps,
+        step_counts,
+        rooflines,
+        retries,
+        least_occasions,
+    };
 
     // A counter's time can be any number.
     let typical = rooflines.iter().map(|placed| placed.untimed).fold(steady.time, Nanos::saturating_add);
@@ -206,6 +234,10 @@ pub fn ranked(mut all: Vec<Finding>) -> Vec<Finding> {
 
 fn time(nanos: Nanos) -> String {
     units::duration(nanos as f64)
+}
+
+fn size(bytes: u64) -> String {
+    units::bytes(bytes as f64)
 }
 
 fn percent(share: f64) -> String {

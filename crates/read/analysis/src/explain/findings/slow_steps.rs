@@ -13,6 +13,9 @@ use crate::explain::subject::Subject;
 use crate::explain::tally::Tally;
 
 const MOST_LISTED: usize = 6;
+pub const RETRIED: &str = "PyTorch's allocator found the GPU full, freed its cache and retried";
+pub const AGAINST_RETRIES: &str = "Use less memory, or set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True. \
+    `gpu-prof stats -r allocations` shows what holds it.";
 
 impl Facts<'_> {
     /// One for the pauses and one for drift.
@@ -44,12 +47,17 @@ impl Facts<'_> {
         let share = percent((part as f64 / saving.max(1) as f64).min(1.0));
         evidence += &format!(" {share} of the extra time is {}.", self.what_is(chief));
         evidence.extend(self.new_work(chief));
+        let has_retry = |step: &&&Step| self.retries.binary_search(&step.number).is_ok();
+        let retried = Vec::from_iter(steps.iter().filter(has_retry).copied());
+        let is_for_retries = 2 * retried.iter().map(|step| step.excess).sum::<Nanos>() > saving;
+        evidence.extend((!retried.is_empty()).then(|| format!(" In {}, {RETRIED}.", self::listed(&retried))));
         let own_gaps = |fault| {
             let all = self.slow.blamed_on(fault).longest.iter();
             self.gaps(all.filter(|gap| found.step_at(gap.span.start).is_some_and(|step| step.phase == phase)))
         };
         let listed = |report| format!("`gpu-prof stats -r {report} --steps {}`", worst.number);
         let (gaps, remedy) = match chief {
+            Use::Idle(fault) if is_for_retries && !fault.is_activity() => (own_gaps(fault), AGAINST_RETRIES.to_owned()),
             Use::Idle(fault @ (Fault::Launches | Fault::SmallCopy | Fault::PageableCopy)) => {
                 (own_gaps(fault), format!("The cause is unknown. {} lists the calls of the slowest.", listed("api")))
             }

@@ -114,6 +114,11 @@ impl Source for Stacks {
         };
     }
 
+    #[inline]
+    fn stack_here(&self, queue: &Queue) -> Option<NameId> {
+        Caller::with(&self.process, |caller| caller.stack_of_call(&self.process, queue))
+    }
+
     fn hears_calls(&self) -> bool {
         true
     }

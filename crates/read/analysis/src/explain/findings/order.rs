@@ -1,0 +1,22 @@
+//! Puts the findings on how a run ended and on its memory around those on its time.
+
+use gpu_prof_core::Health;
+
+use super::{crash, memory_growth, out_of_memory};
+use crate::explain::inventory::Inventory;
+use crate::explain::{Finding, FindingKind};
+use crate::memory::DeviceMemory;
+
+pub fn in_order(
+    inventory: &Inventory<'_>,
+    health: &Health,
+    memory: &[DeviceMemory],
+    on_time: Vec<Finding>,
+) -> Vec<Finding> {
+    let (mut failure, mut growth) = (out_of_memory::of(inventory, memory), memory_growth::of(inventory, memory));
+    let (fatal, urgent) = (failure.take_if(|own| own.is_fatal()), growth.take_if(|own| own.0));
+    // A crash tells only that the cause is not known.
+    let ending = crash::bad_ending(inventory, health).filter(|own| fatal.is_none() || own.kind != FindingKind::Crash);
+    let first = [fatal, ending, urgent.map(|own| own.1)].into_iter().flatten();
+    first.chain(on_time).chain(failure).chain(growth.map(|own| own.1)).collect()
+}
