@@ -3,7 +3,7 @@
 usage: train_step.py [--steps N] [--width W] [--slower PERCENT] [--under PROFILER [--keep FILE]] [--turns]
 Prints the median step time, and for --under the seconds spent writing the trace.
 Under torch, PyTorch's profiler also records the CPU, and --keep gets each operator's kernels and their microseconds.
-Under stacks, it records Python's calls as well.
+Under stacks, it records Python's calls as well. Under history, PyTorch records its allocations with their stacks.
 With --turns it does so once for each line on its standard input, so that several copies can take turns.
 """
 
@@ -25,7 +25,7 @@ parser = argparse.ArgumentParser()
 parser.add_argument("--steps", type=int, default=100)
 parser.add_argument("--width", type=int, default=256)
 parser.add_argument("--slower", type=float, default=0, help="keeps the host busy for that much more of each step")
-parser.add_argument("--under", choices=["kineto", "torch", "stacks", "proton"])
+parser.add_argument("--under", choices=["kineto", "torch", "stacks", "history", "proton"])
 parser.add_argument("--keep", help="where to keep Kineto's trace, or the operators' JSON")
 parser.add_argument("--turns", action="store_true")
 args = parser.parse_args()
@@ -74,6 +74,11 @@ def profiler(path: str) -> Iterator[None]:
                 own[kernel.name] = own.get(kernel.name, 0) + kernel.duration
         with open(path, "w") as file:
             json.dump(operators, file)
+    elif args.under == "history":
+        torch.cuda.memory._record_memory_history(stacks="python")
+        yield
+        torch.cuda.memory._dump_snapshot(path)
+        torch.cuda.memory._record_memory_history(None)
     elif args.under == "proton":
         import triton.profiler as proton
 

@@ -21,6 +21,8 @@ pub enum Contender {
     GpuProf,
     /// With `--graphs whole`.
     WholeGraphs,
+    /// The default, less `memory`.
+    WithoutMemory,
     /// The last release of gpu-prof.
     Released,
     /// gpu-prof, measuring the first launches of each kernel.
@@ -29,12 +31,14 @@ pub enum Contender {
     Operators,
     /// gpu-prof with `--trace markers`.
     Markers,
-    /// With CPU and CUDA activities. This and the next three are only for `train_step.py`, which starts them itself.
+    /// With CPU and CUDA activities. This and the next four are only for `train_step.py`, which starts them itself.
     TorchProfiler,
     /// The same, with stacks.
     TorchStacks,
     /// PyTorch's profiler with CUDA activities only.
     Kineto,
+    /// `torch.cuda.memory._record_memory_history`, with Python's stacks.
+    TorchHistory,
     /// Triton's profiler.
     Proton,
     /// gpu-prof with `--start manual`, and no window yet.
@@ -49,6 +53,7 @@ impl Contender {
         match self {
             Contender::TorchProfiler => Some("torch"),
             Contender::TorchStacks => Some("stacks"),
+            Contender::TorchHistory => Some("history"),
             Contender::Kineto => Some("kineto"),
             Contender::Proton => Some("proton"),
             _ => None,
@@ -97,6 +102,9 @@ impl<'a> Contenders<'a> {
             Contender::Markers => command.args(["run", "--trace=markers", "-o"]).arg(&folder).arg("--"),
             Contender::NsysByNode => command.arg("--cuda-graph-trace=node"),
             Contender::WholeGraphs => command.args(["run", "--graphs=whole", "-o"]).arg(&folder).arg("--"),
+            Contender::WithoutMemory => {
+                command.args(["run", "--trace=gpu,api,markers,stacks", "-o"]).arg(&folder).arg("--")
+            }
             Contender::Floor => command.env("CUDA_INJECTION64_PATH", &self.floor),
             Contender::GpuProf | Contender::Released => command.arg("run").arg("-o").arg(&folder).arg("--"),
             Contender::Counting => command.args(["run", "--counters", rig::SEVEN_METRICS, "-o"]).arg(&folder).arg("--"),

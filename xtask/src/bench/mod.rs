@@ -8,6 +8,7 @@ mod graphs;
 mod growth;
 mod job;
 mod measure;
+mod memory;
 mod overhead;
 mod released;
 mod reports;
@@ -46,6 +47,10 @@ enum Benchmark {
     Stacks,
     /// The cost of a step that is one graph, by node and as a whole
     Graphs,
+    /// What allocations add to a training step and to its bytes, beside PyTorch's own history of them
+    Memory,
+    /// The report on a hundred million allocations, with no GPU
+    Allocations,
     /// The cost of a launch and of a step beside the last release
     ReleasedTracing,
     /// Its cost beside Kineto and Proton
@@ -96,6 +101,7 @@ impl Benchmark {
                 | Benchmark::Job
                 | Benchmark::Released
                 | Benchmark::Bounded
+                | Benchmark::Allocations
         )
     }
 }
@@ -125,6 +131,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             Benchmark::Train => overhead::compare(contenders()?, &training, "ms_per_step", rounds, &mut targets)?,
             Benchmark::Stacks => stacks::measure(contenders()?, rounds, &mut targets)?,
             Benchmark::Graphs => graphs::measure(contenders()?, rounds, &mut targets)?,
+            Benchmark::Memory => memory::recording(contenders()?, rounds, &mut targets)?,
+            Benchmark::Allocations => memory::reporting(&rig, &mut targets)?,
             Benchmark::Torch => overhead::torch(contenders()?, &training, rounds, &mut targets)?,
             Benchmark::Idle => overhead::idle(contenders()?, rounds, &mut targets)?,
             Benchmark::Peers => overhead::peers(contenders()?, &training, rounds)?,

@@ -48,10 +48,10 @@ pub fn compared<const N: usize>(members: &[(&str, Contender)], results: &[[f64; 
     move |name, base| mean(&ratios(name, base))
 }
 
-/// Of a whole recording of 500 steps.
+/// Of a whole recording of 500 steps. `bench memory` has what allocations add to it.
 fn bytes_per_launch(rig: &Rig) -> Result<f64> {
     let (folder, program) = (rig.folder()?, ["--", "python3", &rig.source("train_step.py"), "--steps=500"]);
-    shell::output(rig.gpu_prof().args(["run", "-o"]).arg(&folder).args(program))?;
+    shell::output(rig.gpu_prof().args(["run", "--trace=gpu,api,markers,stacks", "-o"]).arg(&folder).args(program))?;
     let info: Value =
         serde_json::from_slice(&shell::output(rig.gpu_prof().args(["info", "--format=json"]).arg(&folder))?)?;
     let counts = ["kernels", "copies", "memsets"].map(|kind| info["counts"][kind].as_f64());

@@ -10,6 +10,7 @@ mod graphs;
 mod jobs;
 mod library;
 mod lines;
+mod memory;
 mod native;
 mod nvprof;
 mod processes;
@@ -54,7 +55,7 @@ impl Arguments {
     }
 }
 
-const WORKLOADS: [&str; 13] = [
+const WORKLOADS: [&str; 14] = [
     "busy_windows",
     "timeline_zoo",
     "known_counts",
@@ -68,6 +69,7 @@ const WORKLOADS: [&str; 13] = [
     "faults_in_flight",
     "graph_storm",
     "graph_kinds",
+    "memory_calls",
 ];
 const AT_ONCE: usize = 8;
 
@@ -89,6 +91,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
                 endings::CHECKS,
                 faults::CHECKS,
                 native::CHECKS,
+                memory::CHECKS,
                 rocprofv2::CHECKS,
                 jobs::CHECKS,
             ]
@@ -104,6 +107,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
                 answers::CHECKS,
                 lines::TIMED_CHECKS,
                 graphs::TIMED_CHECKS,
+                memory::TIMED_CHECKS,
                 torch::CHECKS,
                 wheel::CHECKS,
                 // Alone and last: a GPU has become unusable while several processes faulted on it at once.
