@@ -216,6 +216,10 @@ fn exports_have_a_track_and_a_flame_graph_of_memory() {
     let values =
         Vec::from_iter(track.map(|own| own["args"].as_object().unwrap().values().next().unwrap().as_f64().unwrap()));
     assert_eq!((values[0], values.iter().copied().fold(0.0, f64::max), values[values.len() - 1]), (2e9, 3.001e9, 2e9));
+    let last_of = |name: &str| {
+        trace["traceEvents"].as_array().unwrap().iter().rfind(|own| own["name"] == name).unwrap()["ts"].as_f64()
+    };
+    assert!(last_of("memory reserved by PyTorch (B)") > last_of("backward"));
 }
 
 #[test]

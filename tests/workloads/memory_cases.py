@@ -65,7 +65,7 @@ def exact() -> None:
 def kept_losses() -> None:
     step = trainer(256, 2, 8)
     losses = [step() for _ in range(60)]
-    print(sum(losses).item())
+    print(torch.stack(losses).mean().item())
 
 
 def fragmented() -> None:

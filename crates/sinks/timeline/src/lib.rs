@@ -14,6 +14,7 @@ mod record;
 mod sweep;
 mod tracks;
 
+use std::collections::BTreeMap;
 use std::io;
 
 pub use canvas::*;
@@ -39,6 +40,10 @@ pub struct Timeline<C> {
     /// Those with no correlation. Among the others they would sort last, and keep every run open to the end.
     unlinked: Sorter<Event>,
     earliest: Nanos,
+    /// For each process, the last end of its events.
+    latest: Vec<Nanos>,
+    /// By track of memory.
+    last_totals: BTreeMap<u32, Event>,
     /// For each batch: its process, its last correlation, and the first start of what has one.
     batches: Vec<(u32, u64, Nanos)>,
 }
@@ -54,6 +59,8 @@ impl<C: Canvas> Timeline<C> {
             linked: Join { calls: sorter(2), work: sorter(2) },
             unlinked: sorter(16),
             earliest: 0,
+            latest: Vec::new(),
+            last_totals: BTreeMap::new(),
             batches: Vec::new(),
         }
     }
@@ -69,6 +76,7 @@ struct Intake<'a, C> {
 impl<C: Canvas> Intake<'_, C> {
     fn event(&mut self, place: Place, category: Category, span: Span) -> Event {
         self.timeline.earliest = self.timeline.earliest.min(span.start);
+        self.timeline.latest[self.process.0] = self.timeline.latest[self.process.0].max(span.end);
         Event {
             start: span.start,
             end: span.end,
@@ -153,14 +161,18 @@ impl<C: Canvas> Intake<'_, C> {
                 Event { correlation: value.get().to_bits(), ..self.event(place, Category::Sample, sample.span) };
             self.timeline.unlinked.push(event)?;
         }
+        Ok(())
+    }
+
+    fn add_memory(&mut self, batch: &Batch) -> io::Result<()> {
         for (at, own) in batch.allocations.iter().enumerate() {
             // Those of one moment could be sorted into any order, and it is the last that lasts.
             let mut later = batch.allocations[at + 1..].iter().take_while(|next| next.time == own.time);
             if !later.any(|next| (next.device, next.pool) == (own.device, own.pool)) {
-                let (place, span) =
-                    (Place::Memory { device: own.place(), pool: own.pool }, Span::new(own.time, own.time));
-                let event =
-                    Event { correlation: (own.total as f64).to_bits(), ..self.event(place, Category::Sample, span) };
+                let place = Place::Memory { device: own.place(), pool: own.pool };
+                let event = self.event(place, Category::Sample, Span::new(own.time, own.time));
+                let event = Event { correlation: (own.total as f64).to_bits(), ..event };
+                self.timeline.last_totals.insert(event.track, event);
                 self.timeline.unlinked.push(event)?;
             }
         }
@@ -180,13 +192,20 @@ impl<C: Canvas> TraceSink for Timeline<C> {
         let bounds =
             linked.filter(|own| own.0 != NO_CORRELATION).reduce(|all, own| (all.0.max(own.0), all.1.min(own.1)));
         self.batches.extend(bounds.map(|(last, start)| (process.0 as u32, last, start)));
+        self.latest.resize(run.processes.len(), Nanos::MIN);
         let mut intake = Intake { timeline: self, run, process };
         intake.add_gpu_work(batch)?;
         intake.add_host_events(batch)?;
+        intake.add_memory(batch)?;
         intake.add_counters(batch)
     }
 
     fn finish(&mut self, run: &Run, health: &Health) -> io::Result<()> {
+        // Viewers end a track at its last value, and memory is held until it is freed.
+        for (_, last) in std::mem::take(&mut self.last_totals) {
+            let end = self.latest[last.process as usize];
+            (end > last.end).then(|| self.unlinked.push(Event { start: end, end, ..last })).transpose()?;
+        }
         let Timeline { scratch, canvas, tracks, linked, unlinked, batches, earliest, .. } = self;
         let events = |draw: &mut dyn FnMut(&Joined) -> io::Result<()>| {
             let (mut joined, mut next_arrow) = (ByTime::new(scratch, SORTED_BYTES), 1);

@@ -43,15 +43,15 @@ pub fn by_line(Context { shared, naming, quotes, .. }: Context<'_>) -> Table<'_>
         Column::hidden("Allocated (bytes)"),
     ];
     columns.extend(owners.columns());
-    columns.extend([Column::hidden("Pool"), Column::name("Library", "Through").spare(1)]);
     columns.extend([Column::name("File", "Line"), Column::hidden("Line")]);
     columns.push(Column::name("Function", "Function").spare(if has_texts { 3 } else { 0 }));
+    columns.extend([Column::hidden("Pool"), Column::name("Library", "Through").spare(1)]);
     columns.extend(has_texts.then(|| Column::name("Source", "Source")));
     Table::new(columns, naming, rows, move |(memory, live, (line, pool, library), sums, text), cells| {
         cells.extend(live.map(Cell::Size).into_iter().chain([Cell::Count(sums.allocations), Cell::Size(sums.bytes)]));
         cells.extend(Owners::cells(run, memory));
         let library = if *pool == MemoryPool::Blocks { Cell::Word("PyTorch") } else { Cell::text(library) };
-        cells.extend([Cell::Word(pool.label()), library].into_iter().chain(place(*line)));
+        cells.extend(place(*line).into_iter().chain([Cell::Word(pool.label()), library]));
         cells.extend(has_texts.then(|| Cell::of(text.clone(), Cell::Text)));
     })
 }
