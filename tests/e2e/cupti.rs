@@ -147,3 +147,11 @@ fn cupti_is_kept_from_the_buffers_for_each_thread_that_a_flush_can_free() {
     fakes.puppet(&sandbox, "", "init launch 3").env("FAKE_CUPTI_FLUSH_RACES", "1").go().exits(0);
     assert_eq!(sandbox.tally("kernels"), "quick() 3");
 }
+
+#[test]
+fn buffers_that_come_back_only_between_flushes_are_no_sign_of_another_client() {
+    let (fakes, sandbox) = (or_skip!(Fakes::get()), Sandbox::new());
+    let words = format!("init {}", "launch 4500 sleep 20 ".repeat(40));
+    fakes.puppet(&sandbox, "", &words).env("FAKE_CUPTI_KEEPS_BUFFER", "1").go().exits(0);
+    assert_eq!([sandbox.tally("kernels"), sandbox.info().health()], ["quick() 180000", ""]);
+}

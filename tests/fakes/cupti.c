@@ -285,7 +285,7 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag) {
   // The real one does so only if another thread is adding a record just then.
   if (has_buffers_per_thread && setting("FAKE_CUPTI_FLUSH_RACES")) abort();
   pthread_mutex_lock(&lock);
-  if (!has_unfinished || flag) hand_back();
+  if (flag || (!has_unfinished && !setting("FAKE_CUPTI_KEEPS_BUFFER"))) hand_back();
   return pthread_mutex_unlock(&lock);
 }
 

@@ -18,7 +18,8 @@ impl Tracing {
         self.reader().decoder.own_thread = rustix::thread::gettid().as_raw_nonzero().get() as u32;
         let switches = self.switches.load(Relaxed);
         let send_canary = switches % 2 == 1 && self.selection.traces_canary() && self.driver_ready.load(Relaxed);
-        self.heard.store(false, Relaxed);
+        // A routine flush does not read the newest buffer, where the canary may be. So buffers that came and went since the last count too.
+        self.heard.fetch_and(urgency == Urgency::Routine, Relaxed);
         if send_canary {
             self.driver.version();
         }
@@ -42,7 +43,7 @@ impl Tracing {
         }
         self.graphs.flushed(self.reader().in_flight().oldest.iter().map(|work| work.correlation));
         self.sharing.deliver();
-        send_canary && grown == 0 && !self.heard.load(Relaxed) && self.switches.load(Relaxed) == switches
+        !self.heard.swap(false, Relaxed) && send_canary && grown == 0 && self.switches.load(Relaxed) == switches
     }
 
     /// Returns how many buffers CUPTI holds back, and how many of them have gained records. One that was handed out since the

@@ -98,7 +98,7 @@ pub struct Tracing {
     /// Odd while collection is on.
     switches: AtomicU64,
     driver_ready: AtomicBool,
-    /// CUPTI has used one of our buffers since the canary was last sent.
+    /// CUPTI has used one of our buffers since the last flush.
     heard: AtomicBool,
     silent_flushes: AtomicU32,
     flushes_put_off: AtomicU32,
