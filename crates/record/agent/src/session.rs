@@ -50,6 +50,8 @@ pub struct Session {
     stop_gpu_at_exit: fn(),
     hear_allocator: fn(usize) -> bool,
     memory_meter: OnceLock<MemoryMeter>,
+    /// An index into `sources`, which spares each block a call of all the others.
+    allocators_source: Option<usize>,
 }
 
 /// It is given the path of the part, and also tells what it cannot record.
@@ -90,6 +92,7 @@ impl Session {
         let (queue, messages) = Queue::new(Journal::beside(part.path())?);
         let (sources, unavailable) = sources(settings.what, part.path());
         let session = Arc::new(Session {
+            allocators_source: sources.iter().position(|source| source.hears_allocator()),
             pid: std::process::id(),
             flush_interval: settings.flush_interval,
             queue,
@@ -199,7 +202,7 @@ impl Session {
         self.windows.update(time, tell, |edge| {
             self.queue.send(Message::Meta(Meta::Window(edge)));
             if edge.open {
-                self.sources.iter().for_each(|source| source.window_opened(self.output(), time));
+                self.sources.iter().for_each(|source| source.window_opened(self.output()));
             }
             // The first window starts the duration, which the collector must then wake for.
             if self.plan.duration.is_some() {
@@ -225,8 +228,9 @@ impl Session {
 
     #[inline]
     pub fn allocator_event(&self, event: AllocatorEvent, device: u32) {
-        let out = self.output();
-        self.sources.iter().for_each(|source| source.allocator_event(out, event, device, &|| self.stack_here()));
+        if let Some(at) = self.allocators_source {
+            self.sources[at].allocator_event(self.output(), event, device, &|| self.stack_here());
+        }
     }
 
     /// A range is recorded, with its true end, if it begins inside a window.

@@ -41,7 +41,7 @@ pub trait Source: Send + Sync {
     fn popped(&self, out: Output<'_>, pop: Pop<'_>, payload: &dyn Payload) {}
 
     /// On the thread that opened it.
-    fn window_opened(&self, out: Output<'_>, time: Nanos) {}
+    fn window_opened(&self, out: Output<'_>) {}
 
     /// As [`gpu_prof_core::Host::capture_begins`].
     fn capture_begins(&self, out: Output<'_>) {}
@@ -61,6 +61,11 @@ pub trait Source: Send + Sync {
 
     /// As [`gpu_prof_core::Host::memory_call`].
     fn memory_call(&self, out: Output<'_>, call: MemoryCall, stack: &dyn Fn() -> NameId) {}
+
+    /// Whether it is the one source that has a use for the next.
+    fn hears_allocator(&self) -> bool {
+        false
+    }
 
     /// `device` is PyTorch's number for it.
     fn allocator_event(&self, out: Output<'_>, event: AllocatorEvent, device: u32, stack: &dyn Fn() -> NameId) {}

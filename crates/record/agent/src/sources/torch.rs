@@ -9,7 +9,7 @@
 use std::cell::Cell;
 use std::sync::OnceLock;
 
-use gpu_prof_core::{Marker, Nanos, RangeStyle};
+use gpu_prof_core::{Marker, RangeStyle};
 use gpu_prof_recording::Entry;
 use gpu_prof_strings::operator_name;
 
@@ -47,7 +47,7 @@ impl Source for Torch {
         }
     }
 
-    fn window_opened(&self, _: Output<'_>, _: Nanos) {
+    fn window_opened(&self, _: Output<'_>) {
         self.unmute();
     }
 

@@ -1,14 +1,15 @@
 //! Allocations and frees: the driver's, and the blocks of PyTorch's caching allocator within those.
 
+mod blocks;
 mod usage;
 
-use std::cell::Cell;
 use std::ffi::c_int;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
+use blocks::{Block, Blocks, SEGMENTS_DEVICE};
 use gpu_prof_core::{
     Batch, Holder, Ledger, MemoryAction, MemoryCall, MemoryKey, MemoryPool, MemoryRequest, NameId, Nanos, Problem,
     ProblemKind, Urgency,
@@ -22,18 +23,15 @@ use usage::Usage;
 use crate::queue::{Message, Queue};
 use crate::source::{Output, Source};
 
-const MOST_WAITING: usize = 1 << 13;
+const MOST_WAITING: usize = 1 << 15;
 const ALLOCATOR_LIBRARIES: [&str; 2] = ["libc10_cuda", "libc10_hip"];
 /// For a failure to be written.
 const TIMEOUT: Duration = Duration::from_secs(1);
 
-thread_local! {
-    /// That of the segment which this thread has just asked the driver for.
-    static SEGMENTS_DEVICE: Cell<Option<u32>> = const { Cell::new(None) };
-}
-
 #[derive(Default)]
 pub struct Memory {
+    /// Its lock is taken after that of the state.
+    blocks: Mutex<Blocks>,
     state: Mutex<State>,
     hears_allocator: OnceLock<bool>,
     finalizing_test: OnceLock<Option<extern "C" fn() -> c_int>>,
@@ -44,46 +42,37 @@ pub struct Memory {
 struct State {
     ledger: Ledger,
     usage: Usage,
-    /// PyTorch's number for each, and ours.
-    devices: Vec<(u32, u32)>,
+    /// Empty between changes. It takes turns with the list that is being filled.
+    blocks: Vec<Block>,
     sent: u64,
 }
 
 impl State {
-    #[inline]
-    fn device(&self, number: u32) -> Option<u32> {
-        self.devices.iter().find(|own| own.0 == number).map(|own| own.1)
-    }
-
-    /// The first block of a device follows its first segment.
-    #[cold]
-    fn add_device(&mut self, number: u32) -> u32 {
-        let device = SEGMENTS_DEVICE.take().unwrap_or(number);
-        self.devices.push((number, device));
-        device
-    }
-
     /// Under the lock, so that the events keep their order.
     fn send(&mut self, queue: &Queue) {
         if !self.ledger.events.is_empty() {
             let mut batch = queue.spare_batch();
             self.sent += self.ledger.events.len() as u64;
             std::mem::swap(&mut batch.allocations, &mut self.ledger.events);
-            self.ledger.events.reserve(batch.allocations.len());
             queue.send(Message::Events(batch));
         }
     }
 }
 
 impl Memory {
-    #[inline]
+    /// It comes after all the blocks that have been heard.
     fn change(&self, out: Output<'_>, change: impl FnOnce(&mut State, Nanos)) {
+        let state = &mut *lock(&self.state);
+        let mut blocks = lock(&self.blocks);
+        std::mem::swap(&mut blocks.waiting, &mut state.blocks);
+        let time = monotonic_now();
+        drop(blocks);
         if out.queue.closed.load(Relaxed) {
-            return;
+            return state.blocks.clear();
         }
-        let (mut state, time) = (lock(&self.state), monotonic_now());
+        state.blocks.drain(..).for_each(|own| own.enter_in(&mut state.ledger));
         state.ledger.record(out.is_in_window, time);
-        change(&mut state, time);
+        change(state, time);
         if state.ledger.events.len() >= MOST_WAITING {
             state.send(out.queue);
         }
@@ -206,29 +195,38 @@ impl Source for Memory {
 
     #[inline]
     fn allocator_event(&self, out: Output<'_>, event: AllocatorEvent, number: u32, stack: &dyn Fn() -> NameId) {
-        let holder = |device, stack| Holder { device, pool: MemoryPool::Blocks, stack, library: NameId(0) };
-        match event {
-            AllocatorEvent::Allocate { address, bytes } => {
-                let stack = stack();
-                self.change(out, |state, time| {
-                    let device = state.device(number).unwrap_or_else(|| state.add_device(number));
-                    let holder = holder(device, stack);
-                    state.ledger.allocate(time, MemoryKey::OfBlock(address), holder, bytes, 0);
-                });
-            }
-            AllocatorEvent::Free { .. } if self.is_ending() => {}
-            AllocatorEvent::Free { address } => {
-                self.change(out, |state, time| _ = state.ledger.free(time, MemoryKey::OfBlock(address)))
-            }
+        let (address, bytes, stack) = match event {
+            AllocatorEvent::Allocate { address, bytes } => (address, bytes, stack()),
+            AllocatorEvent::Free { .. } if self.is_ending() => return,
+            AllocatorEvent::Free { address } => (address, 0, NameId(0)),
             AllocatorEvent::Fail { bytes } => {
-                let device = lock(&self.state).device(number).unwrap_or(number);
-                self.fail(out, holder(device, stack()), bytes);
+                let device = lock(&self.blocks).device(number).unwrap_or(number);
+                return self.fail(out, blocks::holder(device, stack()), bytes);
             }
+        };
+        let mut blocks = lock(&self.blocks);
+        let device =
+            if bytes == 0 { 0 } else { blocks.device(number).unwrap_or_else(|| blocks.add_device(number)) as u16 };
+        blocks.waiting.push(Block {
+            time: monotonic_now(),
+            address,
+            bytes,
+            stack,
+            device,
+            is_in_window: out.is_in_window,
+        });
+        if blocks.waiting.len() >= MOST_WAITING {
+            drop(blocks);
+            self.change(out, |_, _| ());
         }
     }
 
-    fn window_opened(&self, out: Output<'_>, time: Nanos) {
-        lock(&self.state).ledger.record(out.is_in_window, time);
+    fn hears_allocator(&self) -> bool {
+        true
+    }
+
+    fn window_opened(&self, out: Output<'_>) {
+        self.change(out, |_, _| ());
     }
 
     fn flush(&self, out: Output<'_>, urgency: Urgency) {
@@ -236,7 +234,7 @@ impl Source for Memory {
             let devices = lock(&self.state).usage.take_due(urgency);
             self.measure(out, &devices);
         }
-        lock(&self.state).send(out.queue);
+        self.change(out, |state, _| state.send(out.queue));
     }
 
     fn written(&self, events: &Batch) {
