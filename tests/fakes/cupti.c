@@ -325,7 +325,7 @@ CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t*
 
 CUptiResult cuptiFinalize(void) { return memset(kinds, 0, sizeof kinds), CUPTI_SUCCESS; }
 CUptiResult cuptiGetTimestamp(uint64_t* time) { return *time = now(), CUPTI_SUCCESS; }
-CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t* id) { return *id = 0, 0; }
+CUptiResult cuptiGetDeviceId(CUcontext, uint32_t* id) { return *id = 0, 0; }
 CUptiResult cuptiGetContextId(CUcontext context, uint32_t* id) { return *id = (size_t)context, 0; }
 CUptiResult cuptiGetStreamIdEx(CUcontext, CUstream stream, uint8_t, uint32_t* id) { return *id = (size_t)stream, 0; }
 CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock) { return now = clock, 0; }
