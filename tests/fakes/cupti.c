@@ -170,6 +170,8 @@ static void launch_through_driver(void) {
   if (is_captured) correlation++;
   if (now && request && !is_captured) launch(own->name, time, measured ? 0 : time + 1000, 0, 7);
   pthread_mutex_unlock(&lock);
+  // Its record has given it an end already, and a range around it must not end before that.
+  for (const uint64_t end = now ? now() + 500 : 0; now && now() < end;) continue;
   data.callbackSite = CUPTI_API_EXIT;
   if (subscriber) subscriber(NULL, CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &data);
 }
