@@ -23,11 +23,28 @@ pub struct AgentSettings {
     #[serde(default = "default_segment_bytes")]
     pub segment_bytes: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub keep: Option<Keep>,
+    #[serde(default = "default_hang_after")]
+    pub hang_after: Nanos,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub counting: Option<Counting>,
 }
 
 pub const fn default_segment_bytes() -> u64 {
     64 << 20
+}
+
+pub const fn default_hang_after() -> Nanos {
+    60_000_000_000
+}
+
+/// What a flight recorder holds on to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Keep {
+    /// Of the newest trace.
+    pub time: Nanos,
+    /// For the whole folder.
+    pub bytes: u64,
 }
 
 /// When the program was launched, on the monotonic clock of one boot of one host.
@@ -62,6 +79,12 @@ pub struct What {
     /// Allocations and frees.
     #[serde(default)]
     pub memory: bool,
+    /// The GPU's own state: power, clocks, temperature, memory and throttling.
+    #[serde(default)]
+    pub gpu_metrics: bool,
+    /// Windows come again and again, and steps and hangs are watched for between them.
+    #[serde(default)]
+    pub is_periodic: bool,
 }
 
 /// What is recorded of PyTorch's operators.
@@ -76,7 +99,7 @@ pub enum Operators {
 
 impl Default for What {
     fn default() -> Self {
-        let (hsa, operators, faults, native_stacks, whole_graphs) = Default::default();
+        let (hsa, operators, faults, native_stacks, whole_graphs, is_periodic) = Default::default();
         What {
             gpu: true,
             calls: Calls::Working,
@@ -88,6 +111,8 @@ impl Default for What {
             native_stacks,
             whole_graphs,
             memory: true,
+            gpu_metrics: true,
+            is_periodic,
         }
     }
 }

@@ -45,8 +45,11 @@ pub struct WindowPlan {
     pub count: Option<u64>,
     /// Nothing opens a window this soon after the launch.
     pub delay: Nanos,
-    /// Nothing is recorded this long after the first window opened.
+    /// Nothing is recorded this long after the first window opened, or with `every` after each.
     pub duration: Option<Nanos>,
+    /// A window opens at each multiple of this on the wall clock, so that all ranks have the same ones.
+    #[serde(default)]
+    pub every: Option<Nanos>,
 }
 
 /// Whether `text` is the range's `NAME`, `NAME@DOMAIN` or `DOMAIN:NAME`.

@@ -7,8 +7,8 @@ use clap::builder::{OsStringValueParser, PathBufValueParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use gpu_prof_analysis::{Report, Request};
 use gpu_prof_config::{
-    CounterName, Interval, Launches, Pattern, ReplayMode, SampleInterval, Sink, StartRule, Time, Traced, Usage,
-    template,
+    CounterName, Interval, Launches, MaxSize, Pattern, ReplayMode, SampleInterval, Sink, StartRule, Time, Traced,
+    Usage, template,
 };
 use gpu_prof_strings::units;
 use gpu_prof_trace::Numbers;
@@ -127,6 +127,9 @@ pub struct RunFlags {
     /// Print no summary, only warnings
     #[arg(short, long)]
     pub quiet: bool,
+    /// Write what `gpu-prof top` shows to this file as the job runs, for Prometheus's textfile collector
+    #[arg(long, value_name = "FILE.prom")]
+    pub prometheus: Option<PathBuf>,
     #[command(flatten)]
     pub sinks: SinkFlags,
 }
@@ -175,9 +178,9 @@ pub struct RecordFlags {
     pub force: bool,
     #[command(flatten)]
     pub machine: MachineFlags,
-    /// Any of gpu, api, api-all, markers, stacks, memory, native-stacks, hsa, torch, torch-shapes, faults; api is the calls that
+    /// Any of gpu, api, api-all, markers, stacks, memory, gpu-metrics, native-stacks, hsa, torch, torch-shapes, faults; api is the calls that
     /// launch, copy, allocate or wait, and stacks is their Python lines. native-stacks adds the lines of C, C++ and Rust to
-    /// the default, torch adds PyTorch's operators, and faults the kernel behind any GPU fault [default: gpu,api,markers,stacks,memory]
+    /// the default, torch adds PyTorch's operators, and faults the kernel behind any GPU fault [default: gpu,api,markers,stacks,memory,gpu-metrics]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     pub trace: Option<Vec<Traced>>,
     /// How CUDA graphs are traced: nodes, for each kernel, or whole, for one event a replay at nearly no cost [default: nodes]
@@ -198,6 +201,18 @@ pub struct RecordFlags {
     /// Stop recording this long after it began; the program goes on
     #[arg(long, value_name = "TIME")]
     pub duration: Option<Interval>,
+    /// Open a window of --duration this often, such as 60s, and between them watch only for steps and hangs
+    #[arg(long, value_name = "TIME")]
+    pub every: Option<Interval>,
+    /// Keep only this much of the newest trace, such as 60s, and save it around a slow step, a hang or a death
+    #[arg(long, value_name = "TIME")]
+    pub keep: Option<Interval>,
+    /// Keep the recording, with its saves, under this size [default: 1GB with --keep]
+    #[arg(long, value_name = "SIZE")]
+    pub max_size: Option<MaxSize>,
+    /// Report a hang when nothing has finished on the GPU for this long though work is pending [default: 60s]
+    #[arg(long, value_name = "TIME")]
+    pub hang_after: Option<Interval>,
     /// How often GPU records are written, which bounds what a kill can cost [default: 100ms]
     #[arg(long, value_name = "TIME")]
     pub flush_interval: Option<Interval>,

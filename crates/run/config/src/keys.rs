@@ -9,7 +9,8 @@ use serde::Deserialize;
 
 use super::counters::Counters;
 use super::values::{
-    Argument, CounterName, GraphMode, Interval, KernelText, StartRule, Time, Traced, VariableName, VariableValue,
+    Argument, CounterName, GraphMode, Interval, KernelText, MaxSize, StartRule, Time, Traced, VariableName,
+    VariableValue,
 };
 use crate::sink::{STDOUT, Sink, SinkKind};
 use crate::template;
@@ -26,6 +27,9 @@ pub struct Config {
     /// The recording's folder, as in `output = "runs/train.gpuprof"`.
     #[schemars(extend("x-flag" = "output"))]
     pub output: Option<PathBuf>,
+    /// A file for Prometheus's textfile collector, as in `prometheus = "/var/lib/node_exporter/train.prom"`.
+    #[schemars(extend("x-flag" = "prometheus"))]
+    pub prometheus: Option<PathBuf>,
     /// Whether to replace an earlier recording, as in `force = true`.
     #[schemars(extend("x-flag" = "force"))]
     pub force: Option<bool>,
@@ -53,7 +57,7 @@ pub struct Config {
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Trace {
-    /// The events to record, as in `what = ["gpu", "api", "markers", "stacks", "memory"]`.
+    /// The events to record, as in `what = ["gpu", "api", "markers", "stacks", "memory", "gpu-metrics"]`.
     #[schemars(length(min = 1))]
     #[schemars(extend("x-flag" = "trace"))]
     pub what: Option<Vec<Traced>>,
@@ -75,6 +79,18 @@ pub struct Trace {
     /// How long to record, as in `duration = "30s"`.
     #[schemars(extend("x-flag" = "duration"))]
     pub duration: Option<Interval>,
+    /// How often a window of `duration` opens, as in `every = "60s"`.
+    #[schemars(extend("x-flag" = "every"))]
+    pub every: Option<Interval>,
+    /// How much of the newest trace to keep, as in `keep = "60s"`.
+    #[schemars(extend("x-flag" = "keep"))]
+    pub keep: Option<Interval>,
+    /// The size that the recording stays under, as in `max_size = "1GB"`.
+    #[schemars(extend("x-flag" = "max-size"))]
+    pub max_size: Option<MaxSize>,
+    /// How long nothing may finish on the GPU before that is called a hang, as in `hang_after = "60s"`.
+    #[schemars(extend("x-flag" = "hang-after"))]
+    pub hang_after: Option<Interval>,
     /// How often GPU records are written, as in `flush_interval = "100ms"`.
     #[schemars(extend("x-flag" = "flush-interval"))]
     pub flush_interval: Option<Interval>,
@@ -157,6 +173,7 @@ impl Config {
             workdir: if self.command.is_some() { self.workdir } else { self.workdir.or(lower.workdir) },
             command: self.command.or(lower.command),
             output: self.output.or(lower.output),
+            prometheus: self.prometheus.or(lower.prometheus),
             force: self.force.or(lower.force),
             quiet: self.quiet.or(lower.quiet),
             backend: self.backend.or(lower.backend),
@@ -169,6 +186,10 @@ impl Config {
                 count: trace.count.or(below.count.filter(|_| keeps_range)),
                 delay: trace.delay.or(below.delay),
                 duration: trace.duration.or(below.duration),
+                every: trace.every.or(below.every),
+                keep: trace.keep.or(below.keep),
+                max_size: trace.max_size.or(below.max_size),
+                hang_after: trace.hang_after.or(below.hang_after),
                 flush_interval: trace.flush_interval.or(below.flush_interval),
             },
             counters: self.counters.over(lower.counters),
@@ -195,7 +216,8 @@ impl Config {
         let Backends { cupti, mock, rocm } = &mut self.backends;
         let own = [&mut self.workdir, &mut cupti.library, &mut rocm.library, &mut mock.scenario];
         own.into_iter().flatten().for_each(|path| *path = anchored(path));
-        self.output.iter_mut().for_each(|path| *path = within(path, template::escaped));
+        let templates = [&mut self.output, &mut self.prometheus].into_iter().flatten();
+        templates.for_each(|path| *path = within(path, template::escaped));
         for sink in self.sink.iter_mut().flatten() {
             if let SinkKind::Plugin(library) = &mut sink.kind {
                 *library = anchored(library);

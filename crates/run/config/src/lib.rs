@@ -28,7 +28,7 @@ pub use schema::properties;
 pub use sink::{STDOUT, Sink, SinkKind};
 pub use usage::Usage;
 pub use values::{
-    AUTO, Argument, CounterName, GraphMode, Interval, Launches, Pattern, Replay, ReplayMode, SampleInterval, StartRule,
-    Time, Traced,
+    AUTO, Argument, CounterName, GraphMode, Interval, Launches, MaxSize, Pattern, Replay, ReplayMode, SampleInterval,
+    StartRule, Time, Traced,
 };
 pub use variables::variable_names;

@@ -2,14 +2,15 @@
 
 use std::path::PathBuf;
 
-use gpu_prof_core::{Calls, CounterUsage, Nanos, Operators, What, WindowPlan};
+use gpu_prof_core::{Calls, CounterUsage, Keep, Nanos, Operators, Start, What, WindowPlan};
 
 use crate::places::{machine_files, path_variable};
 use crate::template::{self, Template};
 use crate::usage::Warn;
-use crate::{AUTO, Config, ConfigFile, Names, Plan, Sink, StartRule, Traced, Usage, variables};
+use crate::{AUTO, Config, ConfigFile, Names, Plan, Sink, StartRule, Trace, Traced, Usage, variables};
 
 const DEFAULT_FLUSH_INTERVAL: Nanos = 100_000_000;
+const DEFAULT_MAX_SIZE: u64 = 1_000_000_000;
 
 /// The top layer, which a command line gives.
 #[derive(Default)]
@@ -37,7 +38,8 @@ impl Loader {
     /// For a command that runs no program, and so cannot fail on what only a run has, such as a rank for its output's path.
     pub fn load_for_machine(self, overrides: Overrides) -> Result<Plan, Usage> {
         let (mut config, files) = self.layered(overrides.run_file, overrides.config)?;
-        (config.output, config.sink, config.counters.names, config.backends.rocm.counters) = Default::default();
+        (config.output, config.prometheus, config.sink, config.counters.names, config.backends.rocm.counters) =
+            Default::default();
         self.plan(config, files, Vec::new(), &[])
     }
 
@@ -88,6 +90,12 @@ impl Loader {
                 });
             }
         }
+        if let Some(message) = fault_of_period(&trace) {
+            return Err(match files.iter().rfind(|file| file.has(&["trace", "every"])) {
+                Some(file) => file.blame(&["trace", "every"], message),
+                None => Usage(format!("{message}, as in --every 60s --duration 1s")),
+            });
+        }
         let mut flush_interval = trace.flush_interval.map_or(DEFAULT_FLUSH_INTERVAL, |interval| interval.0);
         let counting = config.counters.counting(&mut flush_interval, self.warn)?;
         let counting_on_rocm = config
@@ -121,12 +129,14 @@ impl Loader {
                 .map(Template::of_path)
                 .transpose()?
                 .filter(|own| !own.is_same_for_all()),
+            prometheus: config.prometheus.as_deref().map(template::for_this_process).transpose()?,
             force: config.force.unwrap_or(false),
             quiet: config.quiet.unwrap_or(false),
             backend: config.backend.map_or(Ok(AUTO), |name| self.names.backend(&name)).map_err(Usage)?,
             backends: config.backends,
             what: What {
                 whole_graphs: trace.graphs.is_some_and(|mode| mode.0 == "whole"),
+                is_periodic: trace.every.is_some(),
                 ..trace.what.map_or(What::default(), |traced| what(&traced))
             },
             window: WindowPlan {
@@ -135,12 +145,30 @@ impl Loader {
                 count: trace.count.map(u64::from),
                 delay: trace.delay.map_or(0, |delay| delay.0),
                 duration: trace.duration.map(|duration| duration.0),
+                every: trace.every.map(|every| every.0),
             },
+            keep: (trace.keep.is_some() || trace.max_size.is_some()).then(|| Keep {
+                time: trace.keep.map_or(Nanos::MAX, |time| time.0),
+                bytes: trace.max_size.map_or(DEFAULT_MAX_SIZE, |size| size.0),
+            }),
+            hang_after: trace.hang_after.map_or(gpu_prof_core::default_hang_after(), |time| time.0),
             flush_interval,
             sinks: with_options(config.sink.unwrap_or_default(), options, self.names)?,
             files: files.into_iter().map(|file| file.path).collect(),
         })
     }
+}
+
+fn fault_of_period(trace: &Trace) -> Option<&'static str> {
+    let every = trace.every.as_ref()?;
+    if trace.start.as_ref().is_some_and(|start| start.0 != Start::Launch) {
+        return Some("`every` opens windows by the clock, so leave out `start`");
+    }
+    trace
+        .duration
+        .as_ref()
+        .is_none_or(|duration| duration >= every)
+        .then_some("`every` needs a `duration` that is shorter")
 }
 
 fn with_options(mut sinks: Vec<Sink>, options: Vec<(String, String)>, names: Names) -> Result<Vec<Sink>, Usage> {
@@ -173,7 +201,7 @@ fn what(traced: &[Traced]) -> What {
         (false, false) => Calls::None,
     };
     What {
-        gpu: needs("gpu") || has("stacks") || has("memory"),
+        gpu: needs("gpu") || has("stacks") || has("memory") || has("gpu-metrics"),
         calls,
         markers: needs("markers"),
         hsa: has("hsa"),
@@ -181,6 +209,7 @@ fn what(traced: &[Traced]) -> What {
         faults: has("faults"),
         stacks: needs("stacks"),
         memory: needs("memory"),
+        gpu_metrics: needs("gpu-metrics"),
         native_stacks: has("native-stacks"),
         ..What::default()
     }

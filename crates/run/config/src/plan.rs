@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use gpu_prof_core::{Counting, Nanos, What, WindowPlan};
+use gpu_prof_core::{Counting, Keep, Nanos, What, WindowPlan};
 
 use crate::template::Template;
 use crate::{Backends, Replay, Sink, counter_file};
@@ -18,12 +18,15 @@ pub struct Plan {
     pub output: Option<PathBuf>,
     /// As it was written, if it can differ between the runs of a job.
     pub output_for_each: Option<Template>,
+    pub prometheus: Option<PathBuf>,
     pub force: bool,
     pub quiet: bool,
     pub backend: &'static str,
     pub backends: Backends,
     pub what: What,
     pub window: WindowPlan,
+    pub keep: Option<Keep>,
+    pub hang_after: Nanos,
     pub flush_interval: Nanos,
     /// See [`Plan::counting_on`].
     pub(crate) counting: Option<Counting>,

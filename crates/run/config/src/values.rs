@@ -58,8 +58,20 @@ macro_rules! text_value {
 /// One of a fixed list. Under its own name, serde would try to borrow it from the file.
 type Word = &'static str;
 
-const TRACED: [&str; 11] =
-    ["gpu", "api", "api-all", "markers", "stacks", "memory", "native-stacks", "hsa", "torch", "torch-shapes", "faults"];
+const TRACED: [&str; 12] = [
+    "gpu",
+    "api",
+    "api-all",
+    "markers",
+    "stacks",
+    "memory",
+    "gpu-metrics",
+    "native-stacks",
+    "hsa",
+    "torch",
+    "torch-shapes",
+    "faults",
+];
 const REPLAYS: [&str; 2] = ["kernel", "application"];
 const GRAPH_MODES: [&str; 2] = ["nodes", "whole"];
 const TIME_PATTERN: &str = "^ *(0|[0-9.]+ *(ns|us|µs|ms|s|sec|m|min|h)) *$";
@@ -75,6 +87,10 @@ text_value!(Time(Nanos), "pattern" = TIME_PATTERN, units::parse_duration);
 text_value!(Interval(Nanos), "pattern" = TIME_PATTERN, |value| match units::parse_duration(value)? {
     ..1_000_000 => Err(format!("`{value}` is too short; the least is 1ms")),
     nanos => Ok(nanos),
+});
+text_value!(MaxSize(u64), "pattern" = "^ *[0-9.]+ *[A-Za-z]+ *$", |value| match units::parse_bytes(value)? {
+    ..10_000_000 => Err(format!("`{value}` is too small; the least is 10MB")),
+    bytes => Ok(bytes),
 });
 text_value!(VariableName(String), "pattern" = "^[^=]+$", |name| match name.is_empty() || name.contains(['=', '\0']) {
     true => Err(format!("`{name}` cannot be the name of a variable; write it with no `=`")),

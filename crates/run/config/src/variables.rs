@@ -50,6 +50,7 @@ pub fn variable_names() -> Vec<&'static str> {
 fn read(mut variables: Variables<impl FnMut(&'static str) -> Option<PathBuf>>, names: Names) -> Result<Config, Usage> {
     Ok(Config {
         output: variables.path("GPU_PROF_OUTPUT"),
+        prometheus: variables.path("GPU_PROF_PROMETHEUS"),
         backend: variables.parsed("GPU_PROF_BACKEND", |name| names.backend(name).map(str::to_owned))?,
         trace: Trace {
             what: variables.parsed("GPU_PROF_TRACE", |list| list.split(',').map(str::parse).collect())?,
@@ -59,6 +60,10 @@ fn read(mut variables: Variables<impl FnMut(&'static str) -> Option<PathBuf>>, n
             count: variables.get("GPU_PROF_COUNT")?,
             delay: variables.get("GPU_PROF_DELAY")?,
             duration: variables.get("GPU_PROF_DURATION")?,
+            every: variables.get("GPU_PROF_EVERY")?,
+            keep: variables.get("GPU_PROF_KEEP")?,
+            max_size: variables.get("GPU_PROF_MAX_SIZE")?,
+            hang_after: variables.get("GPU_PROF_HANG_AFTER")?,
             flush_interval: variables.get("GPU_PROF_FLUSH_INTERVAL")?,
         },
         counters: Counters {

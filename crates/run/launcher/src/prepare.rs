@@ -73,6 +73,8 @@ impl Launcher {
             launched: (launched_by == LaunchedBy::GpuProf).then(|| Launch { boot_id: header.boot_id.clone(), time: 0 }),
             flush_interval: plan.flush_interval,
             segment_bytes: gpu_prof_core::default_segment_bytes(),
+            keep: plan.keep,
+            hang_after: plan.hang_after,
             counting: None,
         };
         let mut injections = choice.injections(&agent);
