@@ -318,7 +318,10 @@ impl Host for Session {
                 self.queue.send(Message::Meta(Meta::Tracer(tracer)));
                 self.sources.iter().for_each(|source| source.gpu_opened(self.output()));
             }
-            Fact::Device(device) => self.queue.send(Message::Meta(Meta::Device(device))),
+            Fact::Device(device) => {
+                self.sources.iter().for_each(|source| source.device_described(&device));
+                self.queue.send(Message::Meta(Meta::Device(device)));
+            }
             Fact::Label(label) => self.queue.send(Message::Meta(Meta::Label(label))),
             Fact::Counters(counters) => self.queue.send(Message::Meta(Meta::Counters { counters })),
             Fact::InFlight(mut in_flight) => {

@@ -2,7 +2,9 @@
 
 use std::sync::OnceLock;
 
-use gpu_prof_core::{Batch, Capture, InFlight, Marker, MemoryCall, MemoryMeter, NameId, Nanos, RangeStyle, Urgency};
+use gpu_prof_core::{
+    Batch, Capture, Device, InFlight, Marker, MemoryCall, MemoryMeter, NameId, Nanos, RangeStyle, Urgency,
+};
 use gpu_prof_python::AllocatorEvent;
 use gpu_prof_recording::Entry;
 
@@ -50,6 +52,9 @@ pub trait Source: Send + Sync {
 
     /// On the thread that opens it, before the program has given it any work.
     fn gpu_opened(&self, out: Output<'_>) {}
+
+    /// The backend has told of it. The program need not use it.
+    fn device_described(&self, device: &Device) {}
 
     /// Fills in what it knows of the node that this thread is making.
     fn node_created(&self, out: Output<'_>, capture: &mut Capture) {}
