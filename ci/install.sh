@@ -3,7 +3,7 @@
 set -euo pipefail
 
 missing=()
-for package in g++ libclang-dev cppcheck mpich openmpi-bin shellcheck util-linux valgrind; do
+for package in g++ libclang-dev cppcheck mpich openmpi-bin shellcheck tmux util-linux valgrind; do
   dpkg-query --show --showformat '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
 done
 command -v npm >/dev/null || missing+=(nodejs npm)
@@ -11,9 +11,9 @@ command -v npm >/dev/null || missing+=(nodejs npm)
 command -v go >/dev/null || missing+=(golang-go)
 # Ubuntu has no such package, so there CHROMIUM has to name a Chrome or a Chromium.
 [[ -n ${CHROMIUM:-} ]] || command -v chromium chromium-headless-shell >/dev/null || missing+=(chromium-headless-shell)
+as_root=()
+((EUID == 0)) || as_root=(sudo)
 if ((${#missing[@]})); then
-  as_root=()
-  ((EUID == 0)) || as_root=(sudo)
   "${as_root[@]}" apt-get update -qq
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
 fi
@@ -30,4 +30,13 @@ fi
 # The real nvprof reads the file of `gpu-prof nvprof -o`, and its tables are compared with ours.
 if [[ ! -x $NVPROF ]]; then
   micromamba create --quiet --yes --prefix "$PWD/target/nvprof" --channel conda-forge cuda-nvprof=12.9.79
+fi
+
+# The real promtool checks the file of --prometheus. Its package is only unpacked, since it may bring a server that would start.
+if [[ ! -x $PROMTOOL ]]; then
+  "${as_root[@]}" apt-get update -qq
+  mkdir -p target/promtool
+  (cd target/promtool && { apt-get download -qq promtool 2>/dev/null || apt-get download -qq prometheus; })
+  dpkg-deb --extract target/promtool/*.deb target/promtool
+  rm target/promtool/*.deb
 fi

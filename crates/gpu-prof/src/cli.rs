@@ -45,6 +45,8 @@ pub enum Command {
     Merge(WithConfig<MergeArguments>),
     /// List a trace's processes, devices, counts and health
     Info(WithConfig<InfoArguments>),
+    /// Show a running job live: each rank's steps, GPU use, memory, and largest lines and kernels
+    Top(TopArguments),
     /// Open a window in a running job that was started with --start manual
     Start(StartArguments),
     /// Close the window that `start` opened
@@ -100,6 +102,18 @@ impl<Own: Args> WithConfig<Own> {
     pub fn load(self) -> Result<Own, Usage> {
         CONFIG.load_for_reading(self.config).map(|()| self.own)
     }
+}
+
+#[derive(Args)]
+pub struct TopArguments {
+    /// The job's folder
+    pub recording: PathBuf,
+    /// Print one snapshot as plain text, as happens when stdout is no terminal
+    #[arg(long)]
+    pub once: bool,
+    /// The rank whose lines and kernels are shown [default: all that fit]
+    #[arg(long, value_name = "N")]
+    pub rank: Option<u32>,
 }
 
 #[derive(Args)]

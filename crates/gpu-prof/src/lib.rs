@@ -2,10 +2,12 @@
 
 mod cli;
 mod commands;
+mod full_screen;
 mod input;
 mod overrides;
 #[doc(hidden)]
 pub mod parsers;
+mod prometheus;
 mod reference;
 mod setup;
 mod show;
@@ -30,6 +32,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Export(arguments) => commands::export::run(arguments),
         Command::Merge(arguments) => commands::merge::run(&arguments.load()?),
         Command::Info(arguments) => commands::info::run(&arguments.load()?),
+        Command::Top(arguments) => commands::top::run(&arguments),
         Command::Start(arguments) => commands::window::start(&arguments),
         Command::Stop { recording } => commands::window::stop(&recording),
         Command::Counters(command) => commands::counters::run(command),

@@ -18,6 +18,9 @@ pub fn run(arguments: EnvArguments) -> Result<ExitCode> {
     if !std::mem::take(&mut plan.sinks).is_empty() {
         terminal::warning(&"The config's sinks are passed by: only `gpu-prof run` is there when the program ends.");
     }
+    if plan.prometheus.take().is_some() {
+        terminal::warning(&"The config's `prometheus` is passed by: only `gpu-prof run` is there to write the file.");
+    }
     let prepared = LAUNCHER.prepare(&plan, LaunchedBy::SomethingElse)?;
     let printed = spelled(prepared.variables.iter().map(|(name, value)| (&**name, &**value)), arguments.format)
         .and_then(|text| Ok(terminal::data_to_stdout(&text)?))

@@ -11,5 +11,6 @@ pub mod info;
 pub mod merge;
 pub mod run;
 pub mod stats;
+pub mod top;
 pub mod view;
 pub mod window;

@@ -19,6 +19,7 @@ use gpu_prof_terminal::Screen;
 use gpu_prof_trace::{Clocks, Filter, Trace};
 
 use crate::cli::RunArguments;
+use crate::prometheus::{self, Exporter};
 use crate::setup::{CONFIG, LAUNCHER};
 use crate::show::summary::Summary;
 use crate::{input, overrides};
@@ -31,7 +32,14 @@ pub fn run(arguments: RunArguments) -> Result<ExitCode> {
 }
 
 pub fn record(plan: &Plan) -> Result<ExitCode> {
-    let outcome = LAUNCHER.launch(plan, plan.output_for_each.is_none())?;
+    let (file, mut exporter) = (plan.prometheus.as_deref(), None);
+    file.map(|path| prometheus::check(path, plan.force)).transpose()?;
+    let outcome = LAUNCHER.launch_after(plan, plan.output_for_each.is_none(), |folder, job| {
+        exporter = file.map(|path| Exporter::start(path, folder, job)).transpose()?;
+        Ok(())
+    });
+    exporter.into_iter().for_each(Exporter::finish);
+    let outcome = outcome?;
     // From here on, nothing may hide the program's own failure.
     gpu_prof_system::memory::watch_after_run(outcome.status());
     let failures = report(plan, &outcome).unwrap_or_else(|error| vec![error]);

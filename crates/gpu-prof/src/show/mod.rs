@@ -7,3 +7,4 @@ pub mod explanation;
 mod sources;
 mod steps;
 pub mod summary;
+pub mod top;

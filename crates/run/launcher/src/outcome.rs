@@ -58,10 +58,21 @@ impl Outcome {
 impl Launcher {
     /// Runs the program to its end. `is_common` says that all runs of a job get the same folder.
     pub fn launch(&self, plan: &Plan, is_common: bool) -> Result<Outcome> {
+        self.launch_after(plan, is_common, |_, _| Ok(()))
+    }
+
+    /// The same, but first `ready` is given the recording's folder. Its error stops the run.
+    pub fn launch_after(
+        &self,
+        plan: &Plan,
+        is_common: bool,
+        ready: impl FnOnce(&Path, &Job) -> Result<()>,
+    ) -> Result<Outcome> {
         let program = crate::program::find(plan)?;
         let mut prepared = self.prepare(plan, LaunchedBy::GpuProf)?;
         let is_late = folder::has_summary(&prepared.destination.folder, &prepared.header.job);
-        let ending = match crate::runs::run(&program, plan, &mut prepared) {
+        let is_ready = ready(&prepared.destination.folder, &prepared.destination.job);
+        let ending = match is_ready.and_then(|()| crate::runs::run(&program, plan, &mut prepared)) {
             Ok(ending) => ending,
             Err(error) => {
                 prepared.withdraw();
