@@ -220,7 +220,12 @@ fn overflowed(rig: &Rig) -> Result<String> {
     let traced = trace(rig, &["--sample=overview", "--sample-interval=100us"], &["sh", "-c", &script])?;
     let traced = traced.ended(0, &[DroppedRecords])?;
     let kernel = traced.events.kernels.first().context("there is no kernel")?.work.span;
-    let last = traced.events.samples.iter().map(|own| own.span.end).max().context("there is no sample")?;
+    let last = traced
+        .events
+        .hardware_samples(&traced.run.names)
+        .map(|own| own.span.end)
+        .max()
+        .context("there is no sample")?;
     ensure!(last >= kernel.end, "the samples end {} ms before the kernel does", (kernel.end - last) / 1_000_000);
     Ok(format!("samples reach the kernel's end; {}", traced.health.notes(&traced.run).join(" ")))
 }

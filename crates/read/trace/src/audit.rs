@@ -55,9 +55,14 @@ pub struct Audit {
 
 /// Whether those kinds show a launch that has no work.
 pub fn checks_launches(run: &Run, kinds: Kinds) -> bool {
-    let has_counters = run.processes.iter().any(|process| !process.counters.is_empty());
+    let has_counters = run.has_hardware_counters();
     let launched = if has_counters { Kinds::GPU_WORK.and(Kinds::MEASUREMENTS) } else { Kinds::GPU_WORK };
     kinds.includes(launched.and(Kinds::CALLS))
+}
+
+/// Without the samples of a GPU's own state, which are there whatever the program does.
+pub fn counts_of(batch: &Batch, run: &Run) -> Counts {
+    Counts { samples: batch.hardware_samples(&run.names).count() as u64, ..batch.counts() }
 }
 
 /// The audits of all processes, for any number of threads.
@@ -89,8 +94,10 @@ impl<'a> Auditor<'a> {
     pub fn fields(&self) -> Fields {
         let of_launches = Fields::named(LAUNCHING.common(self.kinds), LAUNCH_FIELDS);
         let of_ranges = Fields::named(Kinds::RANGES.common(self.kinds), &["open", "name"]);
+        let of_samples = Fields::named(Kinds::SAMPLES.common(self.kinds), &["counter"]);
         let is_checked = self.audits.iter().any(|audit| !lock(audit).skips_launches);
-        Fields::named(self.kinds, &[]).and(of_ranges).and(if is_checked { of_launches } else { Fields::NONE })
+        let of_launches = if is_checked { of_launches } else { Fields::NONE };
+        Fields::named(self.kinds, &[]).and(of_ranges).and(of_samples).and(of_launches)
     }
 
     /// For the chunk with that index alone, so that the threads which read one process do not wait for each other.
@@ -106,7 +113,7 @@ impl<'a> Auditor<'a> {
         audit.note_launches(batch, true);
         let impossible = batch.lists_mut()[chunk.kind.id as usize].retain_possible();
         audit.impossible_times += if chunk.is_of(Kinds::COLLECTIVES) { 0 } else { impossible as u64 };
-        audit.counts += batch.counts();
+        audit.counts += counts_of(batch, self.source.run());
         for range in batch.ranges.iter().filter(|range| range.open) {
             audit.open_ranges += 1;
             audit.first_open_range.get_or_insert((index, range.name));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use gpu_prof_core::{Chunk, Counts, Fields, Health, Kinds, Problem, ProblemKind, TraceSink, TraceSource};
 
-use crate::audit::Auditor;
+use crate::audit::{Auditor, counts_of};
 use crate::chunks::Plan;
 use crate::filter::Filter;
 use crate::fold::Checked;
@@ -49,7 +49,7 @@ impl Trace {
         };
         plan.read_batches(Fields::all(kinds), prepare, |chunk, batch| {
             progress.advance(chunk.events);
-            counts[chunk.process.0] += batch.counts();
+            counts[chunk.process.0] += counts_of(batch, run);
             if batch.is_empty() { Ok(()) } else { sink.write(run, chunk.process, batch) }
         })?;
 

@@ -28,6 +28,7 @@ mod stacks;
 
 pub use backend::CuptiBackend;
 pub use counters::{InProcess, Measured, Outcome};
+pub use ffi::sensors;
 
 pub const NAME: &str = "cupti";
 pub const VENDOR: &str = "nvidia";

@@ -16,6 +16,7 @@ mod locate;
 mod problems;
 mod roctx;
 mod sdk;
+mod smi;
 mod thread_trace;
 mod topology;
 
@@ -24,6 +25,7 @@ pub use callbacks::{configure, load_hsa_tool, unload_hsa_tool};
 pub use ffi::Agent;
 use gpu_prof_system::guest::lock;
 pub use roctx::Roctx;
+pub use smi::sensors;
 pub use thread_trace::{Cycles, Saved, ThreadTrace};
 
 pub const NAME: &str = "rocm";

@@ -2,7 +2,7 @@
 
 use std::fs::{self, OpenOptions};
 use std::io::{self, ErrorKind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use gpu_prof_core::{Device, Fact, Host, Problem};
 use rustc_hash::FxHashMap;
@@ -26,11 +26,21 @@ pub fn open_driver() -> Result<(), Problem> {
 
 /// Those that this process may use, each with the driver's id for it. A container cannot read the others.
 pub fn gpus() -> Vec<(u64, Device)> {
+    gpu_nodes().zip(0..).map(|((_, (gpu_id, device)), id)| (gpu_id, Device { id, ..device })).collect()
+}
+
+/// Of one of those: its domain, and in the last 16 bits its bus, device and function.
+pub fn pci_address(id: u32) -> Option<u64> {
+    let own = properties(&gpu_nodes().nth(id as usize)?.0)?;
+    Some(own("domain") << 16 | own("location_id"))
+}
+
+fn gpu_nodes() -> impl Iterator<Item = (PathBuf, (u64, Device))> {
     let names = fs::read_dir(NODES).into_iter().flatten().flatten().map(|entry| entry.file_name());
     let mut nodes: Vec<u32> = names.filter_map(|name| name.to_str()?.parse().ok()).collect();
     nodes.sort_unstable();
-    let gpus = nodes.iter().filter_map(|node| describe(&Path::new(NODES).join(node.to_string())));
-    gpus.zip(0..).map(|((gpu_id, device), id)| (gpu_id, Device { id, ..device })).collect()
+    let folders = nodes.into_iter().map(|node| Path::new(NODES).join(node.to_string()));
+    folders.filter_map(|folder| describe(&folder).map(|gpu| (folder, gpu)))
 }
 
 /// A GPU as a runtime tells of it.

@@ -2,7 +2,9 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, c_int, c_void};
+use std::mem::ManuallyDrop;
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::{Duration, Instant};
@@ -86,6 +88,23 @@ pub fn loaded_at(address: usize) -> Option<Loaded> {
         true
     });
     found
+}
+
+/// Runs `action` at `exit`, before the handlers and destructors that were registered up to now. A forked child does not.
+pub fn at_exit<Action: FnOnce() + Send + 'static>(action: Action) {
+    unsafe extern "C" {
+        fn on_exit(handler: unsafe extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
+    }
+    unsafe extern "C" fn run<Action: FnOnce()>(_: c_int, argument: *mut c_void) {
+        // SAFETY: it is the box below, and a handler runs once.
+        let (pid, action) = unsafe { *Box::from_raw(argument.cast::<(u32, ManuallyDrop<Action>)>()) };
+        if pid == std::process::id() {
+            _ = catch_unwind(AssertUnwindSafe(ManuallyDrop::into_inner(action)));
+        }
+    }
+    let argument = Box::new((std::process::id(), ManuallyDrop::new(action)));
+    // SAFETY: the agent is never unloaded.
+    unsafe { on_exit(run::<Action>, Box::into_raw(argument).cast()) };
 }
 
 /// Holds `fork` back. A child that was forked while we had the loader's or the unwinder's lock would find it taken for

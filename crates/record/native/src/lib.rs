@@ -9,7 +9,7 @@ use std::cell::RefCell;
 use gpu_prof_core::{Address, OUTER_FRAMES};
 
 use crate::binary::{Binary, Role};
-pub use crate::ffi::NoFork;
+pub use crate::ffi::{NoFork, at_exit};
 
 const MOST_FRAMES: usize = 256;
 /// Those of the agent, the tracing library and the driver, and some more.

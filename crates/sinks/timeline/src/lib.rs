@@ -19,7 +19,7 @@ use std::io;
 
 pub use canvas::*;
 use gpu_prof_core::{
-    ApiLayer, Batch, GpuWork, Health, NO_CORRELATION, Nanos, ProcessId, RangeStyle, Run, Span, TraceSink,
+    ApiLayer, Batch, GpuMetric, GpuWork, Health, NO_CORRELATION, Nanos, ProcessId, RangeStyle, Run, Span, TraceSink,
 };
 use gpu_prof_trace::{Join, Scratch, Sorter};
 
@@ -42,7 +42,7 @@ pub struct Timeline<C> {
     earliest: Nanos,
     /// For each process, the last end of its events.
     latest: Vec<Nanos>,
-    /// By track of memory.
+    /// By track of memory, or of a GPU's state.
     last_totals: BTreeMap<u32, Event>,
     /// For each batch: its process, its last correlation, and the first start of what has one.
     batches: Vec<(u32, u64, Nanos)>,
@@ -157,8 +157,11 @@ impl<C: Canvas> Intake<'_, C> {
         }
         for (sample, value) in batch.samples.iter().filter_map(|sample| Some((sample, sample.value?))) {
             let place = Place::Counter { device: sample.device, name: sample.counter };
-            let event =
-                Event { correlation: value.get().to_bits(), ..self.event(place, Category::Sample, sample.span) };
+            // A GPU's state is known up to the next sample, and must not draw the other tracks out.
+            let is_state = GpuMetric::named(self.run.names.get(sample.counter)).is_some();
+            let span = if is_state { Span::new(sample.span.start, sample.span.start) } else { sample.span };
+            let event = Event { correlation: value.get().to_bits(), ..self.event(place, Category::Sample, span) };
+            self.timeline.last_totals.extend(is_state.then_some((event.track, event)));
             self.timeline.unlinked.push(event)?;
         }
         Ok(())

@@ -329,7 +329,10 @@ impl Report {
 
     /// Those on counters that the trace has something for. Without `lists`, only those that sum up.
     pub fn on_counters_of(trace: &Trace, lists: bool) -> impl Iterator<Item = &'static Report> {
-        let has_rows = move |report: &&Report| trace.count(report.needs.held) > 0;
+        let has_rows = move |report: &&Report| match report.needs.held {
+            Kinds::SAMPLES => samples::has_counters(trace),
+            held => trace.count(held) > 0,
+        };
         Report::ALL.iter().filter(has_rows).filter(move |report| lists || !report.name.ends_with("_trace"))
     }
 

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use std::io;
 use std::ops::Range as Indices;
 
-use gpu_prof_core::{NameId, Nanos, ProcessId, Sample, Span};
-use gpu_prof_trace::{Captured, InRange, Item, Open, OpenRanges, Work};
+use gpu_prof_core::{Fields, Kinds, NameId, Nanos, ProcessId, Sample, Span};
+use gpu_prof_trace::{Captured, InRange, Item, Open, OpenRanges, Trace, Work};
 
 use crate::context::{Context, Swept};
 use crate::naming::Name;
@@ -149,7 +149,9 @@ impl Swept for Samples {
         }
         columns.push(Column::name("Name", "Name"));
         let time = |tally: &Tally| tally.sums.iter().map(|&(time, _)| time).max().unwrap_or(0);
-        let is_alone = context.shared.held.iter().filter(|own| !own.samples.is_empty()).count() == 1;
+        let names = &context.naming.run.names;
+        let is_alone =
+            context.shared.held.iter().filter(|own| own.hardware_samples(names).next().is_some()).count() == 1;
         let mut rows = Vec::from_iter(tallies);
         rows.sort_by_key(|&(subject, tally)| (kind(*subject), Reverse(time(tally))));
         Table::new(columns, context.naming, rows, move |&(subject, tally), cells| {
@@ -173,6 +175,19 @@ impl Swept for Samples {
     }
 }
 
+/// Whether hardware counters were sampled, and not just the GPUs' state.
+pub fn has_counters(trace: &Trace) -> bool {
+    let (run, fields) = (trace.run(), Fields::named(Kinds::SAMPLES, &["counter"]).without_times());
+    let mut asked = run.processes.iter().enumerate().filter(|(_, own)| own.hardware_counters().next().is_some());
+    asked.any(|(index, _)| {
+        let mut is_found = false;
+        // The report itself tells of a trace that cannot be read.
+        let read = trace
+            .as_stored(ProcessId(index), fields, |own| is_found |= own.hardware_samples(&run.names).next().is_some());
+        is_found || read.is_err()
+    })
+}
+
 fn kind(subject: Subject) -> &'static str {
     match subject {
         Subject::Device(..) => "device",
@@ -188,7 +203,8 @@ impl Samples {
     }
 
     fn series_of(&mut self, context: Context<'_>, process: ProcessId) -> Devices {
-        let (mut samples, mut devices) = (Vec::from_iter(&context.shared.held[process.0].samples), Devices::new());
+        let samples = context.shared.held[process.0].hardware_samples(&context.naming.run.names);
+        let (mut samples, mut devices) = (Vec::from_iter(samples), Devices::new());
         samples.sort_by_key(|sample| sample.span.start);
         for &Sample { span, device, counter, value } in samples {
             let at = self.counters.iter().position(|own| own.0 == counter).unwrap_or_else(|| {

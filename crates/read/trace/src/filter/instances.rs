@@ -18,7 +18,7 @@ pub struct Instances {
     /// The correlations of the calls that were made in one of `spans`, and of all calls.
     made_in: IdSet,
     known: IdSet,
-    /// The same as `spans`, each drawn out to the end of the work launched in it. Only a trace with samples has them.
+    /// The same as `spans`, each drawn out to the end of the work launched in it. Only a trace with sampled counters has them.
     with_work: Vec<Span>,
 }
 
@@ -49,7 +49,8 @@ impl Instances {
 
     /// Whether one of them, or the GPU on its behalf, was at work during some of `span`.
     pub fn overlap_with_work(&self, span: Span) -> bool {
-        near(&self.with_work, span).any(|(_, own)| own.overlaps(span))
+        near(if self.with_work.is_empty() { &self.spans } else { &self.with_work }, span)
+            .any(|(_, own)| own.overlaps(span))
     }
 
     /// By any thread. Work whose call is not in the trace goes by when it ran.
@@ -71,7 +72,8 @@ fn near(spans: &[Span], span: Span) -> impl Iterator<Item = (usize, &Span)> {
 /// `all` has those of each process.
 pub fn with_calls(source: &dyn TraceSource, mut all: Vec<Instances>) -> io::Result<Vec<Instances>> {
     // By correlation, the place of each call's instance.
-    let mut places = (source.count(Kinds::SAMPLES) > 0).then(|| vec![FxHashMap::default(); all.len()]);
+    let mut places = (source.count(Kinds::SAMPLES) > 0 && source.run().has_hardware_counters())
+        .then(|| vec![FxHashMap::default(); all.len()]);
     visit(
         source,
         Fields::named(Kinds::CALLS, &["correlation"]),

@@ -1,6 +1,7 @@
 //! The sources that this build has. Nothing else in the agent names one.
 
 mod captured_ranges;
+mod gpu_metrics;
 mod launches;
 mod markers;
 mod memory;
@@ -18,12 +19,13 @@ use crate::source::Source;
 /// Those that `what` asks for, in the order that they are offered a range. The problems say what none can record.
 pub fn chosen(what: What, part: &Path) -> (Vec<Box<dyn Source>>, Vec<Problem>) {
     let (stacks, unreadable) = stacks::Stacks::new(what);
-    let all: [(bool, Box<dyn Source>); 7] = [
+    let all: [(bool, Box<dyn Source>); 8] = [
         (what.operators != Operators::None, Box::<torch::Torch>::default()),
         (what.markers, Box::<xla::Xla>::default()),
         (what.markers, Box::new(markers::Markers)),
         (what.markers, Box::<captured_ranges::CapturedRanges>::default()),
         (what.memory, Box::<memory::Memory>::default()),
+        (what.gpu_metrics, Box::new(gpu_metrics::GpuMetrics::new(what.is_periodic))),
         (true, Box::<nccl::Nccl>::default()),
         (true, Box::new(launches::Launches::beside(part))),
     ];

@@ -1,7 +1,7 @@
 //! The callbacks of the driver's calls that take or give back memory. They are on from the start, so that a window knows what is live.
 
 use std::ffi::CString;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use cupti_sys::*;
 use gpu_prof_core::{ApiLayer, MemoryCall, MemoryFunction, MemoryRequest};
@@ -17,11 +17,11 @@ pub(super) fn watch(tracing: &Arc<Tracing>) {
     }
     subscriber::watch(&tracing.cupti, tracing.memory_calls.keys().map(|&id| (ApiLayer::Driver, id)));
     subscriber::watch_resource(&tracing.cupti, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
-    let (own, nvml) = (tracing.clone(), OnceLock::new());
+    let own = tracing.clone();
     tracing.set_memory_meter(Box::new(move |device| {
         let uuid = (*lock(&own.uuids).get(&device)?)?;
         let uuid = CString::new(uuid_text(uuid)).ok()?;
-        nvml.get_or_init(Nvml::load).as_ref()?.usage(&uuid)
+        Nvml::get()?.usage(&uuid)
     }));
 }
 

@@ -15,5 +15,5 @@ pub use cupti::{Call, Cupti, Status};
 pub use demo::Gpu;
 pub use driver::Driver;
 pub use graphs::{Executable, Graph, GraphApi, Node};
-pub use nvml::Nvml;
+pub use nvml::{Nvml, sensors};
 pub use profiler::{HostObject, MetricNames, Profiler, Properties, RangeProfiler, Sampler};

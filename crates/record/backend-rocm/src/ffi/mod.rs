@@ -7,6 +7,7 @@ mod hsa;
 mod library;
 mod roctx;
 mod sdk;
+mod smi;
 mod thread_trace;
 
 use std::ffi::{CStr, c_char};
@@ -18,6 +19,7 @@ pub use hsa::{KernelSymbol, Runtime, Signal, Ticks, Timed};
 pub use library::reports_to_sdk;
 pub use roctx::{tell_marker, watch_old_roctx};
 pub use sdk::{Callbacks, Refusal, Sdk, Version};
+pub use smi::Smi;
 pub use thread_trace::Decoded;
 
 /// # Safety

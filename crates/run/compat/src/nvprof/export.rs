@@ -274,7 +274,7 @@ impl File<'_> {
 
     /// nvprof's own tables need the numbers of counters that today's GPUs do not have.
     fn add_counters(&mut self) -> Result<()> {
-        for counter in &self.profile.process.counters {
+        for counter in self.profile.process.hardware_counters() {
             insert!(
                 self,
                 "GPU_PROF_COUNTER",

@@ -43,6 +43,10 @@ pub fn is_between_peers(copy: &Memcpy) -> bool {
 struct Outlines(Vec<(Outline, Batch)>);
 
 impl TraceSink for Outlines {
+    fn wants(&self) -> Kinds {
+        Kinds::ALL.without(Kinds::SAMPLES)
+    }
+
     fn write(&mut self, _: &Run, process: ProcessId, batch: &Batch) -> io::Result<()> {
         let (outline, measured) = &mut self.0[process.0];
         measured.extend_with(batch, Kinds::MEASUREMENTS);

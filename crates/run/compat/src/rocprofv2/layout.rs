@@ -69,7 +69,7 @@ impl<'a> Layout<'a> {
         const COPIES: &str = "Domain,Operation,Start_Timestamp,Stop_Timestamp,Correlation_ID";
         let is_wanted = move |dispatch: &Dispatch| !dispatch.values.is_empty() || wanted.kernels && admits(dispatch);
         let mut results = Table::new("results", RESULTS, move |row| self.results(&is_wanted, row));
-        results.columns.extend(self.process.counters.iter().map(|counter| counter.name.clone()));
+        results.columns.extend(self.process.hardware_counters().map(|counter| counter.name.clone()));
         let tables = [
             (
                 wanted.runtime_calls,
@@ -211,7 +211,7 @@ impl<'a> Layout<'a> {
         cells.extend([kernel.local_bytes_per_thread, kernel.registers_per_thread, None, None, wave].map(Cell::of));
         cells.push(self.kernel_name(kernel.name));
         let mut cells = self.timed(cells, span, correlation);
-        cells.extend(self.process.counters.iter().map(|counter| {
+        cells.extend(self.process.hardware_counters().map(|counter| {
             let own = values.iter().find(|own| self.run.names.get(own.counter) == counter.name);
             own.and_then(|own| own.value).map_or(Cell::Empty, |value| Cell::Real(value.get()))
         }));
