@@ -43,6 +43,7 @@ impl Amd {
         for (output, source, flags) in [
             ("null_driver.so", "amd/null_driver.c", "-shared -isystem . -isystem drm -isystem rocm/include"),
             ("libroctx64.so.4", "amd/old_roctx.c", "-shared"),
+            ("smi/libamd_smi.so.26", "amd/smi.c", "-shared"),
             ("bridge.so", "amd/bridge.c", "-shared"),
             ("hip_steps", "workloads/hip_steps.c", program),
         ] {

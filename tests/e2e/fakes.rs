@@ -91,6 +91,7 @@ impl Fakes {
                 "puppet.c",
                 "driver/libcuda.so.1 -Wl,--no-as-needed libclient.so -Wl,-rpath,$ORIGIN,-rpath-link,cupti",
             ),
+            ("nvml/libnvidia-ml.so.1", "nvml.c", "-shared -Wl,-soname,libnvidia-ml.so.1"),
             ("markers", "markers.cpp", "-Wno-missing-field-initializers"),
             ("nccl", "nccl.c", "driver/libcuda.so.1"),
             ("preload.so", "preload.c", "-shared"),

@@ -1,7 +1,8 @@
 //! Parts as the processes of several hosts would have written them.
 
 use gpu_prof_core::{
-    ApiCall, Batch, CallRole, Collective, Ending, GpuWork, Kernel, NO_CORRELATION, Nanos, Operator, Range, Span,
+    ApiCall, Batch, CallRole, Collective, Device, Ending, GpuMetric, GpuWork, Kernel, NO_CORRELATION, Nanos, Operator,
+    Range, Span,
 };
 use gpu_prof_recording::{Checkpoint, Header, Meta, NameTable, PartWriter};
 
@@ -79,6 +80,18 @@ impl Rank {
         let collective = Collective { span, thread: 77, operation, communicator, sequence, ..Collective::default() };
         self.events.collectives.push(Collective { correlation: NO_CORRELATION, ..collective });
         self.kernel("ncclDevKernel", times[0] - 1, times)
+    }
+
+    /// Describes device 0.
+    pub fn device(&mut self, device: Device) -> &mut Rank {
+        self.part.add_meta(&[Meta::Device(device)]);
+        self
+    }
+
+    pub fn state(&mut self, metric: GpuMetric, value: f64, times: [Nanos; 2]) -> &mut Rank {
+        let (name, span) = (self.names.intern(metric.counter().name.as_bytes()), self.span(times));
+        self.events.add_sampled(span, 0, [(name, Some(value))]);
+        self
     }
 
     /// What it has so far goes into chunks of their own.

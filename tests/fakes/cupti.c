@@ -32,6 +32,7 @@ static size_t size_of(CUpti_ActivityKind kind) {
   if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) return sizeof(CUpti_ActivityKernel10);
   if (kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE) return sizeof(CUpti_ActivityGraphTrace2);
   if (kind == CUPTI_ACTIVITY_KIND_MEMCPY2) return sizeof(CUpti_ActivityMemcpyPtoP4);
+  if (kind == CUPTI_ACTIVITY_KIND_DEVICE) return sizeof(CUpti_ActivityDevice5);
   return kind == CUPTI_ACTIVITY_KIND_RUNTIME || kind == CUPTI_ACTIVITY_KIND_DRIVER ? sizeof(CUpti_ActivityAPI) : 0;
 }
 
@@ -190,6 +191,16 @@ static void copy_slowly(void) {
   if (callbacks[0][id]) subscriber(NULL, CUPTI_CB_DOMAIN_RUNTIME_API, id, &data);
 }
 
+// Each byte of a device's UUID is 0xa0 plus its id.
+static void describe_devices(void) {
+  for (long id = 0; id < setting("FAKE_CUPTI_DEVICES"); id++) {
+    CUpti_ActivityDevice5 device = {.kind = CUPTI_ACTIVITY_KIND_DEVICE, .id = id, .name = "Fake GPU"};
+    device.isCudaVisible = 1, device.computeCapabilityMajor = 9;
+    memset(&device.uuid, 0xa0 + id, sizeof device.uuid);
+    emit(&device);
+  }
+}
+
 static void listen(enum FakeEvent event) {
   if (event == SLOW_COPY) copy_slowly();
   if (event == DRIVER_LAUNCH) launch_through_driver();
@@ -206,6 +217,7 @@ static void listen(enum FakeEvent event) {
   if (event >= FAULT && event <= FAULT_AFTER_OTHER_WAIT) fault(event);
   pthread_mutex_lock(&lock);
   uint64_t time = now();
+  if (event == DRIVER_READY) describe_devices();
   if (event == GET_VERSION) emit_call(CUPTI_ACTIVITY_KIND_DRIVER, CUPTI_DRIVER_TRACE_CBID_cuDriverGetVersion, 0);
   if (event == LAUNCH_WITH_BAD_TIMES) {
     const uint64_t spans[][2] = {{0, 0}, {time, time - 1}, {1ull << 63, 1ull << 63}, {time, ~0ull}};

@@ -11,6 +11,7 @@
  * save FILE, load FILE     Keeps the compiled kernel, and takes it back.
  * fork             The child does the rest, and the parent waits for it.
  * reopen           Starts HSA and shuts it down.
+ * await FILE       Waits until that file is there, for a minute at most.
  * init, sync, sleep MS, kill, _exit */
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -120,6 +121,10 @@ static void go_on_in_a_child(void) {
   if (fork() != 0) exit(wait(&status) < 0 || status != 0);
 }
 
+static void await(const char* path) {
+  for (int left = 6000; left > 0 && access(path, F_OK) != 0; left--) usleep(10000);
+}
+
 int main(int count, char** words) {
   uint64_t range = 0;
   setvbuf(stdout, NULL, _IONBF, 0);
@@ -149,6 +154,7 @@ int main(int count, char** words) {
     else if (IS("load")) keep(NEXT, 0);
     else if (IS("fork")) go_on_in_a_child();
     else if (IS("reopen")) CHECK(hsa_init() || hsa_shut_down());
+    else if (IS("await")) await(NEXT);
     else if (IS("sleep")) usleep(atoi(NEXT) * 1000);
     else if (IS("kill")) raise(SIGKILL);
     else if (IS("_exit")) _exit(0);

@@ -40,7 +40,7 @@ fn planted(rig: &Rig, fault: &str, kind: &str) -> Result<String> {
     faulty.says("Top finding: ")?;
     let mut left = findings(rig, &fixed)?;
     // These say what takes the time, and are no faults.
-    left.retain(|(kind, _)| !["dominant_kernel", "copy_bound"].contains(&&**kind));
+    left.retain(|(kind, _)| !["dominant_kernel", "copy_bound", "throttling"].contains(&&**kind));
     same("the faults once it is fixed", left, [] as [(String, f64); 0])?;
     let seen = format!("{estimated:.2} ms estimated, {saved:.2} ms saved, ratio {:.2}", estimated / saved);
     ensure!((0.5..=2.0).contains(&(estimated / saved)), "{seen}");

@@ -6,6 +6,7 @@ mod counters;
 mod counts;
 mod endings;
 mod faults;
+mod gpu_state;
 mod graphs;
 mod jobs;
 mod library;
@@ -55,7 +56,7 @@ impl Arguments {
     }
 }
 
-const WORKLOADS: [&str; 14] = [
+const WORKLOADS: [&str; 15] = [
     "busy_windows",
     "timeline_zoo",
     "known_counts",
@@ -70,6 +71,7 @@ const WORKLOADS: [&str; 14] = [
     "graph_storm",
     "graph_kinds",
     "memory_calls",
+    "energy",
 ];
 const AT_ONCE: usize = 8;
 
@@ -108,6 +110,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
                 lines::TIMED_CHECKS,
                 graphs::TIMED_CHECKS,
                 memory::TIMED_CHECKS,
+                gpu_state::TIMED_CHECKS,
                 torch::CHECKS,
                 wheel::CHECKS,
                 // Alone and last: a GPU has become unusable while several processes faulted on it at once.

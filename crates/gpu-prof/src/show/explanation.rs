@@ -1,6 +1,6 @@
 //! An explanation, for a terminal.
 
-use gpu_prof_analysis::{Bound, DeviceTime, Explanation, Extent, Finding, FindingKind, Roofline};
+use gpu_prof_analysis::{Bound, DeviceTime, Energy, Explanation, Extent, Finding, FindingKind, Roofline};
 use gpu_prof_core::Nanos;
 use gpu_prof_strings::{symbol, text, units};
 
@@ -47,6 +47,7 @@ pub fn lines(explanation: &Explanation, columns: usize) -> Vec<String> {
         super::steps::sentences(explanation, true)
             .iter()
             .chain(&peak_memory(explanation))
+            .chain(&explanation.energy.as_ref().map(energy))
             .flat_map(|own| text::wrap(own, columns)),
     );
     let [first, second] = if is_job { [found, split] } else { [split, found] };
@@ -64,6 +65,13 @@ pub fn peak_memory(explanation: &Explanation) -> Option<String> {
     words.extend((explanation.memory.len() > 1).then(|| format!(" on {}", highest.device)));
     words.extend(highest.reserved_bytes.map(|bytes| format!(", and {} reserved by PyTorch", size(bytes))));
     Some(words + ".")
+}
+
+fn energy(own: &Energy) -> String {
+    let devices = if own.devices > 1 { format!(" on {} GPUs", own.devices) } else { String::new() };
+    let per_step = own.joules_per_step.map(|joules| format!(", and {} for a typical step", units::energy(joules)));
+    let watts = units::number(own.watts.round());
+    format!("Energy: {}{devices}, at {watts} W{}.", units::energy(own.joules), per_step.unwrap_or_default())
 }
 
 fn no_findings(devices: &[DeviceTime]) -> &'static str {

@@ -11,6 +11,7 @@ mod coverage;
 mod diff;
 mod distribution;
 mod explain;
+mod gpu_state;
 mod graph_nodes;
 mod memory;
 mod naming;
@@ -32,8 +33,8 @@ pub use analysis::{Analysis, Extras};
 pub use diff::{Change, ChangeKind, Diff, Verdict};
 pub use distribution::{Distribution, Statistics};
 pub use explain::{
-    Bound, Cause, ClassTime, DeviceTime, Explanation, Extent, Finding, FindingKind, FlopUtilization, Gap, IdleTime,
-    MemoryCause, MemoryFacts, PeakMemory, RangeTime, Roofline, Source, StepTime,
+    Bound, Cause, ClassTime, DeviceTime, Energy, Explanation, Extent, Finding, FindingKind, FlopUtilization, Gap,
+    IdleTime, MemoryCause, MemoryFacts, PeakMemory, RangeTime, Roofline, Source, StepTime,
 };
 pub use memory::live_at_peak;
 pub use number::Number;

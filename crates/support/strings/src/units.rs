@@ -21,6 +21,10 @@ pub fn number(value: f64) -> String {
     }
 }
 
+pub fn energy(joules: f64) -> String {
+    scaled(joules * 1e6, &["uJ", "mJ", "J", "kJ", "MJ", "GJ"])
+}
+
 pub fn flop(count: f64) -> String {
     scaled(count, &["FLOP", "kFLOP", "MFLOP", "GFLOP", "TFLOP", "PFLOP", "EFLOP"])
 }

@@ -17,6 +17,7 @@ use super::spent::IdleByCause;
 use super::stages::{Stage, Stages, Use, Uses};
 use super::startup::Startup;
 use super::tally::{Before, Tally};
+use super::throttling::{Throttling, ThrottlingSweep};
 use crate::coverage::Union;
 
 /// For work in a typical or a slow step: whether that is slow, its tag, its duration, and the idle time before it.
@@ -37,6 +38,8 @@ pub struct Accounts {
     pub slow_steps: Vec<(usize, Uses)>,
     /// Kernels and memsets, then all but copies, then all.
     pub busy: [Union; 3],
+    /// In the typical and the slow steps.
+    pub throttling: Option<Throttling>,
 }
 
 pub struct DeviceSweep<'a> {
@@ -54,6 +57,7 @@ pub struct DeviceSweep<'a> {
     previous: Option<Awaited>,
     alone: Alone<Counted>,
     pieces: Vec<Piece>,
+    throttling: ThrottlingSweep,
 }
 
 impl<'a> DeviceSweep<'a> {
@@ -76,6 +80,7 @@ impl<'a> DeviceSweep<'a> {
             previous,
             alone: Alone::new(),
             pieces,
+            throttling: ThrottlingSweep::new(gpu),
         }
     }
 
@@ -112,7 +117,11 @@ impl<'a> DeviceSweep<'a> {
             self.ledger.by_stack[stage as usize].add_work(stack, work.tag, span.duration());
         }
         let own = (stage == Stage::Slow, work.tag, span.duration(), std::mem::take(&mut self.ledger.before));
-        let known = self.alone.add(span, matches!(stage, Stage::Steady | Stage::Slow).then_some(own));
+        let is_counted = matches!(stage, Stage::Steady | Stage::Slow);
+        if is_counted && into == Use::Compute {
+            self.throttling.add(span);
+        }
+        let known = self.alone.add(span, is_counted.then_some(own));
         self.count_use(known);
         Ok(())
     }
@@ -133,7 +142,7 @@ impl<'a> DeviceSweep<'a> {
         lengths[Stage::Startup as usize] += late_startup;
         lengths[Stage::Steady as usize] -= late_startup;
         [steady.time, slow.time] = [Stage::Steady, Stage::Slow].map(|own| lengths[own as usize] - unseen[own as usize]);
-        let selection = self.inventory.selection;
+        let (selection, throttling) = (self.inventory.selection, self.throttling.finish(self.gpu));
         if let Some((process, found)) = self.inventory.loop_of(self.gpu) {
             let mut typical = vec![0; found.kinds.len()];
             let chosen =
@@ -144,6 +153,7 @@ impl<'a> DeviceSweep<'a> {
             let is_chosen =
                 |index: usize| !selection.chooses_kernels() && selection.has_step(process, &found.steps[index]);
             slow_steps.extend(stages.excesses(&typical).filter(|&(index, _)| is_chosen(index)));
+            throttling.iter().for_each(|own| own.claim(found, &mut slow_steps));
         }
         Ok(Accounts {
             scope: self.scope,
@@ -155,6 +165,7 @@ impl<'a> DeviceSweep<'a> {
             typical_steps,
             slow_steps,
             busy: self.busy,
+            throttling,
         })
     }
 

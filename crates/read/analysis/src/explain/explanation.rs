@@ -19,7 +19,20 @@ pub struct Explanation {
     pub flop_utilization: Option<FlopUtilization>,
     /// For each process on each device, the largest first.
     pub memory: Vec<PeakMemory>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub energy: Option<Energy>,
     pub notes: Vec<String>,
+}
+
+/// Of the devices whose state was sampled, together.
+#[derive(Clone, Debug, Serialize)]
+pub struct Energy {
+    /// In as much of their spans as was sampled.
+    pub joules: f64,
+    pub watts: f64,
+    /// For a typical one of the commonest kind.
+    pub joules_per_step: Option<f64>,
+    pub devices: u64,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -291,6 +304,7 @@ pub enum FindingKind {
     SlowOperator,
     OutOfMemory,
     MemoryGrowth,
+    Throttling,
 }
 
 impl FindingKind {

@@ -14,6 +14,7 @@ use rustc_hash::FxHashMap;
 use super::census::{Census, Used};
 use super::fault::Fault;
 use super::subject::Subject;
+use crate::gpu_state::GpuState;
 use crate::stack_times::has_stacks;
 
 /// One device, with the work of all the processes that share it.
@@ -30,6 +31,7 @@ pub struct Gpu {
     pub all_users: Vec<(ProcessId, u32)>,
     /// Some work that passed the filters is of a process with calls.
     pub has_calls: bool,
+    pub state: GpuState,
 }
 
 impl Gpu {
@@ -142,7 +144,7 @@ impl<'a> Inventory<'a> {
             selection: trace.selection(),
             subjects,
             tags,
-            gpus: gpus(run, census.devices, &census.calling),
+            gpus: with_states(trace, gpus(run, census.devices, &census.calling))?,
         })
     }
 
@@ -210,4 +212,15 @@ fn gpus(run: &Run, devices: BTreeMap<(ProcessId, u32), Used>, calling: &BTreeSet
         gpu.measurements = std::mem::take(&mut gpu.used.measurements).into_iter().map(|(_, own)| own).collect();
     }
     gpus
+}
+
+fn with_states(trace: &Trace, mut gpus: Vec<Gpu>) -> io::Result<Vec<Gpu>> {
+    let users = gpus.iter().enumerate().flat_map(|(index, gpu)| gpu.all_users.iter().map(move |&user| (user, index)));
+    for own in Vec::from_iter(BTreeMap::from_iter(users)).chunk_by(|one, next| one.0.0 == next.0.0) {
+        let states = GpuState::of(trace, own[0].0.0)?;
+        for &((_, device), index) in own {
+            states.get(&device).into_iter().for_each(|state| gpus[index].state.fill_from(state));
+        }
+    }
+    Ok(gpus)
 }

@@ -5,6 +5,7 @@ mod architectures;
 mod by_stack;
 mod census;
 mod device;
+mod energy;
 mod explanation;
 mod fault;
 mod findings;
@@ -26,6 +27,7 @@ mod step_times;
 mod subject;
 mod sweep;
 mod tally;
+mod throttling;
 mod utilization;
 mod waits;
 
@@ -58,6 +60,8 @@ pub struct Details {
     /// In the typical and the slow steps, by the work that ended it.
     pub idle_before: FxHashMap<Name, Nanos>,
     pub stacks: StagedTimes,
+    /// By the index of a step.
+    pub joules: FxHashMap<ProcessId, Vec<Option<f64>>>,
 }
 
 impl Details {
@@ -119,6 +123,8 @@ pub fn of(
     found.extend(findings::below_their_roofs(inventory, accounts.values(), operators, &estimates));
     explanation.flop_utilization = utilization::of(inventory, operators, &arithmetic, &estimates);
     explanation.steps = step_times::of(&steps, trace.selection());
+    explanation.energy = energy::of(inventory, accounts.values(), &explanation.steps);
+    details.joules = energy::of_steps(inventory);
     explanation.findings = findings::in_order(inventory, health, memory, findings::ranked(found));
     explanation.memory =
         memory.iter().filter(|own| own.device.is_some()).map(|own| peak_of(trace.run(), own)).collect();

@@ -60,6 +60,6 @@ fn counted(
         }
         HostBound | LateRank | DataLoading | Compilation | GarbageCollection | GilContention | SlowSteps
         | CommunicationBound | Idle | Startup | AfterSteps | GpuFault | Crash | SlowOperator | OutOfMemory
-        | MemoryGrowth => (Vec::new(), ""),
+        | MemoryGrowth | Throttling => (Vec::new(), ""),
     }
 }

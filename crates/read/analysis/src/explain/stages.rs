@@ -26,10 +26,12 @@ pub enum Use {
     Copies,
     /// Idle, with its work queued or its launch unknown.
     Waiting,
+    /// What a slow step has more of compute, because of a lower clock.
+    Throttling,
     Idle(Fault),
 }
 
-pub type Uses = [Nanos; 4 + Fault::ALL.len()];
+pub type Uses = [Nanos; 5 + Fault::ALL.len()];
 
 impl Use {
     #[inline]
@@ -42,7 +44,8 @@ impl Use {
     }
 
     pub fn all() -> impl Iterator<Item = Use> {
-        [Use::Compute, Use::Communication, Use::Copies, Use::Waiting].into_iter().chain(Fault::ALL.map(Use::Idle))
+        let plain = [Use::Compute, Use::Communication, Use::Copies, Use::Waiting, Use::Throttling];
+        plain.into_iter().chain(Fault::ALL.map(Use::Idle))
     }
 
     #[inline]
@@ -52,7 +55,8 @@ impl Use {
             Use::Communication => 1,
             Use::Copies => 2,
             Use::Waiting => 3,
-            Use::Idle(fault) => 4 + fault as usize,
+            Use::Throttling => 4,
+            Use::Idle(fault) => 5 + fault as usize,
         }
     }
 
@@ -62,6 +66,7 @@ impl Use {
             Use::Communication => "communication",
             Use::Copies => "copies",
             Use::Waiting => "GPU idle",
+            Use::Throttling => "throttling",
             Use::Idle(Fault::Launches) => Cause::Launching.label(),
             Use::Idle(Fault::HostWork) => Cause::Elsewhere.label(),
             Use::Idle(Fault::Synchronization) => Cause::Synchronizing.label(),

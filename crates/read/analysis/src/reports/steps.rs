@@ -7,10 +7,12 @@ use crate::context::Context;
 use crate::table::{Cell, Column, Table};
 
 pub fn table(context: Context<'_>) -> Table<'_> {
-    let (run, shared, mut rows) = (context.naming.run, context.shared, Vec::<(ProcessId, &str, &Step)>::new());
+    let (run, shared, mut rows) =
+        (context.naming.run, context.shared, Vec::<(ProcessId, &str, &Step, Option<f64>)>::new());
     for (process, found) in shared.steps.iter() {
-        let chosen = found.steps.iter().filter(|step| context.selection().has_step(process, step));
-        rows.extend(chosen.map(|step| (process, &*found.kinds[step.kind].name, step)));
+        let chosen = found.steps.iter().enumerate().filter(|(_, step)| context.selection().has_step(process, step));
+        let joules = |index: usize| shared.details.joules.get(&process)?[index];
+        rows.extend(chosen.map(|(index, step)| (process, &*found.kinds[step.kind].name, step, joules(index))));
     }
     let (is_job, has_groups) = (rows.iter().any(|own| own.0 != rows[0].0), rows.iter().any(|own| own.2.count > 1));
     let shown_if =
@@ -27,8 +29,9 @@ pub fn table(context: Context<'_>) -> Table<'_> {
         Column::name("Kind", "Kind"),
         Column::name("Phase", "Phase"),
         Column::name("Slow Because", "Slow Because"),
+        shown_if(rows.iter().any(|own| own.3.is_some()), "Energy (J)").spare(1),
     ];
-    Table::new(columns, context.naming, rows, move |&(process, kind, step), cells| {
+    Table::new(columns, context.naming, rows, move |&(process, kind, step, joules), cells| {
         let owner = &run.processes[process.0];
         cells.extend([
             Cell::of(owner.rank, Cell::id),
@@ -47,6 +50,7 @@ pub fn table(context: Context<'_>) -> Table<'_> {
             .phase
             .is_slow()
             .then(|| shared.details.slow_because.get(&(process, step.number)).copied().unwrap_or("unknown"));
-        cells.push(Cell::of(because, Cell::Word));
+        let joules = joules.map(|own| (own * 1e6).round() / 1e6);
+        cells.extend([Cell::of(because, Cell::Word), Cell::of(joules, Cell::Metric)]);
     })
 }

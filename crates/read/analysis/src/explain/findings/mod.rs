@@ -13,6 +13,7 @@ mod ranks;
 mod remedies;
 mod slow_operators;
 mod slow_steps;
+mod throttling;
 
 use std::collections::BTreeSet;
 
@@ -196,6 +197,7 @@ pub fn of_device(
         FindingKind::Startup => facts.finding(own, scope.span.duration()),
         _ => of_all_steps(own),
     }));
+    all.extend(facts.throttling().filter(|own| own.matters_in(whole)).map(|own| facts.finding(own, whole)));
     let after = facts.mostly_after_the_steps().filter(|own| own.saving >= LEAST_SAVING).map(|own| (own.saving, own));
     all.extend(after.map(|(time, own)| facts.finding(own, whole.saturating_add(time))));
     all

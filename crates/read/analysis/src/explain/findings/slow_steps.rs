@@ -65,6 +65,7 @@ impl Facts<'_> {
             Use::Compute => (Vec::new(), format!("{} lists the kernels of the slowest.", listed("kernels"))),
             Use::Communication => (Vec::new(), format!("{} shows which rank the others waited for.", listed("ranks"))),
             Use::Copies => (Vec::new(), format!("{} lists the copies of the slowest.", listed("memory_size"))),
+            Use::Throttling => (Vec::new(), self.against_throttling()),
             Use::Waiting => (
                 Vec::new(),
                 format!("The cause is unknown. `gpu-prof view --steps {}` shows the slowest.", worst.number),
@@ -86,6 +87,7 @@ impl Facts<'_> {
         let Use::Idle(fault) = chief else {
             return match chief {
                 Use::Compute => "in kernels".to_owned(),
+                Use::Throttling => self.while_throttled(),
                 Use::Waiting => "idle time for which the host is not known to be the reason".to_owned(),
                 _ => format!("in {}", chief.label()),
             };
