@@ -28,13 +28,23 @@ pub struct Backward {
     /// The pass of the node that is being evaluated, and the stack of its forward operator.
     node: Option<(u32, NameId)>,
     awaits_node: bool,
+    /// The last two stacks that were made one, and that one.
+    joined: ([NameId; 2], NameId),
     /// Those that this thread ran within a pass, for a checkpoint.
     recomputed: Forward,
 }
 
 impl Backward {
     pub fn new(shared: Arc<Shared>, torch: Option<Torch>) -> Backward {
-        Backward { shared, torch, caller: None, node: None, awaits_node: false, recomputed: Forward::default() }
+        Backward {
+            shared,
+            torch,
+            caller: None,
+            node: None,
+            awaits_node: false,
+            joined: Default::default(),
+            recomputed: Forward::default(),
+        }
     }
 
     /// `own`, and outside it what the thread works for, if it is in a backward pass.
@@ -47,7 +57,13 @@ impl Backward {
             None => (own.id, self.caller_of(pass, process, queue).1),
         };
         self.shared.set_borrowed(outer);
-        if outer == NameId(0) { inner } else { process.interner.of_pair(Pair::Backward, [inner, outer], queue) }
+        if outer == NameId(0) {
+            return inner;
+        }
+        if self.joined.0 != [inner, outer] {
+            self.joined = ([inner, outer], process.interner.of_pair(Pair::Backward, [inner, outer], queue));
+        }
+        self.joined.1
     }
 
     /// Returns whether that range is a node's.
@@ -110,7 +126,7 @@ fn find_caller(
     let mut frames = Frames::default();
     let mut waiting = |thread: Thread| {
         python.frames_of(thread, &mut frames);
-        let stack = process.interner.python_stack(python, &frames, queue);
+        let stack = process.interner.python_stack(python, (&frames, frames.hash()), queue);
         (stack.is_rooted && stack.has_called_backward).then_some((thread, stack.id))
     };
     let callers = process.threads.living().into_iter().filter_map(|thread| thread.python());

@@ -24,6 +24,8 @@ pub struct Caller {
     pub shared: Arc<Shared>,
     backward: Backward,
     frames: Frames,
+    /// With the hash of its frames. A launch mostly has the stack of the allocation before it.
+    last: (u64, PythonStack),
     /// Those of its last stack, the outermost first.
     modules: Vec<Module>,
     addresses: Vec<usize>,
@@ -45,10 +47,10 @@ impl Caller {
 
     #[cold]
     fn new(process: &Process, owner: usize) -> Caller {
-        let (frames, modules, addresses) = Default::default();
+        let (frames, last, modules, addresses) = Default::default();
         let torch = process.python.as_ref().and_then(|_| Torch::find());
         let shared = process.threads.add_this_one();
-        Caller { owner, backward: Backward::new(shared.clone(), torch), shared, frames, modules, addresses }
+        Caller { owner, backward: Backward::new(shared.clone(), torch), shared, frames, last, modules, addresses }
     }
 
     #[inline]
@@ -75,7 +77,11 @@ impl Caller {
     fn own_stack(&mut self, process: &Process, queue: &Queue) -> PythonStack {
         let Some(python) = &process.python else { return PythonStack::default() };
         self.shared.set_python(python.own_frames(&mut self.frames));
-        let mut stack = process.interner.python_stack(python, &self.frames, queue);
+        let hash = self.frames.hash();
+        if hash != self.last.0 || self.last.1.id == NameId(0) {
+            self.last = (hash, process.interner.python_stack(python, (&self.frames, hash), queue));
+        }
+        let mut stack = self.last.1.clone();
         self.shared.is_rooted.store(stack.is_rooted, Relaxed);
         let last_model = self.modules.first().copied();
         self.modules.clear();

@@ -123,11 +123,11 @@ impl Interner {
     }
 
     #[inline]
-    pub fn python_stack(&self, python: &Interpreter, frames: &Frames, queue: &Queue) -> PythonStack {
+    pub fn python_stack(&self, python: &Interpreter, (frames, hash): (&Frames, u64), queue: &Queue) -> PythonStack {
         if frames.list.is_empty() {
             return PythonStack::default();
         }
-        let (hash, mut known) = (frames.hash(), lock(&self.known));
+        let mut known = lock(&self.known);
         match known.python.get(&hash) {
             Some(stack) => stack.clone(),
             None => self.read_stack(&mut known, python, frames, queue).unwrap_or_default(),
