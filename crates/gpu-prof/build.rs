@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::process::Command;
 
 /// The folders of the crates that the agent is made of.
-const SOURCES: [&str; 6] = ["gpu-prof-core", "record", "recording", "support/strings", "support/system", "sys"];
+const SOURCES: [&str; 7] =
+    ["gpu-prof-core", "loops", "record", "recording", "support/strings", "support/system", "sys"];
 
 fn main() {
     // So that the tests which need the corpus show as ignored without it.

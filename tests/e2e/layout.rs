@@ -9,14 +9,15 @@ use regex::Regex;
 use crate::sandbox::checkout;
 
 /// Each with the layers that it may use, besides itself and the first two.
-const LAYERS: [(&str, &[&str]); 11] = [
+const LAYERS: [(&str, &[&str]); 12] = [
     ("support", &[]),
     ("gpu-prof-core", &[]),
     ("sys", &[]),
+    ("loops", &[]),
     ("recording", &[]),
     ("plugin", &[]),
-    ("record", &["sys", "recording"]),
-    ("read", &["recording"]),
+    ("record", &["sys", "loops", "recording"]),
+    ("read", &["loops", "recording"]),
     ("sinks", &["read", "recording", "plugin", "run/config"]),
     ("run", &["record", "recording", "read", "sinks"]),
     ("gpu-prof-counters", &["record"]),

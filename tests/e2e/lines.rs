@@ -107,7 +107,7 @@ fn a_hang_names_the_line_of_its_launch() {
     sandbox.write("test.scenario", scenario);
     sandbox.run("--backend mock --scenario test.scenario -- sh -c").arg("exit 130").go().says("a.py:2");
     let finding = &sandbox.explain(RECORDING, "")["findings"][0];
-    assert_eq!((&finding["kind"], &finding["sources"][0]["line"]), (&"gpu_fault".into(), &2.into()), "{finding:#}");
+    assert_eq!((&finding["kind"], &finding["sources"][0]["line"]), (&"hang".into(), &2.into()), "{finding:#}");
 }
 
 #[test]

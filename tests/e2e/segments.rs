@@ -80,3 +80,15 @@ fn a_kill_in_a_later_segment_keeps_the_open_ranges_and_names_the_last_launches()
     std::fs::write(segments(&sandbox)[0].with_extension(format!("{count}.part")), "").unwrap();
     assert_eq!((sandbox.info().health(), sandbox.info().count("ranges")), (info.health(), 62));
 }
+
+#[test]
+fn a_write_that_a_kill_has_torn_is_no_damage_and_any_other_cut_is() {
+    let (fakes, sandbox) = (or_skip!(Fakes::get()), Sandbox::new());
+    fakes.puppet(&sandbox, "", "init launch 3 sleep 500 signal 9").go().exits(137);
+    let part = sandbox.files_in(RECORDING).into_iter().find(|own| own.contains("-process-") && own.ends_with(".part"));
+    let part = std::fs::OpenOptions::new().write(true).open(sandbox.path(RECORDING).join(part.unwrap())).unwrap();
+    for (length, health) in [(16 * 4096, "incomplete"), (16 * 4096 + 1, "damaged, incomplete")] {
+        part.set_len(length).unwrap();
+        assert_eq!(sandbox.info().health(), health);
+    }
+}

@@ -105,7 +105,7 @@ impl Running {
     }
 
     fn next_segment(&mut self) -> &mut Running {
-        let mut next = self.part.next_segment(vec![device()]).unwrap();
+        let mut next = self.part.next_segment(vec![device()], 0, None).unwrap();
         next.flush().unwrap();
         std::mem::replace(&mut self.part, next).close_continued().unwrap();
         self.names = NameTable::default();

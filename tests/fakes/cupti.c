@@ -201,8 +201,19 @@ static void describe_devices(void) {
   }
 }
 
+// A wait for the GPU that lasts until the standard input has a byte, or ends.
+static void wait_for_input(void) {
+  const uint32_t id = CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize;
+  CUpti_CallbackData data = {.correlationId = ++last_of_driver, .context = (CUcontext)1};
+  if (callbacks[1][id]) subscriber(NULL, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
+  if (read(STDIN_FILENO, &(char){0}, 1) < 0) abort();
+  data.callbackSite = CUPTI_API_EXIT;
+  if (callbacks[1][id]) subscriber(NULL, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
+}
+
 static void listen(enum FakeEvent event) {
   if (event == SLOW_COPY) copy_slowly();
+  if (event == WAIT_FOR_INPUT) wait_for_input();
   if (event == DRIVER_LAUNCH) launch_through_driver();
   if (event == PROFILER_START) call_back(CUPTI_DRIVER_TRACE_CBID_cuProfilerStart);
   if (event == PROFILER_STOP) call_back(CUPTI_DRIVER_TRACE_CBID_cuProfilerStop);
@@ -326,6 +337,7 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
 CUptiResult cuptiEnableCallback(uint32_t on, CUpti_SubscriberHandle, CUpti_CallbackDomain domain, CUpti_CallbackId id) {
   if (domain == CUPTI_CB_DOMAIN_RUNTIME_API || domain == CUPTI_CB_DOMAIN_DRIVER_API)
     callbacks[domain == CUPTI_CB_DOMAIN_DRIVER_API][id] = on;
+  if (domain == CUPTI_CB_DOMAIN_RUNTIME_API && getenv("FAKE_CUPTI_ALLOWS_NO_RUNTIME_CALLBACK")) abort();
   if (domain == CUPTI_CB_DOMAIN_RESOURCE) resources[id] = on;
   return CUPTI_SUCCESS;
 }

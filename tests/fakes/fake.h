@@ -19,6 +19,7 @@ enum FakeEvent {
   PEER_COPY,
   SLOW_COPY,
   DRIVER_LAUNCH,
+  WAIT_FOR_INPUT,
 };
 
 struct FakeKernel {

@@ -1,4 +1,5 @@
 // Opens and closes windows while four other threads launch, copy and wait, as a server's do.
+// Under --every, the profiler's start and stop open none, and only pass the time.
 // usage: busy_windows WINDOWS   fails if a call does, or if a thread's kernels did not all run
 #include <cuda_profiler_api.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 """A small transformer trained eagerly: bound by launches, so it shows a tracer's cost.
 
 usage: train_step.py [--steps N] [--width W] [--slower PERCENT] [--under PROFILER [--keep FILE]] [--turns]
-Prints the median step time, and for --under the seconds spent writing the trace.
+Prints the median and the mean step time, and for --under the seconds spent writing the trace.
 Under torch, PyTorch's profiler also records the CPU, and --keep gets each operator's kernels and their microseconds.
 Under stacks, it records Python's calls as well. Under history, PyTorch records its allocations with their stacks.
 With --turns it does so once for each line on its standard input, so that several copies can take turns.
@@ -95,7 +95,7 @@ def measure() -> None:
             times = [step() for _ in range(args.steps)]
             stopped = time.perf_counter()
         size = sum(entry.stat().st_size for entry in os.scandir(folder))
-        print(f"ms_per_step {statistics.median(times) * 1e3:.3f}", end="")
+        print(f"ms_per_step {statistics.median(times) * 1e3:.3f} mean_ms {statistics.mean(times) * 1e3:.3f}", end="")
         print(f" write_s {time.perf_counter() - stopped:.2f} bytes {size}" if args.under else "", flush=True)
         if args.keep:
             shutil.move(os.path.join(folder, "trace"), args.keep)

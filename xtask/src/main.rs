@@ -37,6 +37,8 @@ enum Task {
     MemTest,
     /// Check the stacks of every Python for ten minutes, while code objects are made and freed
     Stress,
+    /// Run the flight recorder for 24 simulated hours beside a reader, and kill it 200 times
+    Soak,
     /// Run the queries of examples/sql on Spark, beside `gpu-prof stats`
     Spark,
     /// Run every test that needs no GPU, with what they need fetched by pip, npm and micromamba
@@ -118,6 +120,7 @@ fn main() -> Result<()> {
                 .envs([("CI", "true"), ("GPU_PROF_TEST_STRESS_SECONDS", "600")])
                 .arg("python_stacks::no_line_is_wrong"),
         ),
+        Task::Soak => shell::run(tests()?.env("GPU_PROF_TEST_SOAK", "1").args(["flight_soak::", "--", "--nocapture"])),
         Task::Spark => {
             let spark = shell::wheels("spark", &["pyspark==4.3.0", "py4j==0.10.9.9"])?;
             shell::run(tests()?.env("GPU_PROF_TEST_SPARK", spark).arg("sql::"))

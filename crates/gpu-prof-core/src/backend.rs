@@ -5,8 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::{
-    Batch, Capture, Catalogue, Counter, CounterUsage, Counting, Device, InFlight, Label, MemoryCall, MemoryMeter,
-    NameId, Nanos, Problem, RangeStyle, Tracer, What,
+    Batch, Capture, Catalogue, CopyKind, Counter, CounterUsage, Counting, Device, InFlight, Label, MemoryCall,
+    MemoryMeter, NameId, Nanos, Problem, RangeStyle, Tracer, What,
 };
 
 /// One way to trace a GPU. `gpu-prof` asks it about the machine and how to inject it; the agent attaches it.
@@ -112,6 +112,11 @@ pub trait Collection: Send + Sync {
     /// The id that events give to the stream with this vendor handle.
     fn stream_id(&self, handle: usize) -> Option<u32>;
 
+    /// Whether [`Host::submitted`] is told of work outside windows too.
+    fn hears_between_windows(&self) -> bool {
+        false
+    }
+
     /// Called once, after the first window has had its chance to open. A real GPU is driven by the program instead.
     fn drive(&self) {}
 }
@@ -168,6 +173,12 @@ pub trait Host: Send + Sync {
     /// That launch failed or was captured, so no work comes of it.
     fn cancel_launch(&self, correlation: u64);
 
+    /// This thread gives the GPU work, in a window or not. Steps are timed by it. A simulation also says when.
+    fn submitted(&self, _work: Submitted<'_>, _time: Option<Nanos>) {}
+
+    /// Under `--every`, this thread begins or ends a call that may wait for the GPU. The calls of a thread do not nest.
+    fn may_wait(&self, _begins: bool) {}
+
     /// This thread has begun to capture a graph, in a window or not.
     fn capture_begins(&self) {}
 
@@ -215,6 +226,13 @@ pub enum Fact {
     Dropped(u64),
     /// The vendor could not say how many records it dropped.
     DroppedUnknown,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Submitted<'a> {
+    Kernel(&'a [u8]),
+    Graph,
+    Copy(CopyKind),
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -25,6 +25,9 @@ pub struct Losses {
     /// The end of the last event that was written, where writing then failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stopped_at: Option<Nanos>,
+    /// The work of launches up to this correlation may be in segments that are gone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deleted_up_to: Option<u64>,
 }
 
 impl Losses {

@@ -45,6 +45,8 @@ pub enum ProblemKind {
     /// Counters were asked for, and could not be read.
     CountersFailed,
     GpuFault,
+    /// The GPU has work and finishes none.
+    Hang,
     UnfinishedWork,
     Damaged,
     /// A file that might be a trace, or a part of one, was not read.

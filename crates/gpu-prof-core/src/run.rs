@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Counter, Losses, NameId, Names, Nanos, Problem, ProblemKind, Span};
+use crate::{Counter, Hang, History, Losses, NameId, Names, Nanos, Problem, ProblemKind, Progress, Span};
 
 /// Every output of a run for which [`Run::is_simulated`] holds carries this.
 pub const SIMULATED_NOTICE: &str = "SIMULATED: the mock backend made these figures up. No GPU was measured.";
@@ -100,6 +100,19 @@ pub struct Process {
     /// It is running, and its last window is open.
     #[serde(skip)]
     pub is_recording: bool,
+    /// What came before its span was recorded too, and then deleted under `--keep`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub lacks_beginning: bool,
+    /// This is what the flight recorder saved of it, and it ran on.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_saved: bool,
+    /// This and the next are kept under `--keep` and `--every`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub history: Option<History>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub progress: Option<Progress>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hangs: Vec<Hang>,
     /// Stands for it whatever it is read with, or 0 if the trace has none. See [`Run::key_of`].
     #[serde(skip_serializing_if = "is_zero")]
     pub key: u64,
@@ -184,6 +197,13 @@ impl Process {
     pub fn rebase(&mut self, shift: Nanos, rename: impl Fn(NameId) -> NameId) {
         self.windows.iter_mut().chain([&mut self.span]).for_each(|span| *span = span.shifted(shift));
         self.losses.rebase(shift, rename);
+        self.history.iter_mut().for_each(|own| own.steps.shift(shift));
+        self.hangs.iter_mut().for_each(|own| own.start = own.start.saturating_add(shift));
+    }
+
+    /// The one that it was in when it was last seen.
+    pub fn hang(&self) -> Option<&Hang> {
+        self.hangs.last().filter(|own| !own.is_over)
     }
 
     pub fn has_faulted(&self) -> bool {

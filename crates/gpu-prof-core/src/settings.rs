@@ -30,6 +30,13 @@ pub struct AgentSettings {
     pub counting: Option<Counting>,
 }
 
+impl AgentSettings {
+    /// The trace will cover only a part of the run, so the steps and totals of the whole are kept beside it.
+    pub fn keeps_history(&self) -> bool {
+        self.keep.is_some() || self.what.is_periodic
+    }
+}
+
 pub const fn default_segment_bytes() -> u64 {
     64 << 20
 }
@@ -43,8 +50,15 @@ pub const fn default_hang_after() -> Nanos {
 pub struct Keep {
     /// Of the newest trace.
     pub time: Nanos,
-    /// For the whole folder.
-    pub bytes: u64,
+    /// For the whole folder, if the user has said so.
+    pub bytes: Option<u64>,
+}
+
+impl Keep {
+    /// `ranks` is the size of the job.
+    pub fn bytes_for(self, ranks: Option<u32>) -> u64 {
+        self.bytes.unwrap_or(u64::from(ranks.unwrap_or(0)).max(10) * 100_000_000)
+    }
 }
 
 /// When the program was launched, on the monotonic clock of one boot of one host.

@@ -70,6 +70,9 @@ impl WindowPlan {
             return None;
         }
         let mut words = match &self.start {
+            Start::Launch if let Some(every) = self.every => {
+                format!("at each multiple of {} on the wall clock", units::duration(every as f64))
+            }
             Start::Launch => "with the program".to_owned(),
             Start::ProfilerApi => "when the program calls the profiler API's start".to_owned(),
             Start::Manual => "with `gpu-prof start`".to_owned(),
@@ -91,6 +94,8 @@ pub struct Gate {
     now: Nanos,
     armed_at: Nanos,
     first_opened: Option<Nanos>,
+    /// The wall clock less the gate's own.
+    wall_offset: Nanos,
     profiler_on: bool,
     is_paused: bool,
     /// What `gpu-prof start` has asked for is open before this.
@@ -100,7 +105,7 @@ pub struct Gate {
 }
 
 impl Gate {
-    pub fn new(plan: WindowPlan, launched: Nanos) -> Self {
+    pub fn new(plan: WindowPlan, launched: Nanos, wall_offset: Nanos) -> Self {
         let armed_at = launched.saturating_add(plan.delay);
         // All the processes of a program share one timed window, however late they start.
         let first_opened = (plan.start == Start::Launch).then_some(armed_at);
@@ -109,6 +114,7 @@ impl Gate {
             now: launched,
             armed_at,
             first_opened,
+            wall_offset,
             profiler_on: false,
             is_paused: false,
             asked_until: Nanos::MIN,
@@ -136,7 +142,8 @@ impl Gate {
     /// The next time at which the gate may change with nothing else happening.
     pub fn next_deadline(&self) -> Option<Nanos> {
         let asked = Some(self.asked_until).filter(|&until| until < Nanos::MAX);
-        [Some(self.armed_at), self.closes_at(), asked]
+        let next_period = self.period_start().zip(self.plan.every).map(|(start, every)| start.saturating_add(every));
+        [Some(self.armed_at), self.closes_at(), asked, next_period]
             .into_iter()
             .flatten()
             .filter(|&deadline| deadline > self.now)
@@ -174,7 +181,11 @@ impl Gate {
     }
 
     fn closes_at(&self) -> Option<Nanos> {
-        Some(self.first_opened?.saturating_add(self.plan.duration?))
+        Some(self.period_start().or(self.first_opened)?.saturating_add(self.plan.duration?))
+    }
+
+    fn period_start(&self) -> Option<Nanos> {
+        Some(self.now - self.now.wrapping_add(self.wall_offset).checked_rem_euclid(self.plan.every?)?)
     }
 }
 
@@ -184,7 +195,7 @@ mod tests {
 
     #[test]
     fn delay_and_duration_count_from_the_launch() {
-        let mut gate = Gate::new(WindowPlan { delay: 10, duration: Some(5), ..Default::default() }, 100);
+        let mut gate = Gate::new(WindowPlan { delay: 10, duration: Some(5), ..Default::default() }, 100, 0);
         assert_eq!(gate.next_deadline(), Some(110));
         assert_eq!([109, 112].map(|time| gate.is_open_at(time)), [false, true]);
         assert_eq!(gate.next_deadline(), Some(115));
@@ -193,9 +204,19 @@ mod tests {
     }
 
     #[test]
+    fn processes_with_other_clocks_and_starts_have_the_same_periodic_windows() {
+        let plan = WindowPlan { every: Some(60), duration: Some(5), ..Default::default() };
+        for (launched, offset) in [(7, 1000), (512, 503)] {
+            let mut gate = Gate::new(plan.clone(), launched, offset);
+            let edges = std::iter::from_fn(|| gate.next_deadline().map(|time| (time + offset, gate.is_open_at(time))));
+            assert_eq!(Vec::from_iter(edges.take(4)), [(1020, true), (1025, false), (1080, true), (1085, false)]);
+        }
+    }
+
+    #[test]
     fn skip_and_count_choose_instances() {
         let plan = WindowPlan { start: Start::Range("step".into()), skip: 1, count: Some(2), ..Default::default() };
-        let mut gate = Gate::new(plan, 0);
+        let mut gate = Gate::new(plan, 0, 0);
         let recorded = [1, 2, 3, 4].map(|time| {
             let chosen = gate.trigger_began(time);
             let open = gate.is_open_at(time);
@@ -210,7 +231,8 @@ mod tests {
 
     #[test]
     fn duration_counts_from_the_first_profiler_start() {
-        let mut gate = Gate::new(WindowPlan { start: Start::ProfilerApi, duration: Some(5), ..Default::default() }, 0);
+        let mut gate =
+            Gate::new(WindowPlan { start: Start::ProfilerApi, duration: Some(5), ..Default::default() }, 0, 0);
         assert!(!gate.is_open_at(50));
         gate.profiler_api(true);
         assert_eq!([60, 64, 65].map(|time| gate.is_open_at(time)), [true, true, false]);

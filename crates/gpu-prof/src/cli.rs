@@ -47,6 +47,8 @@ pub enum Command {
     Info(WithConfig<InfoArguments>),
     /// Show a running job live: each rank's steps, GPU use, memory, and largest lines and kernels
     Top(TopArguments),
+    /// Save what a running job has recorded, such as the last minute under --keep, as one .gpuprof file
+    Dump(DumpArguments),
     /// Open a window in a running job that was started with --start manual
     Start(StartArguments),
     /// Close the window that `start` opened
@@ -221,7 +223,7 @@ pub struct RecordFlags {
     /// Keep only this much of the newest trace, such as 60s, and save it around a slow step, a hang or a death
     #[arg(long, value_name = "TIME")]
     pub keep: Option<Interval>,
-    /// Keep the recording, with its saves, under this size [default: 1GB with --keep]
+    /// Keep the recording, with its saves, under this size [default: with --keep, 100MB for each rank and at least 1GB]
     #[arg(long, value_name = "SIZE")]
     pub max_size: Option<MaxSize>,
     /// Report a hang when nothing has finished on the GPU for this long though work is pending [default: 60s]
@@ -473,6 +475,18 @@ pub struct ViewArguments {
     pub no_open: bool,
     #[command(flatten)]
     pub input: InputArguments,
+}
+
+#[derive(Args)]
+pub struct DumpArguments {
+    /// The job's folder
+    pub recording: PathBuf,
+    /// The file to write [default: NAME-dump-N.gpuprof beside the folder, with the first N that is free]
+    #[arg(short, long, value_name = "FILE.gpuprof", value_parser = own_path())]
+    pub output: Option<PathBuf>,
+    /// Replace that file if it exists
+    #[arg(short, long)]
+    pub force: bool,
 }
 
 #[derive(Args)]

@@ -33,6 +33,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Merge(arguments) => commands::merge::run(&arguments.load()?),
         Command::Info(arguments) => commands::info::run(&arguments.load()?),
         Command::Top(arguments) => commands::top::run(&arguments),
+        Command::Dump(arguments) => commands::dump::run(arguments),
         Command::Start(arguments) => commands::window::start(&arguments),
         Command::Stop { recording } => commands::window::stop(&recording),
         Command::Counters(command) => commands::counters::run(command),

@@ -192,6 +192,11 @@ impl Index {
     }
 }
 
+/// That of a file's header, if it is whole.
+pub fn first(store: &dyn Store, length: u64) -> Option<StoredChunk> {
+    next_chunk(store, FILE_HEADER_BYTES, length).ok()?.filter(|chunk| chunk.end() <= length)
+}
+
 /// The first sound header from `offset` on. It is right there unless the part is damaged.
 fn next_chunk(store: &dyn Store, mut offset: u64, length: u64) -> io::Result<Option<StoredChunk>> {
     let mut window_bytes = HEADER_BYTES as u64;

@@ -202,7 +202,7 @@ pub(crate) fn lock(file: &File) {
     let _ = rustix::fs::fcntl_lock(file, FlockOperation::NonBlockingLockExclusive);
 }
 
-fn files(recording: &Path) -> io::Result<Vec<PathBuf>> {
+pub(crate) fn files(recording: &Path) -> io::Result<Vec<PathBuf>> {
     // Every rank lists the folder, so a file is not asked for what the listing tells.
     let is_file = |entry: &fs::DirEntry| entry.file_type().is_ok_and(|own| own.is_file()) || entry.path().is_file();
     let entries = fs::read_dir(recording)?.collect::<io::Result<Vec<_>>>()?;

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use gpu_prof_core::{Counter, Device, Ending, InFlight, Label, NameId, Nanos, Problem, RangeStyle, Thread, Tracer};
+use gpu_prof_core::{
+    Counter, Device, Ending, Hang, History, InFlight, Label, NameId, Nanos, Problem, Progress, RangeStyle, Thread,
+    Tracer,
+};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,7 +38,19 @@ pub enum Meta {
     Resumed {
         segment: u32,
         facts: Vec<Meta>,
+        /// When it was begun.
+        #[serde(default)]
+        time: Option<Nanos>,
+        /// The highest of the GPU work in earlier segments.
+        #[serde(default)]
+        last_correlation: Option<u64>,
     },
+    /// It replaces the one before.
+    History(History),
+    /// It replaces one with the same start.
+    Hang(Hang),
+    /// This segment is the last of a save, and `Continued` follows.
+    Saved,
     /// The part goes on in the next segment.
     Continued,
     /// A launcher started its program.
@@ -105,6 +120,9 @@ pub struct Header {
     pub traces_gpu: bool,
     pub window_rule: Option<String>,
     pub flush_interval: Nanos,
+    /// Its oldest segments are deleted as it goes.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_ring: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -139,6 +157,8 @@ pub struct Checkpoint {
     pub dropped_unknown: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub unmatched_ends: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub progress: Option<Progress>,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

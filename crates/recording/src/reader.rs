@@ -7,8 +7,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use gpu_prof_core::{
-    Chunk, ChunkReader, Ending, Losses, NameId, Names, Nanos, Problem, ProblemKind, Process, ProcessId, Program, Run,
-    Span, TraceSource, process_key,
+    Chunk, ChunkReader, Ending, Hang, Kinds, Losses, NameId, Names, Nanos, Problem, ProblemKind, Process, ProcessId,
+    Program, Run, Span, TraceSource, process_key,
 };
 use gpu_prof_strings::text::counted;
 use gpu_prof_system::parallel;
@@ -16,7 +16,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::error::OpenError;
 use crate::part::{self, Part};
-use crate::rows::{Axis, Rebase};
+use crate::rows::{self, Axis, Rebase};
 use crate::segment::{self, SegmentPath};
 use crate::stored::{Container, Place, StoredEvents};
 use crate::{Header, Meta, Role, Symbols, folder, magic, missing, names, rank};
@@ -140,6 +140,11 @@ impl Recording {
         self.run.processes[process.0].source_files.extend(files);
     }
 
+    /// That its processes run on is then no fault of the trace.
+    pub fn mark_as_saved(&mut self) {
+        self.run.processes.iter_mut().for_each(|process| process.is_saved = process.ending == Ending::Running);
+    }
+
     pub fn add_problem(&mut self, problem: Problem) {
         self.run.problems.push(problem);
     }
@@ -165,7 +170,11 @@ impl TraceSource for Recording {
     fn damage(&self) -> Vec<Problem> {
         let damage = |(container, lost): (&Container, u64)| {
             let what = format!("is damaged, at the cost of {}; the rest was read", counted(lost, "event"));
-            if let (Place::File(path), 1..) = (&container.place, lost) { Some(part::damage(path, &what)) } else { None }
+            if let (Place::File(path) | Place::Held(path, _), 1..) = (&container.place, lost) {
+                Some(part::damage(path, &what))
+            } else {
+                None
+            }
         };
         self.events.containers.iter().zip(self.events.lost_events()).filter_map(damage).collect()
     }
@@ -265,12 +274,19 @@ fn add_launcher(
 
 fn describe(header: Header, part: &mut Part, shift: Nanos, reaped: &Reaped) -> Process {
     let on_axis = |time: Nanos| time.saturating_add(shift);
-    let start = on_axis(header.started);
+    let launched = on_axis(header.started);
+    // The records of GPU work come late, so a segment has some from before it was begun.
+    let work = part
+        .event_chunks()
+        .filter(|own| rows::kind_in(own).is_some_and(|kind| Kinds::GPU_WORK.includes(kind.as_set())));
+    let first_work = work.filter(|own| own.span.was_measured()).map(|own| own.span.start).min();
+    let beginning = part.beginning.filter(|_| header.is_ring);
+    let start = beginning.map_or(launched, |(time, _)| on_axis(first_work.unwrap_or(time).min(time)));
     let mut ending = part.ending();
     let flushed_at_end = !matches!(ending, Ending::Running | Ending::Vanished);
     let mut last_seen = on_axis(part.checkpoint.time);
     let mut ends = reaped.get(&(header.job, header.host.clone(), header.pid)).into_iter().flatten();
-    if let Some(&(time, how)) = ends.find(|&&(time, _)| time >= start).filter(|_| ending != Ending::Exec) {
+    if let Some(&(time, how)) = ends.find(|&&(time, _)| time >= launched).filter(|_| ending != Ending::Exec) {
         if ending == Ending::Vanished {
             last_seen = time;
         }
@@ -294,6 +310,10 @@ fn describe(header: Header, part: &mut Part, shift: Nanos, reaped: &Reaped) -> P
         span: Span::new(start, end.max(start)),
         ending,
         window_rule: header.window_rule,
+        lacks_beginning: beginning.is_some(),
+        is_saved: part.is_saved && part.is_continued,
+        history: part.history.take(),
+        progress: checkpoint.progress,
         losses: Losses {
             dropped: checkpoint.dropped,
             dropped_unknown: checkpoint.dropped_unknown,
@@ -303,12 +323,19 @@ fn describe(header: Header, part: &mut Part, shift: Nanos, reaped: &Reaped) -> P
             markers_are_durable: part.has_journal && !part.stopped_early,
             flushed_at_end,
             stopped_at: part.stopped_early.then(|| part.last_written().map_or(start, on_axis)),
+            deleted_up_to: part.beginning.and_then(|own| own.1),
         },
         problems: std::mem::take(&mut part.problems),
         ..Process::default()
     };
+    process.history.iter_mut().for_each(|own| own.steps.shift(shift));
     for fact in std::mem::take(&mut part.facts) {
         match fact {
+            Meta::Hang(hang) => {
+                let hang = Hang { start: on_axis(hang.start), ..hang };
+                process.hangs.retain(|known| known.start != hang.start);
+                process.hangs.push(hang);
+            }
             Meta::Tracer(tracer) => process.tracer = Some(tracer),
             Meta::Device(device) => {
                 // A runtime that is started again tells of its devices again.

@@ -25,6 +25,10 @@ impl SegmentPath {
         if self.number == 0 { self.first.clone() } else { self.first.with_extension(format!("{}.{PART}", self.number)) }
     }
 
+    pub fn previous(&self) -> Option<SegmentPath> {
+        Some(SegmentPath { first: self.first.clone(), number: self.number.checked_sub(1)? })
+    }
+
     pub fn next(&self) -> SegmentPath {
         SegmentPath { first: self.first.clone(), number: self.number.saturating_add(1) }
     }

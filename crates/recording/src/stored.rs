@@ -14,6 +14,8 @@ use crate::rows::{self, Axis, Decoder, Rebase};
 pub enum Place {
     /// It is open only while a thread reads it, so any number of parts take a few descriptors.
     File(PathBuf),
+    /// It is held open, since its writer may delete it at any moment.
+    Held(PathBuf, File),
     Memory(Vec<u8>),
 }
 
@@ -82,6 +84,7 @@ impl StoredEvents {
             };
             let store: Option<&dyn Store> = match &container.place {
                 Place::Memory(memory) => Some(memory),
+                Place::Held(_, file) => Some(file),
                 Place::File(path) => {
                     open = open.take().filter(|(of, _)| of == place).or_else(|| Some((*place, File::open(path).ok()?)));
                     open.as_ref().map(|(_, file)| file as _)

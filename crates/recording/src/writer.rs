@@ -4,9 +4,9 @@ use std::fs::{File, OpenOptions};
 use std::io::{self, Write};
 use std::mem::ManuallyDrop;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use gpu_prof_core::Batch;
+use gpu_prof_core::{Batch, Nanos};
 use gpu_prof_system::guest::within_size_limit;
 
 use crate::chunk::{self, kind};
@@ -54,11 +54,11 @@ impl PartWriter {
 
     /// A writer for the next segment, which has no names yet. `facts` are those that still hold. Once it has been given
     /// all open state and flushed, this one is to be closed with [`Self::close_continued`].
-    pub fn next_segment(&self, facts: Vec<Meta>) -> io::Result<PartWriter> {
+    pub fn next_segment(&self, facts: Vec<Meta>, time: Nanos, last_correlation: Option<u64>) -> io::Result<PartWriter> {
         let segment = self.segment.next();
         let (file, number) = (folder::create_new(&segment.path())?, segment.number);
         let mut next = PartWriter::begin(segment, file, self.header.clone())?;
-        next.add_meta(&[Meta::Resumed { segment: number, facts }]);
+        next.add_meta(&[Meta::Resumed { segment: number, facts, time: Some(time), last_correlation }]);
         Ok(next)
     }
 
@@ -75,6 +75,15 @@ impl PartWriter {
     /// That of the first segment.
     pub fn path(&self) -> &Path {
         &self.segment.first
+    }
+
+    pub fn header(&self) -> &Header {
+        &self.header
+    }
+
+    /// That of this segment.
+    pub fn segment_path(&self) -> PathBuf {
+        self.segment.path()
     }
 
     /// Of this segment.

@@ -23,6 +23,12 @@ pub enum Contender {
     WholeGraphs,
     /// The default, less `memory`.
     WithoutMemory,
+    /// With `--every 60s --duration 1s`.
+    Periodic,
+    /// With `--keep 60s`.
+    Keeping,
+    /// With that and `--graphs whole`.
+    KeepingWholeGraphs,
     /// The last release of gpu-prof.
     Released,
     /// gpu-prof, measuring the first launches of each kernel.
@@ -103,7 +109,12 @@ impl<'a> Contenders<'a> {
             Contender::NsysByNode => command.arg("--cuda-graph-trace=node"),
             Contender::WholeGraphs => command.args(["run", "--graphs=whole", "-o"]).arg(&folder).arg("--"),
             Contender::WithoutMemory => {
-                command.args(["run", "--trace=gpu,api,markers,stacks", "-o"]).arg(&folder).arg("--")
+                command.args(["run", "--trace=gpu,api,markers,stacks,gpu-metrics", "-o"]).arg(&folder).arg("--")
+            }
+            Contender::Periodic => command.args(["run", "--every=60s", "--duration=1s", "-o"]).arg(&folder).arg("--"),
+            Contender::Keeping => command.args(["run", "--keep=60s", "-o"]).arg(&folder).arg("--"),
+            Contender::KeepingWholeGraphs => {
+                command.args(["run", "--keep=60s", "--graphs=whole", "-o"]).arg(&folder).arg("--")
             }
             Contender::Floor => command.env("CUDA_INJECTION64_PATH", &self.floor),
             Contender::GpuProf | Contender::Released => command.arg("run").arg("-o").arg(&folder).arg("--"),

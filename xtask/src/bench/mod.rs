@@ -7,6 +7,7 @@ mod export;
 mod graphs;
 mod growth;
 mod job;
+mod left_on;
 mod measure;
 mod memory;
 mod overhead;
@@ -59,6 +60,8 @@ enum Benchmark {
     Torch,
     /// Its cost outside the windows of --start manual
     Idle,
+    /// The cost of --every and of --keep
+    LeftOn,
     /// The cost of a launch before and after a window
     Residual,
     /// Time to the summary, size and memory at a million launches and at ten million
@@ -135,6 +138,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             Benchmark::Allocations => memory::reporting(&rig, &mut targets)?,
             Benchmark::Torch => overhead::torch(contenders()?, &training, rounds, &mut targets)?,
             Benchmark::Idle => overhead::idle(contenders()?, rounds, &mut targets)?,
+            Benchmark::LeftOn => left_on::measure(contenders()?, rounds, &mut targets)?,
             Benchmark::Peers => overhead::peers(contenders()?, &training, rounds)?,
             Benchmark::Markers => overhead::markers(&rig, rounds, &mut targets)?,
             Benchmark::Residual => overhead::residual(&rig, rounds)?,

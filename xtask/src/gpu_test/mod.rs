@@ -6,6 +6,7 @@ mod counters;
 mod counts;
 mod endings;
 mod faults;
+mod flight;
 mod gpu_state;
 mod graphs;
 mod jobs;
@@ -92,6 +93,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
                 windows::CHECKS,
                 endings::CHECKS,
                 faults::CHECKS,
+                flight::CHECKS,
                 native::CHECKS,
                 memory::CHECKS,
                 rocprofv2::CHECKS,
@@ -100,6 +102,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             .concat(),
             [
                 windows::TIMED_CHECKS,
+                flight::TIMED_CHECKS,
                 endings::TIMED_CHECKS,
                 sharing::CHECKS,
                 jobs::TIMED_CHECKS,

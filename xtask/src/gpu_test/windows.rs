@@ -1,9 +1,9 @@
 //! Recording only a part of the run.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail, ensure};
-use gpu_prof_core::{ApiLayer, CallRole};
+use gpu_prof_core::{ApiCall, ApiLayer, Batch, CallRole};
 
 use super::traced::{Traced, same, trace, with_cupti};
 use crate::rig::{Check, Rig};
@@ -27,6 +27,8 @@ pub const TIMED_CHECKS: &[(&str, Check)] = &[
     ("windows over busy threads, all calls", |rig| busy(rig, &["--trace=gpu,api-all"])),
     ("windows over busy threads, CUPTI 12.4", |rig| busy(rig, &[&with_cupti(rig, "12.4")])),
     ("windows over busy threads, CUPTI 12.9", |rig| busy(rig, &[&with_cupti(rig, "12.9")])),
+    ("periodic windows over busy threads", |rig| periodic(rig, &[])),
+    ("periodic windows over busy threads, CUPTI 12.4", |rig| periodic(rig, &[&with_cupti(rig, "12.4")])),
     ("delay and duration", |rig| timed(rig, &[])),
     ("delay and duration, CUPTI 12.4", |rig| timed(rig, &[&with_cupti(rig, "12.4")])),
 ];
@@ -84,8 +86,9 @@ fn skip_and_count(rig: &Rig) -> Result<String> {
 fn busy(rig: &Rig, flags: &[&str]) -> Result<String> {
     let (flags, program) = ([flags, &["--start=profiler-api"]].concat(), rig.program("busy_windows"));
     let record = || {
-        let traced = trace(rig, &flags, &[&program, "200"])?.ended(0, &[])?;
-        same("windows", traced.run.processes[0].windows.len(), 200)?;
+        let traced = trace(rig, &flags, &[&program, "500"])?.ended(0, &[])?;
+        same("windows", traced.run.processes[0].windows.len(), 500)?;
+        no_kernel_is_lost(&traced)?;
         let (calls, kernels) = (&traced.events.calls, &traced.events.kernels);
         let of_runtime = Vec::from_iter(calls.iter().filter(|call| call.layer == ApiLayer::Runtime));
         let ids = BTreeSet::from_iter(of_runtime.iter().map(|call| call.correlation));
@@ -99,7 +102,34 @@ fn busy(rig: &Rig, flags: &[&str]) -> Result<String> {
         let runs = [(); 3].map(|()| scope.spawn(record));
         runs.into_iter().map(|run| run.join().unwrap_or_else(|_| bail!("a check panicked"))).collect::<Result<Vec<_>>>()
     })?;
-    Ok(format!("200 windows in each of three processes, with {counts:?} kernels"))
+    Ok(format!("500 windows in each of three processes, with {counts:?} kernels"))
+}
+
+fn periodic(rig: &Rig, flags: &[&str]) -> Result<String> {
+    let flags = [flags, &["--every=8ms", "--duration=2ms"]].concat();
+    let traced = trace(rig, &flags, &[&rig.program("busy_windows"), "1800"])?.ended(0, &[])?;
+    let (windows, Batch { calls, kernels, .. }) = (traced.run.processes[0].windows.len(), &traced.events);
+    let ids = BTreeSet::from_iter(calls.iter().map(|call| call.correlation));
+    let bare = kernels.iter().filter(|kernel| !ids.contains(&kernel.work.correlation)).count();
+    let seen = format!("{windows} windows with {} kernels, of which {bare} lack a call", kernels.len());
+    ensure!(windows >= 500 && kernels.len() > 1000 && bare * 100 < kernels.len(), "{seen}");
+    same("calls with an id of their own", ids.len(), calls.len())?;
+    no_kernel_is_lost(&traced).map(|()| seen)
+}
+
+/// Each launch of `busy_windows` that is recorded has its kernel, or its graph's ten.
+fn no_kernel_is_lost(traced: &Traced) -> Result<()> {
+    let mut ran = BTreeMap::<u64, usize>::new();
+    traced.events.kernels.iter().for_each(|kernel| *ran.entry(kernel.work.correlation).or_default() += 1);
+    // Those that the graph captures give no work.
+    let captures = traced.events.calls.iter().filter(|call| call.role == CallRole::EndCapture);
+    let captured_until = captures.map(|call| call.correlation).max();
+    let lacks_any = |call: &&ApiCall| match call.role {
+        CallRole::Launch => Some(call.correlation) > captured_until && ran.get(&call.correlation) != Some(&1),
+        CallRole::GraphLaunch => ran.get(&call.correlation) != Some(&10),
+        _ => false,
+    };
+    same("launches that lack a kernel", traced.events.calls.iter().filter(lacks_any).count(), 0)
 }
 
 /// A kernel is launched every 10 ms.

@@ -17,6 +17,7 @@ pub fn run(arguments: &InfoArguments) -> Result<ExitCode> {
     let analysis = Analysis::of(&trace, &[], Extras { explanation: true, quotes: true, ..Extras::default() })?;
     let (run, health, explanation) = (trace.run(), analysis.health(), analysis.explanation);
     let mut notes = concerns::brief(run, &health);
+    notes.extend(arguments.input.inputs.iter().flat_map(|own| show::summary::saves(own)));
     let written = match arguments.format {
         InfoFormat::Table => {
             let lines = show::explanation::lines(&explanation, Screen::of(io::stdout()).columns);

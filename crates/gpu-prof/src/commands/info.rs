@@ -8,6 +8,7 @@ use gpu_prof_core::{
     Batch, Clock, Counts, Device, Ending, Health, NameForm, Names, Process, ProcessId, Run, SIMULATED_NOTICE,
     TraceSink, Unfinished,
 };
+use gpu_prof_recording::Save;
 use gpu_prof_strings::text::{counted, fit, quoted};
 use gpu_prof_strings::units;
 use gpu_prof_terminal as terminal;
@@ -28,7 +29,11 @@ pub fn run(arguments: &InfoArguments) -> Result<ExitCode> {
     let health = input.trace.replay(&mut others)?;
     let (run, bytes) = (input.trace.run(), input.trace.source().bytes());
     match arguments.format {
-        InfoFormat::Table => terminal::to_stdout(&lines(run, &health, others, bytes))?,
+        InfoFormat::Table => {
+            let saves = arguments.input.inputs.iter().flat_map(|own| Save::all_in(own));
+            let saves = saves.map(|own| field("Saved", own.path.display().to_string()));
+            terminal::to_stdout(&Vec::from_iter(lines(run, &health, others, bytes).into_iter().chain(saves)))?
+        }
         InfoFormat::Json => {
             terminal::data_to_stdout(format!("{:#}\n", to_json(run, &health, others, bytes)).as_bytes())?
         }
@@ -111,9 +116,10 @@ fn describe(process: &Process, counts: Counts) -> Vec<String> {
     let mut lines = Vec::from_iter(command.map(|command| field("Command", command)));
     let time = units::duration(process.span.duration() as f64);
     lines.extend(process.imported_from.iter().map(|format| field("Source", format!("{format}, {time} long"))));
-    lines.extend(
-        (process.ending != Ending::Unknown).then(|| field("Ending", format!("{}, traced for {time}", process.ending))),
-    );
+    let ending = if process.is_saved { "ran on after this save".to_owned() } else { process.ending.to_string() };
+    let traced =
+        if process.lacks_beginning { format!("and its last {time} are kept") } else { format!("traced for {time}") };
+    lines.extend((process.ending != Ending::Unknown).then(|| field("Ending", format!("{ending}, {traced}"))));
     lines.extend(process.tracer.iter().map(|tracer| field("Tracer", tracer.to_string())));
     lines.extend(process.devices.iter().map(|device| field(&format!("Device {}", device.id), describe_device(device))));
     let windows = counted(process.windows.len() as u64, "window");

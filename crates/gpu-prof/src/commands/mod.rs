@@ -4,6 +4,7 @@ pub mod counters;
 pub mod demo;
 pub mod diff;
 pub mod doctor;
+pub mod dump;
 pub mod env;
 pub mod explain;
 pub mod export;

@@ -1,6 +1,6 @@
 //! An explanation, for a terminal.
 
-use gpu_prof_analysis::{Bound, DeviceTime, Energy, Explanation, Extent, Finding, FindingKind, Roofline};
+use gpu_prof_analysis::{Bound, DeviceTime, Energy, Explanation, Extent, Finding, FindingKind, Roofline, ThreadPlace};
 use gpu_prof_core::Nanos;
 use gpu_prof_strings::{symbol, text, units};
 
@@ -11,6 +11,9 @@ const LEAST_IDLE_SHARE: f64 = 0.0005;
 /// What comes before the words in a row of the time split.
 const VALUES_WIDTH: usize = 19;
 const MOST_ROOFLINES: usize = 20;
+/// Of a hang. JSON has them all, and all their frames.
+const MOST_THREADS: usize = 8;
+const MOST_FRAMES: usize = 4;
 
 /// With more devices, each has a row and not a block.
 const MOST_BLOCKS: usize = 2;
@@ -93,6 +96,7 @@ fn finding(number: usize, finding: &Finding, names_device: bool, in_full: bool, 
     if in_full {
         block.extend(hanging("   ", &finding.evidence, columns));
         block.extend(super::sources::lines(&finding.sources, columns));
+        block.extend(finding.threads.iter().take(MOST_THREADS).flat_map(|own| thread(own, columns)));
         let lead = |at: usize| if at == 0 { "   Longest: " } else { "            " };
         block
             .extend(finding.gaps.iter().enumerate().flat_map(|(at, gap)| hanging(lead(at), &gap.to_string(), columns)));
@@ -106,6 +110,14 @@ fn finding(number: usize, finding: &Finding, names_device: bool, in_full: bool, 
         );
     }
     block
+}
+
+/// Its innermost frame, and then the user's line and its callers.
+fn thread(own: &ThreadPlace, columns: usize) -> Vec<String> {
+    let frames =
+        own.frames.iter().take(own.user_frame.min(1)).chain(own.frames.iter().skip(own.user_frame).take(MOST_FRAMES));
+    let frames = frames.map(|frame| format!("         {}", text::printable(frame)));
+    [text::fit(&format!("   The {} was at:", own.thread), columns)].into_iter().chain(frames).collect()
 }
 
 pub fn headline(finding: &Finding) -> String {
@@ -129,6 +141,7 @@ fn device(device: &DeviceTime, columns: usize) -> Vec<String> {
         Extent::Range => "over the range and its work",
         Extent::Steps => "over the chosen steps",
         Extent::Times => "over the chosen times",
+        Extent::Windows => "in the recorded windows",
     };
     let mut heading = format!("{}: {} {extent}", device.name, time(device.span_ns));
     let stages = [

@@ -5,7 +5,10 @@ use gpu_prof_strings::text::{counted, fit, grouped};
 use gpu_prof_strings::units;
 
 /// One for each kind of step. `in_full` also tells how they were found.
-pub fn sentences(Explanation { steps: all, flop_utilization, .. }: &Explanation, in_full: bool) -> Vec<String> {
+pub fn sentences(
+    Explanation { steps: all, flop_utilization, whole_run, .. }: &Explanation,
+    in_full: bool,
+) -> Vec<String> {
     let time = |nanos: i64| units::duration(nanos as f64);
     let sentence = |own: &StepTime| {
         let noun = match &*own.kind {
@@ -32,7 +35,18 @@ pub fn sentences(Explanation { steps: all, flop_utilization, .. }: &Explanation,
         }
         None => "Steps were found from what repeats. `gpu-prof stats -r steps` lists them.".to_owned(),
     });
-    all.iter().map(sentence).chain(flop_utilization.as_ref().map(utilization)).chain(found_by).collect()
+    let whole_run = whole_run.as_ref().map(|own| {
+        let (steps, mean) = (counted(own.steps, "step"), time(own.ns / own.steps.max(1) as i64));
+        let words =
+            format!("The whole run has {steps} in {}: mean {mean}, longest {}.", time(own.ns), time(own.longest_ns));
+        if in_full { words + " `gpu-prof stats -r history` shows their course." } else { words }
+    });
+    all.iter()
+        .map(sentence)
+        .chain(whole_run)
+        .chain(flop_utilization.as_ref().map(utilization))
+        .chain(found_by)
+        .collect()
 }
 
 fn utilization(own: &FlopUtilization) -> String {

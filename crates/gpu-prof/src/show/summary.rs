@@ -6,6 +6,7 @@ use std::path::Path;
 
 use gpu_prof_analysis::{Analysis, Extras, FindingKind, Overview, Report, Request, concerns, terminal_lines};
 use gpu_prof_core::{Ending, Health, Run};
+use gpu_prof_recording::Save;
 use gpu_prof_strings::text::{self, counted, quoted};
 use gpu_prof_strings::units;
 use gpu_prof_terminal::Screen;
@@ -17,6 +18,7 @@ use super::{explanation, sources, steps};
 const MOST_ROWS: usize = 40;
 const MOST_OPERATORS: usize = 6;
 const MOST_LINES: usize = 6;
+const MOST_SAVES: usize = 4;
 const MOST_HOLDERS: usize = 3;
 /// A blank line, a header and three rows, which the GPU's work gets on any screen.
 const LEAST_TABLE: usize = 5;
@@ -45,6 +47,7 @@ impl<'a> Summary<'a> {
     pub fn lines(&self, path: &Path, screen: Screen) -> Vec<String> {
         let (run, health, explained) = (self.trace.run(), &self.health, &self.analysis.explanation);
         let overview = self.analysis.overview().expect("it was asked for");
+        let saves = saves(path);
         let path = quoted(&[path.to_string_lossy()]);
         let mut head: Vec<_> = outcome(run, screen.columns).into_iter().collect();
         head.extend(concerns::notice(run));
@@ -73,6 +76,7 @@ impl<'a> Summary<'a> {
         foot.extend(self.counters(screen));
         foot.push(String::new());
         foot.extend(concerns::left_out(self.measured).into_iter().chain(concerns::brief(run, health)));
+        foot.extend(saves);
         let size = units::bytes(self.trace.source().bytes() as f64);
         foot.push(format!("Recorded {size}. For every row: gpu-prof stats {path}"));
 
@@ -108,6 +112,15 @@ impl<'a> Summary<'a> {
         }
         lines
     }
+}
+
+/// The newest few.
+pub fn saves(recording: &Path) -> Vec<String> {
+    let all = Save::all_in(recording);
+    let line = |save: &Save| format!("Saved: gpu-prof explain {}", quoted(&[save.path.to_string_lossy()]));
+    let earlier = all.len().saturating_sub(MOST_SAVES);
+    let more = (earlier > 0).then(|| format!("Saved: {} beside these", counted(earlier as u64, "earlier save")));
+    more.into_iter().chain(all[earlier..].iter().map(line)).collect()
 }
 
 /// How the program ended. Of several ranks, one that failed speaks for the job.

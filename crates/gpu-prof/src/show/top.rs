@@ -112,6 +112,7 @@ fn state(state: State) -> String {
     match state {
         State::Running => "running".to_owned(),
         State::Idle => "idle".to_owned(),
+        State::Hung => "HUNG".to_owned(),
         State::Ended(Ending::Exited { status }) => format!("exit {status}"),
         State::Ended(Ending::Signalled { signal }) => {
             signal_hook::low_level::signal_name(signal).map_or(format!("signal {signal}"), str::to_owned)

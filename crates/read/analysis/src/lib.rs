@@ -34,7 +34,7 @@ pub use diff::{Change, ChangeKind, Diff, Verdict};
 pub use distribution::{Distribution, Statistics};
 pub use explain::{
     Bound, Cause, ClassTime, DeviceTime, Energy, Explanation, Extent, Finding, FindingKind, FlopUtilization, Gap,
-    IdleTime, MemoryCause, MemoryFacts, PeakMemory, RangeTime, Roofline, Source, StepTime,
+    IdleTime, MemoryCause, MemoryFacts, PeakMemory, RangeTime, Roofline, Source, StepTime, ThreadPlace, WholeRun,
 };
 pub use memory::live_at_peak;
 pub use number::Number;

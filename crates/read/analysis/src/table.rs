@@ -157,6 +157,11 @@ impl Column {
         Column { header: header.into(), label: None, spare: 0, holds_names: false }
     }
 
+    /// Otherwise only programs get it.
+    pub fn shown_if(self, is_shown: bool) -> Column {
+        if is_shown { self } else { Column::hidden(self.header) }
+    }
+
     pub fn spare(self, spare: u8) -> Column {
         Column { spare, ..self }
     }

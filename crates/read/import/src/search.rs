@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use gpu_prof_core::{Kinds, Problem, TraceSource};
-use gpu_prof_recording::folder;
+use gpu_prof_recording::{Save, folder};
 use gpu_prof_system::parallel;
 use gpu_prof_trace::Combined;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -248,7 +248,8 @@ impl Found<'_> {
         let paths = entries(folder).map_err(|error| self.leave_out(folder, ImportError::unreadable(folder)(error)));
         let reading = Reading { kinds: Kinds::NONE, details: false, progress: &() };
         for path in paths.unwrap_or_default() {
-            let is_own = parts.binary_search(&path).is_ok() || file_name::is_of_a_recording(&path);
+            let is_own =
+                parts.binary_search(&path).is_ok() || file_name::is_of_a_recording(&path) || Save::at(&path).is_some();
             if is_own || !self.is_to_be_opened(&path, depth) {
                 continue;
             }

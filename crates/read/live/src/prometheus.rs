@@ -78,6 +78,8 @@ impl Series {
             };
             return self.add(("process_exit_status", "How the process ended, as a shell would say."), labels, status);
         }
+        let hung = ("process_hung", "1 while the GPU has had work of the process and finished none for --hang-after.");
+        self.add(hung, labels, f64::from(rank.status.state == State::Hung));
         let step_time = rank.status.step_time.map(seconds);
         self.add(("step_duration_seconds", "The time that a recent step took."), labels, step_time);
         for device in rank.devices().into_iter().take(MOST_DEVICES) {

@@ -18,15 +18,21 @@ pub enum State {
     Running,
     /// It is running and traced, and has given its GPUs nothing to do for some seconds.
     Idle,
+    /// Its GPU has work and finishes none.
+    Hung,
     Ended(Ending),
 }
 
 impl Status {
     pub(crate) fn of(process: &Process, traced: Option<&Traced>) -> Status {
         Status {
-            state: if process.ending == Ending::Running { State::Running } else { State::Ended(process.ending) },
-            steps: traced.and_then(|own| own.steps_of_run),
-            step_time: traced.and_then(|own| own.step_time),
+            state: match process.ending {
+                Ending::Running if process.hang().is_some() => State::Hung,
+                Ending::Running => State::Running,
+                ending => State::Ended(ending),
+            },
+            steps: process.progress.map(|own| own.steps).or_else(|| traced?.steps_of_run),
+            step_time: process.progress.map(|own| own.step_time).or_else(|| traced?.step_time),
         }
     }
 }

@@ -31,8 +31,10 @@ impl Tail {
     /// Of each kind it has whole chunks until those make `most_events`. `None` if the source has no GPU work.
     pub fn of(source: Arc<dyn TraceSource>, most_events: u64) -> Option<Tail> {
         let work = span_of_work(&*source)?;
-        let windows = &source.run().processes.first()?.windows;
-        let opened = windows.iter().rfind(|own| own.start < work.end).map_or(Nanos::MIN, |own| own.start);
+        let process = source.run().processes.first()?;
+        // A segment says again that a window is open, which is no opening.
+        let mut windows = process.windows.iter().skip(process.losses.deleted_up_to.is_some().into());
+        let opened = windows.rfind(|own| own.start < work.end).map_or(Nanos::MIN, |own| own.start);
         let earliest = work.start.max(opened).max(work.end - LONGEST);
 
         let mut kept = Vec::from_iter(source.chunks().iter().copied().enumerate().filter(|(_, own)| {

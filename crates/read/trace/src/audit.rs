@@ -51,6 +51,8 @@ pub struct Audit {
     /// The body of a conditional node has no correlation, and may be all that a graph's launch gives.
     work_without_launch: u64,
     graph_launches: u64,
+    /// See [`gpu_prof_core::Losses::deleted_up_to`].
+    deleted_up_to: Option<u64>,
 }
 
 /// Whether those kinds show a launch that has no work.
@@ -141,7 +143,7 @@ impl<'a> Auditor<'a> {
 impl Audit {
     fn new(process: &Process, checks_launches: bool) -> Self {
         let skips_launches = process.settled_health.is_some() || !checks_launches;
-        let mut audit = Audit { skips_launches, ..Audit::default() };
+        let mut audit = Audit { skips_launches, deleted_up_to: process.losses.deleted_up_to, ..Audit::default() };
         process.losses.in_flight.oldest.iter().for_each(|work| audit.ids.insert_in(RAN, work.correlation));
         audit
     }
@@ -221,7 +223,9 @@ impl Audit {
         let captures = self.captures();
         let captured =
             |id: u64| captures.get(captures.partition_point(|&(_, end)| end < id)).is_some_and(|c| c.0 <= id);
-        let missing = self.ids.difference(LAUNCHED, RAN).filter(|&id| !captured(id)).count() as u64;
+        let missing =
+            self.ids.difference(LAUNCHED, RAN).filter(|&id| Some(id) > self.deleted_up_to && !captured(id)).count()
+                as u64;
         missing.saturating_sub(self.work_without_launch.min(self.graph_launches))
     }
 

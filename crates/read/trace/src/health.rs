@@ -18,8 +18,10 @@ pub fn assess(run: &Run, kinds: Kinds, audits: &[Audit], damage: Vec<Problem>) -
             |count, problem| health.concerns.push(Concern { process: Some(ProcessId(index)), count, problem });
         // These follow from its losses alone, so a merged file's own wording of them is not taken over.
         unfinished::warnings(process, &run.names).into_iter().for_each(|(count, own)| add(Some(count), own));
+        process.hang().into_iter().for_each(|own| add(None, own.problem()));
         if let Some(settled) = &process.settled_health {
-            let stands = |own: &Problem| own.kind != ProblemKind::UnfinishedWork || process.problems.contains(own);
+            let is_derived = |own: &Problem| matches!(own.kind, ProblemKind::UnfinishedWork | ProblemKind::Hang);
+            let stands = |own: &Problem| !is_derived(own) || process.problems.contains(own);
             settled.iter().filter(|own| stands(&own.1)).cloned().for_each(|(count, problem)| add(count, problem));
             continue;
         }
@@ -55,8 +57,16 @@ fn why_empty(health: &Health, run: &Run) -> Option<Problem> {
             "Check --start, --skip and --delay against the program",
         ));
     }
-    let explains =
-        [GpuUnavailable, Conflict, WriteFailed, UnfinishedWork, Damaged, ProblemKind::LeftOut, LaunchesWithoutWork];
+    let explains = [
+        GpuUnavailable,
+        Conflict,
+        WriteFailed,
+        ProblemKind::Hang,
+        UnfinishedWork,
+        Damaged,
+        ProblemKind::LeftOut,
+        LaunchesWithoutWork,
+    ];
     let is_imported = run.processes.iter().any(|process| process.imported_from.is_some());
     let unasked = !run.processes.is_empty() && run.processes.iter().all(|process| !process.traces_gpu);
     if unasked || health.concerns.iter().any(|concern| explains.contains(&concern.problem.kind)) {
@@ -100,7 +110,8 @@ fn with_extent(problem: &Problem, process: &Process) -> Problem {
 fn incomplete(process: &Process) -> Option<Problem> {
     let (ending, losses) = (process.ending, &process.losses);
     if ending == Ending::Running {
-        return Some(Problem::new(ProblemKind::StillRunning, "The process was still running when this was read", ""));
+        let cause = "The process was still running when this was read";
+        return (!process.is_saved).then(|| Problem::new(ProblemKind::StillRunning, cause, ""));
     }
     let killed = matches!(ending, Ending::Signalled { .. } | Ending::Vanished);
     // A failed write has said what it cost.

@@ -48,6 +48,7 @@ pub fn run(session: &Session) {
             } else {
                 collection.flush(urgency);
             }
+            session.check_for_hang(now);
         }
 
         session.sources.iter().for_each(|source| source.flush(session.output(), urgency));

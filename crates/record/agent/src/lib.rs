@@ -8,6 +8,7 @@
 
 mod collector;
 mod ffi;
+mod hangs;
 mod problems;
 mod queue;
 mod ranges;

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender};
 use gpu_prof_core::{Batch, Ending, InFlight, Names, Nanos, Problem};
+use gpu_prof_loops::Sign;
 use gpu_prof_recording::{Entry, Journal, Meta, Room};
 
 const QUEUE_LENGTH: usize = 64;
@@ -19,6 +20,8 @@ pub enum Message {
     Events(Batch),
     Meta(Meta),
     InFlight(InFlight),
+    /// What steps are told by, each with its time and whether a window was open.
+    Signs(Vec<(Sign, Nanos, bool)>),
     Alarm(Option<(Nanos, Problem)>),
     /// Write what is waiting, without flushing the backend.
     Drain,

@@ -3,7 +3,8 @@
 use std::sync::OnceLock;
 
 use gpu_prof_core::{
-    Batch, Capture, Device, InFlight, Marker, MemoryCall, MemoryMeter, NameId, Nanos, RangeStyle, Urgency,
+    Batch, Capture, Device, Hang, InFlight, Marker, MemoryCall, MemoryMeter, NameId, Nanos, RangeStyle, Submitted,
+    Urgency,
 };
 use gpu_prof_python::AllocatorEvent;
 use gpu_prof_recording::Entry;
@@ -88,12 +89,22 @@ pub trait Source: Send + Sync {
     /// As [`gpu_prof_core::Host::launching`].
     fn launching(&self, out: Output<'_>, correlation: u64, name: &[u8]) {}
 
+    /// Whether it is the one source that has a use for the next.
+    fn hears_submissions(&self) -> bool {
+        false
+    }
+
+    /// As [`gpu_prof_core::Host::submitted`].
+    fn submitted(&self, out: Output<'_>, work: Submitted<'_>, time: Option<Nanos>) {}
+
     fn launch_cancelled(&self, correlation: u64) {}
 
     /// Adds what it knows to the backend's events, before they are written.
     fn complete_events(&self, queue: &Queue, events: &mut Batch) {}
 
     fn complete_in_flight(&self, queue: &Queue, in_flight: &mut InFlight) {}
+
+    fn complete_hang(&self, queue: &Queue, hang: &mut Hang) {}
 
     /// The name of its thread, if it needs one.
     fn thread_name(&self) -> Option<&'static str> {
@@ -124,6 +135,8 @@ pub struct Output<'a> {
     pub is_in_window: bool,
     /// Some thread is capturing a graph, which a later window may replay.
     pub is_capturing: bool,
+    /// See [`gpu_prof_core::Collection::hears_between_windows`].
+    pub hears_between_windows: bool,
     pub memory_meter: &'a OnceLock<MemoryMeter>,
     /// Asks for [`Source::allocator_event`], given an address in the allocator's library. Returns whether those will come.
     pub hear_allocator: fn(usize) -> bool,

@@ -6,6 +6,9 @@
 //! - A copy or memset that is being submitted as its kind is switched off crashes a later flush. So those callbacks hold
 //!   new work back for the moment of a switch.
 //!
+//! Those callbacks stay. To take one away is to switch its call off, and a thread that enters the call just then passes CUPTI
+//! without reaching us, so no gate can rule that out.
+//!
 //! Only `cuptiFinalize` would end CUPTI's cost between windows, and it is never called. With other threads at work, that
 //! of CUDA 13.0 corrupts the heap, fails graphs that are in flight and waits for running kernels, even from an API call's
 //! exit, as NVIDIA advises. Before CUDA 12.6 it crashes programs that use graphs.

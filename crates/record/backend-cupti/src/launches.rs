@@ -1,11 +1,11 @@
-//! The driver's calls that launch, capture or wait, as they are made. The agent is told of each launch.
+//! The driver's calls that launch, copy, capture or wait, as they are made. The agent is told of each launch.
 
 use std::cell::Cell;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use gpu_prof_core::{ApiLayer, CallRole, Host, call_verb};
+use gpu_prof_core::{ApiLayer, CallRole, CopyKind, Host, call_verb};
 use gpu_prof_system::guest::lock;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -22,6 +22,8 @@ pub enum DriverCall {
         has_config: bool,
     },
     Graph,
+    /// To or from the host, which tells where a step takes its input or gives its result.
+    Copy(CopyKind),
     BeginCapture,
     EndCapture,
     /// Of an executable graph, where CUPTI does not tell of each node's.
@@ -50,6 +52,8 @@ impl Launches {
             "LaunchKernel" | "LaunchCooperativeKernel" => Some(DriverCall::Kernel { has_config: false }),
             "GraphExecUpdate" if !cupti.version.tells_of_updated_nodes() => Some(DriverCall::Update),
             "LaunchKernelEx" => Some(DriverCall::Kernel { has_config: true }),
+            verb if verb.starts_with("MemcpyHtoD") => Some(DriverCall::Copy(CopyKind::HostToDevice)),
+            verb if verb.starts_with("MemcpyDtoH") => Some(DriverCall::Copy(CopyKind::DeviceToHost)),
             _ => match CallRole::of_call(name) {
                 CallRole::GraphLaunch => Some(DriverCall::Graph),
                 CallRole::BeginCapture => Some(DriverCall::BeginCapture),

@@ -25,6 +25,7 @@ mod reader;
 mod selection;
 mod sharing;
 mod stacks;
+mod waits;
 
 pub use backend::CuptiBackend;
 pub use counters::{InProcess, Measured, Outcome};

@@ -21,6 +21,18 @@ const GPU_KINDS: [CUpti_ActivityKind; 4] = [
 const LAYERS: [(ApiLayer, CUpti_ActivityKind); 2] =
     [(ApiLayer::Runtime, CUPTI_ACTIVITY_KIND_RUNTIME), (ApiLayer::Driver, CUPTI_ACTIVITY_KIND_DRIVER)];
 
+/// Nine in ten of PyTorch's calls are trivial, so it pays to choose. Before 12.6, the decoder filters instead.
+fn by_call(cupti: &Cupti, what: What) -> bool {
+    cupti.can_choose_calls() && what.calls != Calls::All
+}
+
+/// Those whose calls we trace and have callbacks for. A callback can never be taken away safely (see `edges`), and one at each of
+/// the runtime's calls would double the cost between windows. So `--every` goes by the driver's calls, which those make.
+/// That needs calls to be chosen one by one: by its kind, 12.4 has no record of a driver's call that the runtime has made.
+pub fn own_layers(cupti: &Cupti, what: What) -> &'static [ApiLayer] {
+    if what.is_periodic && by_call(cupti, what) { &[ApiLayer::Driver] } else { &[ApiLayer::Runtime, ApiLayer::Driver] }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Activities {
     pub kinds: BTreeSet<CUpti_ActivityKind>,
@@ -57,6 +69,7 @@ pub struct Selection {
     all_calls: Vec<Call>,
     /// The calls that launch, copy, allocate, wait or capture.
     working_calls: Vec<Call>,
+    layers: &'static [ApiLayer],
     pub edges: Edges,
     pub profiler_start: Option<u32>,
     pub profiler_stop: Option<u32>,
@@ -85,15 +98,17 @@ impl Selection {
         };
         let submits =
             |role| matches!(role, CallRole::Launch | CallRole::GraphLaunch | CallRole::Copy | CallRole::Memset);
-        // Nine in ten of PyTorch's calls are trivial, so it pays to choose. Before 12.6, the decoder filters instead.
-        let by_call = cupti.can_choose_calls() && what.calls != Calls::All;
+        let by_call = by_call(cupti, what);
         let standing = [find(ApiLayer::Driver, "DriverGetVersion"), find(ApiLayer::Runtime, "ProfilerStart")];
         let standing = standing.into_iter().flatten().filter(|_| by_call).collect();
         let working_calls = with_role(&|role| role != CallRole::Other);
+        let layers = own_layers(cupti, what);
+        let is_traced = |call: &Call| what.calls != Calls::None && layers.contains(&call.0);
         Selection {
+            layers,
             own: Activities {
                 kinds: GPU_KINDS.into_iter().filter(|_| what.gpu).collect(),
-                calls: working_calls.iter().copied().filter(|_| what.calls != Calls::None).collect(),
+                calls: working_calls.iter().copied().filter(is_traced).collect(),
             },
             standing: Activities { kinds: BTreeSet::new(), calls: standing },
             by_call,
@@ -154,8 +169,9 @@ impl Selection {
         let (on, off) = (wanted.without(&state.enabled), state.enabled.without(&wanted));
         let switch = || switch(cupti, &on, &off);
         let is_closing = off.has_gpu_work() || was_on && !state.is_on;
+        let watched = self.working_calls.iter().copied().filter(|call| self.layers.contains(&call.0));
         let refused = match is_closing || was_on != state.is_on {
-            true => self.edges.cross(!is_closing, || self.watch_calls(cupti), switch),
+            true => self.edges.cross(!is_closing, || subscriber::watch(cupti, watched), switch),
             false => switch(),
         };
         state.enabled = wanted;

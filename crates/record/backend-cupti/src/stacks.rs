@@ -32,7 +32,7 @@ pub struct StackCalls {
 }
 
 impl StackCalls {
-    pub fn new(cupti: &Cupti) -> StackCalls {
+    pub fn new(cupti: &Cupti, layers: &[ApiLayer]) -> StackCalls {
         let is_wanted = |layer, name: &str| match (layer, CallRole::of_call(name)) {
             (ApiLayer::Driver, CallRole::Other) => LOADING.iter().any(|start| call_verb(name).starts_with(start)),
             // The driver's launch has a callback anyway, and a second would cost each launch as much again.
@@ -41,7 +41,7 @@ impl StackCalls {
         };
         let of_layer =
             |layer| cupti.calls_of(layer).filter(move |own| is_wanted(layer, &own.1)).map(move |own| (layer, own.0));
-        let calls = [ApiLayer::Runtime, ApiLayer::Driver].into_iter().flat_map(of_layer).collect();
+        let calls = layers.iter().copied().flat_map(of_layer).collect();
         StackCalls { calls, has_callbacks: AtomicBool::new(false) }
     }
 

@@ -1,13 +1,13 @@
 //! Plays a scenario: one host thread, and streams that each run their work in order.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use gpu_prof_core::{
     ApiCall, Batch, CallRole, Calls, Collection, Collective, CopyKind, Counting, Device, Exchange, Fact, GpuWork,
     Holder, Host, InFlight, Kernel, LaunchCounting, Marker, Memcpy, MemoryKind, MemoryPool, Memset, NO_CORRELATION,
-    NameId, Nanos, RangeStyle, Span, StackSample, ThreadState, Tracer, Unfinished, Urgency, What, WorkKind,
+    NameId, Nanos, RangeStyle, Span, StackSample, Submitted, ThreadState, Tracer, Unfinished, Urgency, What, WorkKind,
 };
 
 use crate::counters;
@@ -25,11 +25,13 @@ pub struct Simulation {
     host: Arc<dyn Host>,
     what: What,
     recording: AtomicBool,
+    /// What the scenario has left running for ever.
+    in_flight: OnceLock<InFlight>,
 }
 
 impl Simulation {
     pub fn new(steps: Vec<Step>, host: Arc<dyn Host>, what: What) -> Self {
-        Simulation { steps, host, what, recording: AtomicBool::new(false) }
+        Simulation { steps, host, what, recording: AtomicBool::new(false), in_flight: OnceLock::new() }
     }
 }
 
@@ -43,7 +45,13 @@ impl Collection for Simulation {
     }
 
     /// Nothing is ever held back: [`Self::drive`] submits as it goes.
-    fn flush(&self, _: Urgency) {}
+    fn flush(&self, _: Urgency) {
+        self.in_flight.get().inspect(|&own| self.host.report(Fact::InFlight(own.clone())));
+    }
+
+    fn hears_between_windows(&self) -> bool {
+        true
+    }
 
     fn stop(&self) {}
 
@@ -82,7 +90,8 @@ impl Collection for Simulation {
         player.batch.stack_samples.retain(|sample| sample.span.end <= player.last_call_end);
         host.submit(&mut player.batch);
         player.counters.finish(host);
-        host.report(Fact::InFlight(player.in_flight));
+        self.in_flight.get_or_init(|| player.in_flight);
+        self.flush(Urgency::Now);
     }
 }
 
@@ -125,6 +134,7 @@ impl<'a> Player<'a> {
                 Step::Memory(capacity) => self.memory.capacity = *capacity,
                 Step::Work(work) if self.measure(work) => {}
                 Step::Work(work) => {
+                    self.tell_of(&work.operation);
                     match work.operation {
                         Operation::Kernel(..) | Operation::Collective { .. } => {
                             self.call("mockLaunchKernel", CallRole::Launch, self.now)
@@ -136,6 +146,7 @@ impl<'a> Player<'a> {
                     self.announce(&work.operation);
                 }
                 Step::Graph(nodes) => {
+                    self.host.submitted(Submitted::Graph, Some(self.now));
                     self.call("mockGraphLaunch", CallRole::GraphLaunch, self.now);
                     nodes.iter().zip(0..).for_each(|(node, number)| self.run(node, Some(number)));
                     if self.is_recording() {
@@ -173,6 +184,15 @@ impl<'a> Player<'a> {
                 self.host.submit(&mut self.batch);
             }
         }
+    }
+
+    fn tell_of(&self, operation: &Operation) {
+        let work = match operation {
+            Operation::Kernel(name, _) | Operation::Collective { name, .. } => Submitted::Kernel(name.as_bytes()),
+            &Operation::Copy(kind, _) => Submitted::Copy(kind),
+            Operation::Memset(_) => return,
+        };
+        self.host.submitted(work, Some(self.now));
     }
 
     fn allocate(&mut self, request: &Request) {

@@ -1,13 +1,15 @@
 //! Opens one part: follows the metadata of its segments to the last checkpoint, and notes where its events lie.
 
+mod opening;
 mod salvage;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use gpu_prof_core::{Batch, Ending, NameId, Names, Nanos, Problem, ProblemKind};
+use gpu_prof_core::{Batch, Ending, History, NameId, Names, Nanos, Problem, ProblemKind};
 use gpu_prof_strings::text::counted;
 use gpu_prof_strings::units;
+use opening::OpenSegment;
 use rustc_hash::FxHashMap;
 
 use crate::chunk::{self, FILE_HEADER_BYTES, Index, StoredChunk, kind};
@@ -17,7 +19,10 @@ use crate::names::{self, lost_name};
 use crate::rows::{self, Axis, Rebase};
 use crate::segment::SegmentPath;
 use crate::stored::{Container, Place};
-use crate::{Checkpoint, Header, Meta, RangeTracker, WindowEdge, folder, magic};
+use crate::{Checkpoint, Header, Meta, RangeTracker, WindowEdge, magic};
+
+/// A kill can end a write between two pages, and nowhere else.
+const PAGE_BYTES: u64 = 4096;
 
 /// Times are still on the part's own clock; names are those of the table that it is opened with.
 #[derive(Default)]
@@ -30,6 +35,7 @@ pub(crate) struct Part {
     /// All but the header and the checkpoints.
     pub facts: Vec<Meta>,
     pub checkpoint: Checkpoint,
+    pub history: Option<History>,
     pub segments: Vec<Segment>,
     /// Events that are in no chunk: those saved from the journal, and open ranges.
     pub loose: Batch,
@@ -38,9 +44,15 @@ pub(crate) struct Part {
     pub stopped_early: bool,
     /// It goes on in a segment that was not read.
     pub is_continued: bool,
+    /// It ends where the flight recorder saved it.
+    pub is_saved: bool,
+    /// If its first segments are gone, when the rest begins, and the last correlation of the work before.
+    pub beginning: Option<(Nanos, Option<u64>)>,
     pub problems: Vec<Problem>,
     /// The number of the last segment that was read, once there is one.
     last_segment: Option<u32>,
+    /// Its length.
+    last_bytes: u64,
     missing_segments: u64,
     /// By the ids in the file of pending launches.
     launch_names: FxHashMap<NameId, NameId>,
@@ -53,6 +65,7 @@ pub(crate) struct Part {
 
 pub(crate) struct Segment {
     path: PathBuf,
+    held: Option<File>,
     /// What each of its ids has become.
     names: Vec<NameId>,
     pub event_chunks: Vec<StoredChunk>,
@@ -66,7 +79,11 @@ impl Segment {
 
     /// `shift` takes its clock to the run's.
     pub fn into_container(self, shift: Nanos, lost_name: NameId) -> Container {
-        let (place, loose) = (Place::File(self.path), Batch::default());
+        let place = match self.held {
+            Some(file) => Place::Held(self.path, file),
+            None => Place::File(self.path),
+        };
+        let loose = Batch::default();
         Container { place, shift, axis: Axis::Boot, names: self.names, lost_name, loose }
     }
 }
@@ -74,6 +91,12 @@ impl Segment {
 /// `None` if the part is gone, or has none.
 pub fn header_of(part: &Path) -> Option<Header> {
     Part::open_one(part).ok()?.header
+}
+
+/// Whether the process of that last segment had opened a GPU, and did not see its end coming.
+pub fn was_killed_with_gpu(segment: &Path) -> bool {
+    let has_gpu = |part: &Part| part.facts.iter().any(|fact| matches!(fact, Meta::Tracer(_)));
+    Part::open_one(segment).is_ok_and(|part| part.ending() == Ending::Vanished && has_gpu(&part))
 }
 
 impl Part {
@@ -86,10 +109,19 @@ impl Part {
     pub fn open(segments: &[SegmentPath], is_all: bool, names: &mut Names) -> Result<Part, OpenError> {
         let Some(mut last) = segments.last().cloned() else { return Ok(Part::default()) };
         let mut part = Part { path: last.first.clone(), ..Part::default() };
-        segments.iter().try_for_each(|segment| part.add_segment(&segment.path(), names))?;
-        while is_all && part.is_continued && last.next().path().exists() {
-            last = last.next();
-            part.add_segment(&last.path(), names)?;
+        let open = |own: &SegmentPath| OpenSegment::of(&own.path()).map_err(OpenError::unreadable(&own.path()));
+        let ring = is_all.then(|| opening::ring(segments).map_err(OpenError::unreadable(&part.path))).transpose()?;
+        if let Some(ring) = ring.flatten() {
+            let holds = ring.last().is_some_and(|own| own.is_live);
+            ring.into_iter().try_for_each(|own| part.add_segment(own, holds, names))?;
+            part.is_saved &= !part.is_live;
+            part.is_continued &= !part.is_live;
+        } else {
+            segments.iter().try_for_each(|own| part.add_segment(open(own)?, false, names))?;
+            while is_all && part.is_continued && last.next().path().exists() {
+                last = last.next();
+                part.add_segment(open(&last)?, false, names)?;
+            }
         }
         if !part.is_continued {
             part.salvage(names);
@@ -102,12 +134,9 @@ impl Part {
         Ok(part)
     }
 
-    fn add_segment(&mut self, path: &Path, names: &mut Names) -> Result<(), OpenError> {
+    fn add_segment(&mut self, opened: OpenSegment, holds: bool, names: &mut Names) -> Result<(), OpenError> {
+        let OpenSegment { ref path, file, is_live, bytes } = opened;
         let unreadable = OpenError::unreadable(path);
-        let file = File::open(path).map_err(unreadable)?;
-        // In this order, a part that is found dead has reached its full length.
-        let is_live = folder::is_being_written(&file);
-        let bytes = file.metadata().map_err(unreadable)?.len();
         let version = chunk::check_file_header(&file, magic::PART, path)?;
         let index = Index::of(&file, bytes).map_err(unreadable)?;
         index.check_limits(path, bytes)?;
@@ -115,10 +144,12 @@ impl Part {
         if index.chunks.is_empty() && !self.segments.is_empty() && !self.is_continued {
             return Ok(());
         }
-        (self.is_live, self.is_continued, self.bytes) = (is_live, false, self.bytes + bytes);
+        (self.is_live, self.is_continued, self.is_saved, self.bytes) = (is_live, false, false, self.bytes + bytes);
 
+        self.last_bytes = bytes;
         let (ids, cut_bytes, before) = (vec![NameId::default()], index.cut_bytes, self.last_segment);
-        let mut segment = Segment { path: path.to_owned(), names: ids, event_chunks: Vec::new(), cut_bytes };
+        let mut segment =
+            Segment { path: path.to_owned(), held: None, names: ids, event_chunks: Vec::new(), cut_bytes };
         let unread = index.chunks.iter().filter(|own| self.follow(own, (&file, bytes), &mut segment, names).is_none());
         let bad_start = (version.is_none() && bytes >= FILE_HEADER_BYTES).then_some(0);
         let damaged_at = Vec::from_iter(unread.map(|chunk| chunk.offset).chain(index.gaps).chain(bad_start));
@@ -134,7 +165,7 @@ impl Part {
         if version == Some(1) {
             self.launch_names.extend((0..).map(NameId).zip(segment.names.iter().copied()));
         }
-        self.segments.push(segment);
+        self.segments.push(Segment { held: holds.then_some(file), ..segment });
         Ok(())
     }
 
@@ -192,7 +223,14 @@ impl Part {
             Meta::Header(header) => self.header = Some(header),
             Meta::Checkpoint(checkpoint) => self.add_checkpoint(checkpoint, name),
             Meta::LaunchNames { names } => self.launch_names.extend(names.iter().map(|&(id, own)| (id, name(own)))),
-            Meta::Resumed { segment, facts } => self.resume(segment, facts),
+            Meta::Resumed { segment, facts, time, last_correlation } => {
+                if self.last_segment.is_none() {
+                    self.beginning = time.map(|time| (time, last_correlation));
+                }
+                self.resume(segment, facts)
+            }
+            Meta::History(history) => self.history = Some(history),
+            Meta::Saved => self.is_saved = true,
             Meta::Continued => self.is_continued = true,
             Meta::Unknown => {}
             fact => self.facts.push(fact),
@@ -203,7 +241,9 @@ impl Part {
     fn resume(&mut self, segment: u32, facts: Vec<Meta>) {
         let expected = self.last_segment.replace(segment).map_or(0, |last| last.saturating_add(1));
         if segment > expected {
-            self.missing_segments += u64::from(segment - expected);
+            if expected > 0 || !self.header.as_ref().is_some_and(|own| own.is_ring) {
+                self.missing_segments += u64::from(segment - expected);
+            }
             let edges =
                 self.facts.iter().filter_map(|fact| if let Meta::Window(edge) = fact { Some(edge.open) } else { None });
             let closing = WindowEdge { time: self.checkpoint.time, open: false };
@@ -230,7 +270,7 @@ impl Part {
         let gaps = [
             (self.missing_segments > 0)
                 .then(|| format!("{} before its last", counted(self.missing_segments, "segment"))),
-            self.is_continued.then(|| "its end".to_owned()),
+            (self.is_continued && !self.is_saved).then(|| "its end".to_owned()),
         ];
         if gaps != [None, None] {
             let (name, gaps) =
@@ -243,7 +283,11 @@ impl Part {
             ));
         }
         // The last one is still being written, or ends for a reason that is told already.
-        let finished = self.segments.len() - usize::from(self.is_live || self.stopped_early);
+        let is_torn = self.has_journal
+            && self.ending() == Ending::Vanished
+            && self.last_bytes > 0
+            && self.last_bytes.is_multiple_of(PAGE_BYTES);
+        let finished = self.segments.len().saturating_sub(usize::from(self.is_live || self.stopped_early || is_torn));
         let is_empty = self.header.is_none() && self.chunks_seen == 0;
         for Segment { path, cut_bytes, .. } in &self.segments[..finished] {
             if is_empty {
@@ -263,6 +307,7 @@ impl Part {
     pub fn ending(&self) -> Ending {
         match self.checkpoint.ending {
             Ending::Running | Ending::Exec if self.is_live => Ending::Running,
+            Ending::Running | Ending::Exec if self.is_saved && self.is_continued => Ending::Running,
             Ending::Running if self.is_continued => Ending::Unknown,
             Ending::Running => Ending::Vanished,
             ending => ending,

@@ -10,7 +10,6 @@ use crate::usage::Warn;
 use crate::{AUTO, Config, ConfigFile, Names, Plan, Sink, StartRule, Trace, Traced, Usage, variables};
 
 const DEFAULT_FLUSH_INTERVAL: Nanos = 100_000_000;
-const DEFAULT_MAX_SIZE: u64 = 1_000_000_000;
 
 /// The top layer, which a command line gives.
 #[derive(Default)]
@@ -149,7 +148,7 @@ impl Loader {
             },
             keep: (trace.keep.is_some() || trace.max_size.is_some()).then(|| Keep {
                 time: trace.keep.map_or(Nanos::MAX, |time| time.0),
-                bytes: trace.max_size.map_or(DEFAULT_MAX_SIZE, |size| size.0),
+                bytes: trace.max_size.map(|size| size.0),
             }),
             hang_after: trace.hang_after.map_or(gpu_prof_core::default_hang_after(), |time| time.0),
             flush_interval,

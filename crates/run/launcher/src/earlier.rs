@@ -7,7 +7,7 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 use std::{fs, io};
 
-use gpu_prof_recording::folder;
+use gpu_prof_recording::{Save, folder};
 
 /// A shell, `env` or the dynamic loader has given up on a program by then, if it is going to.
 const TRIAL: Duration = Duration::from_secs(2);
@@ -57,6 +57,14 @@ impl SetAside {
 /// All that other jobs have left in `recording`.
 pub fn remove(recording: &Path, job: &str) -> io::Result<()> {
     hidden_folders(recording).iter().for_each(|hidden| _ = fs::remove_dir_all(hidden));
+    for save in Save::all_in(recording) {
+        let earlier = folder::files_of_other_jobs(&save.path, job).unwrap_or_default();
+        // An empty one may be this job's, and about to be filled.
+        if !earlier.is_empty() {
+            save.remove(&earlier)?;
+        }
+    }
+    let _ = fs::remove_dir(Save::folder_in(recording));
     folder::remove(&folder::files_of_other_jobs(recording, job)?)
 }
 

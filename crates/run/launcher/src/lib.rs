@@ -4,6 +4,7 @@ mod agent;
 pub mod backends;
 mod child;
 pub mod counting;
+mod deaths;
 mod destination;
 mod earlier;
 mod failures;

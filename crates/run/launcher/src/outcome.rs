@@ -7,8 +7,9 @@ use anyhow::{Result, ensure};
 use gpu_prof_config::Plan;
 use gpu_prof_core::Ending;
 use gpu_prof_recording::folder::{self, Writer};
-use gpu_prof_recording::{Meta, PartWriter};
+use gpu_prof_recording::{Meta, PartWriter, Ring};
 
+use crate::deaths::DeathWatch;
 use crate::destination::Destination;
 use crate::job::Job;
 use crate::prepare::note;
@@ -72,7 +73,14 @@ impl Launcher {
         let mut prepared = self.prepare(plan, LaunchedBy::GpuProf)?;
         let is_late = folder::has_summary(&prepared.destination.folder, &prepared.header.job);
         let is_ready = ready(&prepared.destination.folder, &prepared.destination.job);
-        let ending = match is_ready.and_then(|()| crate::runs::run(&program, plan, &mut prepared)) {
+        let run = |()| {
+            let ring = plan.keep.map(|keep| Ring::new(&prepared.destination.folder, &prepared.header, keep));
+            let deaths = ring.map(DeathWatch::begin).transpose()?;
+            let ending = crate::runs::run(&program, plan, &mut prepared);
+            deaths.into_iter().for_each(DeathWatch::finish);
+            ending
+        };
+        let ending = match is_ready.and_then(run) {
             Ok(ending) => ending,
             Err(error) => {
                 prepared.withdraw();

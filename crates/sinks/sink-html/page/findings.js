@@ -31,7 +31,7 @@ function sourceItem({ file, line, function: name, share, via }) {
  */
 export function showFindings({ findings, devices, notes }, shortName, finderOf) {
   /** @type {(finding: Finding, rank: number) => HTMLElement} */
-  const card = ({ title, subject, device, at_stake_ns, share, evidence, sources, gaps, remedy }, rank) => {
+  const card = ({ title, subject, device, at_stake_ns, share, evidence, sources, threads, gaps, remedy }, rank) => {
     const find = subject !== null && finderOf(subject);
     const summary = html("summary", {}, [
       html("strong", {}, [title]),
@@ -45,6 +45,9 @@ export function showFindings({ findings, devices, notes }, shortName, finderOf) 
       devices.length > 1 && html("p", { class: "quiet" }, [device]),
       prose(evidence),
       sources.length > 0 && html("ul", { class: "sources" }, sources.map(sourceItem)),
+      ...(threads ?? []).map(({ thread, frames }) =>
+        html("details", {}, [html("summary", {}, [`Where ${thread} was`]), html("pre", {}, [frames.join("\n")])]),
+      ),
       gaps.length > 0 && prose(`Longest gaps: ${gaps.join("; ")}.`, "quiet"),
       prose(remedy, "remedy"),
       find ? button("Show in the timeline", find) : null,

@@ -43,6 +43,7 @@ interface Finding {
   device: string;
   evidence: string;
   sources: { file: string; line: number; function: string; share: number; via: string | null }[];
+  threads?: { thread: string; frames: string[] }[];
   gaps: string[];
   remedy: string;
 }

@@ -21,7 +21,28 @@ pub struct Explanation {
     pub memory: Vec<PeakMemory>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub energy: Option<Energy>,
+    /// Under `--keep` and `--every`, of the process that has most steps.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub whole_run: Option<WholeRun>,
     pub notes: Vec<String>,
+}
+
+/// As the agent has counted them, traced or not.
+#[derive(Clone, Debug, Serialize)]
+pub struct WholeRun {
+    pub steps: u64,
+    pub ns: Nanos,
+    pub longest_ns: Nanos,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ThreadPlace {
+    /// As in "thread 4711 (python)".
+    pub thread: String,
+    /// The innermost first, each as in "train.py:12 in step".
+    pub frames: Vec<String>,
+    /// The index of the user's line among them.
+    pub user_frame: usize,
 }
 
 /// Of the devices whose state was sampled, together.
@@ -114,6 +135,8 @@ pub enum Extent {
     Steps,
     /// The time between `--from` and `--to`.
     Times,
+    /// Those of `--every`, without the time between them.
+    Windows,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -195,12 +218,19 @@ pub struct Finding {
     /// Only in a finding on memory.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub memory: Option<MemoryFacts>,
+    /// Only in a hang. Python's, as it was noticed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub threads: Vec<ThreadPlace>,
+    /// Only in a hang. The GPU went on after it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_over: bool,
 }
 
 impl Finding {
     /// It tells how the run came to a bad end.
     pub fn is_fatal(&self) -> bool {
         matches!(self.kind, FindingKind::GpuFault | FindingKind::Crash)
+            || self.kind == FindingKind::Hang && !self.is_over
             || matches!(self.memory, Some(MemoryFacts::Failure { was_caught: false, .. }))
     }
 }
@@ -305,15 +335,14 @@ pub enum FindingKind {
     OutOfMemory,
     MemoryGrowth,
     Throttling,
+    Hang,
 }
 
 impl FindingKind {
     /// Otherwise `at_stake_ns` is 0.
     pub fn is_about_time(self) -> bool {
-        !matches!(
-            self,
-            FindingKind::GpuFault | FindingKind::Crash | FindingKind::OutOfMemory | FindingKind::MemoryGrowth
-        )
+        use FindingKind::*;
+        !matches!(self, GpuFault | Crash | OutOfMemory | MemoryGrowth | Hang)
     }
 
     /// Otherwise `at_stake_ns` is the time that something takes, of which nothing says how much can be saved.

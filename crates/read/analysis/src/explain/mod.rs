@@ -123,6 +123,7 @@ pub fn of(
     found.extend(findings::below_their_roofs(inventory, accounts.values(), operators, &estimates));
     explanation.flop_utilization = utilization::of(inventory, operators, &arithmetic, &estimates);
     explanation.steps = step_times::of(&steps, trace.selection());
+    explanation.whole_run = step_times::of_whole_run(trace);
     explanation.energy = energy::of(inventory, accounts.values(), &explanation.steps);
     details.joules = energy::of_steps(inventory);
     explanation.findings = findings::in_order(inventory, health, memory, findings::ranked(found));

@@ -42,7 +42,7 @@ impl Scope {
             None => Extent::Times,
         };
         match extent {
-            Extent::Work => asked.clear(),
+            Extent::Work | Extent::Windows => asked.clear(),
             Extent::Range | Extent::Steps => asked.sort_unstable_by_key(|own| own.start),
             Extent::Times => {
                 let working = hull(selected, gpu.used.left_out);

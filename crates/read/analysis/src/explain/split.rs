@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use gpu_prof_core::Nanos;
+use gpu_prof_core::{Nanos, Process};
 use gpu_prof_strings::kernel_class::KernelClass;
 
 use super::device::Accounts;
-use super::explanation::{Cause, ClassTime, DeviceTime, IdleTime, RangeTime};
+use super::explanation::{Cause, ClassTime, DeviceTime, Extent, IdleTime, RangeTime};
 use super::inventory::{Gpu, Inventory};
 use super::stages::Stage;
 
@@ -16,7 +16,7 @@ const RANGES_FOR_A_CAUSE: usize = 3;
 pub fn of(
     inventory: &Inventory<'_>,
     gpu: &Gpu,
-    Accounts { scope, idle, steady, lengths, busy, .. }: &Accounts,
+    Accounts { scope, idle, steady, slow, lengths, busy, .. }: &Accounts,
 ) -> Option<DeviceTime> {
     let span = gpu.used.selected.and(Some(scope.span))?;
     let [compute_ns, but_copies, busy_ns] = busy.map(|union| union.length);
@@ -32,7 +32,9 @@ pub fn of(
     steady.uses.iter().for_each(|(&tag, own)| *classes.entry(inventory.classes[tag as usize]).or_default() += own.time);
     let mut classes = Vec::from_iter(classes.into_iter().map(|(class, ns)| ClassTime { class: class.label(), ns }));
     classes.sort_by_key(|own| -own.ns);
-    Some(DeviceTime {
+    let is_periodic = |own: &Process| own.history.is_some() && own.windows.len() > 1;
+    let is_periodic = gpu.users.keys().any(|id| is_periodic(&inventory.run.processes[id.0]));
+    let mut time = DeviceTime {
         name: gpu.name.clone(),
         extent: scope.extent,
         start_ns: span.start,
@@ -48,5 +50,21 @@ pub fn of(
         after_steps_ns: lengths[Stage::After as usize],
         classes,
         idle,
-    })
+    };
+    if is_periodic && !inventory.selection.is_partial() {
+        time.keep_to_windows(steady.time, slow.time);
+    }
+    Some(time)
+}
+
+impl DeviceTime {
+    /// The time between them would be nearly all, and pass for idle. The two stages are given without it.
+    fn keep_to_windows(&mut self, steady: Nanos, slow: Nanos) {
+        let Some(left_out) = self.idle.extract_if(.., |own| own.cause == Cause::LeftOut).next() else { return };
+        (self.span_ns, self.idle_ns, self.extent) =
+            (self.span_ns - left_out.ns, self.idle_ns - left_out.ns, Extent::Windows);
+        self.startup_ns -= left_out.ns - left_out.steady_ns;
+        (self.steady_ns, self.slow_steps_ns) = (steady, slow);
+        self.after_steps_ns = self.span_ns - self.startup_ns - steady - slow;
+    }
 }

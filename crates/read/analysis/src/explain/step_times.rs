@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use gpu_prof_core::{Nanos, ProcessId};
-use gpu_prof_trace::{Phase, Selection, Step, Steps};
+use gpu_prof_trace::{Phase, Selection, Step, Steps, Trace};
 
-use super::explanation::StepTime;
+use super::explanation::{StepTime, WholeRun};
 
 /// The commonest kind first.
 pub fn of(steps: &Steps, selection: &Selection) -> Vec<StepTime> {
@@ -43,4 +43,11 @@ pub fn of(steps: &Steps, selection: &Selection) -> Vec<StepTime> {
     let mut all = Vec::from_iter(kinds.into_iter().map(of_kind));
     all.sort_by_key(|own| std::cmp::Reverse(own.count));
     all
+}
+
+pub fn of_whole_run(trace: &Trace) -> Option<WholeRun> {
+    let histories = trace.processes().into_iter().filter_map(|id| trace.run().processes[id.0].history.as_ref());
+    let steps = histories.map(|own| &own.steps).max_by_key(|own| own.count())?;
+    let ns = steps.intervals.iter().map(|own| own.total).fold(0, Nanos::saturating_add);
+    Some(WholeRun { steps: steps.count(), ns, longest_ns: steps.intervals.iter().map(|own| own.longest).max()? })
 }

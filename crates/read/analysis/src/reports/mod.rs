@@ -8,6 +8,7 @@ mod counters;
 mod fusions;
 mod gpu_trace;
 mod graphs;
+mod history;
 mod innermost;
 mod launch_times;
 pub mod lines;
@@ -178,6 +179,26 @@ impl Report {
             options: &[],
             needs: Needs { steps: true, ..Needs::NOTHING },
             build: Build::FromShared(steps::table),
+            build_with_ranges: None,
+        },
+        Report {
+            name: "history",
+            short_name: "history",
+            title: "The steps of the whole run",
+            subject: "history of steps, which --keep and --every record",
+            options: &[],
+            needs: Needs::NOTHING,
+            build: Build::FromShared(history::steps),
+            build_with_ranges: None,
+        },
+        Report {
+            name: "totals",
+            short_name: "totals",
+            title: "All the GPU work that was ever traced",
+            subject: "totals, which --keep and --every record",
+            options: &[],
+            needs: Needs::NOTHING,
+            build: Build::FromShared(history::totals),
             build_with_ranges: None,
         },
         Report {

@@ -4,10 +4,9 @@ use std::collections::{BTreeMap, VecDeque};
 use std::io;
 
 use gpu_prof_core::{Batch, Fields, Kinds, NO_CORRELATION, Nanos, ProcessId, Span};
+use gpu_prof_loops::{DOWNLOAD, Marker, Token, markers};
 
-use super::loops::markers;
-use super::repetition::{DOWNLOAD, Marker};
-use super::tally::{Capped, Counter, Tallied, Tally, Token, empty_tally};
+use super::tally::{Capped, Counter, Tallied, Tally, empty_tally, token_of};
 use crate::records::{Work, WorkQuery};
 use crate::step::FoundBy;
 use crate::trace::Trace;
@@ -58,7 +57,7 @@ fn query() -> WorkQuery<'static> {
 /// For the first piece of work of a launch.
 #[inline]
 fn launch_token(work: &Work) -> Token {
-    if work.tag == 1 && work.correlation != NO_CORRELATION { Token::GRAPH } else { Token::of(work) }
+    if work.tag == 1 && work.correlation != NO_CORRELATION { Token::GRAPH } else { token_of(work) }
 }
 
 /// Tells the first piece of work of each launch. So a graph is one launch, whatever repeats within it.
@@ -156,7 +155,7 @@ impl Cutter {
             self.launches.1 += 1;
         }
         let work =
-            Held { launches: self.launches.1, span: work.span, token: Token::of(work), correlation: work.correlation };
+            Held { launches: self.launches.1, span: work.span, token: token_of(work), correlation: work.correlation };
         if self.lead == 0 {
             return self.count(work);
         }

@@ -4,16 +4,14 @@
 mod cutting;
 mod kinds;
 mod limits;
-mod loops;
 mod named;
 mod phases;
-mod repetition;
 mod tally;
 
 use std::io;
 use std::sync::Arc;
 
-use gpu_prof_core::{Kinds, ProcessId};
+use gpu_prof_core::{Kinds, Process, ProcessId};
 use gpu_prof_system::guest::lock;
 pub use limits::CallLimits;
 use named::{Named, StepNames};
@@ -104,13 +102,16 @@ impl Trace {
     }
 }
 
-fn judged(trace: &Trace, process: ProcessId, tallied: Tallied) -> Loop {
+fn judged(trace: &Trace, process: ProcessId, mut tallied: Tallied) -> Loop {
+    let Process { windows, lacks_beginning, window_rule, history, span, .. } = &trace.run().processes[process.0];
+    if history.is_some() && window_rule.is_some() {
+        tallied.join_across(windows, span.end);
+    }
     let mut found = kinds::assign(&trace.run().names, tallied);
-    let windows = &trace.run().processes[process.0].windows;
     for step in &mut found.steps {
         let window = windows.partition_point(|window| window.end <= step.span.start);
         let spans_windows = windows.get(window + 1).is_some_and(|next| next.start < step.span.end)
-            || window > 0 && windows.get(window).is_some_and(|own| step.span.start < own.start);
+            || (window > 0 || *lacks_beginning) && windows.get(window).is_some_and(|own| step.span.start < own.start);
         if spans_windows || !trace.selection().is_undistorted(process, step.span) {
             step.phase = Phase::Interrupted;
         }

@@ -4,66 +4,18 @@ use std::io;
 use std::sync::OnceLock;
 
 use gpu_prof_core::{Fields, Kinds, NO_CORRELATION, NameId, Nanos, ProcessId, Run, Span, names_range};
+use gpu_prof_loops::{Author, Role, role_of};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
-use super::tally::{Capped, Counter, Tallied, Tally, Token, empty_tally};
+use super::tally::{Capped, Counter, Tallied, Tally, empty_tally, token_of};
 use crate::records::{Timed, WorkQuery};
 use crate::sort::Record;
 use crate::step::FoundBy;
 use crate::trace::Trace;
 
-const STEP_WORDS: [&str; 4] = ["step", "iter", "iteration", "batch"];
-/// `optimizer.step` and `load_batch` are parts of a step.
-const PART_WORDS: [&str; 10] = ["optim", "sched", "load", "data", "next", "fetch", "copy", "prepar", "transfer", "::"];
 /// A range with one of these is a step of another kind, where it lies beside the usual one.
 const KIND_WORDS: [&str; 7] = ["train", "eval", "val", "test", "predict", "prefill", "decode"];
 const MOST_FAMILIES: usize = 8;
-
-/// Who names steps, from the least telling to the most.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Author {
-    Program,
-    Profiler,
-    /// vLLM or SGLang, or the user on our command line.
-    Authority,
-}
-
-struct Role {
-    author: Author,
-    /// What the names of one kind of step have in common.
-    label: String,
-}
-
-fn role_of(name: &str) -> Option<Role> {
-    let role = |author, label: &str| Some(Role { author, label: label.to_owned() });
-    let requests = |phase: &str| name.split_once(phase).map(|(_, count)| !count.starts_with('0'));
-    if let Some(requests) = requests("_context_").zip(requests("_generation_")).filter(|_| name.starts_with("execute_"))
-    {
-        let label = if requests == (true, true) {
-            "mixed"
-        } else if requests.0 {
-            "prefill"
-        } else {
-            "decode"
-        };
-        return role(Author::Authority, label);
-    }
-    if let Some(mode) = name.strip_prefix("step[").and_then(|rest| rest.split([' ', ']']).next())
-        && mode.starts_with(|c: char| c.is_ascii_uppercase())
-    {
-        return role(Author::Authority, &if mode == "EXTEND" { "prefill".to_owned() } else { mode.to_lowercase() });
-    }
-    if name.starts_with("ProfilerStep#") {
-        return role(Author::Profiler, "ProfilerStep");
-    }
-    let lower = name.to_lowercase();
-    let words = Vec::from_iter(lower.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()));
-    let is_step = STEP_WORDS.iter().any(|own| words.last().is_some_and(|last| last.ends_with(own)));
-    // `get` only at the start of a word, or `target_step` would have it.
-    let is_part =
-        PART_WORDS.iter().any(|word| lower.contains(word)) || words.iter().any(|word| word.starts_with("get"));
-    role(Author::Program, &words.join(" ")).filter(|_| is_step && !is_part)
-}
 
 /// Tells which ranges are steps. All processes share it.
 pub struct StepNames<'a> {
@@ -215,7 +167,7 @@ impl Named {
             }
             first_work = if at == 1 { first_work.min(work.span.start) } else { first_work };
             let tally = if at == 0 { &mut outside[0] } else { self.all.get_mut(at - 1).unwrap_or(&mut outside[1]) };
-            counter.add(tally, work.span, Token::of(work), work.correlation);
+            counter.add(tally, work.span, token_of(work), work.correlation);
         })?;
         self.all
             .iter_mut()

@@ -1,39 +1,14 @@
 //! Adds up the GPU's work of one step after another, in bounded memory.
 
-use gpu_prof_core::{CopyKind, NO_CORRELATION, NameId, Nanos, Span};
+use gpu_prof_core::{NO_CORRELATION, NameId, Nanos, Span};
+use gpu_prof_loops::Token;
 
 use crate::records::Work;
 use crate::step::{FoundBy, Step};
 
-/// What a piece of work is, as far as repetition goes: a kernel's name, a kind of copy, a memset, or a graph.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Token(u32);
-
-impl Token {
-    const MEMSET: Token = Token(u32::MAX - 64);
-    pub const GRAPH: Token = Token(u32::MAX - 63);
-
-    #[inline]
-    pub fn of(work: &Work) -> Token {
-        match work.kernel() {
-            Some(name) => Token::of_kernel(name),
-            None => work.copy().map_or(Token::MEMSET, Token::of_copy),
-        }
-    }
-
-    #[inline]
-    pub fn of_kernel(name: NameId) -> Token {
-        Token(name.0)
-    }
-
-    pub const fn of_copy(kind: CopyKind) -> Token {
-        Token(u32::MAX - kind as u32)
-    }
-
-    #[inline]
-    pub fn kernel(self) -> Option<NameId> {
-        (self.0 < Token::MEMSET.0).then_some(NameId(self.0))
-    }
+#[inline]
+pub fn token_of(work: &Work) -> Token {
+    work.kernel().map_or_else(|| work.copy().map_or(Token::MEMSET, Token::of_copy), Token::of_kernel)
 }
 
 /// Kernels are told apart by so many bits. The few that share one blur the kinds of step a little.
@@ -141,6 +116,21 @@ pub struct Tallied {
     pub labels: Vec<String>,
     pub found_by: FoundBy,
     pub first_correlation: u64,
+}
+
+impl Tallied {
+    /// A window of `--every` closes in the middle of a step, whose beginning would pass for a step of another kind. So the last of
+    /// each window is made one with what follows it. `end` is that of the process.
+    pub fn join_across(&mut self, windows: &[Span], end: Nanos) {
+        let window_of = |own: &Tally| windows.partition_point(|window| window.start <= own.step.span.end);
+        let last_window = self.all.last().and_then(|last| windows.get(window_of(last).checked_sub(1)?));
+        if self.all.len() > 1 && last_window.is_some_and(|own| own.end < end) {
+            self.all.pop();
+        }
+        self.all.dedup_by(|later, own| {
+            (window_of(later) > window_of(own)).then(|| own.merge(&Tally::uncounted(later))).is_some()
+        });
+    }
 }
 
 pub fn empty_tally(start: Nanos) -> Tally {

@@ -65,7 +65,7 @@ pub fn start(simulated: bool) -> Option<&'static Arc<Session>> {
         };
         let (session, part, messages) = Session::new(settings, recording, setup)?;
         let (for_writer, for_collector) = (session.clone(), session.clone());
-        threads::spawn("gpu-prof write", move || writer::run(part, messages, &for_writer, settings.segment_bytes))?;
+        threads::spawn("gpu-prof write", move || writer::run(part, messages, &for_writer, settings))?;
         let collector = threads::spawn("gpu-prof flush", move || collector::run(&for_collector))?;
         let _ = session.requests.collector.set(collector);
         for (at, name) in session.sources.iter().enumerate().filter_map(|(at, own)| Some((at, own.thread_name()?))) {

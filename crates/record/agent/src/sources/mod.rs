@@ -7,24 +7,27 @@ mod markers;
 mod memory;
 mod nccl;
 mod stacks;
+mod steps;
 mod torch;
 mod xla;
 
 use std::path::Path;
 
-use gpu_prof_core::{Operators, Problem, What};
+use gpu_prof_core::{AgentSettings, Operators, Problem};
 
 use crate::source::Source;
 
-/// Those that `what` asks for, in the order that they are offered a range. The problems say what none can record.
-pub fn chosen(what: What, part: &Path) -> (Vec<Box<dyn Source>>, Vec<Problem>) {
+/// Those that the settings ask for, in the order that they are offered a range. The problems say what none can record.
+pub fn chosen(settings: &AgentSettings, part: &Path) -> (Vec<Box<dyn Source>>, Vec<Problem>) {
+    let what = settings.what;
     let (stacks, unreadable) = stacks::Stacks::new(what);
-    let all: [(bool, Box<dyn Source>); 8] = [
+    let all: [(bool, Box<dyn Source>); 9] = [
         (what.operators != Operators::None, Box::<torch::Torch>::default()),
         (what.markers, Box::<xla::Xla>::default()),
         (what.markers, Box::new(markers::Markers)),
         (what.markers, Box::<captured_ranges::CapturedRanges>::default()),
-        (what.memory, Box::<memory::Memory>::default()),
+        (what.memory, Box::new(memory::Memory::new(what.is_periodic))),
+        (settings.keeps_history(), Box::<steps::Steps>::default()),
         (what.gpu_metrics, Box::new(gpu_metrics::GpuMetrics::new(what.is_periodic))),
         (true, Box::<nccl::Nccl>::default()),
         (true, Box::new(launches::Launches::beside(part))),

@@ -1,11 +1,12 @@
 //! What the part has said that still holds, for each new segment to say again.
 
-use gpu_prof_core::{LabelTarget, Nanos};
+use gpu_prof_core::{Hang, LabelTarget, Nanos};
 use gpu_prof_recording::{Meta, WindowEdge};
 use rustc_hash::FxHashMap;
 
 /// A server may start and name a thread for each request.
 const MOST_LABELS: usize = 1 << 14;
+const MOST_HANGS: usize = 4;
 
 #[derive(Default)]
 pub struct Facts {
@@ -13,6 +14,7 @@ pub struct Facts {
     lasting: Vec<Meta>,
     /// The newer first. When that is full, the older is forgotten.
     labels: [FxHashMap<LabelTarget, Meta>; 2],
+    hangs: Vec<Hang>,
     is_in_window: bool,
 }
 
@@ -30,8 +32,17 @@ impl Facts {
                 self.lasting.retain(|known| known != fact);
                 self.lasting.push(fact.clone());
             }
+            Meta::Hang(hang) => {
+                self.hangs.retain(|known| known.start != hang.start);
+                self.hangs.drain(..self.hangs.len().saturating_sub(MOST_HANGS - 1));
+                self.hangs.push(hang.clone());
+            }
             _ => {}
         }
+    }
+
+    pub fn has_gpu(&self) -> bool {
+        self.lasting.iter().any(|fact| matches!(fact, Meta::Tracer(_)))
     }
 
     pub fn restated(&self, time: Nanos) -> Vec<Meta> {
@@ -40,6 +51,7 @@ impl Facts {
             .iter()
             .chain(self.labels.iter().rev().flat_map(|own| own.values()))
             .cloned()
+            .chain(self.hangs.iter().cloned().map(Meta::Hang))
             .chain(window)
             .collect()
     }

@@ -33,7 +33,8 @@ pub(super) unsafe fn on_call(
             Some(DriverCall::BeginCapture) if returning && has_succeeded(call) => tracing.notice(Notice::CaptureBegins),
             Some(DriverCall::EndCapture) if returning => tracing.notice(Notice::CaptureEnds),
             Some(DriverCall::Update) if returning && has_succeeded(call) => graphs::on_update(tracing, call),
-            Some(DriverCall::BeginCapture | DriverCall::EndCapture | DriverCall::Update) => {}
+            Some(DriverCall::Copy(kind)) if !returning => tracing.notice(Notice::CopyBegins(kind)),
+            Some(DriverCall::BeginCapture | DriverCall::EndCapture | DriverCall::Update | DriverCall::Copy(_)) => {}
             Some(launch) => on_launch(tracing, launch, call),
             None if layer == ApiLayer::Driver
                 && let Some(&function) = tracing.memory_calls.get(&id) =>

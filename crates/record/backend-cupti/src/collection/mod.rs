@@ -10,8 +10,8 @@ use std::time::Duration;
 
 use cupti_sys::*;
 use gpu_prof_core::{
-    ApiLayer, Collection, Counter, Counting, Fact, Host, MemoryCall, MemoryFunction, MemoryMeter, Nanos, Problem,
-    Tracer, Urgency, What,
+    ApiLayer, Collection, CopyKind, Counter, Counting, Fact, Host, MemoryCall, MemoryFunction, MemoryMeter, Nanos,
+    Problem, Submitted, Tracer, Urgency, What,
 };
 use gpu_prof_system::guest::{Timeout, lock};
 use gpu_prof_system::monotonic_now;
@@ -27,9 +27,10 @@ use crate::graphs::Graphs;
 use crate::launches::Launches;
 use crate::problems;
 use crate::reader::{Ends, Reader};
-use crate::selection::{Selection, State};
+use crate::selection::{Selection, State, own_layers};
 use crate::sharing::{Correlations, Sharing};
 use crate::stacks::StackCalls;
+use crate::waits::Waits;
 
 /// A flush makes the launch that is being measured take 10 ms longer. So this many in a row are left out for that.
 const MOST_FLUSHES_PUT_OFF: u32 = 9;
@@ -53,6 +54,7 @@ pub enum Notice<'a> {
     GraphLaunchBegins {
         correlation: u32,
     },
+    CopyBegins(CopyKind),
     CaptureBegins,
     CaptureEnds,
     NodeCreated(usize),
@@ -81,6 +83,7 @@ pub struct Tracing {
     /// Tells the whole graphs that were launched in a window, since CUPTI times the others too.
     replays: Correlations,
     stack_calls: Option<StackCalls>,
+    waits: Option<Waits>,
     pub faults: Faults,
     pub sharing: Sharing,
     what: What,
@@ -141,7 +144,8 @@ impl Tracing {
                 .collect(),
             uuids: Mutex::default(),
             replays: Correlations::new(!what.whole_graphs),
-            stack_calls: host.takes_stacks().then(|| StackCalls::new(&cupti)),
+            stack_calls: host.takes_stacks().then(|| StackCalls::new(&cupti, own_layers(&cupti, what))),
+            waits: what.is_periodic.then(|| Waits::new(&cupti)),
             faults: Faults::new(),
             sharing: Sharing::new(layout),
             what,
@@ -181,6 +185,7 @@ impl Tracing {
             .map(|()| _ = self.has_times_on_host.get_or_init(on_host))
             .and_then(|()| self.selection.prepare(&self.cupti))
             .map_err(|status| problems::cannot_trace(&self.tracer, &status))?;
+        self.waits.iter().for_each(|waits| waits.watch(&self.cupti));
         self.host.report(Fact::Tracer(self.tracer.clone()));
         Ok(())
     }
@@ -219,6 +224,7 @@ impl Tracing {
                 if !returning {
                     self.sharing.call_begins(correlation);
                 }
+                self.waits.iter().for_each(|waits| waits.notice(call, returning, &*self.host));
                 if let Some(calls) = &self.stack_calls {
                     match returning {
                         true => calls.leave(call, &*self.host),
@@ -232,8 +238,13 @@ impl Tracing {
                     self.host.profiler_api(returning, monotonic_now());
                 }
             }
-            Notice::LaunchBegins { correlation, name } => self.launch_begins(correlation, name),
+            Notice::LaunchBegins { correlation, name } => {
+                self.host.submitted(Submitted::Kernel(name), None);
+                self.launch_begins(correlation, name);
+            }
+            Notice::CopyBegins(kind) => self.host.submitted(Submitted::Copy(kind), None),
             Notice::GraphLaunchBegins { correlation } => {
+                self.host.submitted(Submitted::Graph, None);
                 self.replays.call_begins(correlation);
                 self.graphs.launched(correlation);
                 self.launch_begins(correlation, b"");
@@ -394,6 +405,11 @@ impl Collection for Tracing {
             }
             std::thread::sleep(Duration::from_millis(5));
         }
+    }
+
+    /// The callbacks of launches stay once they are there.
+    fn hears_between_windows(&self) -> bool {
+        self.what.gpu
     }
 
     fn stream_id(&self, handle: usize) -> Option<u32> {

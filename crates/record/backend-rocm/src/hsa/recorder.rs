@@ -160,6 +160,7 @@ impl Recorder {
             };
             let work = GpuWork { queue, correlation: calls::correlate(CallRole::Launch), ..GpuWork::default() };
             self.host.launching(work.correlation, &symbols.get(object).text);
+            self.host.submitted(gpu_prof_core::Submitted::Kernel(&symbols.get(object).text), None);
             let work = shape.kernel(symbols.get(object), work);
             dispatches.add_kernel(Pending { work, timed: Timed::Kernel { agent, signal }, displaced: completion });
             Some(signal)

@@ -171,6 +171,7 @@ impl Recorder {
         let State { decoder, unfinished, .. } = &mut *lock(&self.state);
         let (work, symbol) = (decoder.placed(correlation, external, Some(info)), decoder.symbols.get(info.kernel));
         self.host.launching(work.correlation, &symbol.text);
+        self.host.submitted(gpu_prof_core::Submitted::Kernel(&symbol.text), None);
         unfinished
             .insert(info.dispatch, Unfinished::new(WorkKind::Kernel, symbol.name, Some(work.queue), work.correlation));
     }

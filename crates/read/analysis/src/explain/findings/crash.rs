@@ -2,7 +2,7 @@
 
 use gpu_prof_core::{Ending, Health, Nanos, ProblemKind, Process, ProcessId, Unfinished};
 
-use super::{Candidate, Lines, time};
+use super::{Candidate, Lines, hang, time};
 use crate::explain::census::hull;
 use crate::explain::inventory::Inventory;
 use crate::explain::{Finding, FindingKind};
@@ -67,7 +67,7 @@ pub fn bad_ending(inventory: &Inventory<'_>, health: &Health) -> Option<Finding>
     let (kind, title) = match (fault, bad) {
         (Some(_), _) => (FindingKind::GpuFault, "The GPU faulted".to_owned()),
         _ if let Some((_, nanos)) = hung => {
-            (FindingKind::GpuFault, format!("The GPU finished nothing in the last {}", time(nanos)))
+            (FindingKind::Hang, format!("The GPU finished nothing in the last {}", time(nanos)))
         }
         (None, Some((Some(rank), ending))) => (FindingKind::Crash, format!("Rank {rank} {ending}")),
         (None, Some((None, ending))) => (FindingKind::Crash, format!("The program {ending}")),
@@ -76,7 +76,7 @@ pub fn bad_ending(inventory: &Inventory<'_>, health: &Health) -> Option<Finding>
     let causes = fault.into_iter().chain(unfinished).map(|own| format!("{}. ", own.cause));
     let evidence = causes.chain(["The trace has only the time until then.".to_owned()]).collect();
     let remedy = match unfinished.map(|own| &own.remedy).filter(|own| !own.is_empty()) {
-        _ if hung.is_some() => "Look for a loop in that kernel that cannot end or, if it communicates, for a rank that never made the same call.".to_owned(),
+        _ if hung.is_some() => hang::REMEDY.to_owned(),
         Some(remedy) => format!("{remedy}."),
         None if fault.is_some() => "`gpu-prof info` lists the launches that have no times.".to_owned(),
         None => "The trace does not hold the cause, and the program's own output may. `gpu-prof info` shows how each process ended.".to_owned(),

@@ -2,10 +2,12 @@
 
 mod activities;
 mod crash;
+mod hang;
 mod idle;
 mod kernels;
 mod largest;
 mod memory_growth;
+mod noticed;
 mod order;
 mod out_of_memory;
 mod rank_lines;
@@ -103,6 +105,8 @@ impl Candidate {
             gaps,
             remedy,
             memory: None,
+            threads: Vec::new(),
+            is_over: false,
         }
     }
 }
@@ -190,8 +194,16 @@ pub fn of_device(
     let of_host = [launches, tiny, facts.host_bound(), facts.synchronization(), facts.allocation()];
     let habits = of_host.into_iter().chain([facts.pageable_copies(), facts.small_copies()]).flatten();
     let habits = habits.chain(facts.shapes()).chain(facts.below_roofs()).filter(|own| own.matters_in(typical));
-    let others = facts.activities().chain(facts.slow_steps());
-    let others = others.filter(|own| own.matters_in(whole)).map(|own| facts.finding(own, whole));
+    let noticed = process.and_then(|id| noticed::within(&inventory.run.processes[id.0], scope.span));
+    let weigh = |own: Candidate| match noticed.as_ref().filter(|_| own.kind == FindingKind::SlowSteps) {
+        Some(noticed) => Some(Candidate {
+            weight: if noticed.is_saved { whole } else { own.weight },
+            evidence: own.evidence + noticed.number.as_deref().unwrap_or_default(),
+            ..own
+        }),
+        None => own.matters_in(whole).then_some(own),
+    };
+    let others = facts.activities().chain(facts.slow_steps()).filter_map(weigh).map(|own| facts.finding(own, whole));
     let mut all = Vec::from_iter(habits.map(of_all_steps).chain(others));
     all.extend(facts.largest(&all).filter(|own| own.saving >= LEAST_SAVING).map(|own| match own.kind {
         FindingKind::Startup => facts.finding(own, scope.span.duration()),
@@ -225,13 +237,15 @@ pub fn ranked(mut all: Vec<Finding>) -> Vec<Finding> {
         }
     }
     let with_others = |(mut finding, others): (Finding, BTreeSet<String>)| {
-        if !others.is_empty() {
-            finding.evidence +=
-                &format!(" It is also found on {}.", text::counted(others.len() as u64, "other device"));
-        }
+        finding.evidence.extend(also_on(others.len()));
         finding
     };
     kept.into_iter().map(with_others).collect()
+}
+
+fn also_on(other_devices: usize) -> Option<String> {
+    (other_devices > 0)
+        .then(|| format!(" It is also found on {}.", text::counted(other_devices as u64, "other device")))
 }
 
 fn time(nanos: Nanos) -> String {

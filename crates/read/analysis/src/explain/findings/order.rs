@@ -2,7 +2,7 @@
 
 use gpu_prof_core::Health;
 
-use super::{crash, memory_growth, out_of_memory};
+use super::{crash, hang, memory_growth, out_of_memory};
 use crate::explain::inventory::Inventory;
 use crate::explain::{Finding, FindingKind};
 use crate::memory::DeviceMemory;
@@ -17,6 +17,11 @@ pub fn in_order(
     let (fatal, urgent) = (failure.take_if(|own| own.is_fatal()), growth.take_if(|own| own.0));
     // A crash tells only that the cause is not known.
     let ending = crash::bad_ending(inventory, health).filter(|own| fatal.is_none() || own.kind != FindingKind::Crash);
+    let mut hang = hang::of(inventory);
+    // What ends a job that hangs is its user, or a watchdog.
+    let ending = hang
+        .take_if(|own| own.is_fatal() && ending.as_ref().is_none_or(|own| own.kind != FindingKind::GpuFault))
+        .or(ending);
     let first = [fatal, ending, urgent.map(|own| own.1)].into_iter().flatten();
-    first.chain(on_time).chain(failure).chain(growth.map(|own| own.1)).collect()
+    first.chain(on_time).chain(hang).chain(failure).chain(growth.map(|own| own.1)).collect()
 }

@@ -36,14 +36,37 @@ pub fn holder(device: u32, stack: NameId) -> Holder {
     Holder { device, pool: MemoryPool::Blocks, stack, library: NameId(0) }
 }
 
+/// Few enough to stay in the cache of the core that writes them. The longer list was last read by another, and a store to it
+/// would stall the unlocking that follows.
+const MOST_RECENT: usize = 32;
+const MOST_WAITING: usize = 1 << 15;
+
 #[derive(Default)]
 pub struct Blocks {
-    pub waiting: Vec<Block>,
+    recent: Vec<Block>,
+    waiting: Vec<Block>,
     /// PyTorch's number for each, and ours.
     devices: Vec<(u32, u32)>,
 }
 
 impl Blocks {
+    /// Returns whether they are now to be taken.
+    #[inline]
+    pub fn push(&mut self, block: Block) -> bool {
+        self.recent.push(block);
+        if self.recent.len() < MOST_RECENT {
+            return false;
+        }
+        self.waiting.append(&mut self.recent);
+        self.waiting.len() >= MOST_WAITING
+    }
+
+    /// `into` is empty.
+    pub fn take(&mut self, into: &mut Vec<Block>) {
+        self.waiting.append(&mut self.recent);
+        std::mem::swap(&mut self.waiting, into);
+    }
+
     #[inline]
     pub fn device(&self, number: u32) -> Option<u32> {
         self.devices.iter().find(|own| own.0 == number).map(|own| own.1)

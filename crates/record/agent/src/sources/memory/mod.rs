@@ -1,6 +1,7 @@
 //! Allocations and frees: the driver's, and the blocks of PyTorch's caching allocator within those.
 
 mod blocks;
+mod untraced;
 mod usage;
 
 use std::ffi::c_int;
@@ -11,13 +12,14 @@ use std::time::{Duration, Instant};
 
 use blocks::{Block, Blocks, SEGMENTS_DEVICE};
 use gpu_prof_core::{
-    Batch, Holder, Ledger, MemoryAction, MemoryCall, MemoryKey, MemoryPool, MemoryRequest, NameId, Nanos, Problem,
-    ProblemKind, Urgency,
+    Batch, Device, Holder, Ledger, MemoryAction, MemoryCall, MemoryKey, MemoryPool, MemoryRequest, NameId, Nanos,
+    Problem, ProblemKind, Urgency,
 };
 use gpu_prof_python::AllocatorEvent;
 use gpu_prof_recording::Meta;
 use gpu_prof_system::guest::lock;
 use gpu_prof_system::monotonic_now;
+use untraced::Untraced;
 use usage::Usage;
 
 use crate::queue::{Message, Queue};
@@ -36,6 +38,8 @@ pub struct Memory {
     hears_allocator: OnceLock<bool>,
     finalizing_test: OnceLock<Option<extern "C" fn() -> c_int>>,
     written: AtomicU64,
+    /// Only under `--every`.
+    untraced: Option<Untraced>,
 }
 
 #[derive(Default)]
@@ -60,11 +64,15 @@ impl State {
 }
 
 impl Memory {
+    pub fn new(is_periodic: bool) -> Memory {
+        Memory { untraced: is_periodic.then(Untraced::default), ..Memory::default() }
+    }
+
     /// It comes after all the blocks that have been heard.
     fn change(&self, out: Output<'_>, change: impl FnOnce(&mut State, Nanos)) {
         let state = &mut *lock(&self.state);
         let mut blocks = lock(&self.blocks);
-        std::mem::swap(&mut blocks.waiting, &mut state.blocks);
+        blocks.take(&mut state.blocks);
         let time = monotonic_now();
         drop(blocks);
         if out.queue.closed.load(Relaxed) {
@@ -171,6 +179,10 @@ impl Source for Memory {
         ALLOCATOR_LIBRARIES.into_iter().find_map(gpu_prof_interpose::address_in).map(out.hear_allocator);
     }
 
+    fn device_described(&self, device: &Device) {
+        self.untraced.iter().for_each(|own| own.add_device(device));
+    }
+
     fn memory_call(&self, out: Output<'_>, call: MemoryCall, stack: &dyn Fn() -> NameId) {
         match call {
             MemoryCall::Allocate { request, address } => {
@@ -179,6 +191,8 @@ impl Source for Memory {
                 self.change(out, |State { ledger, usage, .. }, time| {
                     ledger.allocate(time, MemoryKey::OfDriver(address), holder, request.bytes, request.context);
                     usage.note(holder);
+                    let held = [MemoryPool::Device, MemoryPool::Reserved].map(|pool| ledger.total(holder.device, pool));
+                    self.untraced.iter().for_each(|own| own.note_growth(holder.device, held.iter().sum()));
                 });
             }
             _ if self.is_ending() => {}
@@ -196,7 +210,10 @@ impl Source for Memory {
     #[inline]
     fn allocator_event(&self, out: Output<'_>, event: AllocatorEvent, number: u32, stack: &dyn Fn() -> NameId) {
         let (address, bytes, stack) = match event {
-            AllocatorEvent::Allocate { address, bytes } => (address, bytes, stack()),
+            AllocatorEvent::Allocate { address, bytes } => {
+                let takes_stack = out.matters() || self.untraced.as_ref().is_none_or(Untraced::takes_stack);
+                (address, bytes, if takes_stack { stack() } else { NameId(0) })
+            }
             AllocatorEvent::Free { .. } if self.is_ending() => return,
             AllocatorEvent::Free { address } => (address, 0, NameId(0)),
             AllocatorEvent::Fail { bytes } => {
@@ -207,15 +224,9 @@ impl Source for Memory {
         let mut blocks = lock(&self.blocks);
         let device =
             if bytes == 0 { 0 } else { blocks.device(number).unwrap_or_else(|| blocks.add_device(number)) as u16 };
-        blocks.waiting.push(Block {
-            time: monotonic_now(),
-            address,
-            bytes,
-            stack,
-            device,
-            is_in_window: out.is_in_window,
-        });
-        if blocks.waiting.len() >= MOST_WAITING {
+        // Outside a window it makes no event.
+        let (time, is_in_window) = (if out.is_in_window { monotonic_now() } else { 0 }, out.is_in_window);
+        if blocks.push(Block { time, address, bytes, stack, device, is_in_window }) {
             drop(blocks);
             self.change(out, |_, _| ());
         }

@@ -1,5 +1,6 @@
 //! The stack of each GPU call, taken on the thread that makes it, and samples of those threads while none makes any.
 
+mod all_threads;
 mod backward;
 mod caller;
 mod captures;
@@ -14,14 +15,14 @@ mod table;
 mod threads;
 
 use std::cell::Cell;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use caller::Caller;
 use gpu_prof_core::{
-    Batch, Capture, InFlight, Marker, NameId, Operators, Problem, ProblemKind, Span, StackSample, ThreadState, Urgency,
-    What,
+    Batch, Capture, Hang, InFlight, Marker, NameId, Operators, Problem, ProblemKind, Span, StackSample, ThreadState,
+    Urgency, What,
 };
-use gpu_prof_python::Interpreter;
+use gpu_prof_python::{Frames, Interpreter};
 use gpu_prof_system::guest::lock;
 use gpu_prof_system::monotonic_now;
 use known::{Interner, Pair};
@@ -47,6 +48,8 @@ pub struct Stacks {
     log: Mutex<log::Log>,
     captures: Mutex<captures::Captures>,
     sampler: Sampler,
+    /// The thread that opened the GPU. Before the first window, it may be the only one that is known.
+    opener: OnceLock<Arc<threads::Shared>>,
 }
 
 impl Stacks {
@@ -67,6 +70,7 @@ impl Stacks {
                 log,
                 captures,
                 sampler,
+                opener: OnceLock::new(),
             }
         });
         (stacks, unreadable)
@@ -87,6 +91,13 @@ impl Source for Stacks {
     fn range_begins(&self, out: Output<'_>, marker: Marker<'_>) {
         if self.process.interner.has_operators && out.matters() && marker.domain.is_empty() {
             Caller::with(&self.process, |caller| caller.range_begins(&self.process, out.queue, marker.name));
+        }
+    }
+
+    fn gpu_opened(&self, _: Output<'_>) {
+        if let Some(python) = &self.process.python {
+            let own = self.opener.get_or_init(|| self.process.threads.add_this_one());
+            own.set_python(python.own_frames(&mut Frames::default()));
         }
     }
 
@@ -176,6 +187,10 @@ impl Source for Stacks {
                 .filter(|work| work.stack == NameId(0))
                 .for_each(|work| work.stack = log.find(work.correlation));
         }
+    }
+
+    fn complete_hang(&self, _: &Queue, hang: &mut Hang) {
+        hang.threads = all_threads::stacks(&self.process);
     }
 
     fn thread_name(&self) -> Option<&'static str> {

@@ -5,8 +5,8 @@ use std::ops::Range;
 use gpu_prof_core::Names;
 use gpu_prof_strings::kernel_class::KernelClass;
 
-use super::repetition::{self, MOST_LAYERS, Marker};
-use super::tally::Token;
+use crate::repetition::{self, MOST_LAYERS, Marker};
+use crate::token::Token;
 
 const MOST_LOOPS: usize = 3;
 

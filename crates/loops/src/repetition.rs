@@ -7,7 +7,7 @@ use gpu_prof_core::{CopyKind, Names};
 use gpu_prof_strings::kernel_class::{KernelClass, is_of_training};
 use rustc_hash::FxHashMap;
 
-use super::tally::Token;
+use crate::token::Token;
 
 const LEAST_REPEATS: usize = 3;
 /// A distance is regular within this factor of the median, which leaves room for steps that vary.

@@ -1,5 +1,7 @@
 //! The recording of one process. A forked child gets one of its own, and shares no lock with its parent's.
 
+mod host;
+
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
@@ -8,14 +10,15 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use crossbeam_channel::Receiver;
 use gpu_prof_core::{
-    AgentSettings, Backend, Batch, Capture, Counting, Fact, Gate, Host, LaunchCounting, Marker, MemoryCall,
-    MemoryMeter, NameId, Nanos, Problem, ProblemKind, RangeStyle, RangeToken, Start, What, WindowPlan,
+    AgentSettings, Backend, Counting, Fact, Gate, Host, LaunchCounting, Marker, MemoryMeter, NameId, Nanos, Problem,
+    ProblemKind, RangeStyle, RangeToken, Start, What, WindowPlan,
 };
 use gpu_prof_python::AllocatorEvent;
 use gpu_prof_recording::{Entry, Header, Journal, Meta, PartWriter, Switch, rank};
 use gpu_prof_system::guest::lock;
 use gpu_prof_system::wall_now;
 
+use crate::hangs::Hangs;
 use crate::problems::Problems;
 use crate::queue::{Message, Queue};
 use crate::ranges::{OpenRange, Ranges};
@@ -44,6 +47,8 @@ pub struct Session {
     ignores_clock: AtomicBool,
     /// How many are under way.
     captures: AtomicU32,
+    hears_between_windows: AtomicBool,
+    hangs: Hangs,
     problems: Problems,
     /// What the sources cannot record. It is told only of a process that comes to use a GPU.
     unavailable: Vec<Problem>,
@@ -52,10 +57,12 @@ pub struct Session {
     memory_meter: OnceLock<MemoryMeter>,
     /// An index into `sources`, which spares each block a call of all the others.
     allocators_source: Option<usize>,
+    /// The same for each launch.
+    submissions_source: Option<usize>,
 }
 
 /// It is given the path of the part, and also tells what it cannot record.
-type MakeSources = fn(What, &Path) -> (Vec<Box<dyn Source>>, Vec<Problem>);
+type MakeSources = fn(&AgentSettings, &Path) -> (Vec<Box<dyn Source>>, Vec<Problem>);
 
 /// What a session is given by the code that starts it.
 pub struct Setup {
@@ -82,22 +89,27 @@ impl Session {
             traces_gpu: settings.what.gpu,
             window_rule: settings.window.describe(),
             flush_interval: settings.flush_interval,
+            is_ring: settings.keep.is_some(),
             ..Header::for_this_process(&settings.job)
         };
         let (started, counting) =
             (header.started, settings.counting.clone().map(|counting| for_process(counting, &header)));
         // Another host's clock, or a simulation's, has nothing to do with that of the launch.
         let launched = settings.launched.as_ref().filter(|launch| !simulated && launch.boot_id == header.boot_id);
+        // A simulation must have the same windows on every run.
+        let wall_offset = if simulated { -started } else { header.started_wall - started };
+        let gate = Gate::new(settings.window.clone(), launched.map_or(started, |launch| launch.time), wall_offset);
         let (rank, part) = (rank(&header.environment), PartWriter::create(recording, header)?);
         let (queue, messages) = Queue::new(Journal::beside(part.path())?);
-        let (sources, unavailable) = sources(settings.what, part.path());
+        let (sources, unavailable) = sources(settings, part.path());
         let session = Arc::new(Session {
             allocators_source: sources.iter().position(|source| source.hears_allocator()),
+            submissions_source: sources.iter().position(|source| source.hears_submissions()),
             pid: std::process::id(),
             flush_interval: settings.flush_interval,
             queue,
             sources,
-            windows: Windows::new(Gate::new(settings.window.clone(), launched.map_or(started, |launch| launch.time))),
+            windows: Windows::new(gate),
             requests: Requests::default(),
             ranges: Ranges::new(generation),
             backend: Mutex::default(),
@@ -109,6 +121,8 @@ impl Session {
             started,
             ignores_clock: AtomicBool::new(simulated),
             captures: AtomicU32::new(0),
+            hears_between_windows: AtomicBool::new(false),
+            hangs: Hangs::new(settings.hang_after, settings.flush_interval),
             problems: Problems::default(),
             unavailable,
             stop_gpu_at_exit,
@@ -148,6 +162,7 @@ impl Session {
         }
         *lock(&self.backend) = Some((backend.name(), backend.gives_way()));
         self.unavailable.iter().for_each(|problem| self.add_problem(problem.clone()));
+        self.hears_between_windows.store(collection.hears_between_windows(), Relaxed);
         self.windows.attach(collection.clone());
         collection.drive();
         self.queue.send(Message::Drain);
@@ -162,6 +177,11 @@ impl Session {
             self.windows.detach();
             collection.stop();
         }
+    }
+
+    pub fn check_for_hang(&self, now: Nanos) {
+        self.hangs
+            .check(now, &self.queue, |hang| self.sources.iter().for_each(|own| own.complete_hang(&self.queue, hang)));
     }
 
     pub fn pause(&self, paused: bool, time: Nanos) {
@@ -217,6 +237,7 @@ impl Session {
             queue: &self.queue,
             is_in_window: self.windows.is_open(),
             is_capturing: self.captures.load(Relaxed) > 0,
+            hears_between_windows: self.hears_between_windows.load(Relaxed),
             memory_meter: &self.memory_meter,
             hear_allocator: self.hear_allocator,
         }
@@ -284,134 +305,4 @@ fn for_process(mut counting: Counting, header: &Header) -> Counting {
         rerun.process = format!("{:?}", (rank(&header.environment), header.command.first(), Vec::from_iter(devices)));
     }
     counting
-}
-
-impl Host for Session {
-    fn counting(&self) -> Option<&Counting> {
-        self.counting.as_ref()
-    }
-
-    fn rank(&self) -> Option<u32> {
-        self.rank
-    }
-
-    fn stop_first_at_exit(&self) {
-        (self.stop_gpu_at_exit)();
-    }
-
-    fn started(&self) -> Nanos {
-        self.started
-    }
-
-    fn intern(&self, name: &[u8]) -> NameId {
-        lock(&self.queue.names).intern_bytes(name)
-    }
-
-    fn submit(&self, batch: &mut Batch) {
-        self.sources.iter().for_each(|source| source.complete_events(&self.queue, batch));
-        self.queue.send(Message::Events(std::mem::replace(batch, self.queue.spare_batch())));
-    }
-
-    fn report(&self, fact: Fact) {
-        match fact {
-            Fact::Tracer(tracer) => {
-                self.queue.send(Message::Meta(Meta::Tracer(tracer)));
-                self.sources.iter().for_each(|source| source.gpu_opened(self.output()));
-            }
-            Fact::Device(device) => {
-                self.sources.iter().for_each(|source| source.device_described(&device));
-                self.queue.send(Message::Meta(Meta::Device(device)));
-            }
-            Fact::Label(label) => self.queue.send(Message::Meta(Meta::Label(label))),
-            Fact::Counters(counters) => self.queue.send(Message::Meta(Meta::Counters { counters })),
-            Fact::InFlight(mut in_flight) => {
-                self.sources.iter().for_each(|source| source.complete_in_flight(&self.queue, &mut in_flight));
-                self.queue.send(Message::InFlight(in_flight));
-            }
-            Fact::Problem(problem) => self.add_problem(problem),
-            Fact::Alarm(alarm) => self.queue.send(Message::Alarm(alarm)),
-            Fact::Dropped(count) => _ = self.queue.dropped.fetch_add(count, Relaxed),
-            Fact::DroppedUnknown => self.queue.dropped_unknown.store(true, Relaxed),
-        }
-    }
-
-    fn takes_stacks(&self) -> bool {
-        self.sources.iter().any(|source| source.hears_calls())
-    }
-
-    #[inline]
-    fn call_begins(&self, correlation: u64) {
-        self.sources.iter().for_each(|source| source.call_begins(self.output(), correlation));
-    }
-
-    #[inline]
-    fn call_ends(&self, has_loaded_module: bool) {
-        self.sources.iter().for_each(|source| source.call_ends(self.output(), has_loaded_module));
-    }
-
-    #[inline]
-    fn launching(&self, correlation: u64, name: &[u8]) {
-        self.sources.iter().for_each(|source| source.launching(self.output(), correlation, name));
-    }
-
-    fn cancel_launch(&self, correlation: u64) {
-        self.sources.iter().for_each(|source| source.launch_cancelled(correlation));
-    }
-
-    fn capture_begins(&self) {
-        self.captures.fetch_add(1, Relaxed);
-        self.sources.iter().for_each(|source| source.capture_begins(self.output()));
-    }
-
-    fn capture_ends(&self) {
-        _ = self.captures.try_update(Relaxed, Relaxed, |count| count.checked_sub(1));
-        self.sources.iter().for_each(|source| source.capture_ends());
-    }
-
-    fn node_created(&self) -> Capture {
-        let mut capture = Capture::default();
-        self.sources.iter().for_each(|source| source.node_created(self.output(), &mut capture));
-        capture
-    }
-
-    fn memory_call(&self, call: MemoryCall) {
-        self.sources.iter().for_each(|source| source.memory_call(self.output(), call, &|| self.stack_here()));
-    }
-
-    fn set_memory_meter(&self, meter: MemoryMeter) {
-        _ = self.memory_meter.set(meter);
-    }
-
-    fn profiler_api(&self, on: bool, time: Nanos) {
-        self.tell_gate(time, |gate| gate.profiler_api(on));
-    }
-
-    fn advance(&self, time: Nanos) {
-        self.tell_gate(time, |_| ());
-    }
-
-    #[inline]
-    fn begin_range(&self, marker: Marker<'_>, style: RangeStyle) -> RangeToken {
-        self.begin_range_with(marker, style, &())
-    }
-
-    #[inline]
-    fn end_range(&self, token: RangeToken, time: Nanos, thread: u32) {
-        if token == RangeToken::UNMATCHED && self.what.markers && self.windows.is_open() {
-            self.queue.append(Entry::End { id: 0, time, thread });
-        }
-        let Some(OpenRange { id, opened_a_window, is_recorded }) = self.ranges.range(token) else { return };
-        self.sources.iter().for_each(|source| source.range_ends(id));
-        if is_recorded {
-            self.queue.append(Entry::End { id, time, thread });
-        }
-        if opened_a_window {
-            self.tell_gate(time, Gate::trigger_ended);
-        }
-    }
-
-    #[inline]
-    fn mark(&self, marker: Marker<'_>) {
-        self.sources.iter().for_each(|source| source.marked(self.output(), marker));
-    }
 }
