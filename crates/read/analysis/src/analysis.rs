@@ -81,7 +81,8 @@ impl Fold for ForSweep {
 impl<'a> Analysis<'a> {
     pub fn of(trace: &'a Trace, requests: &[Request], extras: Extras) -> io::Result<Self> {
         let (needs, run) = (Request::needs_of(requests), trace.run());
-        let stacks = extras.stacks || needs.stacks;
+        // A report that takes an explanation has no use for its findings on memory.
+        let (stacks, needs_memory) = (extras.stacks || needs.stacks, needs.memory || extras.explanation);
         let extras = Extras { explanation: extras.explanation || extras.stacks || needs.explanation(), ..extras };
         // The overview's fold needs the steps. Otherwise finding them shares this scan.
         let steps = if extras.explanation && extras.overview { Some(trace.steps()?) } else { trace.known_steps() };
@@ -105,7 +106,7 @@ impl<'a> Analysis<'a> {
         let (((summaries, nodes), (held, _)), (census, (steady, limits))) = folded;
         let steps = search.zip(limits).map_or(Ok(steps), |(search, limits)| trace.finish_steps(search, limits))?;
         let shared = Shared {
-            memory: if needs.memory || extras.explanation { DeviceMemory::of(trace, &steps)? } else { Vec::new() },
+            memory: if needs_memory { DeviceMemory::of(trace, &steps)? } else { Vec::new() },
             steps,
             summaries,
             nodes: nodes.unwrap_or_default(),

@@ -150,8 +150,7 @@ impl<'a> OperatorSweep<'a> {
     }
 
     fn is_steady(&self, time: Nanos) -> bool {
-        let steps = self.steps.of(self.process).map_or(&[][..], |own| &own.steps);
-        let step = steps.get(steps.partition_point(|own| own.span.end <= time)).filter(|own| own.span.start <= time);
+        let step = self.steps.of(self.process).and_then(|own| own.step_at(time));
         step.is_some_and(|own| own.phase == Phase::Typical && self.trace.selection().has_step(self.process, own))
     }
 

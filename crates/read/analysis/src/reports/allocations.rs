@@ -116,7 +116,7 @@ impl Owners {
     }
 
     fn columns(self) -> [Column; 3] {
-        let column = |is_shown, name| if is_shown { Column::number(name, name) } else { Column::hidden(name) };
+        let column = |is_shown, name| Column::number(name, name).shown_if(is_shown);
         [
             column(self.has_processes, "Rank"),
             column(self.has_processes, "Pid").spare(2),

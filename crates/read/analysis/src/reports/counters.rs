@@ -38,7 +38,7 @@ fn is_node(process: &Process, own: &Measurement) -> bool {
 }
 
 fn method_column(has_nodes: bool) -> Column {
-    if has_nodes { Column::number("Method", "Measured as") } else { Column::hidden("Method") }
+    Column::number("Method", "Measured as").shown_if(has_nodes)
 }
 
 fn method(nodes: u64, launches: u64) -> Cell {

@@ -28,8 +28,8 @@ pub fn table(context: Context<'_>) -> Table<'_> {
         Column::number("GPU Ops", "Count").spare(1),
         Column::name("Name", "Kernel"),
         Column::name("Operators", "Operators"),
-        if has_lines { Column::name("Lines", "Lines") } else { Column::hidden("Lines") },
-        if has_lines { Column::hidden("File") } else { Column::name("File", "Line") },
+        Column::name("Lines", "Lines").shown_if(has_lines),
+        Column::name("File", "Line").shown_if(!has_lines),
         Column::hidden("Line"),
         Column::hidden("Function"),
     ];

@@ -28,22 +28,21 @@ pub fn table(context: Context<'_>) -> Table<'_> {
     rows.sort_by_key(|&(&Node { process, graph, number, name, capture }, own)| {
         (Reverse(totals[&(process, graph)]), process, graph, number, Reverse(own.1), name, capture.captured_in)
     });
-    let shown_if = |is_shown, column: Column| if is_shown { column } else { Column::hidden(column.header) };
     let has_operators = nodes.keys().any(|own| names.captured_in(own.capture.captured_in).operator().is_some());
     let has_lines = nodes.keys().any(|own| !names.get(own.capture.stack).is_empty());
     let columns = vec![
-        shown_if(totals.keys().any(|own| own.0 != rows[0].0.process), Column::number("PID", "PID")),
+        Column::number("PID", "PID").shown_if(totals.keys().any(|own| own.0 != rows[0].0.process)),
         Column::number("Graph", "Graph"),
         Column::number("Node", "Node"),
         Column::number("Replays", "Replays").spare(1),
         Column::number("GPU Time (ns)", "GPU time"),
         Column::number("Avg (ns)", "Avg").spare(2),
         Column::name("Name", "GPU work"),
-        shown_if(has_operators, Column::name("Operator", "Operator")),
+        Column::name("Operator", "Operator").shown_if(has_operators),
         Column::hidden("Shapes"),
         Column::hidden("Module"),
         Column::hidden("Ranges"),
-        shown_if(has_lines, Column::name("File", "Line")),
+        Column::name("File", "Line").shown_if(has_lines),
         Column::hidden("Line"),
         Column::hidden("Function"),
     ];

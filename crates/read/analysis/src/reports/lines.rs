@@ -62,7 +62,7 @@ fn whole_stacks<'a>(times: &StackTimes, naming: Naming<'a>) -> Table<'a> {
 fn columns(has_texts: bool, is_brief: bool) -> Vec<Column> {
     vec![
         Column::number("GPU Time (ns)", "GPU time"),
-        if is_brief { Column::hidden("GPU Ops") } else { Column::number("GPU Ops", "Count").spare(2) },
+        Column::number("GPU Ops", "Count").spare(2).shown_if(!is_brief),
         Column::number("GPU Idle Time (ns)", "GPU idle"),
         Column::number("Wait Time (ns)", "CPU wait"),
         Column::name("File", "Line"),

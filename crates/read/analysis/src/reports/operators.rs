@@ -42,22 +42,21 @@ pub fn table_of(context: Context<'_>, is_steady: bool) -> Table<'_> {
     }
     let is_of_xla = rows.iter().any(|&((name, _), _)| xla_name::parts_of(naming.run.names.get(name)).is_some());
     let has_rates = !of_calls.is_empty();
-    let shown_if = |is_shown, column: Column| if is_shown { column } else { Column::hidden(column.header) };
 
     let mut columns = vec![
         Column::number("Time (%)", "Share").spare(3),
         Column::number("GPU Time (ns)", "GPU time"),
-        shown_if(!is_steady, Column::number("Total GPU Time (ns)", "With inner").spare(2)),
-        shown_if(!is_steady, Column::number("CPU Time (ns)", "CPU time").spare(4)),
+        Column::number("Total GPU Time (ns)", "With inner").spare(2).shown_if(!is_steady),
+        Column::number("CPU Time (ns)", "CPU time").spare(4).shown_if(!is_steady),
         Column::number("Calls", "Calls"),
         Column::hidden("GPU Ops"),
-        shown_if(!is_of_xla, Column::name("Operator", "Operator")),
+        Column::name("Operator", "Operator").shown_if(!is_of_xla),
     ];
     columns.extend(context.by_shape.then(|| Column::name("Shapes", "Shapes")));
     for place in 1..=TOP_KERNELS {
         let header = format!("Kernel {place}");
         let name = if place == 1 {
-            shown_if(!has_rates, Column::name(header, "Top kernel").spare(1))
+            Column::name(header, "Top kernel").spare(1).shown_if(!has_rates)
         } else {
             Column::hidden(header)
         };
@@ -72,13 +71,13 @@ pub fn table_of(context: Context<'_>, is_steady: bool) -> Table<'_> {
         Column::number("Bytes/s (% of peak)", "Of peak").spare(1),
         Column::hidden("Data Type"),
     ];
-    columns.extend(rates.map(|own| shown_if(has_rates, own)));
+    columns.extend(rates.map(|own| own.shown_if(has_rates)));
     let of_xla = [
         Column::name("XLA Module", "Module").spare(2),
         Column::name("Scope", "Scope"),
         Column::name("Operation", "Operation"),
     ];
-    columns.extend(of_xla.map(|own| shown_if(is_of_xla, own)));
+    columns.extend(of_xla.map(|own| own.shown_if(is_of_xla)));
     Table::new(columns, naming, rows, move |&((name, shapes), ref sum), cells| {
         let is_operator = name != NameId::default();
         let of_operator = |cell| if is_operator { cell } else { Cell::Empty };

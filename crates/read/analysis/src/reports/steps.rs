@@ -15,8 +15,7 @@ pub fn table(context: Context<'_>) -> Table<'_> {
         rows.extend(chosen.map(|(index, step)| (process, &*found.kinds[step.kind].name, step, joules(index))));
     }
     let (is_job, has_groups) = (rows.iter().any(|own| own.0 != rows[0].0), rows.iter().any(|own| own.2.count > 1));
-    let shown_if =
-        |is_shown, name: &'static str| if is_shown { Column::number(name, name) } else { Column::hidden(name) };
+    let shown_if = |is_shown, name: &'static str| Column::number(name, name).shown_if(is_shown);
     let columns = vec![
         shown_if(is_job, "Rank"),
         shown_if(is_job, "PID").spare(3),

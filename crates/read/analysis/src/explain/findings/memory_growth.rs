@@ -1,10 +1,10 @@
 //! Memory that rises from step to step.
 
 use gpu_prof_core::{MemoryPool, Nanos};
-use gpu_prof_strings::text::{counted, grouped};
+use gpu_prof_strings::text::grouped;
 use gpu_prof_strings::units;
 
-use super::{Candidate, Lines, size};
+use super::{Candidate, Lines, also_on, size};
 use crate::explain::inventory::Inventory;
 use crate::explain::{Finding, FindingKind, MemoryFacts};
 use crate::memory::{DeviceMemory, Growth, Holding, Moment};
@@ -70,8 +70,8 @@ pub fn of(inventory: &Inventory<'_>, all: &[DeviceMemory]) -> Option<(bool, Find
             .filter(|_| !is_urgent)
             .map(|step| format!(" At that rate the GPU is full only at step {}.", grouped(step))),
     );
-    let others = leaks.len() as u64 - 1;
-    evidence.extend((others > 0).then(|| format!(" It is also found on {}.", counted(others, "other device"))));
+    let others = leaks.len() - 1;
+    evidence.extend(also_on(others));
 
     let remedy = match holdings.iter().any(|own| own.0.holder.pool == MemoryPool::Blocks) {
         true => {

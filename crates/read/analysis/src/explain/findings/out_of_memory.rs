@@ -4,7 +4,7 @@ use gpu_prof_core::{Ending, MemoryPool, Nanos, Run};
 use gpu_prof_strings::text::{self, counted};
 use gpu_prof_trace::{Loop, Step};
 
-use super::{Candidate, Lines, NAME_COLUMNS, memory_growth, size, time};
+use super::{Candidate, Lines, NAME_COLUMNS, also_on, memory_growth, size, time};
 use crate::explain::inventory::Inventory;
 use crate::explain::{Finding, FindingKind, MemoryCause, MemoryFacts, sources};
 use crate::memory::{DeviceMemory, Failure, Moment};
@@ -145,8 +145,8 @@ pub fn of(inventory: &Inventory<'_>, all: &[DeviceMemory]) -> Option<Finding> {
     evidence.extend(
         (failure.count > 1).then(|| format!(" It is the last of {}.", counted(failure.count, "failed request"))),
     );
-    let others = failed.iter().filter(|own| own.0 == was_caught).count() as u64 - 1;
-    evidence.extend((others > 0).then(|| format!(" It is also found on {}.", counted(others, "other device"))));
+    let others = failed.iter().filter(|own| own.0 == was_caught).count() - 1;
+    evidence.extend(also_on(others));
 
     let part = |bytes: u64| bytes.min(1 << 48) as Nanos;
     let held = memory.holdings.iter().map(|own| (own.holder.stack, part(own.levels.at(Moment::Failure))));
