@@ -3,7 +3,7 @@
 #![allow(clippy::print_stdout)]
 
 use std::path::Path;
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use gpu_prof_core::{Batch, Health, ProblemKind, TraceSource};
@@ -18,14 +18,15 @@ fn is_at_full_length() -> bool {
 }
 
 /// Steps of 20 ms and 100 kernels, in `parts` of that many. A pause of another length follows each part.
-fn start(sandbox: &Sandbox, (parts, steps): (u32, u32), flags: &str) -> Child {
+fn simulation(sandbox: &Sandbox, (parts, steps): (u32, u32), flags: &str) -> Command {
     let layer =
         "at model.py:7 layer\nkernel gemm 250us jitter=50us\nat model.py:8 layer\nkernel relu 100us jitter=50us";
     let step = format!("range step\nalloc x 1MB pool=torch\nrepeat 50\n{layer}\nend\nfree x\nsync\nend");
     let part = |at: u32| format!("repeat {steps}\n{step}\nend\ncpu {}ms\n", 200 << (at % 12));
     sandbox.write("test.scenario", String::from_iter((0..parts).map(part)));
     let mut run = sandbox.run(&format!("-f -q --backend mock --scenario test.scenario {flags} -- true"));
-    run.stderr(Stdio::null()).spawn().unwrap()
+    run.stderr(Stdio::null());
+    run
 }
 
 fn pid_of_agent(sandbox: &Sandbox, launcher: &Child) -> u32 {
@@ -72,7 +73,7 @@ fn resident_kb(pid: u32) -> Option<u64> {
 
 fn stays_in_bounds(length: (u32, u32), keep: &str, megabytes: u64) {
     let sandbox = Sandbox::new();
-    let mut run = start(&sandbox, length, &format!("--keep {keep} --max-size {megabytes}MB"));
+    let mut run = simulation(&sandbox, length, &format!("--keep {keep} --max-size {megabytes}MB")).spawn().unwrap();
     let (pid, path) = (pid_of_agent(&sandbox, &run), sandbox.path(RECORDING));
     let (mut sizes, mut memory) = (Vec::new(), Vec::new());
     let reads = std::thread::scope(|scope| {
@@ -111,11 +112,25 @@ fn the_size_holds_where_the_time_is_the_limit() {
 }
 
 #[test]
+fn ranks_share_the_size() {
+    let sandbox = Sandbox::new();
+    let mut run = simulation(&sandbox, (6, 4000), "--keep 1m --max-size 30MB");
+    run.envs([("GPU_PROF_JOB", "job"), ("WORLD_SIZE", "3")]);
+    let (mut ranks, mut most) = (["0", "1", "2"].map(|rank| run.env("RANK", rank).spawn().unwrap()), 0);
+    while ranks.iter_mut().any(|rank| rank.try_wait().unwrap().is_none()) {
+        most = most.max(size_of(&sandbox.path(RECORDING)));
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    assert!((12_000_000..=30_000_000).contains(&most), "{most}");
+    assert!(sandbox.info().processes().iter().all(|own| own["lacks_beginning"] == true));
+}
+
+#[test]
 fn a_kill_at_any_moment_leaves_a_recording_with_no_false_warning() {
     let (sandbox, mut random) = (Sandbox::new(), 1_u64);
     let mut with_old_ones_gone = 0;
     for _ in 0..if is_at_full_length() { 200 } else { 12 } {
-        let mut run = start(&sandbox, (1000, 2000), "--keep 5s --max-size 200MB");
+        let mut run = simulation(&sandbox, (1000, 2000), "--keep 5s --max-size 200MB").spawn().unwrap();
         let pid = pid_of_agent(&sandbox, &run);
         random = random.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
         std::thread::sleep(Duration::from_micros((random >> 33) % 500_000));
