@@ -94,9 +94,9 @@ fn stays_in_bounds(length: (u32, u32), keep: &str, megabytes: u64) {
         "simulated: at most {most} bytes; {early} kB in the second quarter, {late} in the last; {reads} reads; {saves:?}"
     );
     assert!(most <= megabytes * 1_000_000 && reads > 0 && saves.len() >= 2);
-    // The queue to the writer may be fuller at one time than at another.
-    assert!(late <= early + early / 4 + 30_000 * u64::from(!is_at_full_length()));
+    // In a run of seconds, the queue to the writer may be full only late.
     let steps = u64::from(length.0 * length.1);
+    assert!(late <= early + early / 20 + if steps < 1_000_000 { 30_000 } else { 0 });
     assert_eq!(sandbox.info().processes()[0]["progress"]["steps"], steps - 1);
     saves.iter().for_each(|save| _ = read(&path.join("saved").join(save), &[]));
 }

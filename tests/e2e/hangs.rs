@@ -76,6 +76,8 @@ fn the_kernel_its_line_and_each_threads_stack_are_named_while_it_hangs() {
     let ran = Ran::from(run.wait_with_output().unwrap()).exits(0);
     ran.says("is at script.py:6 in loader").says("Top finding: The GPU has finished nothing for");
     assert_eq!(saves(&sandbox), ["1-hang.gpuprof"]);
+    // The save came a second after it was noticed.
+    assert!(sandbox.info().processes()[0]["hangs"][0]["duration"].as_f64() > Some(1.4e9));
 }
 
 #[test]

@@ -9,7 +9,7 @@ use crate::{Nanos, Problem, ProblemKind, Stack};
 #[serde(default)]
 pub struct Hang {
     pub start: Nanos,
-    /// Until it was over, or else until it was reported.
+    /// Until it was over, or else until its process was last seen.
     pub duration: Nanos,
     pub is_over: bool,
     /// The oldest work in flight, of each context.

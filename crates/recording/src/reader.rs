@@ -332,7 +332,9 @@ fn describe(header: Header, part: &mut Part, shift: Nanos, reaped: &Reaped) -> P
     for fact in std::mem::take(&mut part.facts) {
         match fact {
             Meta::Hang(hang) => {
-                let hang = Hang { start: on_axis(hang.start), ..hang };
+                let start = on_axis(hang.start);
+                let so_far = if hang.is_over { 0 } else { process.span.end.saturating_sub(start) };
+                let hang = Hang { start, duration: hang.duration.max(so_far), ..hang };
                 process.hangs.retain(|known| known.start != hang.start);
                 process.hangs.push(hang);
             }

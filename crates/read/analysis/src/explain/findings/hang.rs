@@ -1,6 +1,6 @@
 //! A hang that the agent has noticed.
 
-use gpu_prof_core::{Hang, Names, Process, Stack, ThreadStack};
+use gpu_prof_core::{Hang, Names, Origin, Process, Stack, ThreadStack};
 use gpu_prof_strings::text::counted;
 
 use super::{Candidate, Lines, time};
@@ -46,5 +46,8 @@ pub fn of(inventory: &Inventory<'_>) -> Option<Finding> {
 fn place(thread: &ThreadStack) -> ThreadPlace {
     let stack = Stack(&thread.stack);
     let user_frame = stack.frames().position(|own| Some(own) == stack.user_frame()).unwrap_or(0);
-    ThreadPlace { thread: thread.title(), frames: stack.frames().map(|own| own.to_string()).collect(), user_frame }
+    // Those of `threading` and `runpy` around the user's say nothing.
+    let outer = stack.frames().rev().position(|own| own.origin() == Origin::User).unwrap_or(0);
+    let frames = stack.frames().take(stack.frames().count() - outer);
+    ThreadPlace { thread: thread.title(), frames: frames.map(|own| own.to_string()).collect(), user_frame }
 }
