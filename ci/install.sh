@@ -32,11 +32,11 @@ if [[ ! -x $NVPROF ]]; then
   micromamba create --quiet --yes --prefix "$PWD/target/nvprof" --channel conda-forge cuda-nvprof=12.9.79
 fi
 
-# The real promtool checks the file of --prometheus. Its package is only unpacked, since it may bring a server that would start.
+# The real promtool checks the file of --prometheus. Only it is taken from its package, which may bring a server that would start.
 if [[ ! -x $PROMTOOL ]]; then
   "${as_root[@]}" apt-get update -qq
   mkdir -p target/promtool
   (cd target/promtool && { apt-get download -qq promtool 2>/dev/null || apt-get download -qq prometheus; })
-  dpkg-deb --extract target/promtool/*.deb target/promtool
+  dpkg-deb --fsys-tarfile target/promtool/*.deb | tar --extract --directory target/promtool ./usr/bin/promtool
   rm target/promtool/*.deb
 fi
