@@ -43,5 +43,6 @@ pub use process::LocalProcess;
 pub use ranges::RangeTracker;
 pub use reader::Recording;
 pub use ring::{Cause, Ring, Save, Space};
+pub use segment::SegmentPath;
 pub use switch::Switch;
 pub use writer::PartWriter;

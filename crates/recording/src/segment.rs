@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::folder::{PART, Writer};
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct SegmentPath {
+pub struct SegmentPath {
     /// That of segment 0, whether or not it is still there. The journals are named after it.
     pub first: PathBuf,
     pub number: u32,

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use gpu_prof_recording::{Cause, Save};
 use serde_json::Value;
 
+use super::lines::planted_line;
 use super::traced::{Traced, same, trace};
 use crate::rig::{Check, Rig};
 use crate::shell;
@@ -23,11 +24,6 @@ fn first_finding(rig: &Rig, recording: &Path) -> Result<Value> {
     Ok(serde_json::from_slice::<Value>(&json)?["findings"][0].clone())
 }
 
-fn planted_line(script: &str) -> Result<usize> {
-    let at = std::fs::read_to_string(script)?.lines().position(|line| line.ends_with("# planted"));
-    Ok(at.context("no such comment")? + 1)
-}
-
 fn slow_step(rig: &Rig) -> Result<String> {
     let script = rig.source("planted/pause.py");
     let traced = trace(rig, &["--keep=1s"], &["python3", &script])?.ended(0, &[])?;
@@ -41,7 +37,7 @@ fn slow_step(rig: &Rig) -> Result<String> {
     same("saves", Vec::from_iter(saves.iter().map(|own| own.cause)), [Cause::SlowStep])?;
     let finding = first_finding(rig, &saves[0].path)?;
     let source = &finding["sources"][0];
-    ensure!(finding["kind"] == "slow_steps" && source["line"] == planted_line(&script)?, "{finding:#}");
+    ensure!(finding["kind"] == "slow_steps" && source["line"] == planted_line(&script)?.0, "{finding:#}");
     Ok(format!("{seen}; the save's first finding is {}, with {} at its line", finding["title"], source["share"]))
 }
 
@@ -60,7 +56,7 @@ fn hang(rig: &Rig, flags: &[&str], lines_below: usize) -> Result<String> {
     let (title, threads) =
         (finding["title"].as_str().unwrap_or_default(), finding["threads"].as_array().map_or(0, Vec::len));
     let is_right =
-        title.contains("spin_kernel") && finding["sources"][0]["line"] == planted_line(&script)? + lines_below;
+        title.contains("spin_kernel") && finding["sources"][0]["line"] == planted_line(&script)?.0 + lines_below;
     ensure!(is_right && threads == 2, "{finding:#}");
     same("the program's status and output", (traced.status, &*traced.stdout), (Some(0), "finished\n"))?;
     same("saves", Vec::from_iter(Save::all_in(&folder).iter().map(|own| own.cause)), [Cause::Hang])?;

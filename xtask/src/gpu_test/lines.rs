@@ -84,18 +84,23 @@ fn modules(rig: &Rig) -> Result<String> {
     Ok(seen)
 }
 
+/// Its number and its text.
+pub fn planted_line(script: &str) -> Result<(usize, String)> {
+    let text = std::fs::read_to_string(script)?;
+    let (number, line) = (1..).zip(text.lines()).find(|own| own.1.ends_with("# planted")).context("no such comment")?;
+    Ok((number, line.trim().to_owned()))
+}
+
 fn planted(rig: &Rig, causes: &[(&str, &str)]) -> Result<String> {
     let waiting = causes.iter().map(|(script, _)| Waiting::start(rig, script)).collect::<Result<Vec<_>>>()?;
     let runs = waiting.into_iter().map(Waiting::go).collect::<Result<Vec<_>>>()?;
     let mut seen = Vec::new();
     for (traced, &(script, kind)) in runs.iter().zip(causes) {
         let (path, explanation) = (rig.source(script), traced.explanation(rig)?);
-        let (finding, text) = (&explanation["findings"][0], std::fs::read_to_string(&path)?);
-        let (line, planted) =
-            (1..).zip(text.lines()).find(|own| own.1.ends_with("# planted")).context("no such comment")?;
+        let (finding, (line, planted)) = (&explanation["findings"][0], planted_line(&path)?);
         let first = &finding["sources"][0];
         let is_right = finding["kind"] == kind && first["file"] == *path && first["line"] == line;
-        ensure!(is_right && first["text"] == planted.trim(), "{script}: {finding:#}");
+        ensure!(is_right && first["text"] == planted, "{script}: {finding:#}");
         traced.says(&format!("{}:{line}", script.trim_start_matches("planted/")))?;
         seen.push(format!("{kind} {:.0}%", 100.0 * first["share"].as_f64().context("no share")?));
     }

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use gpu_prof_core::{Ending, Nanos, SIMULATED_NOTICE};
-use gpu_prof_live::{JobState, Rank, Sensor, Snapshot, State, Traced};
+use gpu_prof_core::{Ending, GpuMetric, Nanos, SIMULATED_NOTICE};
+use gpu_prof_live::{JobState, Rank, Snapshot, State, Traced};
 use gpu_prof_strings::text::{self, counted, grouped};
 use gpu_prof_strings::{symbol, units};
 use gpu_prof_terminal::Screen;
@@ -142,13 +142,12 @@ fn size(bytes: Option<u64>) -> Option<String> {
     bytes.map(|own| units::bytes(own as f64))
 }
 
-fn reading(rank: &Rank, device: u32, sensor: Sensor) -> Option<String> {
+fn reading(rank: &Rank, device: u32, sensor: GpuMetric) -> Option<String> {
     rank.gauges.sensor(device, sensor).map(|value| match sensor {
-        Sensor::Utilization => format!("{value:.0}%"),
-        Sensor::MemoryUsed => units::bytes(value),
-        Sensor::Power => format!("{value:.0} W"),
-        Sensor::Temperature => format!("{value:.0} C"),
-        Sensor::SmClock | Sensor::MemoryClock => format!("{value:.0} MHz"),
+        GpuMetric::Utilization => format!("{value:.0}%"),
+        GpuMetric::MemoryUsed => units::bytes(value),
+        GpuMetric::Temperature => format!("{value:.0} C"),
+        _ => format!("{value:.0} {}", sensor.counter().unit),
     })
 }
 
@@ -182,12 +181,12 @@ fn table(snapshot: &Snapshot, room: usize) -> Vec<Row> {
         column("GPU busy", 0, &|own, device| own.busy(device).map(percent)),
         column("Age", 0, &|own, _| own.traced.as_ref().map(|traced| age(snapshot.age_of(traced)))),
         column("Allocated", 1, &|own, device| size(own.gauges.allocated(device))),
-        sensor("GPU memory", 6, Sensor::MemoryUsed),
-        sensor("Util", 3, Sensor::Utilization),
-        sensor("Power", 4, Sensor::Power),
-        sensor("Temp", 7, Sensor::Temperature),
-        sensor("SM clock", 8, Sensor::SmClock),
-        sensor("Memory clock", 11, Sensor::MemoryClock),
+        sensor("GPU memory", 6, GpuMetric::MemoryUsed),
+        sensor("Util", 3, GpuMetric::Utilization),
+        sensor("Power", 4, GpuMetric::Power),
+        sensor("Temp", 7, GpuMetric::Temperature),
+        sensor("SM clock", 8, GpuMetric::SmClock),
+        sensor("Memory clock", 11, GpuMetric::MemoryClock),
     ];
     let mut columns = Vec::from_iter(columns.into_iter().flatten());
     while columns.iter().map(|own| own.1 + GAP.len()).sum::<usize>() > room + GAP.len()
@@ -226,12 +225,12 @@ fn device(rank: &Rank, device: u32) -> Option<String> {
         rank.busy(device).map(|own| format!("{} busy", percent(own))),
         size(gauges.allocated(device)).map(|own| format!("{own} allocated")),
         size(gauges.reserved(device)).map(|own| format!("{own} reserved")),
-        sensor(Sensor::MemoryUsed).map(|own| format!("{own}{of_all} in use")),
-        sensor(Sensor::Utilization).map(|own| format!("{own} utilization")),
-        sensor(Sensor::Power),
-        sensor(Sensor::Temperature),
-        sensor(Sensor::SmClock).map(|own| format!("SM clock {own}")),
-        sensor(Sensor::MemoryClock).map(|own| format!("memory clock {own}")),
+        sensor(GpuMetric::MemoryUsed).map(|own| format!("{own}{of_all} in use")),
+        sensor(GpuMetric::Utilization).map(|own| format!("{own} utilization")),
+        sensor(GpuMetric::Power),
+        sensor(GpuMetric::Temperature),
+        sensor(GpuMetric::SmClock).map(|own| format!("SM clock {own}")),
+        sensor(GpuMetric::MemoryClock).map(|own| format!("memory clock {own}")),
     ];
     let facts = Vec::from_iter(facts.into_iter().flatten().map(|own| own.replace(' ', "\u{a0}")));
     (!facts.is_empty()).then(|| format!("GPU {device}: {}", facts.join(", ")))

@@ -3,31 +3,17 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use gpu_prof_core::{Batch, Chunk, Fields, Kinds, MemoryPool, NameId, Nanos, TraceSource};
+use gpu_prof_core::{Batch, Chunk, Fields, GpuMetric, Kinds, MemoryPool, NameId, Nanos, TraceSource};
 use gpu_prof_trace::visit;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Sensor {
-    /// In percent.
-    Utilization,
-    /// In bytes, by all processes.
-    MemoryUsed,
-    /// In watts.
-    Power,
-    /// In degrees Celsius.
-    Temperature,
-    /// In MHz, as is the next.
-    SmClock,
-    MemoryClock,
-}
-
-const COUNTERS: [(Sensor, &str); 6] = [
-    (Sensor::Utilization, "gpu_utilization"),
-    (Sensor::MemoryUsed, "gpu_memory_used"),
-    (Sensor::Power, "gpu_power"),
-    (Sensor::Temperature, "gpu_temperature"),
-    (Sensor::SmClock, "gpu_sm_clock"),
-    (Sensor::MemoryClock, "gpu_memory_clock"),
+/// Those that a snapshot has.
+const SENSORS: [GpuMetric; 6] = [
+    GpuMetric::Utilization,
+    GpuMetric::MemoryUsed,
+    GpuMetric::Power,
+    GpuMetric::Temperature,
+    GpuMetric::SmClock,
+    GpuMetric::MemoryClock,
 ];
 
 /// Each by its device.
@@ -35,13 +21,13 @@ const COUNTERS: [(Sensor, &str); 6] = [
 pub struct Gauges {
     pub sizes: BTreeMap<u32, u64>,
     pools: BTreeMap<(u32, MemoryPool), u64>,
-    sensors: BTreeMap<(u32, Sensor), (Nanos, f64)>,
+    sensors: BTreeMap<(u32, GpuMetric), (Nanos, f64)>,
     /// Of allocations and of samples, the end of the last chunk that was read.
     read_until: [Option<Nanos>; 2],
 }
 
 impl Gauges {
-    pub fn sensor(&self, device: u32, sensor: Sensor) -> Option<f64> {
+    pub fn sensor(&self, device: u32, sensor: GpuMetric) -> Option<f64> {
         self.sensors.get(&(device, sensor)).map(|&(_, value)| value)
     }
 
@@ -65,7 +51,7 @@ impl Gauges {
         let run = source.run();
         let devices = run.processes.iter().flat_map(|own| &own.devices).filter(|own| own.memory_bytes > 0);
         self.sizes.extend(devices.map(|own| (own.id, own.memory_bytes)));
-        let sensors = COUNTERS.map(|(sensor, name)| (sensor, run.names.find(name)));
+        let sensors = SENSORS.map(|sensor| (sensor, run.names.find(&sensor.counter().name)));
         for (at, kinds) in [Kinds::ALLOCATIONS, Kinds::SAMPLES].into_iter().enumerate() {
             // Each event of a pool has its whole total, so the last one is all that counts.
             let fields = Fields::named(kinds, &["device", "pool", "total", "counter", "value"]);
@@ -79,7 +65,7 @@ impl Gauges {
         Ok(())
     }
 
-    fn add(&mut self, batch: &Batch, sensors: &[(Sensor, Option<NameId>)]) {
+    fn add(&mut self, batch: &Batch, sensors: &[(GpuMetric, Option<NameId>)]) {
         let runs = batch.allocations.chunk_by(|one, next| (one.device, one.pool) == (next.device, next.pool));
         for last in runs.filter_map(<[_]>::last) {
             self.pools.extend(last.place().map(|device| ((device, last.pool), last.total)));

@@ -12,7 +12,7 @@ mod tail;
 mod traced;
 mod watcher;
 
-pub use gauges::{Gauges, Sensor};
+pub use gauges::Gauges;
 pub use listing::Scope;
 pub use pace::paced;
 pub use snapshot::{JobState, Rank, Snapshot};

@@ -5,6 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use gpu_prof_recording::SegmentPath;
 use gpu_prof_recording::folder::{self, Writer};
 
 /// A run touches its lease every two seconds, and the clocks of hosts differ.
@@ -19,7 +20,7 @@ pub struct Scope {
 
 #[derive(Default)]
 pub struct Listing {
-    /// By the name that the segments of each share.
+    /// By the path of the first segment of each.
     pub processes: BTreeMap<PathBuf, Segments>,
     /// Those that may be opened.
     pub launchers: Vec<(PathBuf, Writer)>,
@@ -55,12 +56,10 @@ impl Listing {
                     _ => listing.launchers.push((path, own)),
                 },
                 writer => {
-                    let stem = path.with_extension("");
-                    let number = writer.as_ref().and_then(|_| stem.extension()?.to_str()?.parse().ok());
-                    let name = if number.is_some() { stem.with_extension("") } else { stem };
-                    let segments = listing.processes.entry(name).or_default();
+                    let SegmentPath { first, number } = SegmentPath::of(&path);
+                    let segments = listing.processes.entry(first).or_default();
                     segments.writer = writer;
-                    segments.files.push((number.unwrap_or(0), path));
+                    segments.files.push((number, path));
                 }
             }
         }

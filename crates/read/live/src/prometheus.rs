@@ -3,10 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
-use gpu_prof_core::{Ending, Nanos, SIMULATED_NOTICE};
+use gpu_prof_core::{Ending, GpuMetric, Nanos, SIMULATED_NOTICE};
 use gpu_prof_strings::{secrets, symbol, text};
 
-use crate::gauges::Sensor;
 use crate::snapshot::{JobState, Rank, Snapshot};
 use crate::status::State;
 use crate::traced::Traced;
@@ -26,13 +25,17 @@ const LONGEST_LABEL: usize = 120;
 type Metric = (&'static str, &'static str);
 
 /// Each with the factor that gives its base unit.
-const SENSORS: [(Sensor, f64, Metric); 6] = [
-    (Sensor::Utilization, 0.01, ("gpu_utilization_ratio", "The utilization that the GPU reports, for all processes.")),
-    (Sensor::MemoryUsed, 1.0, ("gpu_memory_used_bytes", "The memory that all processes use of the GPU.")),
-    (Sensor::Power, 1.0, ("gpu_power_watts", "The power that the GPU draws.")),
-    (Sensor::Temperature, 1.0, ("gpu_temperature_celsius", "The temperature of the GPU.")),
-    (Sensor::SmClock, 1e6, ("gpu_sm_clock_hertz", "The clock of the GPU's multiprocessors.")),
-    (Sensor::MemoryClock, 1e6, ("gpu_memory_clock_hertz", "The clock of the GPU's memory.")),
+const SENSORS: [(GpuMetric, f64, Metric); 6] = [
+    (
+        GpuMetric::Utilization,
+        0.01,
+        ("gpu_utilization_ratio", "The utilization that the GPU reports, for all processes."),
+    ),
+    (GpuMetric::MemoryUsed, 1.0, ("gpu_memory_used_bytes", "The memory that all processes use of the GPU.")),
+    (GpuMetric::Power, 1.0, ("gpu_power_watts", "The power that the GPU draws.")),
+    (GpuMetric::Temperature, 1.0, ("gpu_temperature_celsius", "The temperature of the GPU.")),
+    (GpuMetric::SmClock, 1e6, ("gpu_sm_clock_hertz", "The clock of the GPU's multiprocessors.")),
+    (GpuMetric::MemoryClock, 1e6, ("gpu_memory_clock_hertz", "The clock of the GPU's memory.")),
 ];
 
 /// Each metric's values, by their labels.

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use gpu_prof_core::{Batch, CallRole, Hang, HungWork, InFlight, Nanos, Unfinished};
+use gpu_prof_core::{Batch, CallRole, Hang, HungWork, InFlight, Nanos, Stack, Unfinished};
 use gpu_prof_recording::Meta;
 use gpu_prof_system::guest::lock;
 
@@ -103,7 +103,7 @@ fn describe_work(oldest: &[Unfinished], queue: &Queue) -> Vec<HungWork> {
 /// In the job's log, which is where its user looks first.
 fn tell(hang: &Hang) {
     say(&format_args!("{}.", hang.sentence()));
-    let places = hang.threads.iter().filter_map(|own| Some((own, gpu_prof_core::Stack(&own.stack).user_frame()?)));
+    let places = hang.threads.iter().filter_map(|own| Some((own, Stack(&own.stack).user_frame()?)));
     for (thread, frame) in places.take(MOST_THREADS_SAID) {
         say(&format_args!("  {} is at {} in {}", thread.title(), frame.short_place(), frame.function));
     }

@@ -114,7 +114,6 @@ impl Part {
         if let Some(ring) = ring.flatten() {
             let holds = ring.last().is_some_and(|own| own.is_live);
             ring.into_iter().try_for_each(|own| part.add_segment(own, holds, names))?;
-            part.is_saved &= !part.is_live;
             part.is_continued &= !part.is_live;
         } else {
             segments.iter().try_for_each(|own| part.add_segment(open(own)?, false, names))?;

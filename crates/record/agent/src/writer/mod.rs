@@ -271,9 +271,9 @@ impl Writer<'_> {
 
     /// It follows a commit. The new segment is given all that a reader would otherwise need the earlier ones for.
     fn begin_segment(&mut self, saves: &[Save]) -> io::Result<()> {
-        // A program may have used up its descriptors, or given up its rights. The segment that is open will do then.
         let (time, closed) = (self.clock.now().of_trace, self.part.segment_path());
         self.checkpoints = 0;
+        // A program may have used up its descriptors, or given up its rights. The segment that is open will do then.
         let next = match self.part.next_segment(self.facts.restated(time), time, self.clock.last_correlation) {
             Ok(next) => next,
             // But it would pass --max-size.
