@@ -1,4 +1,48 @@
-//! What a collective's name tells of how its ranks wait for each other.
+//! How the ranks of a job wait for each other, and how far each has come.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{MessageDirection, Nanos, ThreadStack};
+
+/// Where a process stood once it had stopped communicating. Those of all ranks together tell who a job hangs on.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CommState {
+    /// Nothing has begun or ended on its communicators since.
+    pub since: Nanos,
+    pub communicators: Vec<Communicator>,
+    /// Python's, the main one first.
+    pub threads: Vec<ThreadStack>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Communicator {
+    /// As in [`crate::Collective::communicator`].
+    pub name: String,
+    pub own_rank: Option<u32>,
+    pub ranks: Option<u32>,
+    /// The collectives that this rank has begun on it.
+    pub begun: u64,
+    /// The sends and receives that it has begun on it.
+    pub messages: u64,
+    /// Kernels do its work, so only the GPU tells what has ended.
+    pub is_on_gpu: bool,
+    /// Those that a thread is blocked on, or on the GPU the last that were begun. The oldest comes first.
+    pub operations: Vec<CommOperation>,
+}
+
+/// Its fields are those of a [`crate::Collective`].
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CommOperation {
+    pub operation: String,
+    pub sequence: Option<u64>,
+    pub bytes: Option<u64>,
+    pub peer: Option<u32>,
+    pub direction: MessageDirection,
+    pub stack: String,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Exchange {

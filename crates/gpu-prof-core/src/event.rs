@@ -117,9 +117,11 @@ declare_kinds! {
         3 => counter: NameId as Type::Counter,
     }
 
-    /// What a communication library was asked to do. It is no event of its own: it says what some kernels were for.
+    /// What a communication library was asked to do. It is no event of its own: it says what some kernels were for, or
+    /// what a call waited for. A send or a receive is one too.
     8 => Collective in collectives, COLLECTIVES, "collective" {
         /// That of the library's call in which the thread launched the kernels. The collectives of a group share it.
+        /// Where the host communicates, it is that of `call`.
         0 => span: Span,
         2 => thread: u32 as Type::OptionalId,
         /// That of the kernel, where the trace tells it outright. The span is then the kernel's.
@@ -128,11 +130,24 @@ declare_kinds! {
         4 => operation: NameId,
         /// The same text on every rank, or empty if the library does not tell.
         5 => communicator: NameId as Type::OptionalName,
-        /// How many collectives this rank had begun on the communicator before, recorded or not.
+        /// How many collectives this rank had begun on the communicator before, recorded or not. For a message, how
+        /// many had gone the same way between the two ranks.
         6 => sequence: Option<u64>,
         7 => bytes: Option<u64>,
         /// How many the communicator has.
         8 => ranks: Option<u32>,
+        /// Its own, in the communicator.
+        9 => own_rank: Option<u32>,
+        /// In the communicator: the other end of a message, or the root.
+        10 => peer: Option<u32>,
+        11 => tag: Option<u32>,
+        12 => direction: MessageDirection,
+        /// The call in which the host saw it end, such as `MPI_Wait`. Empty where kernels communicate.
+        13 => call: NameId as Type::OptionalName,
+        /// How many nanoseconds before `call` a nonblocking one was begun.
+        14 => posted_before_ns: u64 as Type::Size,
+        /// That of `call`.
+        15 => stack: NameId as Type::Stack,
     }
 
     /// A framework's operator, such as `aten::mm`, while it ran on the host. Those of a thread nest.
@@ -170,6 +185,20 @@ declare_kinds! {
         6 => stack: NameId as Type::Stack,
         /// The file that asked the driver for it, such as `libnccl.so.2`.
         7 => library: NameId as Type::OptionalName,
+    }
+
+    /// A call of a library that communicates on the host: MPI or gloo. Those of one thread do not overlap.
+    12 => CommCall in comm_calls, COMM_CALLS, "comm_call" {
+        0 => span: Span,
+        2 => thread: u32,
+        /// As in `MPI_Send` or `gloo:allreduce`.
+        3 => name: NameId,
+        4 => communicator: NameId as Type::OptionalName,
+        /// In the communicator: the other end of a message, or the root.
+        5 => peer: Option<u32>,
+        /// What it sent and received. Those of a nonblocking receive are in the call that completes it.
+        6 => bytes: Option<u64>,
+        7 => stack: NameId as Type::Stack,
     }
 }
 
@@ -344,6 +373,13 @@ stored_enum!(MemoryAction {
     /// From now on that stack holds this much, through changes that were not recorded one by one.
     Hold = 2 => "hold",
     Fail = 3 => "fail",
+});
+
+stored_enum!(MessageDirection {
+    /// A collective of all the communicator's ranks.
+    None = 0 => "",
+    Send = 1 => "send",
+    Receive = 2 => "receive",
 });
 
 stored_enum!(RangeStyle {

@@ -96,6 +96,8 @@ pub struct What {
     /// The GPU's own state: power, clocks, temperature, memory and throttling.
     #[serde(default)]
     pub gpu_metrics: bool,
+    #[serde(default)]
+    pub mpi: bool,
     /// Windows come again and again, and steps and hangs are watched for between them.
     #[serde(default)]
     pub is_periodic: bool,
@@ -126,6 +128,7 @@ impl Default for What {
             whole_graphs,
             memory: true,
             gpu_metrics: true,
+            mpi: true,
             is_periodic,
         }
     }

@@ -194,9 +194,9 @@ pub struct RecordFlags {
     pub force: bool,
     #[command(flatten)]
     pub machine: MachineFlags,
-    /// Any of gpu, api, api-all, markers, stacks, memory, gpu-metrics, native-stacks, hsa, torch, torch-shapes, faults; api is the calls that
+    /// Any of gpu, api, api-all, markers, stacks, memory, gpu-metrics, mpi, native-stacks, hsa, torch, torch-shapes, faults; api is the calls that
     /// launch, copy, allocate or wait, and stacks is their Python lines. native-stacks adds the lines of C, C++ and Rust to
-    /// the default, torch adds PyTorch's operators, and faults the kernel behind any GPU fault [default: gpu,api,markers,stacks,memory,gpu-metrics]
+    /// the default, torch adds PyTorch's operators, and faults the kernel behind any GPU fault [default: gpu,api,markers,stacks,memory,gpu-metrics,mpi]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     pub trace: Option<Vec<Traced>>,
     /// How CUDA graphs are traced: nodes, for each kernel, or whole, for one event a replay at nearly no cost [default: nodes]

@@ -51,6 +51,7 @@ impl RangeTracker {
                     sequence,
                     bytes,
                     ranks: ranks.and_then(|ranks| ranks.try_into().ok()),
+                    ..Collective::default()
                 });
             }
         }

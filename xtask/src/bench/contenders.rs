@@ -109,7 +109,7 @@ impl<'a> Contenders<'a> {
             Contender::NsysByNode => command.arg("--cuda-graph-trace=node"),
             Contender::WholeGraphs => command.args(["run", "--graphs=whole", "-o"]).arg(&folder).arg("--"),
             Contender::WithoutMemory => {
-                command.args(["run", "--trace=gpu,api,markers,stacks,gpu-metrics", "-o"]).arg(&folder).arg("--")
+                command.args(["run", "--trace=gpu,api,markers,stacks,gpu-metrics,mpi", "-o"]).arg(&folder).arg("--")
             }
             Contender::Periodic => command.args(["run", "--every=60s", "--duration=1s", "-o"]).arg(&folder).arg("--"),
             Contender::Keeping => command.args(["run", "--keep=60s", "-o"]).arg(&folder).arg("--"),

@@ -77,6 +77,8 @@ impl Batch {
             .map(|call| call.stack)
             .chain(sampled)
             .chain(captured)
+            .chain(self.comm_calls.iter().map(|own| own.stack))
+            .chain(self.collectives.iter().map(|own| own.stack))
             .chain(self.allocations.iter().map(|own| own.stack))
             .filter(|&stack| stack != NameId::default())
     }

@@ -3,8 +3,8 @@
 use std::sync::OnceLock;
 
 use gpu_prof_core::{
-    Batch, Capture, Device, Hang, InFlight, Marker, MemoryCall, MemoryMeter, NameId, Nanos, RangeStyle, Submitted,
-    Urgency,
+    Batch, Capture, Communicator, Device, Hang, InFlight, Marker, MemoryCall, MemoryMeter, NameId, Nanos, RangeStyle,
+    Submitted, Urgency,
 };
 use gpu_prof_python::AllocatorEvent;
 use gpu_prof_recording::Entry;
@@ -105,6 +105,11 @@ pub trait Source: Send + Sync {
     fn complete_in_flight(&self, queue: &Queue, in_flight: &mut InFlight) {}
 
     fn complete_hang(&self, queue: &Queue, hang: &mut Hang) {}
+
+    /// Those of the library that it hears, in a window or not. It is asked about once a second, on the agent's thread.
+    fn communicators(&self, queue: &Queue) -> Vec<Communicator> {
+        Vec::new()
+    }
 
     /// The name of its thread, if it needs one.
     fn thread_name(&self) -> Option<&'static str> {

@@ -236,6 +236,7 @@ impl<'a> Player<'a> {
                 sequence,
                 bytes: Some(bytes),
                 ranks,
+                ..Collective::default()
             });
         }
     }

@@ -57,7 +57,7 @@ pub struct Config {
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Trace {
-    /// The events to record, as in `what = ["gpu", "api", "markers", "stacks", "memory", "gpu-metrics"]`.
+    /// The events to record, as in `what = ["gpu", "api", "markers", "stacks", "memory", "gpu-metrics", "mpi"]`.
     #[schemars(length(min = 1))]
     #[schemars(extend("x-flag" = "trace"))]
     pub what: Option<Vec<Traced>>,

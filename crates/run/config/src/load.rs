@@ -209,6 +209,7 @@ fn what(traced: &[Traced]) -> What {
         stacks: needs("stacks"),
         memory: needs("memory"),
         gpu_metrics: needs("gpu-metrics"),
+        mpi: needs("mpi"),
         native_stacks: has("native-stacks"),
         ..What::default()
     }

@@ -58,7 +58,7 @@ macro_rules! text_value {
 /// One of a fixed list. Under its own name, serde would try to borrow it from the file.
 type Word = &'static str;
 
-const TRACED: [&str; 12] = [
+const TRACED: [&str; 13] = [
     "gpu",
     "api",
     "api-all",
@@ -66,6 +66,7 @@ const TRACED: [&str; 12] = [
     "stacks",
     "memory",
     "gpu-metrics",
+    "mpi",
     "native-stacks",
     "hsa",
     "torch",

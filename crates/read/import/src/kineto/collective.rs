@@ -23,6 +23,7 @@ pub fn of(event: &Event, work: &GpuWork, names: &mut Names) -> Option<Collective
         sequence: values.sequence.filter(|_| Exchange::of(&operation) != Exchange::PointToPoint),
         bytes: elements.and_then(|count| count.checked_mul(element_bytes(&texts.element_type)?)),
         ranks: values.group_size.filter(|&ranks| ranks > 0),
+        ..Collective::default()
     })
 }
 

@@ -1,0 +1,1 @@
+//! MPI calls, recorded from real ranks under Open MPI and MPICH.

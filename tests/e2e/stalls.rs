@@ -1,0 +1,1 @@
+//! PC samples: recording them, and the reports and findings on stalls.
