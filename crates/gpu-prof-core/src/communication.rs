@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{MessageDirection, Nanos, ThreadStack};
+use crate::{Collective, MessageDirection, NO_CORRELATION, NameId, Nanos, ThreadStack};
 
 /// Where a process stood once it had stopped communicating. Those of all ranks together tell who a job hangs on.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,9 +26,9 @@ pub struct Communicator {
     pub begun: u64,
     /// The sends and receives that it has begun on it.
     pub messages: u64,
-    /// Kernels do its work, so only the GPU tells what has ended.
+    /// Kernels do its work.
     pub is_on_gpu: bool,
-    /// Those that a thread is blocked on, or on the GPU the last that were begun. The oldest comes first.
+    /// Those that a thread is blocked on, or the first few that the GPU has not finished. The oldest comes first.
     pub operations: Vec<CommOperation>,
 }
 
@@ -42,6 +42,57 @@ pub struct CommOperation {
     pub peer: Option<u32>,
     pub direction: MessageDirection,
     pub stack: String,
+}
+
+impl CommOperation {
+    /// As in "MPI_Recv from rank 1 of MPI_COMM_WORLD".
+    pub fn title(&self, communicator: &str) -> String {
+        match (self.direction, self.peer) {
+            (MessageDirection::Send, Some(peer)) => format!("{} to rank {peer} of {communicator}", self.operation),
+            (MessageDirection::Receive, Some(peer)) => format!("{} from rank {peer} of {communicator}", self.operation),
+            _ => format!("{} on {communicator}", self.operation),
+        }
+    }
+}
+
+/// What NCCL tells of a call: its communicator's id, sequence, bytes, ranks, own rank and peer.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct CollectiveValues(pub [Option<u64>; 6]);
+
+impl CollectiveValues {
+    /// Its name, which is empty if NCCL did not tell.
+    pub fn communicator(self) -> String {
+        self.0[0].map(|id| format!("{id:#018x}")).unwrap_or_default()
+    }
+
+    /// Without its span and its thread.
+    pub fn collective(self, operation: &str, mut name: impl FnMut(&str) -> NameId) -> Collective {
+        let [_, sequence, bytes, ranks, own_rank, peer] = self.0;
+        let [ranks, own_rank, peer] = [ranks, own_rank, peer].map(|own| own?.try_into().ok());
+        Collective {
+            correlation: NO_CORRELATION,
+            operation: name(operation),
+            communicator: name(&self.communicator()),
+            direction: MessageDirection::of(operation),
+            sequence,
+            bytes,
+            ranks,
+            own_rank,
+            peer,
+            ..Collective::default()
+        }
+    }
+}
+
+impl MessageDirection {
+    /// From NCCL's name for the operation, or PyTorch's.
+    pub fn of(operation: &str) -> MessageDirection {
+        match operation {
+            "Send" | "send" => MessageDirection::Send,
+            "Recv" | "recv" => MessageDirection::Receive,
+            _ => MessageDirection::None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -61,7 +112,7 @@ impl Exchange {
         let has = |words: &[&str]| words.iter().any(|word| name.contains(word));
         if has(&["allreduce", "allgather", "reducescatter", "alltoall", "barrier", "crossdevicereduce"]) {
             Exchange::AllWithAll
-        } else if has(&["broadcast", "bcast", "reduce", "gather", "scatter"]) {
+        } else if has(&["broadcast", "bcast", "reduce", "gather", "scatter", "scan"]) {
             Exchange::Rooted
         } else {
             Exchange::PointToPoint

@@ -165,7 +165,7 @@ pub(crate) trait Stored: Copy {
         Span::IMPOSSIBLE
     }
 
-    fn shift(&mut self, _by: Nanos) {}
+    fn retime(&mut self, _to: &impl Fn(Span) -> Span) {}
 
     fn rename(&mut self, _rename: &mut impl FnMut(NameId) -> NameId) {}
 }
@@ -188,8 +188,8 @@ impl Stored for Span {
         self
     }
 
-    fn shift(&mut self, by: Nanos) {
-        *self = if self.is_possible() { self.shifted(by) } else { Span::IMPOSSIBLE };
+    fn retime(&mut self, to: &impl Fn(Span) -> Span) {
+        *self = if self.is_possible() { to(*self) } else { Span::IMPOSSIBLE };
     }
 }
 
@@ -210,9 +210,9 @@ impl Stored for Nanos {
         Span::new(self, self)
     }
 
-    fn shift(&mut self, by: Nanos) {
+    fn retime(&mut self, to: &impl Fn(Span) -> Span) {
         let mut span = self.span();
-        span.shift(by);
+        span.retime(to);
         *self = span.start;
     }
 }
@@ -251,8 +251,8 @@ impl Stored for GpuWork {
         self.span
     }
 
-    fn shift(&mut self, by: Nanos) {
-        self.span.shift(by);
+    fn retime(&mut self, to: &impl Fn(Span) -> Span) {
+        self.span.retime(to);
     }
 }
 

@@ -2,13 +2,14 @@
 
 use std::fmt::Write;
 
-use crate::{Batch, GpuWork, Kernel, Memcpy, Memset, NameId, Names};
+use crate::{Batch, CollectiveValues, GpuWork, Kernel, Memcpy, Memset, NameId, Names};
 
 /// The name of the kernel that stands for a replay which was timed as a whole.
 pub const WHOLE_GRAPH: &str = "[CUDA graph]";
 
 const BEGINS: &str = "begins";
 const GOES_ON: &str = "goes on";
+const COLLECTIVE: &str = "collective\t";
 
 /// Where the program made a node.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -85,7 +86,21 @@ impl Enclosing<&str> {
     }
 }
 
-/// One line for each [`Enclosing`], the outermost first.
+/// What NCCL was asked to do by the call that made a node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CapturedCollective<'a> {
+    pub operation: &'a str,
+    pub values: CollectiveValues,
+}
+
+impl CapturedCollective<'_> {
+    pub fn append_to(self, text: &mut String) {
+        let values = self.values.0.map(|value| value.map(|own| own.to_string()).unwrap_or_default()).join(",");
+        let _ = writeln!(text, "{COLLECTIVE}{}\t{values}\t{BEGINS}", self.operation.replace(['\t', '\n', '\0'], ""));
+    }
+}
+
+/// One line for each [`Enclosing`], the outermost first, and then one for each [`CapturedCollective`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct CapturedIn<'a>(pub &'a str);
 
@@ -97,10 +112,19 @@ impl<'a> CapturedIn<'a> {
     }
 
     pub fn all(self) -> impl DoubleEndedIterator<Item = Enclosing<&'a str>> {
-        self.0.split_terminator('\n').map(|line| {
+        self.0.split_terminator('\n').filter(|line| !line.starts_with(COLLECTIVE)).map(|line| {
             let mut fields = line.split('\t');
             let mut next = || fields.next().unwrap_or_default();
             Enclosing { is_operator: next() == "operator", name: next(), detail: next(), begins: next() == BEGINS }
+        })
+    }
+
+    pub fn collectives(self) -> impl Iterator<Item = CapturedCollective<'a>> {
+        self.0.split_terminator('\n').filter_map(|line| {
+            let mut fields = line.strip_prefix(COLLECTIVE)?.split('\t');
+            let (operation, mut values) = (fields.next()?, fields.next()?.split(','));
+            let values = CollectiveValues(std::array::from_fn(|_| values.next()?.parse().ok()));
+            Some(CapturedCollective { operation, values })
         })
     }
 
@@ -124,11 +148,14 @@ impl Names {
         CapturedIn(self.get(id))
     }
 
-    /// A range that was only ever open in a capture has no event, and still needs an id.
+    /// A range or a collective that was only ever in a capture has no event, and still needs an id.
     pub fn add_those_of_captures(&mut self) {
         let texts = self.iter().filter(|(_, text)| CapturedIn::is_one(text));
         let parts = texts.flat_map(|(_, text)| CapturedIn(text).all()).flat_map(|own| [own.name, own.detail]);
-        let new = Vec::from_iter(parts.filter(|part| self.find(part).is_none()).map(str::to_owned));
+        let mut new = Vec::from_iter(parts.filter(|part| self.find(part).is_none()).map(str::to_owned));
+        let captured =
+            self.iter().filter(|own| CapturedIn::is_one(own.1)).flat_map(|own| CapturedIn(own.1).collectives());
+        new.extend(captured.flat_map(|own| [own.operation.to_owned(), own.values.communicator()]));
         new.iter().for_each(|part| _ = self.intern(part));
     }
 }

@@ -1,4 +1,4 @@
-//! A time in which the GPU finished nothing, though it had work.
+//! A time in which the GPU finished nothing, though it had work, or a call waited for other ranks.
 
 use gpu_prof_strings::{text, units};
 use serde::{Deserialize, Serialize};
@@ -16,6 +16,9 @@ pub struct Hang {
     pub work: Vec<HungWork>,
     /// No window was open, so `work` is only the last that was launched.
     pub is_untraced: bool,
+    /// `work` is a call of MPI or gloo.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_on_host: bool,
     /// How much more is queued.
     pub behind: u64,
     /// Python's, the main one first.
@@ -42,14 +45,16 @@ pub struct ThreadStack {
 impl Hang {
     /// As in "The GPU has finished nothing for 60 s: it is in kernel spin, launched at train.py:12".
     pub fn sentence(&self) -> String {
+        let begun = if self.is_on_host { "called" } else { "launched" };
         let title = |own: &HungWork| match Stack(&own.stack).user_frame() {
-            Some(frame) => format!("{}, launched at {}", own.title, frame.short_place()),
+            Some(frame) => format!("{}, {begun} at {}", own.title, frame.short_place()),
             None => own.title.clone(),
         };
         let (work, time) =
             (Vec::from_iter(self.work.iter().map(title)).join(", and "), units::duration(self.duration as f64));
         let (has, is) = if self.is_over { ("", "was") } else { ("has ", "is") };
         match self.is_untraced {
+            _ if self.is_on_host => format!("A thread {has}waited {time} in {work}"),
             true if work.is_empty() => format!("A thread {has}waited {time} for untraced GPU work"),
             true => format!("A thread {has}waited {time} for untraced GPU work, of which the last was {work}"),
             false => format!("The GPU {has}finished nothing for {time}: it {is} in {work}"),

@@ -358,10 +358,16 @@ macro_rules! declare_kinds {
                 })*
             }
 
+            pub fn retime(&mut self, to: impl Fn(Span) -> Span) {
+                $(for event in &mut self.$list {
+                    $(event.$field.retime(&to);)*
+                })*
+            }
+
             /// Moves the events to another run's time axis and table of names.
             pub fn rebase(&mut self, shift: Nanos, mut rename: impl FnMut(NameId) -> NameId) {
                 $(for event in &mut self.$list {
-                    $(event.$field.shift(shift);)*
+                    $(event.$field.retime(&|span| span.shifted(shift));)*
                     $(event.$field.rename(&mut rename);)*
                 })*
             }

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Counter, Hang, History, Losses, NameId, Names, Nanos, Problem, ProblemKind, Progress, Span};
+use crate::{CommState, Counter, Hang, History, Losses, NameId, Names, Nanos, Problem, ProblemKind, Progress, Span};
 
 /// Every output of a run for which [`Run::is_simulated`] holds carries this.
 pub const SIMULATED_NOTICE: &str = "SIMULATED: the mock backend made these figures up. No GPU was measured.";
@@ -113,6 +113,9 @@ pub struct Process {
     pub progress: Option<Progress>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub hangs: Vec<Hang>,
+    /// Unless it was still communicating when it was last seen.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub comm_state: Option<CommState>,
     /// Stands for it whatever it is read with, or 0 if the trace has none. See [`Run::key_of`].
     #[serde(skip_serializing_if = "is_zero")]
     pub key: u64,
@@ -136,8 +139,10 @@ fn is_zero(number: &u64) -> bool {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Clock {
-    /// Added to the times that its wall clock gave.
+    /// Added to the time that its wall clock gave for its start.
     pub shift_ns: Nanos,
+    /// How much more is added by its end, since the two clocks run at different rates.
+    pub drift_ns: Nanos,
     /// How far off it can still be. `None` where no collective links the two, and only the wall clocks place it.
     pub uncertainty_ns: Option<Nanos>,
     /// How many gave the shift.
@@ -199,6 +204,7 @@ impl Process {
         self.losses.rebase(shift, rename);
         self.history.iter_mut().for_each(|own| own.steps.shift(shift));
         self.hangs.iter_mut().for_each(|own| own.start = own.start.saturating_add(shift));
+        self.comm_state.iter_mut().for_each(|own| own.since = own.since.saturating_add(shift));
     }
 
     /// The one that it was in when it was last seen.

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use gpu_prof_core::{
-    Counter, Device, Ending, Hang, History, InFlight, Label, NameId, Nanos, Problem, Progress, RangeStyle, Thread,
-    Tracer,
+    CommState, Counter, Device, Ending, Hang, History, InFlight, Label, NameId, Nanos, Problem, Progress, RangeStyle,
+    Thread, Tracer,
 };
 use serde::{Deserialize, Serialize};
 
@@ -49,6 +49,8 @@ pub enum Meta {
     History(History),
     /// It replaces one with the same start.
     Hang(Hang),
+    /// It replaces the one before. One with no communicators says that the process has gone on.
+    CommState(CommState),
     /// This segment is the last of a save, and `Continued` follows.
     Saved,
     /// The part goes on in the next segment.

@@ -1,6 +1,6 @@
 //! Pairs the journal's begins and ends into ranges: in the agent as it runs, and in the reader after a kill.
 
-use gpu_prof_core::{Batch, Collective, Mark, NO_CORRELATION, NameId, Nanos, Operator, Range, Span};
+use gpu_prof_core::{Batch, Collective, Mark, NameId, Nanos, Operator, Range, Span};
 use rustc_hash::FxHashMap;
 
 use crate::Entry;
@@ -41,18 +41,9 @@ impl RangeTracker {
                 batch.marks.push(Mark { time: marker.time, thread: marker.thread, domain, name });
             }
             Entry::Collective { start, end, thread, operation, values } => {
-                let [communicator, sequence, bytes, ranks] = unpack_values(values);
-                batch.collectives.push(Collective {
-                    span: Span::new(start, end),
-                    thread,
-                    correlation: NO_CORRELATION,
-                    operation: intern(operation),
-                    communicator: communicator.map(|id| intern(format!("{id:#018x}").as_bytes())).unwrap_or_default(),
-                    sequence,
-                    bytes,
-                    ranks: ranks.and_then(|ranks| ranks.try_into().ok()),
-                    ..Collective::default()
-                });
+                let own = unpack_values(values)
+                    .collective(&String::from_utf8_lossy(operation), |name| intern(name.as_bytes()));
+                batch.collectives.push(Collective { span: Span::new(start, end), thread, ..own });
             }
         }
     }

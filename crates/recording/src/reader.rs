@@ -7,8 +7,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use gpu_prof_core::{
-    Chunk, ChunkReader, Ending, Hang, Kinds, Losses, NameId, Names, Nanos, Problem, ProblemKind, Process, ProcessId,
-    Program, Run, Span, TraceSource, process_key,
+    Chunk, ChunkReader, CommState, Ending, Hang, Kinds, Losses, NameId, Names, Nanos, Problem, ProblemKind, Process,
+    ProcessId, Program, Run, Span, TraceSource, process_key,
 };
 use gpu_prof_strings::text::counted;
 use gpu_prof_system::parallel;
@@ -337,6 +337,10 @@ fn describe(header: Header, part: &mut Part, shift: Nanos, reaped: &Reaped) -> P
                 let hang = Hang { start, duration: hang.duration.max(so_far), ..hang };
                 process.hangs.retain(|known| known.start != hang.start);
                 process.hangs.push(hang);
+            }
+            Meta::CommState(state) => {
+                let state = CommState { since: on_axis(state.since), ..state };
+                process.comm_state = Some(state).filter(|own| !own.communicators.is_empty());
             }
             Meta::Tracer(tracer) => process.tracer = Some(tracer),
             Meta::Device(device) => {

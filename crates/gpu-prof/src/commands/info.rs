@@ -197,7 +197,7 @@ fn untimed_lines(process: &Process, names: &Names) -> Vec<String> {
     [field("No times", heading)].into_iter().chain(listed.into_iter().map(|line| field("", line))).collect()
 }
 
-fn describe_clock(Clock { shift_ns, uncertainty_ns, collectives }: Clock) -> String {
+fn describe_clock(Clock { shift_ns, uncertainty_ns, collectives, .. }: Clock) -> String {
     let [shift, uncertainty] = [shift_ns, uncertainty_ns.unwrap_or(0)].map(|time| units::duration((time as f64).abs()));
     let moved = match shift_ns {
         0 => "not moved".to_owned(),

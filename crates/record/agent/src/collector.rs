@@ -57,6 +57,7 @@ pub fn run(session: &Session) {
         } else if ending == Ending::Exec && now - ending_since > EXEC_TIME {
             ending = Ending::Running;
         }
+        session.check_communicators(now, ending != Ending::Running);
         session.queue.send(Message::Commit { ending, ticket });
     }
 }

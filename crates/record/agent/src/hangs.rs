@@ -78,9 +78,7 @@ impl Hangs {
         }
         if let Some(hang) = state.current.take_if(|_| has_moved) {
             drop(state);
-            let hang = Hang { duration: now - hang.start, is_over: true, ..hang };
-            say(&format_args!("{}. It has gone on.", hang.sentence()));
-            queue.send(Message::Meta(Meta::Hang(hang)));
+            tell_of_end(hang, now, queue);
         } else if state.current.is_none() && now - state.quiet_since >= self.after {
             let (start, behind) = (state.quiet_since, state.behind);
             drop(state);
@@ -88,9 +86,8 @@ impl Hangs {
             let mut hang =
                 Hang { start, duration: now - start, work, is_untraced: oldest.is_empty(), behind, ..Hang::default() };
             describe(&mut hang);
-            tell(&hang);
-            lock(&self.state).current = Some(hang.clone());
-            queue.send(Message::Meta(Meta::Hang(hang)));
+            tell(&hang, queue);
+            lock(&self.state).current = Some(hang);
         }
     }
 }
@@ -101,10 +98,17 @@ fn describe_work(oldest: &[Unfinished], queue: &Queue) -> Vec<HungWork> {
 }
 
 /// In the job's log, which is where its user looks first.
-fn tell(hang: &Hang) {
+pub fn tell(hang: &Hang, queue: &Queue) {
     say(&format_args!("{}.", hang.sentence()));
     let places = hang.threads.iter().filter_map(|own| Some((own, Stack(&own.stack).user_frame()?)));
     for (thread, frame) in places.take(MOST_THREADS_SAID) {
         say(&format_args!("  {} is at {} in {}", thread.title(), frame.short_place(), frame.function));
     }
+    queue.send(Message::Meta(Meta::Hang(hang.clone())));
+}
+
+pub fn tell_of_end(hang: Hang, now: Nanos, queue: &Queue) {
+    let hang = Hang { duration: now - hang.start, is_over: true, ..hang };
+    say(&format_args!("{}. It has gone on.", hang.sentence()));
+    queue.send(Message::Meta(Meta::Hang(hang)));
 }

@@ -7,6 +7,7 @@
 //! `collector` thread flushes the backend on a timer, and the `writer` thread alone writes the part.
 
 mod collector;
+mod comm_state;
 mod ffi;
 mod hangs;
 mod problems;

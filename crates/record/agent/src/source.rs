@@ -4,9 +4,9 @@ use std::sync::OnceLock;
 
 use gpu_prof_core::{
     Batch, Capture, Communicator, Device, Hang, InFlight, Marker, MemoryCall, MemoryMeter, NameId, Nanos, RangeStyle,
-    Submitted, Urgency,
+    Submitted, ThreadStack, Urgency,
 };
-use gpu_prof_python::AllocatorEvent;
+use gpu_prof_python::{AllocatorEvent, GlooEvent};
 use gpu_prof_recording::Entry;
 
 use crate::queue::Queue;
@@ -76,6 +76,8 @@ pub trait Source: Send + Sync {
     /// `device` is PyTorch's number for it.
     fn allocator_event(&self, out: Output<'_>, event: AllocatorEvent, device: u32, stack: &dyn Fn() -> NameId) {}
 
+    fn gloo_event(&self, out: Output<'_>, event: GlooEvent<'_>, stack: &dyn Fn() -> NameId) {}
+
     /// Whether it has a use for the next two.
     fn hears_calls(&self) -> bool {
         false
@@ -105,6 +107,11 @@ pub trait Source: Send + Sync {
     fn complete_in_flight(&self, queue: &Queue, in_flight: &mut InFlight) {}
 
     fn complete_hang(&self, queue: &Queue, hang: &mut Hang) {}
+
+    /// Where each thread of the program is, if this source can tell.
+    fn thread_stacks(&self) -> Vec<ThreadStack> {
+        Vec::new()
+    }
 
     /// Those of the library that it hears, in a window or not. It is asked about once a second, on the agent's thread.
     fn communicators(&self, queue: &Queue) -> Vec<Communicator> {

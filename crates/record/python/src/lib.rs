@@ -15,6 +15,7 @@ mod threads;
 
 pub use code::{Code, Codes};
 pub use ffi::allocator::{AllocatorEvent, hear_allocator};
+pub use ffi::gloo::{GlooEvent, GlooGroup, hear_gloo};
 pub use ffi::symbols::finalizing_test;
 pub use ffi::torch::Torch;
 pub use frames::{Frames, RawFrame};

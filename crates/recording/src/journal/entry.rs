@@ -1,6 +1,6 @@
 //! One entry of the journal. Names are spelled out, so an entry needs nothing else to be read.
 
-use gpu_prof_core::{Marker, NameId, Nanos, RangeStyle};
+use gpu_prof_core::{CollectiveValues, Marker, NameId, Nanos, RangeStyle};
 
 const FIXED_BYTES: usize = 28;
 /// Longer names are cut, so that any entry fits in the ring with room to spare.
@@ -37,7 +37,8 @@ pub enum Entry<'a> {
         end: Nanos,
         thread: u32,
         operation: &'a [u8],
-        values: &'a Values,
+        /// See [`pack_values`].
+        values: &'a [u8],
     },
     /// The text of a pending launch's name, in case the process dies before the part has it.
     Name {
@@ -46,17 +47,15 @@ pub enum Entry<'a> {
     },
 }
 
-/// A collective's communicator, sequence, bytes and ranks.
-pub type Values = [u8; 32];
-
 /// Each is stored as one more than its value, so that 0 is one that the library did not tell.
-pub fn pack_values(values: [Option<u64>; 4]) -> Values {
-    let words = values.map(|value| value.map_or(0, |value| value.wrapping_add(1)).to_le_bytes());
+pub fn pack_values(values: CollectiveValues) -> [u8; 48] {
+    let words = values.0.map(|value| value.map_or(0, |value| value.wrapping_add(1)).to_le_bytes());
     std::array::from_fn(|at| words[at / 8][at % 8])
 }
 
-pub(crate) fn unpack_values(values: &Values) -> [Option<u64>; 4] {
-    std::array::from_fn(|at| u64::from_le_bytes(values.as_chunks().0[at]).checked_sub(1))
+/// Format version 1 has only the first four.
+pub(crate) fn unpack_values(values: &[u8]) -> CollectiveValues {
+    CollectiveValues(std::array::from_fn(|at| u64::from_le_bytes(*values.as_chunks().0.get(at)?).checked_sub(1)))
 }
 
 impl<'a> Entry<'a> {
@@ -108,10 +107,7 @@ impl<'a> Entry<'a> {
             MARK => Entry::Mark(marker),
             OPERATOR => Entry::Operator { id, marker },
             NAME => Entry::Name { id: NameId(id as u32), text: name },
-            COLLECTIVE => {
-                let values = domain.try_into().ok()?;
-                Entry::Collective { start: time, end: id as Nanos, thread, operation: name, values }
-            }
+            COLLECTIVE => Entry::Collective { start: time, end: id as Nanos, thread, operation: name, values: domain },
             _ => return None,
         };
         *bytes = rest;

@@ -232,6 +232,13 @@ impl Part {
             Meta::Saved => self.is_saved = true,
             Meta::Continued => self.is_continued = true,
             Meta::Unknown => {}
+            fact @ Meta::CommState(_) => {
+                // They come and go, and only the last matters.
+                if let Some(at) = self.facts.iter().rposition(|known| matches!(known, Meta::CommState(_))) {
+                    self.facts.remove(at);
+                }
+                self.facts.push(fact);
+            }
             fact => self.facts.push(fact),
         }
     }

@@ -75,7 +75,7 @@ impl Link {
         let (least, most) = if self.bounds.is_possible() { (least, most) } else { (lowest, highest) };
         let shift_ns = if is_right { 0 } else { median.clamp(least, most) };
         let uncertainty = most.saturating_sub(shift_ns).max(shift_ns.saturating_sub(least));
-        Clock { shift_ns, uncertainty_ns: Some(uncertainty), collectives: count as u64 }
+        Clock { shift_ns, uncertainty_ns: Some(uncertainty), collectives: count as u64, ..Clock::default() }
     }
 }
 
@@ -101,7 +101,7 @@ pub fn fit<'a>(run: &Run, parties: &Parties, joints: impl Iterator<Item = Joint<
     let (mut clocks, mut next) = (vec![Clock::default(); domains.count], BinaryHeap::from([Reverse((0, first, 0, 0))]));
     while let Some(Reverse((uncertainty, domain, shift_ns, collectives))) = next.pop() {
         if clocks[domain].uncertainty_ns.is_none() {
-            clocks[domain] = Clock { shift_ns, uncertainty_ns: Some(uncertainty), collectives };
+            clocks[domain] = Clock { shift_ns, uncertainty_ns: Some(uncertainty), collectives, ..Clock::default() };
             next.extend(neighbours[domain].iter().map(|&(other, own): &(usize, Clock)| {
                 let sum = uncertainty.saturating_add(own.uncertainty_ns.unwrap_or_default());
                 Reverse((sum, other, shift_ns.saturating_add(own.shift_ns), own.collectives))

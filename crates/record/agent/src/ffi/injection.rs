@@ -8,7 +8,7 @@ use gpu_prof_backend_rocm as rocm;
 use gpu_prof_core::{Backend, Fact, Host};
 use gpu_prof_system::guest::guarded;
 
-use super::{current, endings, roctx};
+use super::{current, endings, gloo, roctx};
 
 /// The CUDA driver calls this from `cuInit`, having loaded the library named in `CUDA_INJECTION64_PATH`.
 #[unsafe(no_mangle)]
@@ -20,6 +20,7 @@ extern "C" fn InitializeInjection() -> c_int {
 fn attach(backend: &dyn Backend) -> Option<()> {
     if current::session()?.attach(backend) {
         endings::stop_gpu_at_exit();
+        gloo::listen();
     }
     endings::watch_calls();
     Some(())

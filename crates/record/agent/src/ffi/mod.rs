@@ -3,6 +3,7 @@
 
 mod current;
 mod endings;
+mod gloo;
 mod injection;
 mod nvtx;
 mod roctx;

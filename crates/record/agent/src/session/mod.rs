@@ -13,11 +13,12 @@ use gpu_prof_core::{
     AgentSettings, Backend, Counting, Fact, Gate, Host, LaunchCounting, Marker, MemoryMeter, NameId, Nanos, Problem,
     ProblemKind, RangeStyle, RangeToken, Start, What, WindowPlan,
 };
-use gpu_prof_python::AllocatorEvent;
+use gpu_prof_python::{AllocatorEvent, GlooEvent};
 use gpu_prof_recording::{Entry, Header, Journal, Meta, PartWriter, Switch, rank};
 use gpu_prof_system::guest::lock;
 use gpu_prof_system::wall_now;
 
+use crate::comm_state::CommWatch;
 use crate::hangs::Hangs;
 use crate::problems::Problems;
 use crate::queue::{Message, Queue};
@@ -49,6 +50,7 @@ pub struct Session {
     captures: AtomicU32,
     hears_between_windows: AtomicBool,
     hangs: Hangs,
+    comm_watch: Mutex<CommWatch>,
     problems: Problems,
     /// What the sources cannot record. It is told only of a process that comes to use a GPU.
     unavailable: Vec<Problem>,
@@ -123,6 +125,7 @@ impl Session {
             captures: AtomicU32::new(0),
             hears_between_windows: AtomicBool::new(false),
             hangs: Hangs::new(settings.hang_after, settings.flush_interval),
+            comm_watch: Mutex::new(CommWatch::new(settings.hang_after)),
             problems: Problems::default(),
             unavailable,
             stop_gpu_at_exit,
@@ -180,8 +183,14 @@ impl Session {
     }
 
     pub fn check_for_hang(&self, now: Nanos) {
-        self.hangs
-            .check(now, &self.queue, |hang| self.sources.iter().for_each(|own| own.complete_hang(&self.queue, hang)));
+        self.hangs.check(now, &self.queue, |hang| {
+            hang.threads = self.sources.iter().flat_map(|own| own.thread_stacks()).collect();
+            self.sources.iter().for_each(|own| own.complete_hang(&self.queue, hang));
+        });
+    }
+
+    pub fn check_communicators(&self, now: Nanos, is_ending: bool) {
+        lock(&self.comm_watch).check(&self.sources, &self.queue, now, is_ending);
     }
 
     pub fn pause(&self, paused: bool, time: Nanos) {
@@ -252,6 +261,10 @@ impl Session {
         if let Some(at) = self.allocators_source {
             self.sources[at].allocator_event(self.output(), event, device, &|| self.stack_here());
         }
+    }
+
+    pub fn gloo_event(&self, event: GlooEvent<'_>) {
+        self.sources.iter().for_each(|source| source.gloo_event(self.output(), event, &|| self.stack_here()));
     }
 
     /// A range is recorded, with its true end, if it begins inside a window.

@@ -11,7 +11,7 @@ use gpu_prof_core::{Capture, Enclosing, NameId, Problem, ProblemKind};
 use gpu_prof_recording::{Entry, Meta};
 use gpu_prof_system::guest::lock;
 
-use super::xla;
+use super::{nccl, xla};
 use crate::queue::{Message, Queue};
 use crate::source::{Output, Source};
 
@@ -73,6 +73,7 @@ impl Source for CapturedRanges {
                     .append_to(&mut text);
             }
         });
+        nccl::describe_launch(&mut text);
         if !text.is_empty() {
             capture.captured_in = self.intern(&text, out.queue);
         }

@@ -1,6 +1,7 @@
 //! The sources that this build has. Nothing else in the agent names one.
 
 mod captured_ranges;
+mod gloo;
 mod gpu_metrics;
 mod launches;
 mod markers;
@@ -13,7 +14,7 @@ mod xla;
 
 use std::path::Path;
 
-use gpu_prof_core::{AgentSettings, Operators, Problem};
+use gpu_prof_core::{AgentSettings, Calls, Operators, Problem};
 
 use crate::source::Source;
 
@@ -21,7 +22,7 @@ use crate::source::Source;
 pub fn chosen(settings: &AgentSettings, part: &Path) -> (Vec<Box<dyn Source>>, Vec<Problem>) {
     let what = settings.what;
     let (stacks, unreadable) = stacks::Stacks::new(what);
-    let all: [(bool, Box<dyn Source>); 9] = [
+    let all: [(bool, Box<dyn Source>); 10] = [
         (what.operators != Operators::None, Box::<torch::Torch>::default()),
         (what.markers, Box::<xla::Xla>::default()),
         (what.markers, Box::new(markers::Markers)),
@@ -30,6 +31,7 @@ pub fn chosen(settings: &AgentSettings, part: &Path) -> (Vec<Box<dyn Source>>, V
         (settings.keeps_history(), Box::<steps::Steps>::default()),
         (what.gpu_metrics, Box::new(gpu_metrics::GpuMetrics::new(what.is_periodic))),
         (true, Box::<nccl::Nccl>::default()),
+        (what.calls != Calls::None, Box::<gloo::Gloo>::default()),
         (true, Box::new(launches::Launches::beside(part))),
     ];
     let wanted = all.into_iter().filter(|&(is_wanted, _)| is_wanted).map(|(_, source)| source);

@@ -15,6 +15,7 @@ pub struct Facts {
     /// The newer first. When that is full, the older is forgotten.
     labels: [FxHashMap<LabelTarget, Meta>; 2],
     hangs: Vec<Hang>,
+    comm_state: Option<Meta>,
     is_in_window: bool,
 }
 
@@ -32,6 +33,7 @@ impl Facts {
                 self.lasting.retain(|known| known != fact);
                 self.lasting.push(fact.clone());
             }
+            Meta::CommState(_) => self.comm_state = Some(fact.clone()),
             Meta::Hang(hang) => {
                 self.hangs.retain(|known| known.start != hang.start);
                 self.hangs.drain(..self.hangs.len().saturating_sub(MOST_HANGS - 1));
@@ -50,6 +52,7 @@ impl Facts {
         self.lasting
             .iter()
             .chain(self.labels.iter().rev().flat_map(|own| own.values()))
+            .chain(&self.comm_state)
             .cloned()
             .chain(self.hangs.iter().cloned().map(Meta::Hang))
             .chain(window)

@@ -3,6 +3,7 @@
 
 pub mod allocator;
 pub mod deallocation;
+pub mod gloo;
 pub mod memory;
 pub mod symbols;
 pub mod torch;

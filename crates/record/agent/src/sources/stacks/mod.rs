@@ -19,8 +19,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use caller::Caller;
 use gpu_prof_core::{
-    Batch, Capture, Hang, InFlight, Marker, NameId, Operators, Problem, ProblemKind, Span, StackSample, ThreadState,
-    Urgency, What,
+    Batch, Capture, InFlight, Marker, NameId, Operators, Problem, ProblemKind, Span, StackSample, ThreadStack,
+    ThreadState, Urgency, What,
 };
 use gpu_prof_python::{Frames, Interpreter};
 use gpu_prof_system::guest::lock;
@@ -189,8 +189,8 @@ impl Source for Stacks {
         }
     }
 
-    fn complete_hang(&self, _: &Queue, hang: &mut Hang) {
-        hang.threads = all_threads::stacks(&self.process);
+    fn thread_stacks(&self) -> Vec<ThreadStack> {
+        all_threads::stacks(&self.process)
     }
 
     fn thread_name(&self) -> Option<&'static str> {
