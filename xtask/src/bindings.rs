@@ -16,13 +16,15 @@ const FUNCTIONS: &str = "cupti(GetVersion|GetResultString|GetCallbackName|GetStr
     |EvaluateToGpuValues|ConfigAddMetrics|GetConfigImageSize|GetConfigImage|GetNumOfPasses)\
     |(RangeProfiler|PmSampling)(Enable|Disable|SetConfig|Start|Stop|DecodeData|GetCounterDataSize\
     |CounterDataImageInitialize|GetCounterDataInfo)|PmSamplingCounterDataGetSampleInfo)\
+    |cupti(GetCubinCrc|PCSampling(Enable|Disable|GetNumStallReasons|GetStallReasons|SetConfigurationAttribute|GetData))\
+    |cuDevicePrimaryCtxRelease_v2\
     |cu(StreamIsCapturing|Init|GetErrorName|DriverGetVersion|DeviceGet|DeviceGetCount|DeviceGetName|DeviceGetUuid_v2|DevicePrimaryCtxRetain|CtxSetCurrent\
     |CtxGetCurrent|ModuleLoadData|ModuleGetFunction|MemAlloc_v2|MemcpyHtoD_v2|MemcpyDtoH_v2|MemsetD8_v2|LaunchKernel\
     |StreamSynchronize|LaunchKernelEx|FuncGetName|KernelGetName|Memcpy3DAsync_v2|MemsetD2D(8|16|32)Async\
     |Graph(Create|Clone|Destroy|InstantiateWithFlags|ExecDestroy|Launch|GetNodes|NodeGetType|NodeGetDependencies_v2\
     |ChildGraphNodeGetGraph|KernelNodeGetParams_v2|KernelNodeGetAttribute|MemcpyNodeGetParams|MemsetNodeGetParams))";
 const SHARED_TYPES: &str = "CUpti_(GraphData|CallbackData|StateData|CallbackIdState|CallbackIdResource|ActivityFlag|ResourceData)\
-    |cuLaunchKernel(Ex)?_params|CUlaunchAttributeID";
+    |CUpti_(ModuleResourceData|PCSamplingData)|cuLaunchKernel(Ex)?_params|CUlaunchAttributeID";
 /// The records that only the program's own profiler asks for, and that have times.
 const TIMED_RECORDS: &str = "CUpti_Activity(Marker2|Overhead3|Synchronization2|CudaEvent2|Memory4?|MemoryPool3\
     |UnifiedMemoryCounter3|GraphTrace2|Jit2|Environment)";
@@ -45,7 +47,7 @@ pub fn generate(check: bool) -> Result<()> {
     // One of the headers includes C++'s <string>, and uses nothing of it.
     let stand_ins = tempfile::tempdir()?;
     std::fs::write(stand_ins.path().join("string"), "")?;
-    let counters = ["", "_target", "_profiler_host", "_range_profiler", "_pmsampling"]
+    let counters = ["", "_target", "_profiler_host", "_range_profiler", "_pmsampling", "_pcsampling"]
         .map(|name| format!("#include <cupti{name}.h>\n"));
     let api =
         builder(&[cuda_13[0].clone(), stand_ins.path().to_owned()]).header_contents("counters.h", &counters.concat());

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::{
     Batch, Capture, Catalogue, CopyKind, Counter, CounterUsage, Counting, Device, InFlight, Label, MemoryCall,
-    MemoryMeter, NameId, Nanos, Problem, RangeStyle, Tracer, What,
+    MemoryMeter, NameId, Nanos, Problem, ProblemKind, RangeStyle, Tracer, What,
 };
 
 /// One way to trace a GPU. `gpu-prof` asks it about the machine and how to inject it; the agent attaches it.
@@ -53,6 +53,14 @@ pub trait Backend {
 
     /// The counters of `chip`, or without one of this machine's first GPU.
     fn catalogue(&self, chip: Option<&str>, usage: CounterUsage) -> Result<Box<dyn Catalogue>, Problem>;
+
+    /// Why program counters cannot be sampled here, if that is sure before the program starts. To ask the GPU takes
+    /// its counters for a moment.
+    fn check_pc_sampling(&self, _asks_the_gpu: bool) -> Result<(), Problem> {
+        let cause = format!("The backend {} has no PC sampling, which --stalls needs", self.name());
+        let remedy = "Leave it out: only NVIDIA's GPUs have it. `--counters overview` tells what limits a kernel";
+        Err(Problem::new(ProblemKind::CountersFailed, cause, remedy))
+    }
 
     /// The program that `gpu-prof demo` profiles.
     fn run_demo(&self) -> Result<(), Problem>;
@@ -220,6 +228,11 @@ pub enum Fact {
     Alarm(Option<(Nanos, Problem)>),
     /// Those that measurements or samples will name.
     Counters(Vec<Counter>),
+    /// See [`crate::Process::source_files`].
+    SourceFile {
+        path: String,
+        hash: u64,
+    },
     /// Replaces the last such report. Work submitted after it is no longer in flight.
     InFlight(InFlight),
     /// This many more records were dropped.

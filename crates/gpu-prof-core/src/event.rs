@@ -200,6 +200,28 @@ declare_kinds! {
         6 => bytes: Option<u64>,
         7 => stack: NameId as Type::Stack,
     }
+
+    /// How often PC sampling found a warp at one instruction for one reason.
+    13 => Stall in stalls, STALLS, "stall" {
+        /// The samples were taken at some time in it.
+        0 => span: Span,
+        2 => device: u32,
+        3 => kernel: NameId as Type::Symbol,
+        /// Of the instruction, in bytes from the start of its function.
+        4 => address: u32,
+        /// As the vendor calls it, such as `long_scoreboard`.
+        5 => reason: NameId,
+        6 => samples: u64 as Type::Size,
+        /// Each multiprocessor took a sample once in this many cycles.
+        7 => period: u32,
+        /// The instruction's line, and then those that it was inlined at. Empty for code without a line table.
+        8 => stack: NameId as Type::Stack,
+        /// The instruction that the warp waited for, or could not issue.
+        9 => cause: InstructionKind,
+        10 => cause_stack: NameId as Type::Stack,
+        /// Then `kernel` is a function that was compiled apart from the kernels which call it.
+        11 => in_device_function: bool,
+    }
 }
 
 impl Allocation {
@@ -385,4 +407,25 @@ stored_enum!(MessageDirection {
 stored_enum!(RangeStyle {
     PushPop = 0 => "PushPop",
     StartEnd = 1 => "StartEnd",
+});
+
+stored_enum!(InstructionKind {
+    /// Or not known.
+    Other = 0 => "",
+    GlobalLoad = 1 => "global load",
+    GlobalStore = 2 => "global store",
+    GlobalAtomic = 3 => "global atomic",
+    SharedMemory = 4 => "shared memory",
+    SharedAtomic = 5 => "shared atomic",
+    LocalMemory = 6 => "local memory",
+    ConstantLoad = 7 => "constant load",
+    Texture = 8 => "texture",
+    AsyncCopy = 9 => "async copy",
+    Barrier = 10 => "barrier",
+    AsyncBarrier = 11 => "mbarrier",
+    Fence = 12 => "fence",
+    Shuffle = 13 => "shuffle",
+    DoublePrecision = 14 => "double precision",
+    SpecialFunction = 15 => "special function",
+    MatrixMultiply = 16 => "tensor core",
 });

@@ -35,10 +35,11 @@ pub mod layout;
 // `docs/plugins.md` lists these, and a later release keeps them.
 pub use gpu_prof_core::{
     Allocation, ApiCall, ApiLayer, Batch, CallRole, Capture, CapturedIn, Collective, CommCall, Concern, CopyKind,
-    Counts, Demangled, Device, Enclosing, Ending, Frame, GpuWork, GraphNode, Health, Kernel, Kinds, Label, LabelTarget,
-    Mark, Measurement, Memcpy, MemoryAction, MemoryKind, MemoryPool, Memset, MessageDirection, MetricValue,
-    NO_CORRELATION, NameForm, NameId, Names, Nanos, Operator, Problem, ProblemKind, Process, ProcessId, Program, Queue,
-    Range, RangeStyle, Run, SIMULATED_NOTICE, Sample, Span, Stack, StackSample, ThreadState, TraceSink,
+    Counts, Demangled, Device, Enclosing, Ending, Frame, GpuWork, GraphNode, Health, InstructionKind, Kernel, Kinds,
+    Label, LabelTarget, Mark, Measurement, Memcpy, MemoryAction, MemoryKind, MemoryPool, Memset, MessageDirection,
+    MetricValue, NO_CORRELATION, NameForm, NameId, Names, Nanos, Operator, Problem, ProblemKind, Process, ProcessId,
+    Program, Queue, Range, RangeStyle, Run, SIMULATED_NOTICE, Sample, Span, Stack, StackSample, Stall, ThreadState,
+    TraceSink,
 };
 pub use gpu_prof_strings::{symbol, text, units};
 

@@ -79,6 +79,7 @@ impl Batch {
             .chain(captured)
             .chain(self.comm_calls.iter().map(|own| own.stack))
             .chain(self.collectives.iter().map(|own| own.stack))
+            .chain(self.stalls.iter().flat_map(|own| [own.stack, own.cause_stack]))
             .chain(self.allocations.iter().map(|own| own.stack))
             .filter(|&stack| stack != NameId::default())
     }

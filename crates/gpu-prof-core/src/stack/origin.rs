@@ -46,8 +46,19 @@ const TOOLCHAIN_FOLDERS: [&str; 11] = [
     "/.cargo/git/",
 ];
 /// The headers that come with CUDA and ROCm, also in a conda environment.
-const TOOLKIT_HEADERS: [&str; 6] =
-    ["/include/crt/", "/include/cccl/", "/include/thrust/", "/include/cub/", "/include/hip/", "/include/cuda_runtime"];
+const TOOLKIT_HEADERS: [&str; 11] = [
+    "/include/crt/",
+    "/include/cccl/",
+    "/include/thrust/",
+    "/include/cub/",
+    "/include/hip/",
+    "/include/cuda_runtime",
+    "/include/cuda_fp",
+    "/include/cuda_bf",
+    "/include/cuda_pipeline",
+    "/include/device_atomic_functions",
+    "/include/sm_",
+];
 
 impl<'a> Frame<'a> {
     /// As in "transformers/trainer.py", for a file of an installed Python package.

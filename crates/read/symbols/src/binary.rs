@@ -3,13 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File, Metadata};
 use std::io;
-use std::path::{Component, Path};
 
 use addr2line::Loader;
 use gpu_prof_core::{Address, Frame, Origin, Stack, is_installed};
 use gpu_prof_recording::Symbols;
 use gpu_prof_strings::text::stable_hash;
-use gpu_prof_system::read_source;
+use gpu_prof_system::{read_source, without_detours};
 use object::{Object, ObjectSymbol, ReadCache, SymbolKind};
 
 use crate::debug_file::{self, Elf};
@@ -74,14 +73,6 @@ fn frames_with_lines(dwarf: &Loader, offset: u64, binary: &str, symbol: Option<&
         symbol.clone_into(outermost);
     }
     Some(Stack::text_of(found.iter().map(|(function, (file, line))| Frame { file, line: *line, function })))
-}
-
-/// Compilers write paths such as `build/../src/a.cu` and `/usr/lib/gcc/x86_64-linux-gnu/12/../../../../include/c++`.
-fn without_detours(file: &str) -> String {
-    let path = Path::new(file);
-    let has_detour = path.is_absolute() && path.components().any(|own| own == Component::ParentDir);
-    let direct = has_detour.then(|| path.canonicalize().ok()).flatten();
-    direct.unwrap_or_else(|| path.components().collect()).to_string_lossy().into_owned()
 }
 
 /// A file that was changed after its binary was built has other text at those lines.

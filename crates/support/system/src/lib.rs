@@ -11,4 +11,4 @@ mod source_file;
 pub use clock::{monotonic_now, wall_now};
 pub use guest::panic_message;
 pub use progress::Progress;
-pub use source_file::read_source;
+pub use source_file::{read_source, read_source_from_before_start, without_detours};

@@ -20,4 +20,7 @@ pub use generated::api::*;
 pub use generated::timed;
 /// Activity records as CUDA 12.0 and 13.0 lay them out. Later releases of each only add fields at the end.
 pub use generated::{v12, v13};
-pub use tables::{ClientFunctions, CounterFunctions, CuptiFunctions, DriverFunctions, GraphFunctions, MissingSymbol};
+pub use tables::{
+    ClientFunctions, CounterFunctions, CuptiFunctions, DriverFunctions, GraphFunctions, MissingSymbol,
+    PcSamplingFunctions,
+};

@@ -136,6 +136,22 @@ function_table!(
 );
 
 function_table!(
+    /// What PC sampling needs of `libcupti.so`.
+    PcSamplingFunctions -> CUptiResult {
+        required {
+            cuptiGetCubinCrc(*mut CUpti_GetCubinCrcParams);
+            cuptiPCSamplingEnable(*mut CUpti_PCSamplingEnableParams);
+            cuptiPCSamplingDisable(*mut CUpti_PCSamplingDisableParams);
+            cuptiPCSamplingGetNumStallReasons(*mut CUpti_PCSamplingGetNumStallReasonsParams);
+            cuptiPCSamplingGetStallReasons(*mut CUpti_PCSamplingGetStallReasonsParams);
+            cuptiPCSamplingSetConfigurationAttribute(*mut CUpti_PCSamplingConfigurationInfoParams);
+            cuptiPCSamplingGetData(*mut CUpti_PCSamplingGetDataParams);
+        }
+        optional {}
+    }
+);
+
+function_table!(
     /// Of `libcuda.so.1`.
     DriverFunctions -> CUresult {
         required {
@@ -161,6 +177,7 @@ function_table!(
         }
         optional {
             cuStreamIsCapturing(CUstream, *mut CUstreamCaptureStatus);
+            cuDevicePrimaryCtxRelease_v2(CUdevice);
             cuDeviceGetUuid_v2(*mut CUuuid, CUdevice);
         }
     }

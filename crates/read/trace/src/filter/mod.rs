@@ -11,7 +11,7 @@ use std::sync::{Arc, OnceLock};
 
 use gpu_prof_core::{
     Batch, Chunk, Collective, Fields, GpuWork, Kinds, NO_CORRELATION, NameId, Nanos, Problem, ProblemKind, ProcessId,
-    Run, Sample, Span, TraceSource,
+    Run, Span, TraceSource,
 };
 use gpu_prof_strings::symbol;
 use instances::Instances;
@@ -25,7 +25,8 @@ use crate::chunks::visit;
 use crate::step::{Phase, Step, Steps};
 
 /// Each has rules of its own. All other kinds happen on the host, and go by their times.
-const ON_DEVICES: Kinds = Kinds::GPU_WORK.and(Kinds::MEASUREMENTS).and(Kinds::SAMPLES).and(Kinds::COLLECTIVES);
+const ON_DEVICES: Kinds =
+    Kinds::GPU_WORK.and(Kinds::MEASUREMENTS).and(Kinds::SAMPLES).and(Kinds::COLLECTIVES).and(Kinds::STALLS);
 
 /// An event must pass every filter that is set.
 #[derive(Clone, Debug, Default)]
@@ -328,10 +329,12 @@ impl Selection {
         }
         batch.allocations.retain(|own| own.place().is_none_or(|device| self.has_device(device)));
         batch.measurements.retain(|own| self.has_launch(run, process, (&own.work, NameId(0)), own.kernel));
-        batch.samples.retain(|&Sample { span, device, .. }| {
+        let has_sampled = |span, device| {
             let is_in_range = self.instances.as_ref().is_none_or(|all| all[process.0].overlap_with_work(span));
             self.window.overlaps(span) && self.has_device(device) && is_in_range
-        });
+        };
+        batch.samples.retain(|own| has_sampled(own.span, own.device));
+        batch.stalls.retain(|own| has_sampled(own.span, own.device) && self.has_kernel(run, own.kernel));
         batch.collectives.retain(|&Collective { span, correlation, .. }| match &self.instances {
             Some(all) if correlation != NO_CORRELATION => {
                 self.window.overlaps(span)

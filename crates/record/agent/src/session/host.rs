@@ -52,6 +52,7 @@ impl Host for Session {
             }
             Fact::Label(label) => self.queue.send(Message::Meta(Meta::Label(label))),
             Fact::Counters(counters) => self.queue.send(Message::Meta(Meta::Counters { counters })),
+            Fact::SourceFile { path, hash } => self.queue.send(Message::Meta(Meta::SourceFile { path, hash })),
             Fact::InFlight(mut in_flight) => {
                 self.sources.iter().for_each(|source| source.complete_in_flight(&self.queue, &mut in_flight));
                 self.hangs.in_flight(&in_flight);
