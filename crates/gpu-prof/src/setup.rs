@@ -14,6 +14,7 @@ pub const CONFIG: Loader = Loader { names: NAMES, warn: |message| terminal::warn
 
 pub static LAUNCHER: Launcher = Launcher {
     agent: include_bytes!(concat!(env!("OUT_DIR"), "/agent.so")),
+    mpi_preload: include_bytes!(concat!(env!("OUT_DIR"), "/mpi_preload.so")),
     python_hook: include_bytes!("../python/sitecustomize.py"),
     check_outputs: |plan, recording| gpu_prof_export::check(&plan.sinks, recording, plan.force),
     tell: |message| match message {

@@ -78,7 +78,7 @@ pub trait Source: Send + Sync {
 
     fn gloo_event(&self, out: Output<'_>, event: GlooEvent<'_>, stack: &dyn Fn() -> NameId) {}
 
-    /// Whether it has a use for the next two.
+    /// Whether it has a use for the next four.
     fn hears_calls(&self) -> bool {
         false
     }
@@ -87,6 +87,13 @@ pub trait Source: Send + Sync {
     fn call_begins(&self, out: Output<'_>, correlation: u64) {}
 
     fn call_ends(&self, out: Output<'_>, has_loaded_module: bool) {}
+
+    /// This thread begins a call of MPI, in a window or not. Returns its stack, if this source takes stacks.
+    fn comm_call_begins(&self, queue: &Queue, time: Nanos) -> NameId {
+        NameId(0)
+    }
+
+    fn comm_call_ends(&self, time: Nanos) {}
 
     /// As [`gpu_prof_core::Host::launching`].
     fn launching(&self, out: Output<'_>, correlation: u64, name: &[u8]) {}

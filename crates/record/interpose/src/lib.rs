@@ -2,11 +2,12 @@
 //! global offset tables.
 //!
 //! `LD_PRELOAD` could do the same, but it would load the agent into every shell and tool that a job starts, and would
-//! stop programs built with AddressSanitizer. This touches only processes that already use a GPU or markers.
+//! stop programs built with AddressSanitizer. This touches only processes that already use a GPU, markers or MPI.
 //! [`redirect`] misses objects loaded later and calls through `dlsym`, and [`replace_exports`] misses addresses that were
 //! looked up before, so nothing may depend on either alone.
 #![allow(unsafe_code)]
 
+mod functions;
 pub mod search;
 
 use std::ffi::{CStr, CString, OsStr, c_int, c_void};
@@ -15,6 +16,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 
+pub use functions::replace_functions;
 use libc::{Elf64_Phdr, Elf64_Sym, dl_phdr_info};
 
 const DT_PLTRELSZ: i64 = 2;
@@ -40,6 +42,12 @@ pub struct Redirect {
 /// # Safety
 /// Each `to` must be a function with the signature of its symbol, and must never be unloaded.
 pub unsafe fn redirect(redirects: &[Redirect]) {
+    // SAFETY: the object is relocated and pinned, and the caller vouches for the redirects.
+    with_each_object(|object, handle| _ = unsafe { object.apply(handle, redirects) });
+}
+
+/// Gives `action` each but the caller's own, with its handle, while it is pinned.
+fn with_each_object(mut action: impl FnMut(&Object, *mut c_void)) {
     let own_code = redirect as *const () as usize;
     for name in object_names() {
         let path = if name.is_empty() { std::ptr::null() } else { name.as_ptr() };
@@ -49,8 +57,7 @@ pub unsafe fn redirect(redirects: &[Redirect]) {
             continue;
         }
         if let Some(object) = Object::named(&name).filter(|object| object.segment_at(own_code).is_none()) {
-            // SAFETY: the object is relocated and pinned, and the caller vouches for the redirects.
-            unsafe { object.apply(handle, redirects) };
+            action(&object, handle);
         }
         // SAFETY: it balances the dlopen above.
         unsafe { libc::dlclose(handle) };
@@ -102,12 +109,8 @@ unsafe fn replace_export(redirect: &Redirect) -> Option<()> {
         let is_named = found && !info.dli_sname.is_null() && CStr::from_ptr(info.dli_sname) == redirect.symbol;
         Object::named(is_named.then(|| CStr::from_ptr(info.dli_fname))?)?
     };
-    let value = entry as usize + std::mem::offset_of!(Elf64_Sym, st_value);
-    let flags = object.segment_at(value)?.p_flags;
-    let protection = [(libc::PF_R, libc::PROT_READ), (libc::PF_W, libc::PROT_WRITE), (libc::PF_X, libc::PROT_EXEC)];
-    let protection = protection.into_iter().filter(|(flag, _)| flags & flag != 0).map(|(_, own)| own).sum();
-    // SAFETY: the loader adds the object's base to this value, and wraps as we do.
-    unsafe { store(value, redirect.to.wrapping_sub(object.base), Some(protection)) }.then_some(())
+    // SAFETY: it is the function's own entry.
+    unsafe { object.store_symbol(entry as usize, redirect.to) }
 }
 
 /// Whether the code at `address` is that of the loaded library with this soname.
@@ -208,46 +211,61 @@ impl Object {
     /// As for [`redirect`], and the object must be relocated and stay loaded.
     unsafe fn apply(&self, handle: *mut c_void, redirects: &[Redirect]) -> Option<usize> {
         let mut rewritten = 0;
-        let dynamic = self.segment(libc::PT_DYNAMIC)?;
-        // SAFETY: the dynamic segment is mapped, and is an array of tags and values.
-        let entries = unsafe { std::slice::from_raw_parts(dynamic.start as *const [i64; 2], dynamic.len() / 16) };
-        let value =
-            |tag| entries.iter().take_while(|entry| entry[0] != 0).find(|entry| entry[0] == tag).map(|e| e[1] as usize);
-        // The loader makes these addresses absolute, unless the segment is read-only.
-        let address =
-            |tag| value(tag).map(|at| if self.segment_at(at).is_some() { at } else { self.base.wrapping_add(at) });
-        let (symbols, strings) = (address(DT_SYMTAB)? as *const Elf64_Sym, address(DT_STRTAB)?);
-
-        // The relative relocations come first and name no symbol. There are millions in a large library.
-        for (table, bytes, skip) in
-            [(DT_JMPREL, DT_PLTRELSZ, 0), (DT_RELA, DT_RELASZ, value(DT_RELACOUNT).unwrap_or(0))]
-        {
-            let (Some(table), Some(bytes)) = (address(table), value(bytes)) else { continue };
-            // SAFETY: the loader has just read the same table.
-            let table =
-                unsafe { std::slice::from_raw_parts(table as *const Relocation, bytes / size_of::<Relocation>()) };
-            for relocation in
-                table.iter().skip(skip).filter(|relocation| CALL_SLOTS.contains(&(relocation.info as u32)))
-            {
-                // SAFETY: a relocation's upper half indexes the symbol table.
-                let symbol = unsafe { &*symbols.add((relocation.info >> 32) as usize) };
-                // With an address here, the original resolves to this object, and would call straight back to us.
-                if symbol.st_value != 0 {
-                    continue;
-                }
-                // SAFETY: a symbol's name is a C string at that offset.
-                let name = unsafe { CStr::from_ptr((strings + symbol.st_name as usize) as *const _) };
-                let Some(redirect) = redirects.iter().find(|redirect| redirect.symbol == name) else { continue };
-                // SAFETY: a plain look-up, in an open object and those that it needs.
-                let resolved = || unsafe { libc::dlsym(handle, name.as_ptr()) } as usize;
-                if redirect.only_from.is_none_or(|original| resolved() == original) {
-                    // SAFETY: this slot is where the object keeps that function's address.
-                    rewritten +=
-                        usize::from(unsafe { self.store(self.base.wrapping_add(relocation.offset), redirect.to) });
-                }
+        let (symbols, strings) =
+            (self.dynamic_address(DT_SYMTAB)? as *const Elf64_Sym, self.dynamic_address(DT_STRTAB)?);
+        for relocation in self.call_slots() {
+            // SAFETY: a relocation's upper half indexes the symbol table.
+            let symbol = unsafe { &*symbols.add((relocation.info >> 32) as usize) };
+            // With an address here, the original resolves to this object, and would call straight back to us.
+            if symbol.st_value != 0 {
+                continue;
+            }
+            // SAFETY: a symbol's name is a C string at that offset.
+            let name = unsafe { CStr::from_ptr((strings + symbol.st_name as usize) as *const _) };
+            let Some(redirect) = redirects.iter().find(|redirect| redirect.symbol == name) else { continue };
+            // SAFETY: a plain look-up, in an open object and those that it needs.
+            let resolved = || unsafe { libc::dlsym(handle, name.as_ptr()) } as usize;
+            if redirect.only_from.is_none_or(|original| resolved() == original) {
+                // SAFETY: this slot is where the object keeps that function's address.
+                rewritten += usize::from(unsafe { self.store(self.base.wrapping_add(relocation.offset), redirect.to) });
             }
         }
         Some(rewritten)
+    }
+
+    /// This and the next two are only for an object that stays loaded.
+    fn dynamic_value(&self, tag: i64) -> Option<usize> {
+        let dynamic = self.segment(libc::PT_DYNAMIC)?;
+        // SAFETY: the dynamic segment is mapped, and is an array of tags and values.
+        let entries = unsafe { std::slice::from_raw_parts(dynamic.start as *const [i64; 2], dynamic.len() / 16) };
+        entries.iter().take_while(|entry| entry[0] != 0).find(|entry| entry[0] == tag).map(|entry| entry[1] as usize)
+    }
+
+    /// The loader makes these addresses absolute, unless the segment is read-only.
+    fn dynamic_address(&self, tag: i64) -> Option<usize> {
+        self.dynamic_value(tag).map(|at| if self.segment_at(at).is_some() { at } else { self.base.wrapping_add(at) })
+    }
+
+    fn call_slots(&self) -> impl Iterator<Item = &Relocation> {
+        let table = |(table, bytes, skip): (i64, i64, usize)| {
+            let (table, count) = (self.dynamic_address(table)?, self.dynamic_value(bytes)? / size_of::<Relocation>());
+            // SAFETY: the loader has read the same table.
+            unsafe { std::slice::from_raw_parts(table as *const Relocation, count) }.get(skip..)
+        };
+        // The relative relocations come first and name no symbol. There are millions in a large library.
+        let tables = [(DT_JMPREL, DT_PLTRELSZ, 0), (DT_RELA, DT_RELASZ, self.dynamic_value(DT_RELACOUNT).unwrap_or(0))];
+        tables.into_iter().filter_map(table).flatten().filter(|own| CALL_SLOTS.contains(&(own.info as u32)))
+    }
+
+    /// # Safety
+    /// `entry` must be one of this object's table of symbols, and `function` must be able to stand for it.
+    unsafe fn store_symbol(&self, entry: usize, function: usize) -> Option<()> {
+        let value = entry + std::mem::offset_of!(Elf64_Sym, st_value);
+        let flags = self.segment_at(value)?.p_flags;
+        let protection = [(libc::PF_R, libc::PROT_READ), (libc::PF_W, libc::PROT_WRITE), (libc::PF_X, libc::PROT_EXEC)];
+        let protection = protection.into_iter().filter(|(flag, _)| flags & flag != 0).map(|(_, own)| own).sum();
+        // SAFETY: the loader adds the object's base to this value, and wraps as we do.
+        unsafe { store(value, function.wrapping_sub(self.base), Some(protection)) }.then_some(())
     }
 
     /// # Safety

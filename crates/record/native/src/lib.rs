@@ -46,6 +46,13 @@ pub fn append_frames(key: &[usize], stops_at_python: bool, stack: &mut String) {
     }
 }
 
+/// A stack of the one frame that a call on this thread's stack returns to. It is empty where that frame is not wanted.
+pub fn frame_of(return_address: usize) -> String {
+    let (_no_fork, mut stack) = (NoFork::begin(), String::new());
+    append_frames(&[ffi::unloaded_libraries(), return_address], false, &mut stack);
+    stack
+}
+
 /// For each of this thread's innermost frames outside the driver, gives the name of its file and an address in that.
 pub fn each_caller(mut each: impl FnMut(&str, usize)) {
     let (_no_fork, mut addresses) = (NoFork::begin(), Vec::with_capacity(NEAR_FRAMES));

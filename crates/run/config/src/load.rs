@@ -133,6 +133,7 @@ impl Loader {
             quiet: config.quiet.unwrap_or(false),
             backend: config.backend.map_or(Ok(AUTO), |name| self.names.backend(&name)).map_err(Usage)?,
             backends: config.backends,
+            names_mpi: trace.what.as_ref().is_some_and(|traced| traced.contains(&Traced("mpi"))),
             what: What {
                 whole_graphs: trace.graphs.is_some_and(|mode| mode.0 == "whole"),
                 is_periodic: trace.every.is_some(),

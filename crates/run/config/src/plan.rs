@@ -24,6 +24,8 @@ pub struct Plan {
     pub backend: &'static str,
     pub backends: Backends,
     pub what: What,
+    /// The user has listed `mpi`, so the program is one of MPI whatever launches it.
+    pub names_mpi: bool,
     pub window: WindowPlan,
     pub keep: Option<Keep>,
     pub hang_after: Nanos,

@@ -7,6 +7,8 @@ use gpu_prof_config::Plan;
 pub struct Launcher {
     /// The bytes of the injected library.
     pub agent: &'static [u8],
+    /// Those of the library that loads it at `MPI_Init`.
+    pub mpi_preload: &'static [u8],
     /// The `sitecustomize.py` that switches PyTorch's operators on.
     pub python_hook: &'static [u8],
     /// Is given the recording's folder before that is taken. An error stops the run.

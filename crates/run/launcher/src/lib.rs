@@ -10,6 +10,7 @@ mod earlier;
 mod failures;
 pub mod job;
 mod launcher;
+mod mpi;
 pub(crate) mod outcome;
 mod prepare;
 pub mod program;

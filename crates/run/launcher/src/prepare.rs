@@ -15,7 +15,7 @@ use crate::counting::CounterPlan;
 use crate::destination::{self, Destination};
 use crate::earlier::{self, SetAside};
 use crate::job::Job;
-use crate::{Launcher, Message, backends, torch};
+use crate::{Launcher, Message, backends, mpi, torch};
 
 const NVTX_VARIABLE: &str = "NVTX_INJECTION64_PATH";
 
@@ -79,6 +79,7 @@ impl Launcher {
         };
         let mut injections = choice.injections(&agent);
         injections.extend(torch::injections(plan.what.operators, self.python_hook)?);
+        injections.extend(mpi::injections(plan, self.mpi_preload, &agent)?);
         let sinks_can_write = |folder: &Path| (self.check_outputs)(plan, folder);
         let (destination, part) = destination::claim(plan, &job, &mut header, self.tell, sinks_can_write)?;
         settings.job.clone_from(&header.job);

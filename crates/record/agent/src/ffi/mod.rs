@@ -5,6 +5,7 @@ mod current;
 mod endings;
 mod gloo;
 mod injection;
+mod mpi;
 mod nvtx;
 mod roctx;
 mod slot;

@@ -6,6 +6,7 @@ mod gpu_metrics;
 mod launches;
 mod markers;
 mod memory;
+mod mpi;
 mod nccl;
 mod stacks;
 mod steps;
@@ -22,7 +23,7 @@ use crate::source::Source;
 pub fn chosen(settings: &AgentSettings, part: &Path) -> (Vec<Box<dyn Source>>, Vec<Problem>) {
     let what = settings.what;
     let (stacks, unreadable) = stacks::Stacks::new(what);
-    let all: [(bool, Box<dyn Source>); 10] = [
+    let all: [(bool, Box<dyn Source>); 11] = [
         (what.operators != Operators::None, Box::<torch::Torch>::default()),
         (what.markers, Box::<xla::Xla>::default()),
         (what.markers, Box::new(markers::Markers)),
@@ -32,8 +33,10 @@ pub fn chosen(settings: &AgentSettings, part: &Path) -> (Vec<Box<dyn Source>>, V
         (what.gpu_metrics, Box::new(gpu_metrics::GpuMetrics::new(what.is_periodic))),
         (true, Box::<nccl::Nccl>::default()),
         (what.calls != Calls::None, Box::<gloo::Gloo>::default()),
+        (what.mpi, Box::new(mpi::Mpi)),
         (true, Box::new(launches::Launches::beside(part))),
     ];
     let wanted = all.into_iter().filter(|&(is_wanted, _)| is_wanted).map(|(_, source)| source);
-    (wanted.chain(stacks.map(|own| Box::new(own) as _)).collect(), Vec::from_iter(unreadable))
+    let problems = unreadable.into_iter().chain(what.mpi.then(mpi::unheard).flatten());
+    (wanted.chain(stacks.map(|own| Box::new(own) as _)).collect(), problems.collect())
 }

@@ -18,6 +18,7 @@ impl Threads {
         }
         let ids = events.calls.iter().map(|call| call.thread).chain(events.ranges.iter().map(|range| range.thread));
         let ids = ids.chain(events.operators.iter().map(|operator| operator.thread));
+        let ids = ids.chain(events.comm_calls.iter().map(|call| call.thread));
         for id in ids.chain(events.marks.iter().map(|mark| mark.thread)).filter(|&id| self.0.insert(id)) {
             let stat = std::fs::read(format!("/proc/self/task/{id}/stat")).unwrap_or_default();
             meta.extend(parse_stat(&String::from_utf8_lossy(&stat)).map(|thread| Meta::Thread { id, thread }));

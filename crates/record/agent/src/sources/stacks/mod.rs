@@ -19,7 +19,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use caller::Caller;
 use gpu_prof_core::{
-    Batch, Capture, InFlight, Marker, NameId, Operators, Problem, ProblemKind, Span, StackSample, ThreadStack,
+    Batch, Capture, InFlight, Marker, NameId, Nanos, Operators, Problem, ProblemKind, Span, StackSample, ThreadStack,
     ThreadState, Urgency, What,
 };
 use gpu_prof_python::{Frames, Interpreter};
@@ -159,6 +159,21 @@ impl Source for Stacks {
                 self.sampler.add(StackSample { span, thread, state, stack, ..StackSample::default() });
             }
         });
+    }
+
+    /// Like a GPU call, it has its own event, so its thread is not sampled in it.
+    fn comm_call_begins(&self, queue: &Queue, time: Nanos) -> NameId {
+        let stack = Caller::with(&self.process, |caller| {
+            caller.shared.enter(time);
+            self.sampler.note_call(time);
+            caller.stack_of_call(&self.process, queue)
+        });
+        stack.unwrap_or_default()
+    }
+
+    fn comm_call_ends(&self, time: Nanos) {
+        Caller::with(&self.process, |caller| caller.shared.leave(time));
+        self.sampler.note_call(time);
     }
 
     fn complete_events(&self, queue: &Queue, events: &mut Batch) {

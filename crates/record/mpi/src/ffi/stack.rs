@@ -1,0 +1,65 @@
+//! The return addresses on the calling thread's stack.
+
+use std::ffi::{c_int, c_void};
+
+use gpu_prof_native::NoFork;
+
+/// How far above a slot may be read. Every thread's stack has more than this above its first frame.
+const LARGEST_FRAME: usize = 1024;
+const MOST_FRAMES: usize = 8;
+
+// Rust's own panics use this unwinder, so it is linked already.
+unsafe extern "C" {
+    fn _Unwind_Backtrace(step: unsafe extern "C" fn(*mut c_void, *mut c_void) -> c_int, data: *mut c_void) -> c_int;
+    fn _Unwind_GetCFA(context: *mut c_void) -> usize;
+}
+
+/// Where a call that is under way on this thread keeps its return address.
+#[derive(Clone, Copy)]
+pub struct ReturnSlot(*const usize);
+
+impl ReturnSlot {
+    /// # Safety
+    /// It is such a place, and is used only during that call.
+    #[inline]
+    pub unsafe fn new(slot: *const usize) -> ReturnSlot {
+        ReturnSlot(slot)
+    }
+
+    #[inline]
+    pub fn address(self) -> usize {
+        // SAFETY: it lies in this thread's stack.
+        unsafe { self.0.read() }
+    }
+
+    /// That of the caller, if its frame has that size. Otherwise it holds some other word of the stack.
+    #[inline]
+    pub fn above(self, frame_bytes: u16) -> ReturnSlot {
+        ReturnSlot(self.0.wrapping_byte_add(usize::from(frame_bytes).min(LARGEST_FRAME)))
+    }
+
+    /// For [`Self::above`], if that reaches so far.
+    pub fn bytes_below(self, outer: ReturnSlot) -> Option<u16> {
+        (outer.0 as usize).checked_sub(self.0 as usize).filter(|&bytes| bytes <= LARGEST_FRAME).map(|own| own as u16)
+    }
+
+    /// It and those of the next callers, from the unwinder, which takes microseconds.
+    pub fn unwind(self) -> Vec<ReturnSlot> {
+        const GO_ON: c_int = 0;
+        const END_OF_STACK: c_int = 5;
+        unsafe extern "C" fn step(context: *mut c_void, slots: *mut c_void) -> c_int {
+            // SAFETY: the context is the unwinder's own, and `slots` is the list below.
+            let (frame, slots) = unsafe { (_Unwind_GetCFA(context), &mut *slots.cast::<Vec<ReturnSlot>>()) };
+            let slot = (frame as *const usize).wrapping_sub(1);
+            if slots.last().is_some_and(|last| last.0 < slot) {
+                slots.push(ReturnSlot(slot));
+            }
+            if slots.len() < MOST_FRAMES { GO_ON } else { END_OF_STACK }
+        }
+        let (_no_fork, mut slots) = (NoFork::begin(), Vec::with_capacity(MOST_FRAMES));
+        slots.push(self);
+        // SAFETY: the list outlives the call, which only reads the stack.
+        unsafe { _Unwind_Backtrace(step, (&raw mut slots).cast()) };
+        slots
+    }
+}
