@@ -3,7 +3,7 @@
 set -euo pipefail
 
 missing=()
-for package in g++ libclang-dev cppcheck mpich openmpi-bin shellcheck tmux util-linux valgrind; do
+for package in g++ gfortran libclang-dev cppcheck libmpich-dev libopenmpi-dev mpich openmpi-bin shellcheck tmux util-linux valgrind; do
   dpkg-query --show --showformat '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
 done
 command -v npm >/dev/null || missing+=(nodejs npm)

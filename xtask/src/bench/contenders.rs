@@ -18,6 +18,8 @@ pub enum Contender {
     Nsys,
     /// With `--cuda-graph-trace=node`. By default it times a graph as a whole.
     NsysByNode,
+    /// With `-t mpi`, for that `--mpi-impl`.
+    NsysMpi(&'static str),
     GpuProf,
     /// With `--graphs whole`.
     WholeGraphs,
@@ -37,6 +39,8 @@ pub enum Contender {
     Operators,
     /// gpu-prof with `--trace markers`.
     Markers,
+    /// gpu-prof with `--trace mpi`.
+    Mpi,
     /// With CPU and CUDA activities. This and the next four are only for `train_step.py`, which starts them itself.
     TorchProfiler,
     /// The same, with stacks.
@@ -101,11 +105,16 @@ impl<'a> Contenders<'a> {
             Contender::Bare | Contender::Floor => Command::new("env"),
             _ if contender.in_workload().is_some() => Command::new("env"),
             Contender::Nsys | Contender::NsysByNode => rig::nsys_profile(&folder),
+            Contender::NsysMpi(_) => rig::nsys(),
             Contender::Released => Command::new(super::released::released(self.rig)?),
             _ => self.rig.gpu_prof(),
         };
         match contender {
             Contender::Markers => command.args(["run", "--trace=markers", "-o"]).arg(&folder).arg("--"),
+            Contender::Mpi => command.args(["run", "--trace=mpi", "-o"]).arg(&folder).arg("--"),
+            Contender::NsysMpi(library) => command
+                .args(["profile", "-t", "mpi", "--mpi-impl", library, "-s", "none", "--cpuctxsw=none", "-o"])
+                .arg(folder.join("trace")),
             Contender::NsysByNode => command.arg("--cuda-graph-trace=node"),
             Contender::WholeGraphs => command.args(["run", "--graphs=whole", "-o"]).arg(&folder).arg("--"),
             Contender::WithoutMemory => {
@@ -183,9 +192,13 @@ impl Running {
         let traced = match self.contender {
             own if own == Contender::Bare || own.in_workload().is_some() => true,
             Contender::Markers => log.contains("optimizer") && !log.contains("dropped"),
+            // A call takes several bytes, and a turn has thousands.
+            Contender::Mpi => bytes > 100_000 && !log.contains("dropped") && !log.contains("not recorded"),
             Contender::BeforeWindow => log.contains("no window opened"),
             Contender::Floor => rig::value_after(&log, "floor:")? > 0.0,
-            Contender::Nsys | Contender::NsysByNode => self.folder.join("trace.nsys-rep").exists(),
+            Contender::Nsys | Contender::NsysByNode | Contender::NsysMpi(_) => {
+                self.folder.join("trace.nsys-rep").exists()
+            }
             _ => log.contains(" kernels") && !log.contains("warning:"),
         };
         ensure!(status.success() && traced, "{:?} did not trace the workload ({status}):\n{log}", self.contender);

@@ -10,6 +10,7 @@ mod job;
 mod left_on;
 mod measure;
 mod memory;
+mod mpi;
 mod overhead;
 mod released;
 mod reports;
@@ -68,6 +69,8 @@ enum Benchmark {
     Scale,
     /// The cost of an NVTX range beside nsys, with no GPU
     Markers,
+    /// The cost of an MPI call beside nsys, with no GPU
+    Mpi,
     /// Each report beside `nsys stats`, with no GPU
     Reports,
     /// Reports on ever more kernels and ranges, with no GPU
@@ -97,6 +100,7 @@ impl Benchmark {
         !matches!(
             self,
             Benchmark::Markers
+                | Benchmark::Mpi
                 | Benchmark::Reports
                 | Benchmark::Growth
                 | Benchmark::Export
@@ -141,6 +145,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             Benchmark::LeftOn => left_on::measure(contenders()?, rounds, &mut targets)?,
             Benchmark::Peers => overhead::peers(contenders()?, &training, rounds)?,
             Benchmark::Markers => overhead::markers(&rig, rounds, &mut targets)?,
+            Benchmark::Mpi => mpi::measure(&rig, rounds, &mut targets)?,
             Benchmark::Residual => overhead::residual(&rig, rounds)?,
             Benchmark::Scale => scale::measure(contenders()?, &mut targets)?,
             Benchmark::Reports => reports::compare(&rig, rounds, &mut targets)?,
