@@ -68,10 +68,11 @@ impl Fakes {
             ),
             ("counters.o", "counters.cpp", "-c -fno-exceptions"),
             ("graphs.o", "graphs.c", "-c"),
+            ("pc_sampling.o", "pc_sampling.c", "-c"),
             (
                 "cupti/libcupti.so.13",
                 "cupti.c",
-                "-shared -Wl,-soname,libcupti.so.13 counters.o graphs.o driver/libcuda.so.1",
+                "-shared -Wl,-soname,libcupti.so.13 counters.o graphs.o pc_sampling.o driver/libcuda.so.1",
             ),
             ("old/libcupti.so.12", "cupti.c", "-shared -DBEFORE_12_6 graphs.o driver/libcuda.so.1"),
             ("crippled/libcupti.so.13", "cupti.c", "-shared -DCRIPPLED graphs.o driver/libcuda.so.1"),

@@ -10,6 +10,7 @@
 
 #include "fake.h"
 #include "graphs.h"
+#include "pc_sampling.h"
 
 #define UNFINISHED 0x80000000u
 
@@ -151,12 +152,19 @@ static void call_back(uint32_t id) {
     subscriber(NULL, CUPTI_CB_DOMAIN_DRIVER_API, id, &(CUpti_CallbackData){.callbackSite = site});
 }
 
+static void tell_of_module(CUpti_CallbackId id, void* module) {
+  if (resources[id])
+    subscriber(NULL, CUPTI_CB_DOMAIN_RESOURCE, id, &(CUpti_ResourceData){.resourceDescriptor = module});
+}
+
 // Like the real one, it gives a measured kernel no times, and no flush gets through while it is measured.
 static void launch_through_driver(void) {
   static _Atomic int has_context;
-  if (subscriber && !has_context++)
+  if (subscriber && !has_context++) {
     subscriber(NULL, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED,
                &(CUpti_ResourceData){.context = (CUcontext)1});
+    if (load_modules) load_modules(tell_of_module);
+  }
   const struct FakeKernel* own = fake_kernel();
   cuLaunchKernel_params params = {.gridDimX = own->blocks, .gridDimY = 1, .gridDimZ = 1};
   params.blockDimX = own->threads, params.blockDimY = params.blockDimZ = 1;
@@ -164,6 +172,7 @@ static void launch_through_driver(void) {
   data.correlationId = ++last_of_driver;
   if (subscriber) subscriber(NULL, CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &data);
   const int is_captured = capture_launch(own->name);
+  if (sample_kernel && !is_captured) sample_kernel(own->name);
   pthread_mutex_lock(&lock);
   int measured = !is_captured && fake_measure && fake_measure(own);
   correlation = data.correlationId - 1;

@@ -16,7 +16,8 @@ const FUNCTIONS: &str = "cupti(GetVersion|GetResultString|GetCallbackName|GetStr
     |EvaluateToGpuValues|ConfigAddMetrics|GetConfigImageSize|GetConfigImage|GetNumOfPasses)\
     |(RangeProfiler|PmSampling)(Enable|Disable|SetConfig|Start|Stop|DecodeData|GetCounterDataSize\
     |CounterDataImageInitialize|GetCounterDataInfo)|PmSamplingCounterDataGetSampleInfo)\
-    |cupti(GetCubinCrc|PCSampling(Enable|Disable|GetNumStallReasons|GetStallReasons|SetConfigurationAttribute|GetData))\
+    |cupti(GetCubinCrc|RegisterComputeCrcCallback\
+    |PCSampling(Enable|Disable|GetNumStallReasons|GetStallReasons|SetConfigurationAttribute|GetData))\
     |cuDevicePrimaryCtxRelease_v2\
     |cu(StreamIsCapturing|Init|GetErrorName|DriverGetVersion|DeviceGet|DeviceGetCount|DeviceGetName|DeviceGetUuid_v2|DevicePrimaryCtxRetain|CtxSetCurrent\
     |CtxGetCurrent|ModuleLoadData|ModuleGetFunction|MemAlloc_v2|MemcpyHtoD_v2|MemcpyDtoH_v2|MemsetD8_v2|LaunchKernel\

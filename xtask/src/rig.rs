@@ -19,6 +19,9 @@ pub const SEVEN_METRICS: &str = "smsp__inst_executed.sum,dram__bytes_read.sum,dr
     sm__warps_active.avg.pct_of_peak_sustained_active,sm__throughput.avg.pct_of_peak_sustained_elapsed,\
     lts__t_sector_hit_rate.pct,l1tex__t_sector_hit_rate.pct";
 
+/// For the samples of each line. It is what `--set source` was, which ncu 2025 no longer has.
+pub const NCU_SOURCE: [&str; 3] = ["--clock-control=none", "--cache-control=none", "--section=SourceCounters"];
+
 /// Within a pack.
 pub const WHEELS: &str = "wheels";
 
@@ -104,6 +107,15 @@ impl Rig {
 
     pub fn program(&self, name: &str) -> String {
         self.scratch.path().join(name).display().to_string()
+    }
+
+    /// A CUDA workload with its line table, which is compiled when it is first asked for.
+    pub fn with_lines(&self, name: &str) -> Result<String> {
+        let (program, source) = (self.program(name), self.source(&format!("{name}.cu")));
+        if !Path::new(&program).exists() {
+            shell::run(Command::new("nvcc").args(["-O2", "-lineinfo", "-arch=native", "-o", &program, &source]))?;
+        }
+        Ok(program)
     }
 
     /// A new, empty folder.

@@ -35,6 +35,8 @@ pub enum Contender {
     Released,
     /// gpu-prof, measuring the first launches of each kernel.
     Counting,
+    /// gpu-prof with `--stalls`.
+    Stalls,
     /// gpu-prof with `--trace torch`.
     Operators,
     /// gpu-prof with `--trace markers`.
@@ -128,6 +130,7 @@ impl<'a> Contenders<'a> {
             Contender::Floor => command.env("CUDA_INJECTION64_PATH", &self.floor),
             Contender::GpuProf | Contender::Released => command.arg("run").arg("-o").arg(&folder).arg("--"),
             Contender::Counting => command.args(["run", "--counters", rig::SEVEN_METRICS, "-o"]).arg(&folder).arg("--"),
+            Contender::Stalls => command.args(["run", "--stalls", "-o"]).arg(&folder).arg("--"),
             Contender::Operators => command.args(["run", "--trace=torch", "-o"]).arg(&folder).arg("--"),
             Contender::BeforeWindow | Contender::AfterWindow => {
                 command.args(["run", "--start=manual", "-o"]).arg(&folder).arg("--")

@@ -17,6 +17,7 @@ mod reports;
 mod scale;
 mod simulated_job;
 mod stacks;
+mod stalls;
 mod training;
 mod view;
 
@@ -93,6 +94,8 @@ enum Benchmark {
     TrainCounters,
     /// The cost of a training step once its kernels are measured
     AfterCounters,
+    /// What PC sampling costs a GPU-bound step and adds to its recording, and its speed beside ncu
+    Stalls,
 }
 
 impl Benchmark {
@@ -158,6 +161,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             Benchmark::Counters => counters::known_counts(&rig, rounds, &mut targets)?,
             Benchmark::TrainCounters => counters::training(&rig, rounds)?,
             Benchmark::AfterCounters => counters::afterwards(contenders()?, rounds, &mut targets)?,
+            Benchmark::Stalls => stalls::measure(contenders()?, rounds, &mut targets)?,
             Benchmark::Growth => growth::measure(&rig, rounds, &mut targets)?,
         }
     }

@@ -14,11 +14,13 @@ mod library;
 mod lines;
 mod memory;
 mod native;
+mod ncu_lines;
 mod nvprof;
 mod processes;
 mod rates;
 mod rocprofv2;
 mod sharing;
+mod stalls;
 mod torch;
 mod traced;
 mod wheel;
@@ -107,6 +109,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
                 sharing::CHECKS,
                 jobs::TIMED_CHECKS,
                 counters::CHECKS,
+                stalls::TIMED_CHECKS,
                 library::CHECKS,
                 nvprof::CHECKS,
                 answers::CHECKS,

@@ -85,6 +85,10 @@ impl Cubin {
         Some(Cubin { functions, code, sections: DebugSections::of(&elf).unwrap_or_default(), lines: None })
     }
 
+    pub fn has(&self, function: &str) -> bool {
+        self.functions.contains_key(&FxBuildHasher.hash_one(function.as_bytes()))
+    }
+
     /// About what it takes of memory, once its lines are parsed.
     pub fn bytes(&self) -> usize {
         let DebugSections { source_lines, ptx_lines, names } = &self.sections;

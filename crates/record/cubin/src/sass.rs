@@ -77,7 +77,7 @@ pub fn cause(code: &[Instruction], at: usize, reason: &str) -> Option<(usize, In
         "drain" => last(&[GlobalStore, GlobalAtomic, LocalMemory]),
         // A fixed latency is that of the instruction before.
         "wait" => at.checked_sub(1).filter(|&index| code[index].kind() == DoublePrecision),
-        "lg_throttle" | "mio_throttle" | "tex_throttle" | "math_pipe_throttle" | "gmma" => Some(at),
+        "lg_throttle" | "mio_throttle" | "tex_throttle" | "math_pipe_throttle" | "warpgroup_arrive" => Some(at),
         _ => None,
     }?;
     Some((index, code[index].kind()))

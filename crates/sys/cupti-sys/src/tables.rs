@@ -140,6 +140,7 @@ function_table!(
     PcSamplingFunctions -> CUptiResult {
         required {
             cuptiGetCubinCrc(*mut CUpti_GetCubinCrcParams);
+            cuptiRegisterComputeCrcCallback(CUpti_ComputeCrcCallbackFunc);
             cuptiPCSamplingEnable(*mut CUpti_PCSamplingEnableParams);
             cuptiPCSamplingDisable(*mut CUpti_PCSamplingDisableParams);
             cuptiPCSamplingGetNumStallReasons(*mut CUpti_PCSamplingGetNumStallReasonsParams);

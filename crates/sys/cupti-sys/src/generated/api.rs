@@ -1118,6 +1118,13 @@ pub struct CUpti_GetCubinCrcParams {
     pub cubin: *const ::core::ffi::c_void,
     pub cubinCrc: u64,
 }
+pub type CUpti_ComputeCrcCallbackFunc = ::core::option::Option<
+    unsafe extern "C" fn(
+        cubin: *const ::core::ffi::c_void,
+        cubinSize: usize,
+        cubinCrc: *mut u64,
+    ),
+>;
 unsafe extern "C" {
     pub fn cuGetErrorName(
         error: CUresult,
@@ -1492,4 +1499,7 @@ unsafe extern "C" {
         pParams: *mut CUpti_PCSamplingGetStallReasonsParams,
     ) -> CUptiResult;
     pub fn cuptiGetCubinCrc(pParams: *mut CUpti_GetCubinCrcParams) -> CUptiResult;
+    pub fn cuptiRegisterComputeCrcCallback(
+        funcComputeCubinCrc: CUpti_ComputeCrcCallbackFunc,
+    ) -> CUptiResult;
 }
