@@ -277,6 +277,26 @@ fn a_message_that_is_cut_short_keeps_its_place() {
 }
 
 #[test]
+fn calls_are_still_heard_after_an_error_handler_has_jumped_out_of_one() {
+    for job in Job::under_each() {
+        job.case("", "jump").go().exits(0);
+        let events = job.events();
+        events.assert_matched();
+        assert_eq!(Vec::from_iter(events.numbered().filter(|own| own["tag"] == 0).map(|own| &own["sequence"])), [0; 4]);
+    }
+}
+
+#[test]
+fn receives_that_complete_in_reverse_are_numbered_as_they_were_posted() {
+    for job in Job::under_each() {
+        job.case("", "many").go().exits(0);
+        let events = job.events();
+        let is_in_place = |own: &&Value| own["tag"] == 0 && own["sequence"] == own["bytes"];
+        assert_eq!(events.numbered().filter(is_in_place).count(), 2 * 2 * 200);
+    }
+}
+
+#[test]
 fn ranks_whose_windows_differ_agree_on_the_sequences() {
     let (job, fakes) = (or_skip!(Job::under("mpich")), or_skip!(Fakes::get()));
     job.case("--start profiler-api", "window").envs(fakes.machine()).go().exits(0);

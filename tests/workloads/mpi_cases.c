@@ -1,8 +1,9 @@
 // MPI programs that try the recorder's edges, on two ranks. It needs no GPU.
-// usage: mpi_cases threads | tags | window | hang | abort | truncate | gpu | plugin LIBRARY
+// usage: mpi_cases threads | tags | window | hang | abort | truncate | jump | many | gpu | plugin LIBRARY
 #include <dlfcn.h>
 #include <mpi.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -67,6 +68,31 @@ static void truncate_one(void) {
   exchange(9, 0, WORLD, other);
 }
 
+static jmp_buf after_error;
+
+static void jump_out(MPI_Comm* comm, int* error, ...) { longjmp(after_error, comm && error); }
+
+// The error handler does not return, as one that throws an exception.
+static void jump(void) {
+  MPI_Errhandler handler;
+  MPI_Comm_create_errhandler(jump_out, &handler);
+  MPI_Comm_set_errhandler(WORLD, handler);
+  if (!setjmp(after_error)) MPI_Send(&rank, -1, MPI_INT, other, 0, WORLD), exit(3);
+  exchange(9, 0, WORLD, other);
+}
+
+// More requests at once than the recorder has room for on its stack.
+static void many(void) {
+  static char out[ROUNDS], in[ROUNDS][ROUNDS];
+  MPI_Request requests[2 * ROUNDS];
+  MPI_Status* volatile ignored = MPI_STATUSES_IGNORE;
+  for (int i = 0; i < ROUNDS; i++) {
+    MPI_Irecv(in[i], ROUNDS, MPI_CHAR, i % 3 ? other : MPI_ANY_SOURCE, 0, WORLD, &requests[ROUNDS - 1 - i]);
+    MPI_Isend(out, i, MPI_CHAR, other, 0, WORLD, &requests[ROUNDS + i]);
+  }
+  MPI_Waitall(2 * ROUNDS, requests, ignored);
+}
+
 // For the case `plugin`, in which this file is also a library.
 int synchronize(int unused) { return unused + MPI_Barrier(WORLD); }
 
@@ -80,6 +106,8 @@ int main(int argc, char** argv) {
   if (!strcmp(name, "window")) window();
   if (!strcmp(name, "hang")) hang();
   if (!strcmp(name, "truncate")) truncate_one();
+  if (!strcmp(name, "jump")) jump();
+  if (!strcmp(name, "many")) many();
   if (!strcmp(name, "plugin")) call(argv[2], "synchronize", 0);
   for (int tag = 0; !strcmp(name, "tags") && tag < TAGS; tag++) exchange(0, tag, MPI_COMM_SELF, 0);
   MPI_Barrier(WORLD);

@@ -26,7 +26,6 @@ pub struct Abi {
     pub in_place: usize,
     /// `MPI_STATUSES_IGNORE` is the same.
     pub status_ignore: usize,
-    pub status_words: usize,
     pub err_truncate: i32,
 }
 
@@ -49,7 +48,6 @@ impl Abi {
         any_source: -2,
         in_place: usize::MAX,
         status_ignore: 1,
-        status_words: 5,
         err_truncate: 14,
     };
 
@@ -64,7 +62,6 @@ impl Abi {
             any_source: -1,
             in_place: 1,
             status_ignore: 0,
-            status_words: 6,
             err_truncate: 15,
         })
     }

@@ -251,13 +251,13 @@ impl Function {
 
 impl Kind {
     /// It returns at once, and mostly finds nothing.
-    pub fn is_poll(self) -> bool {
+    pub fn is_poll(&self) -> bool {
         matches!(self, Kind::Complete { is_blocking: false, .. } | Kind::Probe { flag: Some(_), .. })
     }
 
     /// It may wait for another rank.
-    pub fn is_blocking(self) -> bool {
-        match self {
+    pub fn is_blocking(&self) -> bool {
+        match *self {
             Kind::Transfer { mode, .. } => mode == Mode::Blocking,
             Kind::Probe { flag, .. } => flag.is_none(),
             Kind::MatchedReceive { is_blocking } | Kind::Complete { is_blocking, .. } => is_blocking,

@@ -98,10 +98,11 @@ impl Progress {
     #[inline]
     pub fn add_request(&mut self, handle: Handle, pending: Pending, call: &mut Returned) {
         pending.operations().for_each(|own| self.add_begun(own, call));
-        if !self.active.add(handle, pending) {
-            self.has_dropped_request = true;
-            pending.operations().for_each(|own| self.complete(own, None, &mut Returned { ..*call }));
+        if !self.active.is_full() {
+            return self.active.add(handle, pending);
         }
+        self.has_dropped_request = true;
+        pending.operations().for_each(|own| self.complete(own, None, &mut Returned { ..*call }));
     }
 
     /// Without a status, a receive's size is not known, and nor is what a wildcard took.
@@ -135,6 +136,10 @@ impl Progress {
         });
         let out = &mut self.events.collectives;
         match (operation.sequence, Channel::of(direction, peer, tag)) {
+            (Sequence::Open(place), Some(channel)) if comm.sequences.close_first(place) => {
+                let sequence = comm.sequences.next(channel, &mut self.budget);
+                out.extend(event.map(|own| Collective { sequence, ..own }));
+            }
             (Sequence::Open(place), Some(channel)) => {
                 comm.sequences.close(place, Some((channel, event)), &mut self.budget, out)
             }

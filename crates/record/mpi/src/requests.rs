@@ -12,12 +12,12 @@ use crate::operations::Operation;
 const MOST_HANDLES: usize = 1 << 16;
 /// Libraries use their handles again, so the empty lists of this many are kept.
 const MOST_KEPT: usize = 1024;
+const LONGEST_KEPT: usize = 64;
 
-#[derive(Clone, Copy)]
 pub struct Pending {
     pub operation: Operation,
     /// The receive of an `MPI_Isendrecv`.
-    pub second: Option<Operation>,
+    pub second: Option<Box<Operation>>,
     pub thread: u32,
     /// Only then does a status tell whether it was cancelled: libraries do not always set that for a send.
     pub is_cancelling: bool,
@@ -26,7 +26,7 @@ pub struct Pending {
 impl Pending {
     #[inline]
     pub fn operations(&self) -> impl Iterator<Item = &Operation> {
-        [&self.operation].into_iter().chain(&self.second)
+        [&self.operation].into_iter().chain(self.second.as_deref())
     }
 }
 
@@ -39,15 +39,15 @@ pub struct Active {
 }
 
 impl Active {
-    /// Returns whether there was room.
     #[inline]
-    pub fn add(&mut self, handle: Handle, pending: Pending) -> bool {
-        let has_room = self.count < MOST_HANDLES;
-        if has_room {
-            self.count += 1;
-            self.lists.entry(handle).or_insert_with(|| VecDeque::with_capacity(1)).push_back(pending);
-        }
-        has_room
+    pub fn is_full(&self) -> bool {
+        self.count >= MOST_HANDLES
+    }
+
+    #[inline]
+    pub fn add(&mut self, handle: Handle, pending: Pending) {
+        self.count += 1;
+        self.lists.entry(handle).or_insert_with(|| VecDeque::with_capacity(1)).push_back(pending);
     }
 
     /// The one that is meant by a call which that thread began at that time.
@@ -56,9 +56,12 @@ impl Active {
         let is_kept = self.lists.len() <= MOST_KEPT;
         let list = self.lists.get_mut(&handle)?;
         let own = list.iter().position(|own| own.thread == thread);
-        let pending = list.remove(own.or_else(|| list.iter().rposition(|own| own.operation.began <= time))?);
+        let at = own.or_else(|| list.iter().rposition(|own| own.operation.began <= time))?;
+        let pending = if at == 0 { list.pop_front() } else { list.remove(at) };
         if list.is_empty() && !is_kept {
             self.lists.remove(&handle);
+        } else if list.is_empty() && list.capacity() > LONGEST_KEPT {
+            *list = VecDeque::new();
         }
         self.count -= 1;
         pending
@@ -74,7 +77,10 @@ impl Active {
     }
 
     pub fn operations(&mut self) -> impl Iterator<Item = &mut Operation> {
-        self.lists.values_mut().flatten().flat_map(|own| [&mut own.operation].into_iter().chain(&mut own.second))
+        self.lists
+            .values_mut()
+            .flatten()
+            .flat_map(|own| [&mut own.operation].into_iter().chain(own.second.as_deref_mut()))
     }
 }
 

@@ -126,6 +126,12 @@ impl Sequences {
         self.open.iter().take_while(|own| own.place < place).any(|own| own.may_take(channel))
     }
 
+    /// The quick way to close the oldest while none is held. If it returns true, that receive's number is the next.
+    #[inline]
+    pub fn close_first(&mut self, place: u64) -> bool {
+        self.held.is_empty() && self.open.pop_front_if(|own| own.place == place && !own.is_overtaken).is_some()
+    }
+
     /// An open receive has taken a message of that channel, or with `None` none. Its event, and those that were held for
     /// it, go to `out` once they have their numbers.
     pub fn close(

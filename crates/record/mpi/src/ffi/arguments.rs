@@ -7,6 +7,8 @@ use smallvec::SmallVec;
 use crate::abi::{Abi, Family, Handle, RawStatus, Status};
 use crate::functions::{Function, MOST_ARGUMENTS};
 
+const IN_REGISTERS: usize = 6;
+
 /// Room for the statuses that the program ignores, aligned as Open MPI's are.
 pub type Statuses = SmallVec<[[u64; 3]; 8]>;
 
@@ -20,10 +22,24 @@ pub struct Arguments<'a> {
 
 impl<'a> Arguments<'a> {
     /// # Safety
-    /// They are those of a call of `function` that is under way.
+    /// They are those in the registers, of a call of `function` that is under way.
     #[inline]
-    pub unsafe fn new(words: [usize; MOST_ARGUMENTS], abi: &'a Abi, function: &'a Function) -> Arguments<'a> {
-        Arguments { words, abi, function }
+    pub unsafe fn new(
+        [a, b, c, d, e, f]: [usize; IN_REGISTERS],
+        abi: &'a Abi,
+        function: &'a Function,
+    ) -> Arguments<'a> {
+        Arguments { words: [a, b, c, d, e, f, 0, 0, 0, 0, 0, 0], abi, function }
+    }
+
+    /// # Safety
+    /// `first` is where that call has the first of the others, if there are any.
+    #[inline]
+    pub unsafe fn add_those_on_stack(&mut self, first: *const usize) {
+        for index in IN_REGISTERS..self.function.arguments {
+            // SAFETY: the caller's promise.
+            self.words[index] = unsafe { first.add(index - IN_REGISTERS).read_volatile() };
+        }
     }
 
     /// # Safety
@@ -93,20 +109,21 @@ impl<'a> Arguments<'a> {
     pub fn ask_for_statuses(&mut self, count: usize, room: &mut Statuses) {
         if self.words[self.last()] == self.abi.status_ignore && count > 0 {
             // One that the library leaves alone has no source.
-            room.resize(count, [u64::MAX; 3]);
+            (0..count).for_each(|_| room.push([u64::MAX; 3]));
             self.words[self.last()] = room.as_mut_ptr() as usize;
         }
     }
 
     #[inline]
     pub fn status(&self, index: usize) -> Option<Status> {
-        let (at, mut raw) = (self.last(), RawStatus::default());
+        let at = self.last();
         if self.words[at] == self.abi.status_ignore {
             return None;
         }
-        for (word, own) in raw[..self.abi.status_words].iter_mut().enumerate() {
-            *own = self.read(at, index * self.abi.status_words + word)?;
-        }
+        let raw = match self.abi.family {
+            Family::OpenMpi => self.read::<RawStatus>(at, index)?,
+            Family::Mpich => self.read::<[i32; 5]>(at, index).map(|[a, b, c, d, e]| [a, b, c, d, e, 0])?,
+        };
         Some(self.abi.status(raw))
     }
 }

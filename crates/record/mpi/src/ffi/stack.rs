@@ -14,13 +14,13 @@ unsafe extern "C" {
     fn _Unwind_GetCFA(context: *mut c_void) -> usize;
 }
 
-/// Where a call that is under way on this thread keeps its return address.
-#[derive(Clone, Copy)]
+/// Where a call on this thread keeps its return address.
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct ReturnSlot(*const usize);
 
 impl ReturnSlot {
     /// # Safety
-    /// It is such a place, and is used only during that call.
+    /// It is such a place, and is used only on this thread.
     #[inline]
     pub unsafe fn new(slot: *const usize) -> ReturnSlot {
         ReturnSlot(slot)
@@ -30,6 +30,11 @@ impl ReturnSlot {
     pub fn address(self) -> usize {
         // SAFETY: it lies in this thread's stack.
         unsafe { self.0.read() }
+    }
+
+    #[inline]
+    pub fn is_below(self, outer: ReturnSlot) -> bool {
+        self.0 < outer.0
     }
 
     /// That of the caller, if its frame has that size. Otherwise it holds some other word of the stack.

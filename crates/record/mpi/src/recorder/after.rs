@@ -24,7 +24,7 @@ pub enum Outcome {
 impl Outcome {
     /// It may call the library.
     #[inline]
-    pub fn of(kind: Kind, arguments: &Arguments, result: i32, library: &Library) -> Outcome {
+    pub fn of(kind: &Kind, arguments: &Arguments, result: i32, library: &Library) -> Outcome {
         let is_cancelled = || arguments.handle_in(0, 0).is_some_and(|own| library.is_cancelled(own));
         match (kind, result) {
             (Kind::Cancel, SUCCESS) if is_cancelled() => Outcome::Cancelled,
@@ -41,8 +41,8 @@ impl Outcome {
 
 /// For a poll that has succeeded.
 #[inline]
-pub fn has_found_nothing(kind: Kind, arguments: &Arguments) -> bool {
-    match kind {
+pub fn has_found_nothing(kind: &Kind, arguments: &Arguments) -> bool {
+    match *kind {
         Kind::Complete { flag: Some(at), .. } | Kind::Probe { flag: Some(at), .. } => {
             arguments.int_in(at, 0) == Some(0)
         }
@@ -52,7 +52,7 @@ pub fn has_found_nothing(kind: Kind, arguments: &Arguments) -> bool {
 
 #[inline]
 pub fn conclude(
-    kind: Kind,
+    kind: &Kind,
     (arguments, outcome): (&Arguments, Outcome),
     progress: &mut Progress,
     UnderWay { operations, handles, .. }: &UnderWay,
@@ -61,37 +61,28 @@ pub fn conclude(
     let (thread, start) = (call.event.thread, call.event.span.start);
     let pending = |operation, second| Pending { operation, second, thread, is_cancelling: false };
     let request = || arguments.handle_in(arguments.last(), 0).unwrap_or_default();
-    match kind {
-        Kind::Complete { requests, flag, .. } => {
-            return complete_requests((requests, flag), (arguments, outcome), handles, progress, call);
+    match (kind, operations.first()) {
+        (&Kind::Complete { requests, flag, .. }, _) => {
+            complete_requests((requests, flag), (arguments, outcome), handles, progress, call)
         }
-        // These have not been begun.
-        Kind::Probe { flag: Some(_), .. } if outcome == Outcome::Failed => {}
-        Kind::Transfer { mode: Mode::Persistent, .. } if outcome == Outcome::Failed => {
-            operations.iter().for_each(|own| progress.release(own.comm))
-        }
-        _ if outcome == Outcome::Failed => operations.iter().rev().for_each(|own| progress.withdraw(own)),
-        _ => {}
-    }
-    match (kind, operations.first().copied()) {
-        _ if outcome == Outcome::Failed => {}
-        (Kind::Transfer { mode: Mode::Persistent, .. }, Some(own)) => {
+        _ if outcome == Outcome::Failed => fail(kind, operations, progress),
+        (Kind::Transfer { mode: Mode::Persistent, .. }, Some(&own)) => {
             call.add(progress.communicators[own.comm].name, own.peer, None);
             progress.persistent.add(request(), own).unwrap_or_else(|other| progress.release(other.comm));
         }
-        (Kind::Transfer { mode: Mode::Nonblocking, .. } | Kind::MatchedReceive { is_blocking: false }, Some(own)) => {
-            progress.add_request(request(), pending(own, operations.get(1).copied()), call)
+        (Kind::Transfer { mode: Mode::Nonblocking, .. } | Kind::MatchedReceive { is_blocking: false }, Some(&own)) => {
+            progress.add_request(request(), pending(own, operations.get(1).copied().map(Box::new)), call)
         }
-        (Kind::Probe { flag, message }, Some(mut own)) => {
+        (&Kind::Probe { flag, message }, Some(&(mut own))) => {
             if flag.is_some() {
                 progress.begin(&mut own);
             }
             probed(own, arguments.status(0), message.and_then(|at| arguments.handle_in(at, 0)), progress, call);
         }
-        (Kind::Start(requests), _) => {
+        (&Kind::Start(requests), _) => {
             for (index, (&before, &own)) in handles.iter().zip(operations).enumerate() {
                 // It was still active only if the call that completed it has failed.
-                progress.active.take(before, thread, start).inspect(|old| abandon(old, progress, call));
+                progress.active.take(before, thread, start).inspect(|old| let_go(old, progress, call));
                 // Open MPI may put a new request in the place of one that it still needs.
                 let now = arguments.handle_in(usize::from(requests == Requests::All), index).unwrap_or(before);
                 if let Some(moved) = (now != before).then(|| progress.persistent.take(before)).flatten() {
@@ -104,16 +95,14 @@ pub fn conclude(
             let cancelled = handles.first().and_then(|&own| progress.active.take(own, thread, start));
             cancelled.iter().flat_map(Pending::operations).for_each(|own| progress.withdraw(own));
         }
-        (Kind::Cancel, _) => handles
-            .first()
-            .and_then(|&own| progress.active.newest(own))
-            .into_iter()
-            .for_each(|own| own.is_cancelling = true),
-        (Kind::FreeRequest, _) => {
-            for &handle in handles {
-                progress.active.take(handle, thread, start).inspect(|own| abandon(own, progress, call));
-                progress.persistent.take(handle).inspect(|own| progress.release(own.comm));
+        (Kind::Cancel, _) => {
+            if let Some(pending) = handles.first().and_then(|&own| progress.active.newest(own)) {
+                pending.is_cancelling = true;
             }
+        }
+        (Kind::FreeRequest, _) => {
+            let active = handles.first().and_then(|&own| progress.active.take(own, thread, start));
+            active.inspect(|own| let_go(own, progress, call));
         }
         _ => {
             for own in operations {
@@ -124,8 +113,18 @@ pub fn conclude(
     }
 }
 
+#[cold]
+pub fn fail(kind: &Kind, operations: &[Operation], progress: &mut Progress) {
+    match kind {
+        // These two have not been begun.
+        Kind::Probe { flag: Some(_), .. } => {}
+        Kind::Transfer { mode: Mode::Persistent, .. } => operations.iter().for_each(|own| progress.release(own.comm)),
+        _ => operations.iter().rev().for_each(|own| progress.withdraw(own)),
+    }
+}
+
 /// It goes on, and the program will not see it end.
-fn abandon(pending: &Pending, progress: &mut Progress, call: &mut Returned) {
+fn let_go(pending: &Pending, progress: &mut Progress, call: &mut Returned) {
     pending.operations().for_each(|own| progress.complete(own, None, call));
 }
 

@@ -1,6 +1,6 @@
 //! Reads a call's arguments before the library has them, and begins its operations.
 
-use gpu_prof_core::{CommCall, MessageDirection};
+use gpu_prof_core::{MessageDirection, NameId, Nanos};
 
 use super::state::UnderWay;
 use crate::ffi::{Arguments, Library, Statuses};
@@ -10,16 +10,16 @@ use crate::progress::Progress;
 
 #[inline]
 pub fn prepare(
-    kind: Kind,
-    call: &CommCall,
+    kind: &Kind,
+    (name, began): (NameId, Nanos),
     (arguments, statuses): (&mut Arguments, &mut Statuses),
     library: &Library,
     progress: &mut Progress,
     UnderWay { operations, handles, .. }: &mut UnderWay,
 ) {
-    let plain = Operation { name: call.name, began: call.span.start, ..Operation::default() };
+    let plain = Operation { name, began, ..Operation::default() };
     let on = |handle| Operation { comm: progress.communicators.find(handle), ..plain };
-    match kind {
+    match *kind {
         Kind::Transfer { what: Transfer::Messages { send, receive }, comm, mode } => {
             let on = on(arguments.handle(comm));
             operations.extend(send.map(|at| on.with_message(MessageDirection::Send, at, arguments, library)));
@@ -49,27 +49,31 @@ pub fn prepare(
         }
         Kind::MatchedReceive { .. } => {
             let probed = arguments.handle_in(3, 0).and_then(|own| progress.probed.take(own));
-            return operations.extend(probed.map(|own| Operation { name: plain.name, began: plain.began, ..own }));
+            return operations.extend(probed.map(|own| Operation { name, began, ..own }));
         }
         Kind::Start(requests) => {
             handles.extend(listed(requests, arguments));
             // One that is not known is nothing, and keeps the others in their places.
             let prepared = handles.iter().map(|&own| progress.persistent.get(own).unwrap_or_default());
-            operations.extend(prepared.map(|own| Operation { began: plain.began, ..own }));
+            operations.extend(prepared.map(|own| Operation { began, ..own }));
         }
         Kind::Complete { requests, .. } => {
             handles.extend(listed(requests, arguments));
             let count = if requests == Requests::Any { 1 } else { handles.len() };
             arguments.ask_for_statuses(count, statuses);
         }
-        Kind::Cancel | Kind::FreeRequest => handles.extend(arguments.handle_in(0, 0)),
-        Kind::Create { .. } => operations.push(on(arguments.handle(0))),
+        Kind::Cancel => handles.extend(arguments.handle_in(0, 0)),
+        // Another thread may be given one of these handles as soon as the library has it back.
+        Kind::FreeRequest => {
+            handles.extend(arguments.handle_in(0, 0));
+            handles.first().and_then(|&own| progress.persistent.take(own)).inspect(|own| progress.release(own.comm));
+        }
         Kind::FreeCommunicator => {
-            // Another thread may be given the handle as soon as the library has it back.
             let is_made = |own: &usize| ![library.abi.comm_world, library.abi.comm_self].contains(own);
             let freed = arguments.handle_in(0, 0).filter(is_made).and_then(|own| progress.communicators.remove(own));
             return operations.extend(freed.map(|comm| Operation { comm, ..plain }));
         }
+        Kind::Create { .. } => operations.push(on(arguments.handle(0))),
         Kind::Finalize => operations.push(on(library.abi.comm_world)),
         Kind::Abort => {}
     }

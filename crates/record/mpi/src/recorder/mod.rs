@@ -29,10 +29,13 @@ pub struct Recorder {
 }
 
 /// A call that is under way.
+#[derive(Clone, Copy)]
 pub(crate) struct Call {
-    kind: Kind,
-    /// Its span has no length yet.
-    event: CommCall,
+    kind: &'static Kind,
+    start: Nanos,
+    thread: u32,
+    name: NameId,
+    stack: NameId,
     is_recorded: bool,
     has_told_host: bool,
     /// An index into the state's calls.
@@ -66,12 +69,12 @@ impl Recorder {
     #[inline]
     pub(crate) fn begin(
         &self,
-        (function, name): (&Function, NameId),
+        (function, name): (&'static Function, NameId),
         (thread, caller): (u32, ReturnSlot),
         arguments: &mut Arguments,
         statuses: &mut Statuses,
     ) -> Option<Call> {
-        let (kind, start, is_recorded) = (function.kind, monotonic_now(), self.host.is_in_window());
+        let (kind, start, is_recorded) = (&function.kind, monotonic_now(), self.host.is_in_window());
         if matches!(kind, Kind::Abort) {
             self.host.flush();
             return None;
@@ -81,42 +84,41 @@ impl Recorder {
         // Outside a window, a stack is of use only to name a hang.
         let has_told_host = kind.is_blocking() || is_recorded && !kind.is_poll();
         let stack = if has_told_host { self.stack(start, frame) } else { frame };
-        let event = CommCall { span: Span::new(start, start), thread, name, stack, ..CommCall::default() };
         let slot = state.enter(kind.is_blocking(), stack);
         before::prepare(
             kind,
-            &event,
+            (name, start),
             (arguments, statuses),
             &self.library,
             &mut state.progress,
             &mut state.calls[slot],
         );
-        Some(Call { kind, event, is_recorded, has_told_host, slot })
+        Some(Call { kind, start, thread, name, stack, is_recorded, has_told_host, slot })
     }
 
     #[inline]
     pub(crate) fn end(&self, call: &Call, arguments: &Arguments, result: i32) {
-        let Call { kind, mut event, is_recorded, has_told_host, slot } = *call;
+        let Call { kind, start, thread, name, mut stack, is_recorded, has_told_host, slot } = *call;
         if kind.is_poll() && result == SUCCESS && after::has_found_nothing(kind, arguments) {
             return lock(&self.state).leave(slot);
         }
-        event.span.end = monotonic_now();
+        let span = Span::new(start, monotonic_now());
         if kind.is_poll() && is_recorded {
-            event.stack = self.stack(event.span.start, event.stack);
+            stack = self.stack(start, stack);
         }
         if has_told_host || is_recorded {
-            self.host.call_ends(event.span.end);
+            self.host.call_ends(span.end);
         }
         let outcome = after::Outcome::of(kind, arguments, result, &self.library);
+        let event = CommCall { span, thread, name, stack, ..CommCall::default() };
         let (mut call, mut guard) = (Returned::new(event, is_recorded), lock(&self.state));
-        let state = &mut *guard;
-        match kind {
+        match *kind {
             Kind::Create { new, by } if result == SUCCESS => {
                 drop(guard);
                 self.create(by, arguments.handle(0), arguments.handle_in(new, 0));
                 guard = lock(&self.state);
             }
-            Kind::Finalize => state.progress.finish(),
+            Kind::Finalize => guard.progress.finish(),
             _ => {}
         }
         let state = &mut *guard;
@@ -129,6 +131,14 @@ impl Recorder {
         if is_full {
             self.flush();
         }
+    }
+
+    /// For one that never returned, and so has failed.
+    #[cold]
+    pub(crate) fn abandon(&self, call: &Call) {
+        let state = &mut *lock(&self.state);
+        after::fail(call.kind, &state.calls[call.slot].operations, &mut state.progress);
+        state.leave(call.slot);
     }
 
     #[cold]
