@@ -1,9 +1,18 @@
 // MPI calls as fast as one rank can make them, so that what a tracer adds is not lost in a network's noise.
-// usage: mpi_storm messages|allreduce ROUNDS   prints the mean cost of a call, once for each line on its standard input
+// usage: mpi_storm messages|allreduce wall|cpu ROUNDS
+// For each line on its standard input it prints the mean cost of a call. `cpu` is that of all the process's threads,
+// with what they have done since the last line.
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
+
+static double nanoseconds(clockid_t clock) {
+  struct timespec now;
+  clock_gettime(clock, &now);
+  return now.tv_sec * 1e9 + now.tv_nsec;
+}
 
 // Each makes four calls.
 static void messages(void) {
@@ -23,11 +32,14 @@ static void allreduce(void) {
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   void (*const round)(void) = strcmp(argv[1], "messages") ? allreduce : messages;
-  const int rounds = atoi(argv[2]);
+  const clockid_t clock = strcmp(argv[2], "cpu") ? CLOCK_MONOTONIC : CLOCK_PROCESS_CPUTIME_ID;
+  const int rounds = atoi(argv[3]);
+  double end = nanoseconds(clock);
   while (getchar() == '\n') {
-    const double start = MPI_Wtime();
+    const double start = clock == CLOCK_MONOTONIC ? nanoseconds(clock) : end;
     for (int i = 0; i < rounds; i++) round();
-    printf("ns_per_call %.1f\n", (MPI_Wtime() - start) * 1e9 / (4.0 * rounds));
+    end = nanoseconds(clock);
+    printf("ns_per_call %.1f\n", (end - start) / (4.0 * rounds));
     fflush(stdout);
   }
   return MPI_Finalize();
