@@ -15,6 +15,8 @@ pub enum Contender {
     Bare,
     /// CUPTI collects what gpu-prof's default does, and the records are thrown away.
     Floor,
+    /// CUPTI has traced a few kernels, and is then switched off. It has no callbacks.
+    ClosedFloor,
     Nsys,
     /// With `--cuda-graph-trace=node`. By default it times a graph as a whole.
     NsysByNode,
@@ -104,7 +106,7 @@ impl<'a> Contenders<'a> {
     pub fn start(&self, contender: Contender, program: &[&str]) -> Result<Running> {
         let folder = self.rig.folder()?;
         let mut command = match contender {
-            Contender::Bare | Contender::Floor => Command::new("env"),
+            Contender::Bare | Contender::Floor | Contender::ClosedFloor => Command::new("env"),
             _ if contender.in_workload().is_some() => Command::new("env"),
             Contender::Nsys | Contender::NsysByNode => rig::nsys_profile(&folder),
             Contender::NsysMpi(_) => rig::nsys(),
@@ -112,6 +114,7 @@ impl<'a> Contenders<'a> {
             _ => self.rig.gpu_prof(),
         };
         match contender {
+            Contender::ClosedFloor => command.env("CUDA_INJECTION64_PATH", &self.floor).env("FLOOR_CLOSES", "1"),
             Contender::Markers => command.args(["run", "--trace=markers", "-o"]).arg(&folder).arg("--"),
             Contender::Mpi => command.args(["run", "--trace=mpi", "-o"]).arg(&folder).arg("--"),
             Contender::NsysMpi(library) => command

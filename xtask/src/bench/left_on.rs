@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use gpu_prof_system::wall_now;
 
-use super::contenders::Contender::{Bare, Keeping, KeepingWholeGraphs, Periodic};
+use super::contenders::Contender::{Bare, ClosedFloor, Keeping, KeepingWholeGraphs, Periodic};
 use super::contenders::{Contender, Contenders, Running};
 use super::measure::{Targets, median};
 use super::overhead::every_round;
@@ -40,8 +40,9 @@ pub fn measure(contenders: &Contenders, rounds: usize, targets: &mut Targets) ->
 }
 
 fn launch_bound(contenders: &Contenders, rounds: usize, targets: &mut Targets) -> Result<()> {
-    let members = [("bare", Bare), ("bare again", Bare), ("--every", Periodic)].repeat(COPIES);
-    let all: [_; 3 * COPIES] = std::array::from_fn(|at| members[at].1);
+    let members =
+        [("bare", Bare), ("bare again", Bare), ("--every", Periodic), ("closed floor", ClosedFloor)].repeat(COPIES);
+    let all: [_; 4 * COPIES] = std::array::from_fn(|at| members[at].1);
     let results = (0..rounds).map(|_| one_period(contenders, all)).collect::<Result<Vec<_>>>()?;
     for (at, what, limit) in [(0, "between windows", 1.03), (1, "over all", 1.04)] {
         let results = Vec::from_iter(results.iter().map(|round| round.map(|own| own[at])));
@@ -49,8 +50,9 @@ fn launch_bound(contenders: &Contenders, rounds: usize, targets: &mut Targets) -
         let ratio = compared(&members, &results);
         targets.at_most("bare over bare, away from 1", (ratio("bare again", "bare") - 1.0).abs(), 0.01);
         // Both groups together are the better measure of bare.
-        let over_bare = 2.0 / (ratio("bare", "--every") + ratio("bare again", "--every"));
-        targets.at_most(&format!("{what}, over bare"), over_bare, limit);
+        let over_bare = |own| 2.0 / (ratio("bare", own) + ratio("bare again", own));
+        targets.at_most(&format!("{what}, over bare"), over_bare("--every"), limit);
+        println!("CUPTI alone, switched off again, over bare: {:.3}", over_bare("closed floor"));
     }
     Ok(())
 }

@@ -19,8 +19,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use gpu_prof_core::ApiLayer;
-use rustc_hash::FxHashSet;
 
+use crate::by_call::ByCall;
 use crate::ffi::Call;
 use crate::gate::Gate;
 
@@ -38,7 +38,7 @@ thread_local! {
 }
 
 pub struct Edges {
-    submitting: FxHashSet<Call>,
+    submitting: ByCall<()>,
     gate: Gate<()>,
     has_callbacks: AtomicBool,
 }
@@ -51,7 +51,7 @@ impl Edges {
 
     #[inline]
     pub fn notice(&self, call: Call, correlation: u32, returning: bool) {
-        if !self.has_callbacks.load(Relaxed) || !self.submitting.contains(&call) || IS_SWITCHING.get() {
+        if !self.has_callbacks.load(Relaxed) || !self.submitting.has(call) || IS_SWITCHING.get() {
             return;
         }
         // The end of a call can go unheard, so the next that cannot lie in it ends it too. Otherwise its thread would never be

@@ -7,9 +7,10 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use gpu_prof_core::{ApiLayer, CallRole, CopyKind, Host, call_verb};
 use gpu_prof_system::guest::lock;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
-use crate::ffi::{Cupti, subscriber};
+use crate::by_call::ByCall;
+use crate::ffi::{Call, Cupti, subscriber};
 
 thread_local! {
     /// The launch that this thread is in.
@@ -36,7 +37,7 @@ pub enum DriverCall {
 }
 
 pub struct Launches {
-    calls: FxHashMap<u32, DriverCall>,
+    calls: ByCall<DriverCall>,
     has_callbacks: AtomicBool,
     /// The kernels that have had a programmatic dependent launch. Names serve for a graph's nodes too, which ids would not.
     overlapping: Mutex<FxHashSet<Box<[u8]>>>,
@@ -61,14 +62,17 @@ impl Launches {
                 _ => None,
             },
         };
-        let calls = cupti.calls_of(ApiLayer::Driver).filter_map(|(id, name)| Some((id, known(&name)?))).collect();
+        let calls = cupti
+            .calls_of(ApiLayer::Driver)
+            .filter_map(|(id, name)| Some(((ApiLayer::Driver, id), known(&name)?)))
+            .collect();
         Launches { calls, has_callbacks: AtomicBool::new(false), overlapping: Mutex::default() }
     }
 
     /// Callbacks cost time, so this is not called before the first window.
     pub fn watch(&self, cupti: &Cupti) {
         if !self.has_callbacks.swap(true, Relaxed) {
-            subscriber::watch(cupti, self.calls.keys().map(|&id| (ApiLayer::Driver, id)));
+            subscriber::watch(cupti, self.calls.calls());
         }
     }
 
@@ -77,15 +81,12 @@ impl Launches {
         let is_of_graphs = |call| {
             matches!(call, DriverCall::Graph | DriverCall::BeginCapture | DriverCall::EndCapture | DriverCall::Update)
         };
-        subscriber::watch(
-            cupti,
-            self.calls.iter().filter(|own| is_of_graphs(*own.1)).map(|own| (ApiLayer::Driver, *own.0)),
-        );
+        subscriber::watch(cupti, self.calls.all().filter(|own| is_of_graphs(own.1)).map(|own| own.0));
     }
 
     #[inline]
-    pub fn call(&self, driver_call: u32) -> Option<DriverCall> {
-        self.calls.get(&driver_call).copied()
+    pub fn call(&self, call: Call) -> Option<DriverCall> {
+        self.calls.get(call)
     }
 
     /// A graph has the empty name.

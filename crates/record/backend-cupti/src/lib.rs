@@ -6,6 +6,7 @@
 
 mod backend;
 mod buffers;
+mod by_call;
 mod callbacks;
 mod collection;
 mod counters;

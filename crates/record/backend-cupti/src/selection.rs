@@ -27,7 +27,7 @@ fn by_call(cupti: &Cupti, what: What) -> bool {
 }
 
 /// Those whose calls we trace and have callbacks for. A callback can never be taken away safely (see `edges`), and one at each of
-/// the runtime's calls would double the cost between windows. So `--every` goes by the driver's calls, which those make.
+/// the runtime's calls would be a second for each launch. So `--every` goes by the driver's calls, which those make.
 /// That needs calls to be chosen one by one: by its kind, 12.4 has no record of a driver's call that the runtime has made.
 pub fn own_layers(cupti: &Cupti, what: What) -> &'static [ApiLayer] {
     if what.is_periodic && by_call(cupti, what) { &[ApiLayer::Driver] } else { &[ApiLayer::Runtime, ApiLayer::Driver] }

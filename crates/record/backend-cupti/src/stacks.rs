@@ -6,8 +6,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use cupti_sys::CUPTI_CBID_RESOURCE_MODULE_LOADED;
 use gpu_prof_core::{ApiLayer, CallRole, Host, call_verb};
-use rustc_hash::FxHashSet;
 
+use crate::by_call::ByCall;
 use crate::ffi::{Call, Cupti, subscriber};
 
 /// How the driver's calls begin that may load or compile a module.
@@ -27,7 +27,7 @@ thread_local! {
 }
 
 pub struct StackCalls {
-    calls: FxHashSet<Call>,
+    calls: ByCall<()>,
     has_callbacks: AtomicBool,
 }
 
@@ -48,7 +48,7 @@ impl StackCalls {
     /// Callbacks cost time, so this is not called before the first window.
     pub fn watch(&self, cupti: &Cupti) {
         if !self.has_callbacks.swap(true, Relaxed) {
-            subscriber::watch(cupti, self.calls.iter().copied());
+            subscriber::watch(cupti, self.calls.calls());
             subscriber::watch_resource(cupti, CUPTI_CBID_RESOURCE_MODULE_LOADED);
         }
     }
@@ -56,7 +56,7 @@ impl StackCalls {
     #[inline]
     pub fn enter(&self, call: Call, correlation: u32, host: &dyn Host) {
         let outer = UNDER_WAY.get();
-        if self.calls.contains(&call) && outer.is_none_or(|outer| outer.correlation != correlation) {
+        if self.calls.has(call) && outer.is_none_or(|outer| outer.correlation != correlation) {
             outer.inspect(|outer| host.call_ends(outer.has_loaded_module));
             UNDER_WAY.set(Some(UnderWay { call, correlation, has_loaded_module: false }));
             host.call_begins(correlation.into());

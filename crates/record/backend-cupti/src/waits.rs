@@ -5,32 +5,28 @@ use std::cell::Cell;
 
 use gpu_prof_core::{ApiLayer, CallRole, Host};
 
+use crate::by_call::ByCall;
 use crate::ffi::{Call, Cupti, subscriber};
 
 thread_local! {
     static IS_IN_CALL: Cell<bool> = const { Cell::new(false) };
 }
 
-/// For each id of the driver's calls, whether it is one.
-pub struct Waits(Vec<bool>);
+pub struct Waits(ByCall<()>);
 
 impl Waits {
     pub fn new(cupti: &Cupti) -> Waits {
-        let mut calls = Vec::new();
-        for (id, _) in cupti.calls_of(ApiLayer::Driver).filter(|own| CallRole::of_call(&own.1) != CallRole::Other) {
-            calls.resize(calls.len().max(id as usize + 1), false);
-            calls[id as usize] = true;
-        }
-        Waits(calls)
+        let calls = cupti.calls_of(ApiLayer::Driver).filter(|own| CallRole::of_call(&own.1) != CallRole::Other);
+        Waits(calls.map(|own| (ApiLayer::Driver, own.0)).collect())
     }
 
     pub fn watch(&self, cupti: &Cupti) {
-        subscriber::watch(cupti, (0..).zip(&self.0).filter(|own| *own.1).map(|own| (ApiLayer::Driver, own.0)));
+        subscriber::watch(cupti, self.0.calls());
     }
 
     #[inline]
-    pub fn notice(&self, (layer, id): Call, returning: bool, host: &dyn Host) {
-        if layer == ApiLayer::Driver && self.0.get(id as usize) == Some(&true) {
+    pub fn notice(&self, call: Call, returning: bool, host: &dyn Host) {
+        if self.0.has(call) {
             // Any later call of the thread ends one whose end went unheard.
             if IS_IN_CALL.replace(!returning) {
                 host.may_wait(false);

@@ -28,7 +28,7 @@ pub(super) unsafe fn on_call(
     tracing.notice(Notice::Call { call: (layer, id), correlation: call.correlationId, returning });
     // SAFETY: the caller's promise.
     unsafe {
-        match tracing.launches.call(id).filter(|_| layer == ApiLayer::Driver) {
+        match tracing.launches.call((layer, id)) {
             Some(wait @ (DriverCall::StreamWait | DriverCall::ContextWait { .. })) => on_wait(tracing, wait, call),
             Some(DriverCall::BeginCapture) if returning && has_succeeded(call) => tracing.notice(Notice::CaptureBegins),
             Some(DriverCall::EndCapture) if returning => tracing.notice(Notice::CaptureEnds),
