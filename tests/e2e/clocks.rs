@@ -5,6 +5,8 @@ use gpu_prof_core::Nanos;
 use crate::made_up::{Rank, US};
 use crate::sandbox::{Go, Sandbox};
 
+const SECOND: Nanos = 1_000_000 * US;
+
 /// In each step it works in a range named for its host, and then ends a collective with the others. Rank 1 is late.
 fn host(sandbox: &Sandbox, name: &str, rank: u32, ahead: impl Fn(Nanos) -> Nanos, communicators: &[&str]) {
     let mut own = Rank::new(sandbox, "job", name, rank, ahead(0));
@@ -64,11 +66,50 @@ fn a_host_is_reached_through_another_and_one_that_none_links_is_left_and_said_to
     sandbox.gpu_prof("export job -o t.jsonl").go().exits(0).says("1 process placed by wall clocks alone");
 }
 
+/// Two hosts work for an hour, with a collective each second whose ends scatter by 20 us. The clock of the second is
+/// `ahead` of the true time. Returns how far apart the starts of their kernels come out at most.
+fn error_of_an_hour(sandbox: &Sandbox, ahead: impl Fn(Nanos) -> Nanos) -> Nanos {
+    for (name, rank) in [("a", 0), ("b", 1)] {
+        let (mut own, mut noise) = (Rank::new(sandbox, "job", name, rank, 0), 7 + u64::from(rank));
+        for step in 0..3600 {
+            let at = |time: Nanos| step * SECOND + time + if rank == 1 { ahead(step * SECOND + time) } else { 0 };
+            noise = noise.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+            // The range ends with its launch, a long time after it began.
+            own.range(name, [at(US), at(SECOND / 2) + 1]).kernel(
+                "work",
+                at(SECOND / 2),
+                [at(SECOND / 2 + 9 * US), at(SECOND / 2 + 99 * US)],
+            );
+            own.collective(
+                "AllReduce",
+                "all",
+                step as u64,
+                [at(SECOND - 300 * US), at(SECOND - (noise >> 33) as Nanos % (20 * US))],
+            );
+        }
+        own.end();
+    }
+    let mut in_ranges = sandbox.columns("job -r range_kernels --to 4000s --kernels work", &["NVTX Range", "Kern Inst"]);
+    in_ranges.sort();
+    assert_eq!(in_ranges, [":a|3600", ":b|3600"]);
+    let starts = sandbox.columns("job -r gpu_trace --kernels work", &["Start (ns)"]);
+    assert_eq!(starts.len(), 7200);
+    starts.chunks(2).map(|pair| pair[1].parse::<Nanos>().unwrap() - pair[0].parse::<Nanos>().unwrap()).max().unwrap()
+}
+
 #[test]
-fn drift_is_not_corrected_and_shows_in_the_uncertainty() {
+fn two_hosts_that_drift_by_50_ppm_for_an_hour_line_up_within_20_us() {
     let sandbox = Sandbox::new();
-    host(&sandbox, "a", 0, |_| 0, &["first"]);
-    host(&sandbox, "b", 1, |step| 100 * step * US, &["first"]);
-    assert_eq!(clocks(&sandbox, "job"), ["a|0|0", "b|-400000|500000"]);
-    assert_eq!(sandbox.columns("job -r collectives", &["Late Rank", "Late By (ns)"]), ["1|1800000"]);
+    let error = error_of_an_hour(&sandbox, |time| 3000 * US + time / 20_000);
+    assert!(error <= 20 * US, "{error}");
+    let drift = sandbox.columns("job -r ranks", &["Clock Drift (ns)"])[1].parse::<Nanos>().unwrap();
+    assert!(drift.abs_diff(-180_000 * US) < 20_000, "{drift}");
+    assert!(sandbox.gpu_prof("info job").go().exits(0).stdout.contains("with a drift of 180 ms corrected"));
+}
+
+#[test]
+fn a_rate_that_wanders_is_followed() {
+    let wander = |time: Nanos| (500e3 * (time as f64 / (600 * SECOND) as f64).sin()) as Nanos;
+    let error = error_of_an_hour(&Sandbox::new(), |time| wander(time) - time / 100_000);
+    assert!(error <= 20 * US, "{error}");
 }

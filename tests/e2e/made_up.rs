@@ -1,8 +1,8 @@
 //! Parts as the processes of several hosts would have written them.
 
 use gpu_prof_core::{
-    ApiCall, Batch, CallRole, Collective, Device, Ending, GpuMetric, GpuWork, Kernel, NO_CORRELATION, Nanos, Operator,
-    Range, Span,
+    ApiCall, Batch, CallRole, Collective, CommCall, Device, Ending, GpuMetric, GpuWork, Kernel, NO_CORRELATION, Nanos,
+    Operator, Range, Span,
 };
 use gpu_prof_recording::{Checkpoint, Header, Meta, NameTable, PartWriter};
 
@@ -80,6 +80,24 @@ impl Rank {
         let collective = Collective { span, thread: 77, operation, communicator, sequence, ..Collective::default() };
         self.events.collectives.push(Collective { correlation: NO_CORRELATION, ..collective });
         self.kernel("ncclDevKernel", times[0] - 1, times)
+    }
+
+    /// A call of MPI's that is the whole of `record`, whose names and times it sets.
+    pub fn mpi(&mut self, name: &str, record: Collective, times: [Nanos; 2]) -> &mut Rank {
+        let ([name, communicator], span) =
+            ([name, "world"].map(|own| self.names.intern(own.as_bytes())), self.span(times));
+        self.events.comm_calls.push(CommCall { span, thread: 77, name, communicator, ..CommCall::default() });
+        let (thread, correlation) = (77, NO_CORRELATION);
+        self.events.collectives.push(Collective {
+            span,
+            thread,
+            correlation,
+            operation: name,
+            call: name,
+            communicator,
+            ..record
+        });
+        self
     }
 
     /// Describes device 0.

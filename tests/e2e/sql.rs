@@ -1,6 +1,6 @@
 //! A dataset that each host adds its own parts to, and the queries of `examples/sql` on it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use serde_json::Value;
@@ -73,12 +73,39 @@ fn engine_gives_what_stats_does(engine: &str, packages: &Path) {
 }
 
 /// `cargo xtask spark` puts Spark in the place of DuckDB.
+fn engine() -> Option<(&'static str, PathBuf)> {
+    match std::env::var_os("GPU_PROF_TEST_SPARK") {
+        Some(packages) => Some(("spark", packages.into())),
+        None => Some(("duckdb", fetched("GPU_PROF_TEST_READERS")?)),
+    }
+}
+
 #[test]
 fn the_engine_gives_what_stats_does() {
-    match std::env::var_os("GPU_PROF_TEST_SPARK") {
-        Some(packages) => engine_gives_what_stats_does("spark", packages.as_ref()),
-        None => engine_gives_what_stats_does("duckdb", &or_skip!(fetched("GPU_PROF_TEST_READERS"))),
+    let (engine, packages) = or_skip!(engine());
+    engine_gives_what_stats_does(engine, &packages);
+}
+
+#[test]
+fn the_engine_names_the_late_rank_of_a_real_job_and_has_its_steps_and_lines() {
+    let ((engine, packages), sandbox) = (or_skip!(engine()), Sandbox::new());
+    std::os::unix::fs::symlink(checkout().join("tests/planted/nccl-graph.gpuprof"), sandbox.path("job")).unwrap();
+    for ranks in ["0,1", "2,3"] {
+        sandbox.gpu_prof(&format!("export job --rank {ranks} -o all.parquet --append")).go().exits(0);
     }
+    let queries = [
+        "SELECT count(*), count(DISTINCT process) FROM steps",
+        "SELECT line FROM lines JOIN processes USING (process) WHERE rank = 2 ORDER BY gpu_idle_ns DESC LIMIT 1",
+        "SELECT sum(wait_ns) FROM matched_collectives",
+    ];
+    let files = queries.iter().zip(0..).map(|(query, at)| sandbox.write(&format!("{at}.sql"), query));
+    let (folder, mut python) = (checkout().join("examples/sql"), sandbox.command("python3"));
+    python.arg(folder.join("summarise.py")).args([engine, "all.parquet"]).arg(folder.join("late_rank.sql")).args(files);
+    let printed = python.env("PYTHONPATH", packages).env("SPARK_LOCAL_IP", "127.0.0.1").go().exits(0).stdout;
+    let answers = Vec::from_iter(printed.lines().map(|line| lines(&serde_json::from_str::<Rows>(line).unwrap())));
+    let saving = &sandbox.explain("job", "")["findings"][0]["at_stake_ns"];
+    let waiting = sandbox.columns("job -r collectives", &["Waiting (ns)"]);
+    assert_eq!(answers, [[format!("2|host|39|{saving}")], ["160|4".into()], ["78".into()], [waiting[0].clone()]]);
 }
 
 #[test]

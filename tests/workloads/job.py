@@ -8,9 +8,12 @@ graph     As late, with the all-reduce in a CUDA graph.
 pipeline  Rank 0 sends each step's result to rank 1, which sends one back. Rank 1 takes 50 ms longer.
 skip      In step 10, rank 2 skips the all-reduce and stands still for 40 s. It first prints "hanging".
 differ    In step 10, rank 2 broadcasts where the others all-reduce.
+
+If the variable JOB_GATE is set, each rank makes a file of that name and its number, and waits until one of that name exists.
 """
 
 import os
+import pathlib
 import sys
 import time
 
@@ -41,7 +44,7 @@ def all_reduce(values: torch.Tensor) -> None:
 
 def broadcast(values: torch.Tensor) -> None:
     if LIBRARY == "mpi":
-        MPI.COMM_WORLD.Bcast(values.numpy())
+        MPI.COMM_WORLD.Bcast(values.numpy())  # planted: differ
     else:
         dist.broadcast(values, 0)
 
@@ -62,6 +65,10 @@ def receive(values: torch.Tensor, source: int) -> None:
 
 weights = torch.randn(512, 512, device="cuda")
 shared = torch.zeros(4096, device="cpu" if LIBRARY == "mpi" else "cuda")
+if gate := os.environ.get("JOB_GATE"):
+    pathlib.Path(f"{gate}{rank}").touch()
+    while not os.path.exists(gate):
+        time.sleep(0.02)
 if CASE == "graph":
     all_reduce(shared)
     graph = torch.cuda.CUDAGraph()
@@ -81,7 +88,7 @@ for step in range(STEPS):
             time.sleep(40)  # planted: skip
         if (CASE, rank, step) == ("differ", 2, 10):
             print("hanging", flush=True)
-            broadcast(shared)  # planted: differ
+            broadcast(shared)
         elif CASE == "pipeline":
             send(shared, 1 - rank)
             if rank == 0:

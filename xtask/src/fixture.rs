@@ -64,6 +64,12 @@ pub fn write(from: &Path, to: &Path) -> Result<()> {
     for process in &mut run.processes {
         (process.host, process.environment) = ("host".to_owned(), Default::default());
         process.source_files.clear();
+        if let Some(state) = &mut process.comm_state {
+            let operations =
+                state.communicators.iter_mut().flat_map(|own| &mut own.operations).map(|own| &mut own.stack);
+            let stacks = operations.chain(state.threads.iter_mut().map(|own| &mut own.stack));
+            stacks.for_each(|stack| *stack = without_folders(Stack(stack)));
+        }
         process
             .command
             .iter_mut()

@@ -108,7 +108,7 @@ pub enum Exchange {
 impl Exchange {
     /// From NCCL's name for the operation, or PyTorch's, or that of vLLM's kernel.
     pub fn of(operation: &str) -> Exchange {
-        let name = operation.to_lowercase().replace('_', "");
+        let name = bare(operation);
         let has = |words: &[&str]| words.iter().any(|word| name.contains(word));
         if has(&["allreduce", "allgather", "reducescatter", "alltoall", "barrier", "crossdevicereduce"]) {
             Exchange::AllWithAll
@@ -119,11 +119,34 @@ impl Exchange {
         }
     }
 
+    /// Whether all ranks have to give it the same size.
+    pub fn has_equal_sizes(operation: &str) -> bool {
+        let name = bare(operation);
+        ["reduce", "bcast", "broadcast", "allgather", "barrier"].iter().any(|word| name.ends_with(word))
+    }
+
+    /// As nccl-tests defines them: how many of one rank's shares its size is, and its bus bandwidth over its algorithm's.
+    pub fn bandwidth_factors(operation: &str, ranks: f64) -> (f64, f64) {
+        let (name, others) = (bare(operation), (ranks - 1.0) / ranks);
+        match name {
+            _ if name.contains("allreduce") => (1.0, 2.0 * others),
+            // NCCL tells what goes to each rank, and the others what goes to all.
+            _ if operation == "AlltoAll" => (ranks, others),
+            _ if name.contains("alltoall") => (1.0, others),
+            _ if name.contains("gather") || name.contains("scatter") => (ranks, others),
+            _ => (1.0, 1.0),
+        }
+    }
+
     /// Whether a kernel of that bare name sends to one peer or waits for one. NCCL's also runs its all-to-all.
     pub fn may_be_point_to_point(kernel: &str) -> bool {
         let name = kernel.to_lowercase();
         ["send", "recv", "signal", "wait_until", "proxy"].iter().any(|word| name.contains(word))
     }
+}
+
+fn bare(operation: &str) -> String {
+    operation.to_lowercase().replace('_', "")
 }
 
 #[cfg(test)]

@@ -149,6 +149,13 @@ pub struct Clock {
     pub collectives: u64,
 }
 
+impl Clock {
+    /// At its start or at its end, and whichever way.
+    pub fn largest_shift(self) -> Nanos {
+        self.shift_ns.saturating_abs().max(self.shift_ns.saturating_add(self.drift_ns).saturating_abs())
+    }
+}
+
 /// What the operating system knew of a thread.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]

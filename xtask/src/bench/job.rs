@@ -1,11 +1,12 @@
 //! Simulated jobs of many events and of many parts, read on two cores with few file handles. It needs no GPU.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use serde_json::Value;
 
-use super::measure::{Targets, median};
+use super::measure::{Targets, median, seconds_and_peak_mb};
 use super::simulated_job::{Job, Shape, growth, limited, time};
 use super::training::Training;
 use crate::rig::Rig;
@@ -35,6 +36,26 @@ pub fn measure(rig: &Rig, rounds: usize, targets: &mut Targets) -> Result<()> {
         targets.at_most(&format!("peak MB of the {name}"), timed[1].highest_peak(), 1000.0);
         targets.at_most("its time over that for a tenth", median(&growth(timed)), 12.0);
     }
+    Ok(())
+}
+
+pub fn late_rank(rig: &Rig, rounds: usize, targets: &mut Targets) -> Result<()> {
+    let shape = Shape { ranks: 1024, repeats: 8, late_rank: Some(777), ..Shape::TEN_MILLION };
+    let (jobs, gpu_prof) = ([Job::write(rig, &Training::read(rig)?, shape)?], rig.pack.join("gpu-prof"));
+    let explain = || jobs[0].command(&gpu_prof, "explain --format=json");
+    let explanation: Value = serde_json::from_slice(&shell::output(&mut explain())?)?;
+    let late = Vec::from_iter(
+        explanation["findings"].as_array().into_iter().flatten().filter(|own| own["kind"] == "late_rank"),
+    );
+    ensure!(jobs[0].events >= 100_000_000 && late.len() == 1 && late[0]["subject"] == "rank 777", "{late:#?}");
+    println!("{}: {}", late[0]["title"], late[0]["evidence"]);
+    let mut peak = 0f64;
+    for _ in 0..rounds {
+        let (seconds, peak_mb) = seconds_and_peak_mb(explain().stdout(Stdio::null()).stderr(Stdio::null()))?;
+        println!("explain on two cores: {seconds:.1} s, {peak_mb:.0} MB");
+        peak = peak.max(peak_mb);
+    }
+    targets.at_most("peak MB to name the late one of 1,024 simulated ranks", peak, 1000.0);
     Ok(())
 }
 

@@ -82,6 +82,8 @@ enum Benchmark {
     View,
     /// Summaries and exports of a job of a hundred million events, and of 2,048 parts, with no GPU
     Job,
+    /// `explain` on 1,024 simulated ranks, of which one is late, with no GPU
+    LateRank,
     /// Summaries, `explain` and `view` beside the last release, with no GPU
     Released,
     /// `explain`, `view`, `diff` and each report on a hundred million events in 2 GB, with no GPU
@@ -109,6 +111,7 @@ impl Benchmark {
                 | Benchmark::Export
                 | Benchmark::View
                 | Benchmark::Job
+                | Benchmark::LateRank
                 | Benchmark::Released
                 | Benchmark::Bounded
                 | Benchmark::Allocations
@@ -155,6 +158,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             Benchmark::Export => export::measure(&rig, rounds, &mut targets)?,
             Benchmark::View => view::measure(&rig, rounds, &mut targets)?,
             Benchmark::Job => job::measure(&rig, rounds, &mut targets)?,
+            Benchmark::LateRank => job::late_rank(&rig, rounds, &mut targets)?,
             Benchmark::Released => released::compare(&rig, rounds, &mut targets)?,
             Benchmark::Bounded => bounded::measure(&rig, rounds, &mut targets)?,
             Benchmark::Kineto => export::beside_kineto(&rig, &mut targets)?,

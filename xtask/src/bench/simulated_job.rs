@@ -17,6 +17,8 @@ use crate::shell;
 const RANKS_OF_A_HOST: u32 = 8;
 /// One launch in so many becomes an all-reduce.
 const LAUNCHES_FOR_A_COLLECTIVE: usize = 40;
+/// Of a late rank, in each collective.
+const DELAY: Nanos = 200_000;
 const BOOTED: Nanos = 1 << 40;
 
 #[derive(Clone, Copy)]
@@ -28,10 +30,13 @@ pub struct Shape {
     pub has_operators: bool,
     /// It has only the encodings of format version 1.
     pub is_for_release: bool,
+    /// The others then wait for it in each collective.
+    pub late_rank: Option<u32>,
 }
 
 impl Shape {
-    pub const TEN_MILLION: Shape = Shape { ranks: 16, repeats: 50, has_operators: false, is_for_release: false };
+    pub const TEN_MILLION: Shape =
+        Shape { ranks: 16, repeats: 50, has_operators: false, is_for_release: false, late_rank: None };
     pub const HUNDRED_MILLION: Shape = Shape { repeats: 500, ..Shape::TEN_MILLION };
 }
 
@@ -146,7 +151,12 @@ fn write_rank(training: &Training, job: &Path, rank: u32, shape: Shape) -> Resul
         |call: &ApiCall| Operator { span: call.span, thread: call.thread, name: operator, ..Operator::default() };
     events.operators.extend(launches.map(around));
     for _ in 0..shape.repeats {
-        part.add_events(&with_noise(&events, &mut noise));
+        let mut own = with_noise(&events, &mut noise);
+        for kernel in own.kernels.iter_mut().step_by(LAUNCHES_FOR_A_COLLECTIVE).filter(|_| shape.late_rank.is_some()) {
+            let Span { start, end } = kernel.work.span;
+            kernel.work.span = Span::new(start + if shape.late_rank == Some(rank) { DELAY } else { 0 }, end + DELAY);
+        }
+        part.add_events(&own);
         part.add_meta(&[Meta::Checkpoint(Checkpoint::default())]);
         part.flush()?;
         training.advance(&mut events);

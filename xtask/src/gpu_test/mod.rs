@@ -17,6 +17,7 @@ mod native;
 mod ncu_lines;
 mod nvprof;
 mod processes;
+mod ranks;
 mod rates;
 mod rocprofv2;
 mod sharing;
@@ -100,6 +101,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
                 memory::CHECKS,
                 rocprofv2::CHECKS,
                 jobs::CHECKS,
+                ranks::CHECKS,
             ]
             .concat(),
             [
@@ -108,6 +110,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
                 endings::TIMED_CHECKS,
                 sharing::CHECKS,
                 jobs::TIMED_CHECKS,
+                ranks::TIMED_CHECKS,
                 counters::CHECKS,
                 stalls::TIMED_CHECKS,
                 library::CHECKS,

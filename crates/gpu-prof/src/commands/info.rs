@@ -197,13 +197,16 @@ fn untimed_lines(process: &Process, names: &Names) -> Vec<String> {
     [field("No times", heading)].into_iter().chain(listed.into_iter().map(|line| field("", line))).collect()
 }
 
-fn describe_clock(Clock { shift_ns, uncertainty_ns, collectives, .. }: Clock) -> String {
+fn describe_clock(Clock { shift_ns, uncertainty_ns, collectives, drift_ns }: Clock) -> String {
     let [shift, uncertainty] = [shift_ns, uncertainty_ns.unwrap_or(0)].map(|time| units::duration((time as f64).abs()));
     let moved = match shift_ns {
         0 => "not moved".to_owned(),
         ..0 => format!("moved back by {shift}"),
         _ => format!("moved on by {shift}"),
     };
+    let drift =
+        (drift_ns != 0).then(|| format!(", with a drift of {} corrected", units::duration((drift_ns as f64).abs())));
+    let moved = moved + drift.as_deref().unwrap_or_default();
     match uncertainty_ns {
         None => "placed by its wall clock alone".to_owned(),
         Some(_) if collectives == 0 => "that of the first rank".to_owned(),

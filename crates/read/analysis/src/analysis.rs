@@ -5,6 +5,7 @@ use std::io;
 use gpu_prof_core::{Chunk, Fields, Health, Kinds, NameForm, ProcessId};
 use gpu_prof_trace::{Checked, Collected, Events, Fold, Item, Launch, Query, Selection, Trace};
 
+use crate::communication::{CommCalls, Communication};
 use crate::context::{AnySwept, Build, Context, Needs, Shared};
 use crate::coverage::Coverage;
 use crate::distribution::Distribution;
@@ -97,13 +98,16 @@ impl<'a> Analysis<'a> {
         let checked = checked.and(if extras.explanation { explain::KINDS } else { Kinds::NONE });
 
         let of_reports = (
-            (Summaries::of(needs.summed), needs.nodes.then(GraphNodes::default)),
+            (
+                Summaries::of(needs.summed),
+                (needs.nodes.then(GraphNodes::default), needs.comm_calls.then(CommCalls::default)),
+            ),
             (Collected::of(needs.held), ForSweep(needs)),
         );
         let census = extras.explanation.then(|| Census::of(trace));
         let steady = extras.overview.then(|| SteadySums::of(steps.clone(), run.processes.len()));
         let (folded, checked) = trace.fold((of_reports, (census, (steady, limits))), checked)?;
-        let (((summaries, nodes), (held, _)), (census, (steady, limits))) = folded;
+        let (((summaries, (nodes, comm_calls)), (held, _)), (census, (steady, limits))) = folded;
         let steps = search.zip(limits).map_or(Ok(steps), |(search, limits)| trace.finish_steps(search, limits))?;
         let shared = Shared {
             memory: if needs_memory { DeviceMemory::of(trace, &steps)? } else { Vec::new() },
@@ -113,6 +117,8 @@ impl<'a> Analysis<'a> {
             held: held.by_process(run.processes.len()),
             coverage: if needs.coverage { Coverage::of(trace)? } else { Coverage::default() },
             collectives: needs.collectives.then(|| trace.collectives()).transpose()?,
+            communication: if needs.collectives { Communication::of(trace)? } else { Communication::default() },
+            comm_calls: comm_calls.unwrap_or_default(),
             ..Shared::default()
         };
         let plan = |&request: &Request| Planned { request, kernels: Synonyms::of_kernels(), swept: None };
@@ -232,9 +238,7 @@ impl<'a> Analysis<'a> {
     /// Of all that has been read so far.
     pub fn health(&self) -> Health {
         let mut health = self.checked.health(self.trace);
-        let unmatched =
-            self.shared.collectives.as_ref().and_then(|all| all.warning(self.trace.run(), self.trace.selection()));
-        unmatched.into_iter().for_each(|problem| health.add(problem));
+        self.shared.communication.warning.iter().for_each(|problem| health.add(problem.clone()));
         health
     }
 

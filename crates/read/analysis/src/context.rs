@@ -6,6 +6,7 @@ use std::io;
 use gpu_prof_core::{Batch, Kinds, ProcessId};
 use gpu_prof_trace::{Collectives, Item, Selection, Steps, Trace};
 
+use crate::communication::{CommCalls, Communication};
 use crate::coverage::Coverage;
 use crate::explain::Details;
 use crate::graph_nodes::GraphNodes;
@@ -31,6 +32,8 @@ pub struct Needs {
     pub ranges: bool,
     pub coverage: bool,
     pub collectives: bool,
+    /// Those of MPI and gloo, added up.
+    pub comm_calls: bool,
     pub operators: bool,
     /// Those of graphs, added up.
     pub nodes: bool,
@@ -51,6 +54,7 @@ impl Needs {
         ranges: false,
         coverage: false,
         collectives: false,
+        comm_calls: false,
         operators: false,
         nodes: false,
         steps: false,
@@ -70,6 +74,7 @@ impl Needs {
             ranges: self.ranges || other.ranges,
             coverage: self.coverage || other.coverage,
             collectives: self.collectives || other.collectives,
+            comm_calls: self.comm_calls || other.comm_calls,
             operators: self.operators || other.operators,
             nodes: self.nodes || other.nodes,
             steps: self.steps || other.steps,
@@ -105,6 +110,8 @@ pub struct Shared {
     pub nodes: GraphNodes,
     pub coverage: Coverage,
     pub collectives: Option<std::sync::Arc<Collectives>>,
+    pub communication: Communication,
+    pub comm_calls: CommCalls,
     pub operators: OperatorTimes,
     pub steps: std::sync::Arc<Steps>,
     pub details: Details,

@@ -99,10 +99,3 @@ impl Union {
         self.end = self.end.max(span.end);
     }
 }
-
-pub fn length_of_union(spans: &mut [Span]) -> u128 {
-    let mut union = Union::default();
-    spans.sort_by_key(|span| span.start);
-    spans.iter().for_each(|&span| union.add(span));
-    union.length as u128
-}

@@ -6,6 +6,7 @@
 mod analysis;
 mod arithmetic;
 mod by_name;
+mod communication;
 mod context;
 mod coverage;
 mod diff;

@@ -120,7 +120,7 @@ impl<'a> OperatorSweep<'a> {
             }
             Item::Call(call, work) => self.with_stack(call.thread, |own, stack| own.add_call(stack, call, work)),
             Item::Orphan(work) => self.add_launch(&mut Stack::default(), None, std::slice::from_ref(work)),
-            Item::Range(..) | Item::Sample(..) | Item::Work(..) => {}
+            Item::Range(..) | Item::Sample(..) | Item::CommCall(..) | Item::Work(..) => {}
         }
     }
 

@@ -65,7 +65,7 @@ impl StackTimes {
     }
 
     /// By the user's line, those with most of the GPU's timeline first. What has no line comes last.
-    pub(crate) fn by_line<'a>(&self, names: &'a Names) -> Vec<(Option<Frame<'a>>, Times)> {
+    pub fn by_line<'a>(&self, names: &'a Names) -> Vec<(Option<Frame<'a>>, Times)> {
         let mut sums = FxHashMap::<_, Times>::default();
         self.by_stack()
             .into_iter()

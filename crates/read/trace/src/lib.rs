@@ -25,6 +25,7 @@ mod health;
 mod id_set;
 mod join;
 mod nesting;
+mod offset;
 mod ordered;
 mod place;
 mod rearranged;
@@ -40,7 +41,7 @@ mod whole;
 
 pub use captured::{Captured, CapturedRange};
 pub use chunks::visit;
-pub use collectives::{Collectives, Contribution, Joint, Lateness, Parties};
+pub use collectives::{Bandwidth, Collectives, Contribution, Joint, Parties, Unmatched};
 pub use combined::Combined;
 pub use filter::{Filter, Numbers, Selection, hint_for_range, join_touching};
 pub use fold::{Checked, Collected, Events, Fold};

@@ -4,12 +4,16 @@ use std::sync::Arc;
 
 use gpu_prof_core::{Chunk, ChunkRead, ChunkReader, Clock, Nanos, Problem, Process, ProcessId, Run, Span, TraceSource};
 
+use crate::offset::Offset;
+
 pub struct Rearranged {
     source: Arc<dyn TraceSource>,
     run: Run,
     chunks: Vec<Chunk>,
-    /// For each chunk its index in the source, and how far it has moved.
-    origins: Vec<(usize, Nanos)>,
+    /// For each chunk its index in the source.
+    origins: Vec<usize>,
+    /// For each process.
+    offsets: Vec<Offset>,
 }
 
 pub(crate) fn moved(chunk: &Chunk, process: ProcessId, shift: Nanos) -> Chunk {
@@ -18,12 +22,14 @@ pub(crate) fn moved(chunk: &Chunk, process: ProcessId, shift: Nanos) -> Chunk {
 
 impl Rearranged {
     /// `places` has for each process of the source what it has become, and how far it has moved.
-    fn new(source: Arc<dyn TraceSource>, run: Run, places: Vec<Option<(ProcessId, Nanos)>>) -> Rearranged {
+    fn new(source: Arc<dyn TraceSource>, run: Run, places: Vec<Option<(ProcessId, Offset)>>) -> Rearranged {
         let place = |(index, chunk): (usize, &Chunk)| {
-            places[chunk.process.0].map(|(process, shift)| (moved(chunk, process, shift), (index, shift)))
+            let (process, offset) = places[chunk.process.0].as_ref()?;
+            let span = if chunk.span == Span::ALWAYS { chunk.span } else { offset.span(chunk.span) };
+            Some((Chunk { process: *process, span, ..*chunk }, index))
         };
         let (chunks, origins) = source.chunks().iter().enumerate().filter_map(place).unzip();
-        Rearranged { source, run, chunks, origins }
+        Rearranged { source, run, chunks, origins, offsets: places.into_iter().flatten().map(|own| own.1).collect() }
     }
 
     pub fn with_only(source: Arc<dyn TraceSource>, keeps: impl Fn(ProcessId, &Process) -> bool) -> Rearranged {
@@ -31,7 +37,7 @@ impl Rearranged {
         let (mut kept, mut places) = (Vec::new(), Vec::new());
         for (index, process) in processes.iter().enumerate() {
             let is_kept = keeps(ProcessId(index), process);
-            places.push(is_kept.then_some((ProcessId(kept.len()), 0)));
+            places.push(is_kept.then(|| (ProcessId(kept.len()), Offset::constant(0))));
             kept.extend(is_kept.then(|| process.clone()));
         }
         let launched = programs.iter().filter(|program| {
@@ -43,31 +49,37 @@ impl Rearranged {
     }
 
     /// `clocks` has one for each process.
-    pub fn lined_up(source: Arc<dyn TraceSource>, clocks: &[Clock]) -> Rearranged {
-        let (mut run, common) = (source.run().clone(), Rearranged::common_shift(source.run(), clocks));
-        let shifts = Vec::from_iter(clocks.iter().map(|clock| clock.shift_ns.saturating_add(common)));
+    pub(crate) fn lined_up(source: Arc<dyn TraceSource>, clocks: &[(Clock, Offset)]) -> Rearranged {
+        let (mut run, (offsets, common)) = (source.run().clone(), Rearranged::offsets(source.run(), clocks));
         run.wall_origin = if run.wall_origin == 0 { 0 } else { run.wall_origin.saturating_sub(common) };
-        for ((process, &clock), &shift) in run.processes.iter_mut().zip(clocks).zip(&shifts) {
-            process.rebase(shift, |name| name);
+        for ((process, &(clock, _)), offset) in run.processes.iter_mut().zip(clocks).zip(&offsets) {
+            let (span, windows) =
+                (offset.span(process.span), process.windows.iter().map(|&own| offset.span(own)).collect());
+            // What else it holds is of its last moments.
+            process.rebase(offset.at(process.span.end), |name| name);
+            (process.span, process.windows) = (span, windows);
             // A merged file has been lined up before, and perhaps by collectives that a filter then took out.
             let before = process.clock.unwrap_or_default();
             let known = if clock.uncertainty_ns.is_none() { before } else { clock };
-            process.clock = Some(Clock { shift_ns: before.shift_ns.saturating_add(clock.shift_ns), ..known });
+            let (shift_ns, drift_ns) =
+                (before.shift_ns.saturating_add(clock.shift_ns), before.drift_ns.saturating_add(clock.drift_ns));
+            process.clock = Some(Clock { shift_ns, drift_ns, ..known });
         }
-        let on_hosts = run.processes.iter().zip(&shifts).filter(|(process, _)| !process.simulated);
-        let of_host = rustc_hash::FxHashMap::from_iter(on_hosts.map(|(own, &shift)| (&own.host, shift)));
+        let on_hosts = run.processes.iter().zip(&offsets).filter(|(process, _)| !process.simulated);
+        let of_host = rustc_hash::FxHashMap::from_iter(on_hosts.map(|(own, offset)| (&own.host, offset)));
         for program in &mut run.programs {
-            program.span = program.span.shifted(of_host.get(&program.host).copied().unwrap_or(0));
+            program.span = of_host.get(&program.host).map_or(program.span, |offset| offset.span(program.span));
         }
-        let places = shifts.into_iter().enumerate().map(|(index, shift)| Some((ProcessId(index), shift))).collect();
+        let places = offsets.into_iter().enumerate().map(|(index, offset)| Some((ProcessId(index), offset))).collect();
         Rearranged::new(source, run, places)
     }
 
-    /// What [`Self::lined_up`] moves all processes by besides, so that the first still begins when the first did.
-    pub fn common_shift(run: &Run, clocks: &[Clock]) -> Nanos {
+    /// Each process's in [`Self::lined_up`], and the shift in all of them by which the first still begins when the first did.
+    pub(crate) fn offsets(run: &Run, clocks: &[(Clock, Offset)]) -> (Vec<Offset>, Nanos) {
         let starts = || run.processes.iter().map(|process| process.span.start);
-        let moved = starts().zip(clocks).map(|(start, clock)| start.saturating_add(clock.shift_ns));
-        starts().min().zip(moved.min()).map_or(0, |(before, after)| before.saturating_sub(after))
+        let moved = starts().zip(clocks).map(|(start, (_, offset))| offset.moved(start));
+        let common = starts().min().zip(moved.min()).map_or(0, |(before, after)| before.saturating_sub(after));
+        (clocks.iter().map(|(_, offset)| offset.then(&Offset::constant(common))).collect(), common)
     }
 }
 
@@ -87,10 +99,13 @@ impl TraceSource for Rearranged {
     fn reader(&self) -> ChunkReader<'_> {
         let mut read = self.source.reader();
         Box::new(move |asked, batch, each| {
-            let (index, shift) = self.origins[asked.index];
+            let (index, offset) = (self.origins[asked.index], &self.offsets[self.chunks[asked.index].process.0]);
+            let constant = offset.as_constant();
             read(ChunkRead { index, ..asked }, batch, &mut |batch| {
-                if shift != 0 {
-                    batch.rebase(shift, |name| name);
+                match constant {
+                    Some(0) => {}
+                    Some(shift) => batch.retime(|span| span.shifted(shift)),
+                    None => batch.retime(|span| offset.span(span)),
                 }
                 each(batch);
             });

@@ -56,7 +56,7 @@ impl Trace {
         let mut collectives = None;
         if (clocks == Clocks::LinedUp || filter.from.or(filter.to).is_some())
             && Collectives::may_move(source.run())
-            && let Some(clocks) = collectives.insert(Arc::new(Collectives::of(&*source)?)).clocks()
+            && let Some(clocks) = collectives.insert(Arc::new(Collectives::of(&*source, &Scratch::default())?)).clocks()
         {
             source = Arc::new(Rearranged::lined_up(source, clocks));
         }
@@ -159,7 +159,7 @@ impl Trace {
     /// Of the whole trace, since a filter would upset their order.
     pub fn collectives(&self) -> io::Result<Arc<Collectives>> {
         let mut known = lock(&self.collectives);
-        let matched = known.take().map_or_else(|| Collectives::of(&*self.source).map(Arc::new), Ok)?;
+        let matched = known.take().map_or_else(|| Collectives::of(&*self.source, &self.scratch).map(Arc::new), Ok)?;
         Ok(known.insert(matched).clone())
     }
 

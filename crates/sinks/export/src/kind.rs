@@ -11,11 +11,11 @@ use gpu_prof_trace::{Scratch, Trace};
 
 type Boxed<'a> = Box<dyn TraceSink + 'a>;
 
-type OpenFolder = for<'a> fn(&'a mut dyn Folder) -> Boxed<'a>;
+type WriteFolder = fn(&Trace, &mut dyn Folder) -> io::Result<Health>;
 
 /// For a sink that can add to what other exports have written.
 pub struct Appending {
-    pub open: OpenFolder,
+    pub write: WriteFolder,
     /// A file that only an export without `--append` makes.
     pub sign_of_whole: &'static str,
     pub process_of: fn(&str) -> Option<&str>,
@@ -32,7 +32,7 @@ pub enum Output {
     /// `open` is also given a folder for temporary files.
     File { is_text: bool, open: for<'a> fn(&'a mut dyn Write, &Path) -> io::Result<Boxed<'a>> },
     /// `entries` are the names that it makes in the folder.
-    Folder { entries: fn() -> Vec<String>, open: OpenFolder, appending: Option<Appending> },
+    Folder { entries: fn() -> Vec<String>, write: WriteFolder, appending: Option<Appending> },
     /// A file with findings and reports in it, which read the trace for themselves.
     Page,
     /// Times by stack, which are worked out as a report's are.
@@ -71,7 +71,7 @@ pub static BUILT_IN: [BuiltIn; 10] = [
         extensions: &["csv"],
         output: Output::Folder {
             entries: gpu_prof_sink_tables::csv::entries,
-            open: |folder| Box::new(gpu_prof_sink_tables::csv::sink(folder)),
+            write: |trace, folder| trace.replay(&mut gpu_prof_sink_tables::csv::sink(folder)),
             appending: None,
         },
     },
@@ -88,9 +88,9 @@ pub static BUILT_IN: [BuiltIn; 10] = [
         extensions: &["parquet"],
         output: Output::Folder {
             entries: gpu_prof_sink_tables::parquet::entries,
-            open: |folder| Box::new(gpu_prof_sink_tables::parquet::sink(folder)),
+            write: gpu_prof_sink_tables::parquet::write,
             appending: Some(Appending {
-                open: |folder| Box::new(gpu_prof_sink_tables::parquet::appending_sink(folder)),
+                write: gpu_prof_sink_tables::parquet::append,
                 sign_of_whole: gpu_prof_sink_tables::parquet::SIGN_OF_WHOLE,
                 process_of: gpu_prof_sink_tables::parquet::process_of,
             }),

@@ -142,14 +142,14 @@ pub fn export(sink: &Sink, input: &Trace, trace: &Path, force: bool) -> Result<O
             Output::Page => {
                 write_file(place, force, |out| contained(|| page::write(input, trace, &scratch, out)).map(&mut note))
             }
-            Output::Folder { appending: Some(Appending { open, process_of, .. }), .. } if sink.appends => {
+            Output::Folder { appending: Some(Appending { write, process_of, .. }), .. } if sink.appends => {
                 whole_folder::append(&place.context("it needs a folder")?, force, process_of, |folder| {
-                    contained(|| input.replay(&mut *open(folder))).map(&mut note)
+                    contained(|| write(input, folder)).map(&mut note)
                 })
             }
-            Output::Folder { entries, open, .. } => {
+            Output::Folder { entries, write, .. } => {
                 whole_folder::write(&place.context("it needs a folder")?, &entries(), force, |folder| {
-                    contained(|| input.replay(&mut *open(folder))).map(&mut note)
+                    contained(|| write(input, folder)).map(&mut note)
                 })
             }
         },

@@ -5,6 +5,7 @@ export const CATEGORIES = [
   "range",
   "range",
   "operator",
+  "communication call",
   "runtime call",
   "driver call",
   "mark",

@@ -1,6 +1,7 @@
 //! The reports of `gpu-prof stats` that the page shows, spelled as that command spells them.
 
 use gpu_prof_analysis::{Analysis, Report, Request};
+use gpu_prof_core::Kinds;
 use gpu_prof_trace::Trace;
 use serde_json::{Value, json};
 
@@ -11,7 +12,7 @@ pub const KERNEL_NAME_ROOM: usize = 90;
 const MOST_BYTES_OF_EACH: usize = 1_000_000;
 
 /// The short name of each report, and its tab.
-const TABS: [(&str, &str); 14] = [
+const TABS: [(&str, &str); 15] = [
     ("kernels", "Kernels"),
     ("lines", "Lines"),
     ("modules", "Modules"),
@@ -24,6 +25,7 @@ const TABS: [(&str, &str); 14] = [
     ("ranges", "Ranges"),
     ("ranks", "Ranks"),
     ("collectives", "Collectives"),
+    ("mpi", "MPI and gloo"),
     ("counters", "Counters"),
     ("samples", "Samples"),
 ];
@@ -35,6 +37,7 @@ pub fn requests(trace: &Trace) -> Vec<Request> {
     let reports = Report::ALL
         .iter()
         .filter(is_shown)
+        .chain(Report::ALL.iter().filter(|report| report.name == "mpi" && trace.count(Kinds::COMM_CALLS) > 0))
         .chain(Report::on_stacks_of(trace))
         .chain(Report::on_memory())
         .chain(Report::on_operators_of(trace))

@@ -15,7 +15,7 @@ pub fn sink(folder: &mut dyn Folder) -> Tabulated<impl Rows> {
 
 /// What it puts in the folder.
 pub fn entries() -> Vec<String> {
-    Table::all().iter().map(|table| format!("{}.csv", table.name())).collect()
+    Table::recorded().iter().map(|table| format!("{}.csv", table.name())).collect()
 }
 
 struct Files<'a> {
@@ -25,7 +25,7 @@ struct Files<'a> {
 
 impl Rows for Files<'_> {
     fn open(&mut self, _: &Run) -> io::Result<()> {
-        for (table, name) in Table::all().into_iter().zip(entries()) {
+        for (table, name) in Table::recorded().into_iter().zip(entries()) {
             self.files.push(csv::WriterBuilder::new().buffer_capacity(1 << 16).from_writer(self.folder.create(&name)?));
             self.add(table, &table.columns().map(|(name, _)| Value::Text(name)).collect::<Vec<_>>())?;
         }

@@ -15,7 +15,11 @@ pub fn add_run(run: &Run, rows: &mut impl Rows) -> io::Result<()> {
         let (when, ending) = (when(ProcessId(index), process, process.span), process.ending.to_string());
         let [host, program, ending] = [&process.host, process.program_name(), &ending].map(unless_default);
         let own = [process.rank.into(), host, program, ending, Value::Flag(process.simulated), origin];
-        let clock = [process.clock.map(|own| own.shift_ns), process.clock.and_then(|own| own.uncertainty_ns)];
+        let clock = [
+            process.clock.map(|own| own.shift_ns),
+            process.clock.and_then(|own| own.uncertainty_ns),
+            process.clock.map(|own| own.drift_ns),
+        ];
         let clock = clock.map(|time| time.map_or(Value::Missing, Value::Integer));
         rows.add(Table::PROCESSES, &[&when[..], &own, &clock].concat())?;
         for device in &process.devices {

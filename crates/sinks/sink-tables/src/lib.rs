@@ -3,6 +3,7 @@
 //! JSON lines, CSV and Parquet all have these columns, so they are defined once. `docs/tables.md` explains each.
 
 pub mod csv;
+mod derived;
 mod descriptions;
 mod events;
 pub mod jsonl;

@@ -28,14 +28,18 @@ struct Definition {
 const EVENT: &str = "process pid start_ns duration_ns";
 
 static DEFINITIONS: LazyLock<Vec<Definition>> = LazyLock::new(|| {
-    let of_process =
-        "rank host:text program:text ending:text simulated:flag wall_origin_ns clock_shift_ns clock_uncertainty_ns";
+    let of_process = "rank host:text program:text ending:text simulated:flag wall_origin_ns clock_shift_ns clock_uncertainty_ns clock_drift_ns";
+    let matched = "device correlation thread call:text operation:text communicator:text sequence captured_as collective \
+        direction:text bytes ranks is_all_with_all:flag wait_ns late_by_ns unmatched:text file:text line function:text";
     let of_run = [
         ("processes", "process", format!("{EVENT} {of_process}")),
         ("devices", "device", "process device name:text architecture:text multiprocessors memory_bytes".to_owned()),
         ("labels", "label", "process target:text id name:text".to_owned()),
         ("warnings", "warning", "process count text:text".to_owned()),
         ("stacks", "stack_frame", "process stack depth file:text line function:text is_users:flag".to_owned()),
+        ("steps", "step", format!("{EVENT} step steps kind:text phase:text gpu_time_ns gpu_ops last_correlation")),
+        ("lines", "line", "process file:text line function:text gpu_time_ns gpu_ops gpu_idle_ns wait_ns".to_owned()),
+        ("matched_collectives", "matched_collective", format!("{EVENT} {matched}")),
     ];
     let of_run = of_run.map(|(name, row_name, columns)| Definition { name, row_name, columns, fields: Vec::new() });
     KINDS.iter().map(of_kind).chain(of_run).collect()
@@ -78,7 +82,16 @@ impl Table {
     pub const LABELS: Table = Table(KIND_COUNT + 2);
     pub const WARNINGS: Table = Table(KIND_COUNT + 3);
     pub const STACKS: Table = Table(KIND_COUNT + 4);
-    pub const COUNT: usize = KIND_COUNT + 5;
+    /// This and the next two are worked out from the events, and only a Parquet dataset has them.
+    pub const STEPS: Table = Table(KIND_COUNT + 5);
+    pub const LINES: Table = Table(KIND_COUNT + 6);
+    pub const MATCHED_COLLECTIVES: Table = Table(KIND_COUNT + 7);
+    pub const COUNT: usize = KIND_COUNT + 8;
+
+    /// Those that every format has.
+    pub fn recorded() -> [Table; Table::STEPS.0] {
+        std::array::from_fn(Table)
+    }
 
     /// In the order of their indices.
     pub fn all() -> [Table; Table::COUNT] {

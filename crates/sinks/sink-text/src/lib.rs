@@ -128,16 +128,26 @@ impl<Out: Write> TraceSink for TextSink<Out> {
                 format_args!("thread={}{}", own.thread, Detail("shapes", shapes)),
             )?;
         }
+        let communicator = |name| {
+            Detail("communicator", Some(printable(run.names.get(name)).replace(' ', "_")).filter(|own| !own.is_empty()))
+        };
+        for own in &batch.comm_calls {
+            let (peer, bytes, at) =
+                (Detail("peer", own.peer), Detail("bytes", own.bytes), Detail("line", self.lines.of(run, own.stack)));
+            let details = format_args!("thread={}{}{peer}{bytes}{at}", own.thread, communicator(own.communicator));
+            line(own.span, "comm_call", run.names.get(own.name), details)?;
+        }
         for own in &batch.collectives {
-            let communicator = Some(printable(run.names.get(own.communicator)).replace(' ', "_"));
             let details = format_args!(
-                "thread={}{}{}{}{}{}",
+                "thread={}{}{}{}{}{}{}{}",
                 own.thread,
                 link(own.correlation),
-                Detail("communicator", communicator.filter(|own| !own.is_empty())),
+                communicator(own.communicator),
                 Detail("sequence", own.sequence),
                 Detail("bytes", own.bytes),
-                Detail("ranks", own.ranks)
+                Detail("ranks", own.ranks),
+                Detail("peer", own.peer),
+                Detail("tag", own.tag)
             );
             line(own.span, "collective", run.names.get(own.operation), details)?;
         }

@@ -97,6 +97,7 @@ pub enum Category {
     /// It ends on another thread, so no GPU work is its own.
     HandedRange,
     Operator,
+    CommCall,
     RuntimeCall,
     DriverCall,
     Mark,
@@ -111,12 +112,13 @@ pub enum Category {
 
 impl Category {
     /// In the order of their numbers.
-    pub const ALL: [Category; 13] = {
+    pub const ALL: [Category; 14] = {
         use Category::*;
         [
             Range,
             HandedRange,
             Operator,
+            CommCall,
             RuntimeCall,
             DriverCall,
             Mark,
@@ -135,6 +137,7 @@ impl Category {
         match self {
             Category::Range | Category::HandedRange => "user_annotation",
             Category::Operator => "cpu_op",
+            Category::CommCall => "comm_call",
             Category::RuntimeCall => "cuda_runtime",
             Category::DriverCall => "cuda_driver",
             Category::Mark => "mark",

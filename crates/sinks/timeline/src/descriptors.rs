@@ -4,8 +4,8 @@ use std::hash::{Hash, Hasher};
 use std::io;
 
 use gpu_prof_core::{
-    ApiCall, Demangled, GpuWork, GraphNode, Kernel, Mark, Measurement, Memcpy, MemoryKind, Memset, NO_CORRELATION,
-    Names, Operator, Range, Run, Span, Stack, StackSample, ThreadState,
+    ApiCall, CommCall, Demangled, GpuWork, GraphNode, Kernel, Mark, Measurement, Memcpy, MemoryKind, Memset,
+    NO_CORRELATION, Names, Operator, Range, Run, Span, Stack, StackSample, ThreadState,
 };
 use gpu_prof_strings::symbol;
 use rustc_hash::FxHashMap;
@@ -18,6 +18,7 @@ pub enum Subject {
     Copy(Memcpy),
     Memset(Memset),
     Call(ApiCall),
+    CommCall(CommCall),
     Range(Range),
     Mark(Mark),
     Operator(Operator),
@@ -44,6 +45,9 @@ impl Hash for Subject {
                 (pair(work.queue.stream ^ value ^ node.unwrap_or(0), work.graph), bytes.unwrap_or(0))
             }
             Subject::Call(call) => (pair(call.name.0, call.stack.0), call.result.unwrap_or(0).into()),
+            Subject::CommCall(own) => {
+                (pair(own.name.0 ^ own.peer.unwrap_or(0) << 16, own.stack.0), own.bytes.unwrap_or(0))
+            }
             Subject::StackSample(own) => (pair(own.stack.0, own.holder_stack.0), 0),
             Subject::Range(range) => (pair(range.name.0, range.domain.0), pair(range.thread, range.end_thread)),
             Subject::Mark(mark) => (pair(mark.name.0, mark.domain.0), 0),
@@ -62,6 +66,7 @@ impl Subject {
             | Subject::Copy(Memcpy { work, .. })
             | Subject::Memset(Memset { work, .. }) => (work.span, work.correlation),
             Subject::Call(call) => (call.span, call.correlation),
+            Subject::CommCall(call) => (call.span, NO_CORRELATION),
             Subject::Range(range) => (range.span, NO_CORRELATION),
             Subject::Mark(mark) => (mark.span(), NO_CORRELATION),
             Subject::Operator(operator) => (operator.span, NO_CORRELATION),
@@ -77,6 +82,7 @@ impl Subject {
             | Subject::Copy(Memcpy { work, .. })
             | Subject::Memset(Memset { work, .. }) => (work.span, work.correlation) = Default::default(),
             Subject::Call(call) => (call.span, call.correlation, call.thread) = Default::default(),
+            Subject::CommCall(call) => (call.span, call.thread) = Default::default(),
             Subject::Range(range) if range.thread == range.end_thread => {
                 (range.span, range.thread, range.end_thread) = Default::default()
             }
@@ -153,6 +159,12 @@ impl Descriptors {
                 descriptor.with_known("result", call.result.filter(|_| call.failed()));
                 descriptor.with_stack("", names.stack(call.stack));
                 symbol::call_name(names.get(call.name)).to_owned()
+            }
+            Subject::CommCall(CommCall { name, communicator, peer, bytes, stack, .. }) => {
+                let communicator = Some(names.get(communicator)).filter(|own| !own.is_empty());
+                communicator.inspect(|&own| descriptor.with("communicator", Argument::Text(own.to_owned())));
+                descriptor.with_known("peer", peer).with_known("bytes", bytes).with_stack("", names.stack(stack));
+                names.get(name).to_owned()
             }
             Subject::Range(range) => {
                 descriptor

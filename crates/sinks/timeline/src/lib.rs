@@ -140,6 +140,9 @@ impl<C: Canvas> Intake<'_, C> {
         for operator in &batch.operators {
             self.add(Place::Thread(operator.thread), Category::Operator, Subject::Operator(*operator))?;
         }
+        for call in &batch.comm_calls {
+            self.add(Place::Thread(call.thread), Category::CommCall, Subject::CommCall(*call))?;
+        }
         for sample in &batch.stack_samples {
             self.add(Place::StackSamples(sample.thread), Category::StackSample, Subject::StackSample(*sample))?;
         }

@@ -53,6 +53,16 @@ pub fn quoted(words: &[impl AsRef<str>]) -> String {
     words.iter().map(|word| quote(word.as_ref())).collect::<Vec<_>>().join(" ")
 }
 
+/// As in "rank 3" or "ranks 0, 1 and 3". `None` if there are none.
+pub fn listed([one, several]: [&str; 2], numbers: impl IntoIterator<Item = u32>) -> Option<String> {
+    const MOST: usize = 8;
+    let numbers = std::collections::BTreeSet::from_iter(numbers);
+    let mut words = Vec::from_iter(numbers.iter().take(MOST).map(u32::to_string));
+    words.extend((numbers.len() > MOST).then(|| format!("{} more", grouped((numbers.len() - MOST) as u64))));
+    let (last, rest) = words.split_last()?;
+    Some(if rest.is_empty() { format!("{one} {last}") } else { format!("{several} {} and {last}", rest.join(", ")) })
+}
+
 /// "1 kernel", "1,000 kernels", "2 launches", "3 copies".
 pub fn counted(count: u64, noun: &str) -> String {
     let noun = match noun.strip_suffix('y') {

@@ -170,12 +170,13 @@ pub enum Cause {
     Measuring,
     LeftOut,
     Unknown,
+    Communicating,
 }
 
 impl Cause {
-    pub(super) const ALL: [Cause; 9] = {
+    pub(super) const ALL: [Cause; 10] = {
         use Cause::*;
-        [Launching, Synchronizing, Allocating, Copying, Elsewhere, Queued, Measuring, LeftOut, Unknown]
+        [Launching, Synchronizing, Allocating, Copying, Elsewhere, Queued, Measuring, LeftOut, Unknown, Communicating]
     };
 
     pub(super) fn label(self) -> &'static str {
@@ -189,6 +190,7 @@ impl Cause {
             Cause::Measuring => "measuring counters",
             Cause::LeftOut => "filtered out, or not recorded",
             Cause::Unknown => "launch not traced",
+            Cause::Communicating => "host in MPI or gloo",
         }
     }
 }
@@ -229,7 +231,7 @@ pub struct Finding {
 impl Finding {
     /// It tells how the run came to a bad end.
     pub fn is_fatal(&self) -> bool {
-        matches!(self.kind, FindingKind::GpuFault | FindingKind::Crash)
+        matches!(self.kind, FindingKind::GpuFault | FindingKind::Crash | FindingKind::CollectiveMismatch)
             || self.kind == FindingKind::Hang && !self.is_over
             || matches!(self.memory, Some(MemoryFacts::Failure { was_caught: false, .. }))
     }
@@ -336,13 +338,14 @@ pub enum FindingKind {
     MemoryGrowth,
     Throttling,
     Hang,
+    CollectiveMismatch,
 }
 
 impl FindingKind {
     /// Otherwise `at_stake_ns` is 0.
     pub fn is_about_time(self) -> bool {
         use FindingKind::*;
-        !matches!(self, GpuFault | Crash | OutOfMemory | MemoryGrowth | Hang)
+        !matches!(self, GpuFault | Crash | OutOfMemory | MemoryGrowth | Hang | CollectiveMismatch)
     }
 
     /// Otherwise `at_stake_ns` is the time that something takes, of which nothing says how much can be saved.

@@ -1,6 +1,6 @@
 //! The reasons for which a host keeps its device idle.
 
-use gpu_prof_core::{Activity, Stack};
+use gpu_prof_core::{Activity, Stack, ThreadState};
 
 use super::subject::Transfer;
 
@@ -23,7 +23,7 @@ const COMPILING: [&str; 10] = [
 ];
 
 /// A reason for the device to be idle that a program can fix.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Fault {
     Launches,
     HostWork,
@@ -35,10 +35,11 @@ pub enum Fault {
     Compilation,
     GarbageCollection,
     Gil,
+    Communication,
 }
 
 impl Fault {
-    pub const ALL: [Fault; 10] = {
+    pub const ALL: [Fault; 11] = {
         use Fault::*;
         [
             Launches,
@@ -51,6 +52,7 @@ impl Fault {
             Compilation,
             GarbageCollection,
             Gil,
+            Communication,
         ]
     };
 
@@ -62,6 +64,17 @@ impl Fault {
     /// The trace names what the host was doing, so it has a finding of its own wherever it happens.
     pub fn is_activity(self) -> bool {
         matches!(self, Fault::DataLoading | Fault::Compilation | Fault::GarbageCollection | Fault::Gil)
+    }
+
+    /// What a stack and its sample show. A compiler collects garbage and starts threads too, and is still the cause.
+    #[inline]
+    pub fn of_sample(of_stack: Option<Fault>, state: Option<ThreadState>) -> Option<Fault> {
+        match (of_stack, state) {
+            (Some(Fault::Compilation), _) | (_, Some(ThreadState::LoadingModule)) => Some(Fault::Compilation),
+            (_, Some(ThreadState::CollectingGarbage)) => Some(Fault::GarbageCollection),
+            (_, Some(ThreadState::WaitingForGil)) => Some(Fault::Gil),
+            _ => of_stack,
+        }
     }
 
     /// For a range, an operator or a stack.

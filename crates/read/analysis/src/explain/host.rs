@@ -3,10 +3,11 @@
 use std::cmp::Reverse;
 use std::io;
 
-use gpu_prof_core::{CallRole, NameId, Nanos, ProcessId, Range, Span};
+use gpu_prof_core::{CallRole, CommCall, NameId, Nanos, ProcessId, Range, Span};
 use gpu_prof_trace::{Backlog, Call, LaunchOf, Scratch};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
+use super::comm_calls::CommCalls;
 use super::fault::Fault;
 use super::samples::Samples;
 use crate::recent::RecentMap;
@@ -45,6 +46,11 @@ pub struct OuterCall {
 }
 
 impl OuterCall {
+    /// `span` is without what overlaps the call before.
+    pub fn of_comm_call(&CommCall { span: Span { start, .. }, name, stack, .. }: &CommCall, span: Span) -> OuterCall {
+        OuterCall { span, start, role: CallRole::Other as u32, name, stack, copy: 0 }
+    }
+
     #[inline]
     pub fn role(&self) -> CallRole {
         CallRole::from_code(self.role.into())
@@ -72,15 +78,22 @@ pub struct Host {
     loading: RecentMap<u32, Innermost>,
     compiling: Innermost,
     pub has_activities: bool,
+    pub away: Away,
+}
+
+/// What is known of its threads between their GPU calls.
+pub struct Away {
     pub samples: Samples,
+    pub comm_calls: CommCalls,
 }
 
 impl Host {
     pub fn new(scratch: &Scratch) -> Host {
         let (calls, ranges, operators, loading, has_activities) = Default::default();
         let [of_all_threads, compiling] = [(); 2].map(|()| Innermost::new(scratch));
-        let (samples, scratch) = (Samples::new(scratch), scratch.clone());
-        Host { scratch, calls, ranges, of_all_threads, operators, loading, compiling, has_activities, samples }
+        let (away, scratch) =
+            (Away { samples: Samples::new(scratch), comm_calls: CommCalls::new(scratch) }, scratch.clone());
+        Host { scratch, calls, ranges, of_all_threads, operators, loading, compiling, has_activities, away }
     }
 
     /// `copy` is the tag of the call's.
@@ -142,8 +155,8 @@ impl Host {
     }
 
     #[inline]
-    pub fn calls(&mut self, thread: u32) -> (Option<&mut Backlog<OuterCall>>, &mut Samples) {
-        (self.calls.get_mut(thread), &mut self.samples)
+    pub fn calls(&mut self, thread: u32) -> (Option<&mut Backlog<OuterCall>>, &mut Away) {
+        (self.calls.get_mut(thread), &mut self.away)
     }
 
     /// The range that [`Self::ranges_during`] would give all of `span` to, if that is quick to tell.

@@ -6,7 +6,7 @@ use gpu_prof_core::{CallRole, NameId, Nanos, ProcessId, Span, ThreadState};
 use gpu_prof_trace::{Backlog, LaunchOf};
 
 use super::explanation::Cause;
-use super::host::{Host, OuterCall};
+use super::host::{Away, Host, OuterCall};
 use super::inventory::Inventory;
 use super::samples::{SAMPLING_DELAY, Samples};
 
@@ -74,7 +74,7 @@ impl Cutter {
         let mut sampled = launch.map_or(0, |own| own.thread);
         // A worker that has just been handed its work, such as autograd's, has waited for the thread that ran before it.
         if let Some(before) = before.filter(|own| own.thread != sampled)
-            && host.samples.first_in(sampled, span, false)?.is_none()
+            && host.away.samples.first_in(sampled, span, false)?.is_none()
         {
             sampled = before.thread;
         }
@@ -130,32 +130,47 @@ impl Cutter {
         &mut self,
         launch: LaunchOf,
         mut index: usize,
-        (mut calls, samples): (Option<&mut Backlog<OuterCall>>, &mut Samples),
+        (mut calls, away): (Option<&mut Backlog<OuterCall>>, &mut Away),
         pieces: &mut Vec<Piece>,
     ) -> io::Result<()> {
         while self.now < self.span.end {
             let call = calls.as_mut().map_or(Ok(None), |calls| calls.get(index))?;
             let Some(call) = call.filter(|own| !self.follows || own.is_up_to(&launch)) else { break };
-            self.away_until(call.span.start, call.stack, samples, pieces)?;
-            let state = samples.first_in(launch.thread, call.span, true)?.map(|own| own.state());
-            self.until(call.span.end, Piece { state, ..piece_of(call) }, pieces);
-            (index, self.last_call) = (index + 1, Some(call));
+            self.away_until(call.span.start, call.stack, away, pieces)?;
             if pieces.len() >= MOST_PIECES {
                 self.launch = Ok((launch, index));
                 return Ok(());
             }
+            let state = away.samples.first_in(launch.thread, call.span, true)?.map(|own| own.state());
+            self.until(call.span.end, Piece { state, ..piece_of(call) }, pieces);
+            (index, self.last_call) = (index + 1, Some(call));
         }
+        self.launch = Ok((launch, index));
         // By the host's clock, a launch can come after its work.
         if let Some(call) = self.last_call.filter(|_| self.follows && launch.span.start < self.span.end) {
             self.until(call.span.end + LONGEST_LATENCY, piece_of(call), pieces);
             self.until(self.span.end, Piece::new(Cause::Queued, self.span, self.stacks[1]), pieces);
         }
-        self.away_until(self.span.end, self.stacks[1], samples, pieces)
+        self.away_until(self.span.end, self.stacks[1], away, pieces)
     }
 
-    /// For time outside any call. `next` is the stack of the call that ends it.
+    /// For time outside any GPU call. `next` is the stack of the call that ends it.
     #[inline]
-    fn away_until(
+    fn away_until(&mut self, end: Nanos, next: NameId, away: &mut Away, pieces: &mut Vec<Piece>) -> io::Result<()> {
+        let end = end.min(self.span.end);
+        while let Some(call) = away.comm_calls.first_in(self.sampled, Span::new(self.now, end))? {
+            self.elsewhere_until(call.span.start, call.stack, &mut away.samples, pieces)?;
+            let piece = Piece { call: Some(call), ..Piece::new(Cause::Communicating, call.span, call.stack) };
+            self.until(call.span.end.min(end), piece, pieces);
+            if pieces.len() >= MOST_PIECES {
+                return Ok(());
+            }
+        }
+        self.elsewhere_until(end, next, &mut away.samples, pieces)
+    }
+
+    #[inline]
+    fn elsewhere_until(
         &mut self,
         end: Nanos,
         next: NameId,

@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 use gpu_prof_core::{Batch, Device, Measurement, NameId, Nanos, ProcessId, Run};
 use gpu_prof_strings::kernel_class::KernelClass;
 use gpu_prof_strings::symbol;
+use gpu_prof_strings::text::listed;
 use gpu_prof_system::limits;
 use gpu_prof_trace::{Loop, Selection, Steps, Trace, Work};
 use rustc_hash::FxHashMap;
@@ -40,20 +41,12 @@ impl Gpu {
         let users = || self.users.iter().map(|(process, &id)| (&run.processes[process.0], id));
         let first = users().min_by_key(|(process, _)| (process.rank.is_none(), process.rank, process.pid));
         let title = first.map(|(process, id)| process.device_title(id)).unwrap_or_default();
-        let ranks = BTreeSet::from_iter(users().filter_map(|(process, _)| process.rank));
-        let pids = users().filter(|(process, _)| process.rank.is_none()).map(|(process, _)| process.pid).collect();
-        let lists = [listed(["rank", "ranks"], &ranks), listed(["process", "processes"], &pids)];
+        let ranks = users().filter_map(|(process, _)| process.rank);
+        let pids = users().filter(|(process, _)| process.rank.is_none()).map(|(process, _)| process.pid);
+        let lists = [listed(["rank", "ranks"], ranks), listed(["process", "processes"], pids)];
         let lists = Vec::from_iter(lists.into_iter().flatten());
         if names_users { format!("{title} ({})", lists.join("; ")) } else { title }
     }
-}
-
-fn listed([one, several]: [&str; 2], numbers: &BTreeSet<u32>) -> Option<String> {
-    const MOST: usize = 8;
-    let mut words = Vec::from_iter(numbers.iter().take(MOST).map(u32::to_string));
-    words.extend((numbers.len() > MOST).then(|| format!("{} more", numbers.len() - MOST)));
-    let (last, rest) = words.split_last()?;
-    Some(if rest.is_empty() { format!("{one} {last}") } else { format!("{several} {} and {last}", rest.join(", ")) })
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -167,6 +160,11 @@ impl<'a> Inventory<'a> {
     pub fn loop_of(&self, gpu: &Gpu) -> Option<(ProcessId, &'a Loop)> {
         let loops = gpu.users.keys().rev().filter_map(|&process| Some((process, self.steps.of(process)?)));
         loops.max_by_key(|(_, own)| own.steps.iter().map(|step| step.gpu_time).sum::<Nanos>())
+    }
+
+    /// The first that it has used.
+    pub fn gpu_of(&self, process: ProcessId) -> Option<(&Gpu, u32)> {
+        self.gpus.iter().find_map(|gpu| Some((gpu, *gpu.users.get(&process)?)))
     }
 
     pub fn groups(&self) -> Vec<Group> {

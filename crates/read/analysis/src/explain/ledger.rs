@@ -2,7 +2,7 @@
 
 use std::io;
 
-use gpu_prof_core::{Nanos, ProcessId, Span, ThreadState};
+use gpu_prof_core::{Nanos, ProcessId, Span};
 
 use super::by_stack::ByStack;
 use super::explanation::Cause;
@@ -165,15 +165,9 @@ impl<'a> Ledger<'a> {
     }
 }
 
-/// What its stack and its sample show. A compiler collects garbage and starts threads too, and is still the cause.
 #[inline]
 fn activity_of(inventory: &Inventory<'_>, piece: &Piece) -> Option<Fault> {
-    match (inventory.counts_stacks.then(|| inventory.activity(piece.stack))?, piece.state) {
-        (Some(Fault::Compilation), _) | (_, Some(ThreadState::LoadingModule)) => Some(Fault::Compilation),
-        (_, Some(ThreadState::CollectingGarbage)) => Some(Fault::GarbageCollection),
-        (_, Some(ThreadState::WaitingForGil)) => Some(Fault::Gil),
-        (of_stack, _) => of_stack,
-    }
+    Fault::of_sample(inventory.counts_stacks.then(|| inventory.activity(piece.stack))?, piece.state)
 }
 
 /// Of a piece: its thread, its span, its ranges, and the tag of the next work.

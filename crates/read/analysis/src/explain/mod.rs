@@ -4,6 +4,7 @@ mod alone;
 mod architectures;
 mod by_stack;
 mod census;
+mod comm_calls;
 mod device;
 mod energy;
 mod explanation;
@@ -37,8 +38,8 @@ use std::io;
 pub use census::Census;
 use device::Accounts;
 pub use explanation::*;
-use gpu_prof_core::{Health, Kinds, MemoryPool, Nanos, ProcessId, Run};
-use gpu_prof_trace::{Collectives, Trace};
+use gpu_prof_core::{Health, Kinds, MemoryPool, Nanos, Problem, ProcessId, Run};
+use gpu_prof_trace::Trace;
 use inventory::{Gpu, Group, Inventory};
 use rustc_hash::FxHashMap;
 use stages::Stage;
@@ -49,8 +50,12 @@ use crate::operators::OperatorTimes;
 use crate::stack_times::StagedTimes;
 
 /// Those that it is made from.
-pub const KINDS: Kinds =
-    Kinds::GPU_WORK.and(Kinds::CALLS).and(Kinds::RANGES).and(Kinds::MEASUREMENTS).and(Kinds::STACK_SAMPLES);
+pub const KINDS: Kinds = Kinds::GPU_WORK
+    .and(Kinds::CALLS)
+    .and(Kinds::RANGES)
+    .and(Kinds::MEASUREMENTS)
+    .and(Kinds::STACK_SAMPLES)
+    .and(Kinds::COMM_CALLS);
 
 /// What reports and comparisons take from going through the devices' time.
 #[derive(Default)]
@@ -107,8 +112,7 @@ pub fn of(
         Ok(())
     })?;
 
-    let collectives = (trace.run().processes.len() > 1).then(|| trace.collectives()).transpose()?;
-    let mut found = collectives.as_ref().map_or(Ok(Vec::new()), |all| findings::late_ranks(inventory, all))?;
+    let findings::OfJob { late: mut found, stuck, mismatch, unmatched } = findings::of_job(inventory)?;
     let (mut explanation, mut details, mut lacks_a_roof) = (Explanation::default(), Details::default(), false);
     for (gpu, accounts) in inventory.gpus.iter().zip(accounts.values()) {
         let rooflines = roofline::of(inventory, gpu, &accounts.steady);
@@ -126,10 +130,10 @@ pub fn of(
     explanation.whole_run = step_times::of_whole_run(trace);
     explanation.energy = energy::of(inventory, accounts.values(), &explanation.steps);
     details.joules = energy::of_steps(inventory);
-    explanation.findings = findings::in_order(inventory, health, memory, findings::ranked(found));
+    explanation.findings = findings::in_order(inventory, health, memory, [mismatch, stuck], findings::ranked(found));
     explanation.memory =
         memory.iter().filter(|own| own.device.is_some()).map(|own| peak_of(trace.run(), own)).collect();
-    explanation.notes = notes(inventory, &explanation, collectives.as_deref(), lacks_a_roof);
+    explanation.notes = notes(inventory, &explanation, unmatched, lacks_a_roof);
     explanation.name_operators(trace.run(), operators);
     Ok((explanation, details))
 }
@@ -143,7 +147,7 @@ fn peak_of(run: &Run, memory: &DeviceMemory) -> PeakMemory {
 fn notes(
     inventory: &Inventory<'_>,
     explanation: &Explanation,
-    collectives: Option<&Collectives>,
+    unmatched: Option<Problem>,
     lacks_a_roof: bool,
 ) -> Vec<String> {
     let working = || inventory.gpus.iter().filter(|gpu| gpu.used.selected.is_some());
@@ -173,8 +177,6 @@ fn notes(
              Add sm_throughput, or on AMD valu_busy, to --counters.",
         ),
     ];
-    let of_job = collectives.filter(|all| all.parties.all.len() > 1);
-    let unmatched =
-        of_job.and_then(|all| all.warning(inventory.run, inventory.selection)).map(|problem| problem.to_string());
+    let unmatched = unmatched.map(|problem| problem.to_string());
     notes.into_iter().filter(|&(applies, _)| applies).map(|(_, note)| note.to_owned()).chain(unmatched).collect()
 }

@@ -59,7 +59,7 @@ fn counted(
             (launches(&is_subject), "its launches")
         }
         HostBound | LateRank | DataLoading | Compilation | GarbageCollection | GilContention | SlowSteps
-        | CommunicationBound | Idle | Startup | AfterSteps | GpuFault | Hang | Crash | SlowOperator | OutOfMemory
-        | MemoryGrowth | Throttling => (Vec::new(), ""),
+        | CommunicationBound | Idle | Startup | AfterSteps | GpuFault | Hang | CollectiveMismatch | Crash
+        | SlowOperator | OutOfMemory | MemoryGrowth | Throttling => (Vec::new(), ""),
     }
 }

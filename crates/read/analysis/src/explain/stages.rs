@@ -76,6 +76,7 @@ impl Use {
             Use::Idle(Fault::Compilation) => "compilation",
             Use::Idle(Fault::GarbageCollection) => "garbage collection",
             Use::Idle(Fault::Gil) => "waiting for the GIL",
+            Use::Idle(Fault::Communication) => Cause::Communicating.label(),
         }
     }
 }

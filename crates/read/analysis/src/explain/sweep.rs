@@ -55,7 +55,7 @@ pub fn accounts(trace: &Trace, inventory: &Inventory<'_>, group: &Group) -> io::
         needed.filter(|needed| time < needed.end).map(|needed| needed.start)
     };
     let query = Query {
-        intervals: Kinds::RANGES.and(Kinds::OPERATORS).and(Kinds::STACK_SAMPLES),
+        intervals: Kinds::RANGES.and(Kinds::OPERATORS).and(Kinds::STACK_SAMPLES).and(Kinds::COMM_CALLS),
         launch,
         work: WorkQuery { tag: Some((&|batch, work| inventory.tag(batch, work), Subject::fields())), ..work },
         work_with_calls: Kinds::COPIES,
@@ -76,7 +76,10 @@ pub fn accounts(trace: &Trace, inventory: &Inventory<'_>, group: &Group) -> io::
                 host.add_operator(as_range, from)
             }),
         Item::Sample(process, sample) => needed_from(&devices, process, sample.span.start)
-            .map_or(Ok(()), |from| host_of(&mut hosts, process).samples.add(sample, from)),
+            .map_or(Ok(()), |from| host_of(&mut hosts, process).away.samples.add(sample, from)),
+        Item::CommCall(process, call) => needed_from(&devices, process, call.span.start).map_or(Ok(()), |from| {
+            host_of(&mut hosts, process).away.comm_calls.add(call, inventory.run.names.get(call.name), from)
+        }),
         Item::Call(call, copies) if call.role() != CallRole::Other => {
             if inventory.counts_stacks
                 && let Some(time) = waits.add(inventory, call, copies)

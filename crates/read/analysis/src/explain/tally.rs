@@ -130,6 +130,7 @@ impl Tally {
             _ if time == 0 => return None,
             (Cause::Synchronizing, _) => Fault::Synchronization,
             (Cause::Allocating, _) => Fault::Allocation,
+            (Cause::Communicating, _) => Fault::Communication,
             // To fetch a result is to wait for it.
             (Cause::Copying, Some(copy)) => match Fault::of_copy(copy) {
                 Some(Fault::SmallCopy) if copy.is_to_host() && held > TINY_KERNEL => Fault::Synchronization,

@@ -1,27 +1,15 @@
 //! `collectives` and `collectives_trace`
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::io;
 
-use gpu_prof_core::NameId;
-use gpu_prof_trace::{Contribution, Joint};
+use gpu_prof_core::{MessageDirection, NameId, Nanos};
+use gpu_prof_trace::{Bandwidth, Contribution, Joint};
 
 use crate::context::Context;
 use crate::naming::Name;
 use crate::number::Number;
-use crate::table::{Cell, Column, Table};
-
-#[derive(Default)]
-struct Sum {
-    parties: BTreeSet<usize>,
-    matched: u64,
-    unmatched: u64,
-    bytes: Option<u128>,
-    time: u128,
-    waiting: u128,
-    /// By party: by how much in all, and how often.
-    late: BTreeMap<usize, (u128, u64)>,
-}
+use crate::table::{Cell, Column, Listing, Table};
 
 fn names(operation: NameId, communicator: NameId) -> [Cell; 2] {
     let known = Some(communicator).filter(|&own| own != NameId::default());
@@ -44,36 +32,22 @@ fn party_cells(context: Context<'_>, party: Option<usize>) -> [Cell; 2] {
     [process.and_then(|own| own.rank), process.map(|own| own.pid)].map(|id| Cell::of(id, Cell::id))
 }
 
-fn duration(contribution: &Contribution) -> u128 {
-    contribution.work.span.duration() as u128
+fn bandwidth_columns() -> [Column; 2] {
+    [
+        Column::number("Algorithm Bandwidth (B/s)", "Algorithm").spare(4),
+        Column::number("Bus Bandwidth (B/s)", "Bus").spare(1),
+    ]
+}
+
+fn bandwidth_cells(bandwidth: Bandwidth) -> [Cell; 2] {
+    bandwidth.rates().map(|rate| Cell::of(rate, |rate| Cell::Bandwidth(rate.round())))
 }
 
 pub fn summary(context: Context<'_>) -> Table<'_> {
-    let (run, mut sums) = (context.naming.run, BTreeMap::<(NameId, NameId), Sum>::new());
-    for joint in context.collectives().selected(run, context.selection()) {
-        let first = &joint.contributions[0];
-        let sum = sums.entry((first.operation, first.communicator)).or_default();
-        sum.parties.extend(joint.contributions.iter().map(|contribution| contribution.party));
-        sum.bytes = first.bytes.map(|bytes| sum.bytes.unwrap_or(0) + u128::from(bytes)).or(sum.bytes);
-        let selected =
-            || joint.contributions.iter().filter(|contribution| contribution.is_selected(run, context.selection()));
-        sum.time += selected().map(duration).sum::<u128>();
-        let Some(lateness) = joint.lateness() else {
-            sum.unmatched += 1;
-            continue;
-        };
-        sum.matched += 1;
-        sum.waiting += selected().map(|contribution| lateness.wait_of(contribution) as u128).sum::<u128>();
-        if lateness.by > 0 {
-            let (by, times) = sum.late.entry(lateness.last.party).or_default();
-            (*by, *times) = (*by + lateness.by as u128, *times + 1);
-        }
-    }
-    let mut rows = Vec::from_iter(sums);
-    rows.sort_by_key(|&((operation, communicator), ref sum)| {
-        (Reverse(sum.time), [communicator, operation].map(|id| run.names.get(id)))
+    let mut rows = Vec::from_iter(&context.shared.communication.operations);
+    rows.sort_by_key(|&(&(operation, communicator), sum)| {
+        (Reverse(sum.time), [communicator, operation].map(|id| context.naming.run.names.get(id)))
     });
-
     let mut columns = vec![
         Column::number("Total Time (ns)", "Total"),
         Column::number("Waiting (ns)", "Waiting"),
@@ -84,22 +58,55 @@ pub fn summary(context: Context<'_>) -> Table<'_> {
     ];
     columns.extend(party_columns().into_iter().chain([Column::number("Times Last", "Last").spare(3)]));
     columns.extend([Column::number("Late By (ns)", "Late by").spare(1)].into_iter().chain(name_columns()));
-    Table::new(columns, context.naming, rows, move |&((operation, communicator), ref sum), cells| {
-        let latest = sum.late.iter().rev().max_by_key(|&(_, late)| late);
-        cells.extend([sum.time, sum.waiting].map(Cell::total_time));
+    columns.extend(bandwidth_columns());
+    Table::new(columns, context.naming, rows, move |&(&(operation, communicator), sum), cells| {
+        let latest = sum
+            .late
+            .iter()
+            .rev()
+            .map(|(party, (by, times))| (party, (by.length as u128, *times)))
+            .max_by_key(|own| own.1);
+        cells.extend(
+            [Some(sum.time), (sum.matched > 0).then_some(sum.waiting)].map(|own| Cell::of(own, Cell::total_time)),
+        );
         cells.extend([sum.parties.len() as u64, sum.matched, sum.unmatched].map(Cell::Count));
         cells.push(Cell::of(sum.bytes.map(Number::whole), Cell::Bytes));
         cells.extend(party_cells(context, latest.map(|(&party, _)| party)));
         cells.extend(
-            latest.map_or([Cell::Empty, Cell::Empty], |(_, &(by, times))| [Cell::Count(times), Cell::total_time(by)]),
+            latest.map_or([Cell::Empty, Cell::Empty], |(_, (by, times))| [Cell::Count(times), Cell::total_time(by)]),
         );
-        cells.extend(names(operation, communicator));
+        cells.extend(names(operation, communicator).into_iter().chain(bandwidth_cells(sum.bandwidth)));
     })
 }
 
-pub fn trace(context: Context<'_>) -> Table<'_> {
-    let mut rows = Vec::from_iter(context.collectives().selected(context.naming.run, context.selection()));
-    rows.sort_by_cached_key(|joint| (joint.start(), joint.contributions[0].party));
+struct Row {
+    start: Nanos,
+    first: Contribution,
+    ranks: usize,
+    durations: [Option<Nanos>; 2],
+    last: Option<(usize, Nanos)>,
+    receiver: Option<usize>,
+    mismatch: Option<&'static str>,
+    bandwidth: Bandwidth,
+}
+
+impl Row {
+    fn of(context: Context<'_>, joint: Joint<'_>) -> Row {
+        let (all, durations) = (joint.contributions, || joint.contributions.iter().map(|own| own.span.duration()));
+        Row {
+            start: joint.start(),
+            first: *joint.first(),
+            ranks: all.len(),
+            durations: [durations().min(), durations().max()],
+            last: joint.last().map(|own| (own.party(), own.late_by)),
+            receiver: all.iter().find(|own| own.direction() == MessageDirection::Receive).map(Contribution::party),
+            mismatch: joint.mismatch().map(|own| own.label()),
+            bandwidth: joint.bandwidth(&context.naming.run.names).unwrap_or_default(),
+        }
+    }
+}
+
+pub fn listing(context: Context<'_>) -> Listing<'_> {
     let mut columns = vec![
         Column::number("Start (ns)", "Start"),
         Column::number("Sequence", "No.").spare(2),
@@ -111,20 +118,20 @@ pub fn trace(context: Context<'_>) -> Table<'_> {
     ];
     columns.extend(party_columns().into_iter().chain([Column::number("Late By (ns)", "Late by")]));
     columns.extend(name_columns().into_iter().chain([Column::name("Unmatched", "Unmatched")]));
-    Table::new(columns, context.naming, rows, move |joint: &Joint<'_>, cells| {
-        let (first, lateness, durations) =
-            (&joint.contributions[0], joint.lateness(), || joint.contributions.iter().map(duration));
-        cells.extend([Cell::Moment(joint.start()), Cell::of(first.sequence, |own| Cell::Id(own as i64))]);
-        let [rank, _] = party_cells(context, Some(first.party));
-        cells.extend([
-            Cell::Count(joint.contributions.len() as u64),
-            rank,
-            Cell::of(first.bytes.map(Number::whole), Cell::Bytes),
-        ]);
-        cells.extend([durations().min(), durations().max()].map(|time| Cell::of(time, Cell::total_time)));
-        cells.extend(party_cells(context, lateness.filter(|own| own.by > 0).map(|own| own.last.party)));
-        cells.push(Cell::of(lateness, |own| Cell::Duration(own.by)));
+    columns.extend(bandwidth_columns().into_iter().chain([Column::number("Receiver", "To").spare(4)]));
+    let scan = move |each: &mut dyn FnMut(Row) -> io::Result<()>| {
+        context.collectives().each(context.naming.run, context.selection(), |joint| each(Row::of(context, joint)))
+    };
+    Listing::new(columns, context.naming, context.collectives().count, scan, move |row: &Row, cells| {
+        let (first, [[rank, _], [receiver, _]]) =
+            (&row.first, [Some(row.first.party()), row.receiver].map(|own| party_cells(context, own)));
+        cells.extend([Cell::Moment(row.start), Cell::of(first.sequence(), |own| Cell::Id(own as i64))]);
+        cells.extend([Cell::Count(row.ranks as u64), rank, Cell::of(first.bytes().map(Number::whole), Cell::Bytes)]);
+        cells.extend(row.durations.map(|time| Cell::of(time, Cell::Duration)));
+        cells.extend(party_cells(context, row.last.map(|own| own.0)));
+        cells.push(Cell::of(row.mismatch.is_none().then(|| row.last.map_or(0, |own| own.1)), Cell::Duration));
         cells.extend(names(first.operation, first.communicator));
-        cells.push(Cell::of(joint.mismatch, |mismatch| Cell::Word(mismatch.label())));
+        cells.push(Cell::of(row.mismatch, Cell::Word));
+        cells.extend(bandwidth_cells(row.bandwidth).into_iter().chain([receiver]));
     })
 }

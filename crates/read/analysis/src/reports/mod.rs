@@ -13,6 +13,7 @@ mod innermost;
 mod launch_times;
 pub mod lines;
 mod modules;
+mod mpi;
 pub(crate) mod operators;
 mod projection;
 mod range_kernels;
@@ -324,8 +325,8 @@ impl Report {
         Report {
             name: "collectives",
             short_name: "collectives",
-            title: "Collectives, by communicator",
-            subject: "communication kernels",
+            title: "Collectives and messages, by communicator",
+            subject: "communication",
             options: &[],
             needs: Needs::COLLECTIVES,
             build: Build::FromShared(collectives::summary),
@@ -334,11 +335,21 @@ impl Report {
         Report {
             name: "collectives_trace",
             short_name: "collectives_trace",
-            title: "Each collective, and who was late to it",
-            subject: "communication kernels",
+            title: "Each collective and message, and who was late to it",
+            subject: "communication",
             options: &[],
             needs: Needs::COLLECTIVES,
-            build: Build::FromShared(collectives::trace),
+            build: Build::Listed(collectives::listing),
+            build_with_ranges: None,
+        },
+        Report {
+            name: "mpi",
+            short_name: "mpi",
+            title: "Calls of MPI and gloo",
+            subject: "calls of MPI or gloo",
+            options: &[],
+            needs: Needs { comm_calls: true, ..Needs::COLLECTIVES },
+            build: Build::FromShared(mpi::table),
             build_with_ranges: None,
         },
     ];

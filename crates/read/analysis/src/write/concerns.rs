@@ -36,7 +36,10 @@ pub fn clocks(run: &Run) -> Option<String> {
     let clocks =
         Some(Vec::from_iter(run.processes.iter().filter_map(|process| process.clock))).filter(|all| !all.is_empty())?;
     let linked = Vec::from_iter(
-        clocks.iter().filter(|own| own.collectives > 0).filter_map(|own| Some((own.shift_ns, own.uncertainty_ns?))),
+        clocks
+            .iter()
+            .filter(|own| own.collectives > 0)
+            .filter_map(|own| Some((own.largest_shift(), own.uncertainty_ns?))),
     );
     let most =
         |times: &mut dyn Iterator<Item = i64>| units::duration(times.map(i64::unsigned_abs).max().unwrap_or(0) as f64);

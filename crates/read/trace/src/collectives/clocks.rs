@@ -1,8 +1,5 @@
 //! Lines up the clocks of a job. A collective of all with all ends on every rank at about the same time, and never on
 //! one before it has begun on another.
-//!
-//! A clock is moved as a whole. To correct its drift, each event would move by another amount, and a launch could leave
-//! its range.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
@@ -10,9 +7,10 @@ use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 use gpu_prof_core::{Clock, Exchange, Nanos, ProcessId, Run, Span};
 use rustc_hash::FxHashMap;
 
-use super::contribution::Mismatch;
-use super::joint::Joint;
-use super::parties::Parties;
+use super::contribution::{Contribution, Mismatch};
+use super::link::Link;
+use super::parties::{Parties, Party};
+use crate::offset::Offset;
 
 /// The processes that are known to share a clock. The first has the lowest rank.
 pub struct Domains {
@@ -36,100 +34,83 @@ impl Domains {
     }
 }
 
-/// The shifts of one clock under which its spans overlap another's.
-#[derive(Clone, Copy)]
-pub struct Bounds {
-    least: Nanos,
-    most: Nanos,
+pub struct Links {
+    domains: Domains,
+    all: BTreeMap<(usize, usize), Link>,
 }
 
-impl Bounds {
-    pub const ANY: Bounds = Bounds { least: Nanos::MIN, most: Nanos::MAX };
-
-    pub fn and(self, fixed: Span, shifted: Span) -> Bounds {
-        Bounds { least: self.least.max(fixed.start - shifted.end), most: self.most.min(fixed.end - shifted.start) }
+impl Links {
+    pub fn new(run: &Run, parties: &Parties) -> Links {
+        Links { domains: Domains::of(run, parties), all: BTreeMap::new() }
     }
 
-    pub fn is_possible(self) -> bool {
-        self.least <= self.most
-    }
-}
-
-/// What the collectives of two domains tell.
-struct Link {
-    bounds: Bounds,
-    /// Of their ends.
-    differences: Vec<Nanos>,
-}
-
-impl Link {
-    /// For the second domain. Ranks end a collective at times that differ a little, so where they may well be on one
-    /// host, a clock is moved only if it cannot be right.
-    fn clock(mut self, may_be_shared: bool) -> Clock {
-        self.differences.sort_unstable();
-        let (Bounds { least, most }, count) = (self.bounds, self.differences.len());
-        let [lowest, low, median, high, highest] =
-            [0, 1, 5, 9, 10].map(|tenths| self.differences[((count - 1) * tenths + 5) / 10]);
-        let is_right = (least..=most).contains(&0) && (may_be_shared || (low..=high).contains(&0));
-        // Clocks that drift have no one shift that fits.
-        let (least, most) = if self.bounds.is_possible() { (least, most) } else { (lowest, highest) };
-        let shift_ns = if is_right { 0 } else { median.clamp(least, most) };
-        let uncertainty = most.saturating_sub(shift_ns).max(shift_ns.saturating_sub(least));
-        Clock { shift_ns, uncertainty_ns: Some(uncertainty), collectives: count as u64, ..Clock::default() }
-    }
-}
-
-/// One for each process. `None` if nothing tells that the run is one job on several clocks.
-pub fn fit<'a>(run: &Run, parties: &Parties, joints: impl Iterator<Item = Joint<'a>>) -> Option<Vec<Clock>> {
-    let domains = Domains::of(run, parties);
-    let links = links(joints, &domains);
-    let is_imported = |party: &&super::parties::Party| run.processes[party.first.0].imported_from.is_some();
-    let imported = Vec::from_iter(parties.all.iter().filter(is_imported));
-    if links.is_empty() && domains.hosts < 2 && imported.iter().filter(|party| party.rank.is_some()).count() < 2 {
-        return None;
-    }
-    let unplaced = BTreeSet::from_iter(imported.iter().map(|party| domains.of_party[parties.of_process(party.first)]));
-    let first = links.keys().next().map_or(0, |&(first, _)| first);
-    let mut neighbours = vec![Vec::new(); domains.count];
-    for ((one, other), link) in links {
-        let clock = link.clock(unplaced.contains(&one) || unplaced.contains(&other));
-        neighbours[one].push((other, clock));
-        neighbours[other].push((one, Clock { shift_ns: clock.shift_ns.saturating_neg(), ..clock }));
+    pub fn is_one_clock(&self) -> bool {
+        self.domains.count < 2
     }
 
-    // Each is reached by the chain of links that leaves it least uncertain.
-    let (mut clocks, mut next) = (vec![Clock::default(); domains.count], BinaryHeap::from([Reverse((0, first, 0, 0))]));
-    while let Some(Reverse((uncertainty, domain, shift_ns, collectives))) = next.pop() {
-        if clocks[domain].uncertainty_ns.is_none() {
-            clocks[domain] = Clock { shift_ns, uncertainty_ns: Some(uncertainty), collectives, ..Clock::default() };
-            next.extend(neighbours[domain].iter().map(|&(other, own): &(usize, Clock)| {
-                let sum = uncertainty.saturating_add(own.uncertainty_ns.unwrap_or_default());
-                Reverse((sum, other, shift_ns.saturating_add(own.shift_ns), own.collectives))
-            }));
+    /// Each collective links the first of its domains to the others.
+    pub fn add(&mut self, joint: &[Contribution]) {
+        // Those that lack a rank are still the same collective on the rest.
+        let is_known = matches!(joint[0].mismatch(), None | Some(Mismatch::RanksUntraced | Mismatch::MissingOnSome));
+        if !is_known || !joint.iter().all(holds_up_all) {
+            return;
         }
-    }
-    Some((0..run.processes.len()).map(|index| clocks[domains.of_party[parties.of_process(ProcessId(index))]]).collect())
-}
-
-/// Each collective links the first of its domains to the others.
-fn links<'a>(joints: impl Iterator<Item = Joint<'a>>, domains: &Domains) -> BTreeMap<(usize, usize), Link> {
-    let mut links = BTreeMap::new();
-    // Those that lack a rank are still the same collective on the rest.
-    let known =
-        joints.filter(|joint| matches!(joint.mismatch, None | Some(Mismatch::RanksUntraced | Mismatch::MissingOnSome)));
-    for joint in known.filter(|joint| joint.contributions[0].exchange == Exchange::AllWithAll) {
         // The time that all of a domain's ranks were in it.
         let mut shared = BTreeMap::<usize, Span>::new();
-        for contribution in joint.contributions {
-            let own = shared.entry(domains.of_party[contribution.party]).or_insert(contribution.work.span);
-            *own = Span::new(own.start.max(contribution.work.span.start), own.end.min(contribution.work.span.end));
+        for contribution @ &Contribution { span, .. } in joint {
+            let own = shared.entry(self.domains.of_party[contribution.party()]).or_insert(span);
+            *own = Span::new(own.start.max(span.start), own.end.min(span.end));
         }
-        let Some((first, fixed)) = shared.pop_first() else { continue };
-        for (other, span) in shared {
-            let link = links.entry((first, other)).or_insert(Link { bounds: Bounds::ANY, differences: Vec::new() });
-            link.bounds = link.bounds.and(fixed, span);
-            link.differences.push(fixed.end - span.end);
-        }
+        let Some((first, fixed)) = shared.pop_first() else { return };
+        shared.into_iter().for_each(|(other, span)| self.all.entry((first, other)).or_default().add(fixed, span));
     }
-    links
+
+    /// One for each process. `None` if nothing tells that the run is one job on several clocks.
+    pub fn fit(self, run: &Run, parties: &Parties) -> Option<Vec<(Clock, Offset)>> {
+        let Links { domains, all: links } = self;
+        let is_imported = |party: &&Party| run.processes[party.first.0].imported_from.is_some();
+        let imported = Vec::from_iter(parties.all.iter().filter(is_imported));
+        if links.is_empty() && domains.hosts < 2 && imported.iter().filter(|party| party.rank.is_some()).count() < 2 {
+            return None;
+        }
+        let domain_of = |process| domains.of_party[parties.of_process(process)];
+        let unplaced = BTreeSet::from_iter(imported.iter().map(|party| domain_of(party.first)));
+        let first = links.keys().next().map_or(0, |&(first, _)| first);
+        let mut neighbours = vec![Vec::new(); domains.count];
+        for ((one, other), link) in links {
+            let (offset, uncertainty) = link.fit(unplaced.contains(&one) || unplaced.contains(&other));
+            neighbours[other].push((one, offset.inverse(), uncertainty, link.count));
+            neighbours[one].push((other, offset, uncertainty, link.count));
+        }
+
+        // Each is reached by the chain of links that leaves it least uncertain.
+        let mut clocks = vec![(Clock::default(), Offset::constant(0)); domains.count];
+        let mut next = BinaryHeap::from([Reverse((0, first, None))]);
+        while let Some(Reverse((uncertainty, domain, by))) = next.pop() {
+            if clocks[domain].0.uncertainty_ns.is_some() {
+                continue;
+            }
+            if let Some((from, at)) = by {
+                let (_, offset, _, count): &(_, Offset, _, u64) = &neighbours[from as usize][at as usize];
+                clocks[domain] =
+                    (Clock { collectives: *count, ..Clock::default() }, offset.then(&clocks[from as usize].1));
+            }
+            clocks[domain].0.uncertainty_ns = Some(uncertainty);
+            next.extend(neighbours[domain].iter().enumerate().map(|(at, &(other, _, own, _))| {
+                Reverse((Nanos::saturating_add(uncertainty, own), other, Some((domain as u32, at as u32))))
+            }));
+        }
+        let of_process = run.processes.iter().enumerate().map(|(index, process)| {
+            let (clock, offset) = clocks[domain_of(ProcessId(index))].clone();
+            let [shift_ns, at_end] = [process.span.start, process.span.end].map(|time| offset.at(time));
+            (Clock { shift_ns, drift_ns: at_end.saturating_sub(shift_ns), ..clock }, offset)
+        });
+        Some(of_process.collect())
+    }
+}
+
+/// A call of MPI's that does not block, or in which a rank needs nothing of another, ends when it likes.
+fn holds_up_all(own: &Contribution) -> bool {
+    let is_whole = !own.is_nonblocking() && own.has_equal_sizes != 0;
+    own.exchange() == Exchange::AllWithAll && (is_whole || !own.is_on_host())
 }

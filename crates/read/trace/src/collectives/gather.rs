@@ -1,192 +1,205 @@
-//! Joins each communication kernel to what the library said it was for.
+//! Joins each communication kernel to what the library said it was for, a process at a time and in the order of time.
 
 use std::collections::BTreeMap;
 use std::io;
-use std::sync::Mutex;
 
 use gpu_prof_core::{
-    ApiCall, Batch, CallRole, Collective, Exchange, Fields, GpuWork, Kinds, NO_CORRELATION, NameId, Names, Nanos,
-    ProcessId, Span, TraceSource,
+    Batch, CallRole, Collective, Fields, Kinds, NO_CORRELATION, NameId, Nanos, ProcessId, Span, TraceSource,
 };
 use gpu_prof_strings::symbol;
-use gpu_prof_system::guest::lock;
-use gpu_prof_system::parallel;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use super::Parties;
 use super::contribution::Contribution;
+use super::describe::{CommKernel, Describer};
+use super::{Parties, splits};
 use crate::chunks::Plan;
-use crate::id_set::IdSet;
 use crate::place::Place;
 
-#[derive(Default)]
-struct OfProcess {
-    kernels: Vec<(GpuWork, NameId)>,
-    /// By thread and span, with those that name their kernel first.
-    records: Vec<Collective>,
-    /// By a kernel's correlation, the place of its first record.
-    announced: FxHashMap<u64, Option<usize>>,
+/// By the GPU's clock, a kernel can begin a little before its launch.
+const CLOCK_ERROR: Nanos = 1_000_000_000;
+/// More are calls whose kernels were captured or lost.
+const MOST_OPEN_GROUPS: usize = 1 << 16;
+const LEAST_TO_JOIN: usize = 1 << 12;
+
+#[derive(Clone, Copy)]
+struct Launch {
+    start: Nanos,
+    correlation: u64,
+    thread: u32,
+    stack: NameId,
 }
 
-pub fn contributions(source: &dyn TraceSource, parties: &Parties) -> io::Result<Vec<Contribution>> {
-    let run = source.run();
+/// What is wanted of some events of one chunk.
+#[derive(Default)]
+struct Read {
+    chunk: usize,
+    kernels: Vec<CommKernel>,
+    records: Vec<Collective>,
+    launches: Vec<Launch>,
+}
+
+/// The correlation of the kernel that its records name, or else their thread and their span.
+type Key = (u64, u32, Nanos, Nanos);
+
+/// The calls that were launched together.
+#[derive(Default)]
+struct Group {
+    records: Vec<Collective>,
+    launches: Vec<u64>,
+    kernels: Vec<CommKernel>,
+}
+
+/// What has been read of one process, and is not yet joined.
+#[derive(Default)]
+struct Window {
+    launches: Vec<Launch>,
+    kernels: Vec<CommKernel>,
+    groups: BTreeMap<Key, Group>,
+    /// By correlation, with the stack of the launch.
+    announced: FxHashMap<u64, (Key, NameId)>,
+    done: Vec<Contribution>,
+    /// Since the last join, and what that one left.
+    added: usize,
+    left: usize,
+}
+
+/// Those of a party come together, and those of its kernels in the order of their starts.
+pub fn contributions(
+    source: &dyn TraceSource,
+    parties: &Parties,
+    mut each: impl FnMut(Contribution) -> io::Result<()>,
+) -> io::Result<()> {
+    let (run, chunks) = (source.run(), source.chunks());
     let communicates = Vec::from_iter(run.names.iter().map(|(_, name)| symbol::is_communication(name)));
-    if !communicates.contains(&true) {
-        return Ok(Vec::new());
-    }
-    let mut all = Vec::from_iter(run.processes.iter().map(|_| OfProcess::default()));
-    let fields = Fields::named(Kinds::KERNELS, &["work", "name"]).and(Fields::all(Kinds::COLLECTIVES));
-    let process_at = |place: Place| source.chunks()[place.chunk()].process.0;
-    let add = |place, batch: &mut Batch, (kernels, records): &mut (Vec<_>, Vec<_>)| {
-        let own = batch.kernels.iter().filter(|own| communicates[own.name.0 as usize] && own.work.span.is_possible());
-        kernels.extend(own.map(|own| (process_at(place), (own.work, own.name))));
-        records
-            .extend(batch.collectives.iter().filter(|own| own.span.is_possible()).map(|&own| (process_at(place), own)));
+    let (has_kernels, mut has_records) = (communicates.contains(&true), vec![false; run.processes.len()]);
+    chunks.iter().filter(|own| own.is_of(Kinds::COLLECTIVES)).for_each(|own| has_records[own.process.0] = true);
+    let mut plan = Plan::of(source, |chunk| {
+        let is_joined = chunk.is_of(Kinds::KERNELS) || chunk.is_of(Kinds::CALLS) && has_records[chunk.process.0];
+        chunk.is_of(Kinds::COLLECTIVES) || has_kernels && is_joined
+    });
+    let order = |process: ProcessId| (parties.of_process(process), run.processes[process.0].span.start, process);
+    plan.chunks.sort_by_key(|&index| (order(chunks[index].process), chunks[index].span.start));
+
+    let add = |place: Place, batch: &mut Batch, all: &mut Vec<Read>| {
+        if all.last().is_none_or(|last| last.chunk != place.chunk()) {
+            all.push(Read { chunk: place.chunk(), ..Read::default() });
+        }
+        let Some(read) = all.last_mut() else { return };
+        let kernels =
+            batch.kernels.iter().filter(|own| communicates[own.name.0 as usize] && own.work.span.is_possible());
+        read.kernels.extend(kernels.map(|own| CommKernel {
+            work: own.work,
+            name: own.name,
+            stack: own.stack,
+            captured_in: own.captured_in,
+        }));
+        read.records.extend(batch.collectives.iter().filter(|own| own.span.is_possible()));
+        read.launches.extend(batch.calls.iter().filter(|own| own.role == CallRole::Launch).map(|own| Launch {
+            start: own.span.start,
+            correlation: own.correlation,
+            thread: own.thread,
+            stack: own.stack,
+        }));
     };
-    Plan::of(source, |chunk| chunk.is_of(fields.kinds())).read(
+    let fields = Fields::named(Kinds::KERNELS, &["work", "name", "stack", "captured_in"])
+        .and(Fields::named(Kinds::CALLS, &["correlation", "thread", "role", "stack"]))
+        .and(Fields::all(Kinds::COLLECTIVES));
+    let (mut describer, mut window, mut process) =
+        (Describer::new(&run.names, splits::own_ranks(source, parties)?), Window::default(), ProcessId(0));
+    let mut give = |window: &mut Window, process: ProcessId| {
+        let (party, process) = (parties.of_process(process) as u32, process.0 as u32);
+        window.done.drain(..).try_for_each(|own| each(Contribution { process, party, ..own }))
+    };
+    plan.read(
         fields,
         add,
         |_| (),
-        |_, (kernels, records)| {
-            kernels.drain(..).for_each(|(process, own)| all[process].kernels.push(own));
-            records.drain(..).for_each(|(process, own)| all[process].records.push(own));
-            Ok(())
+        |_, all| {
+            all.drain(..).try_for_each(|read| {
+                let chunk = &chunks[read.chunk];
+                let is_new = chunk.process != process;
+                window.join(if is_new { Nanos::MAX } else { chunk.span.start }, &mut describer);
+                give(&mut window, std::mem::replace(&mut process, chunk.process))?;
+                describer.party = parties.of_process(process);
+                window.add(read, &mut describer);
+                Ok(())
+            })
         },
     )?;
-
-    // These kernels are few, so to look their launches up beats a join of all.
-    let sought = Vec::from_iter(all.iter_mut().map(OfProcess::prepare));
-    let plan = Plan::of(source, |chunk| chunk.is_of(Kinds::CALLS) && sought[chunk.process.0].pages() > 0);
-    let add = |place, batch: &mut Batch, launches: &mut Vec<(usize, ApiCall)>| {
-        let (process, mut sought) = (process_at(place), sought[process_at(place)].finder());
-        let own = batch.calls.iter().filter(|call| sought(call.correlation) && call.role == CallRole::Launch);
-        launches.extend(own.map(|&call| (process, call)));
-    };
-    plan.read(
-        Fields::named(Kinds::CALLS, &["correlation", "thread", "role"]),
-        add,
-        |_| (),
-        |_, launches| {
-            launches
-                .drain(..)
-                .for_each(|(process, call)| all[process].note_call(call.correlation, call.thread, call.span.start));
-            Ok(())
-        },
-    )?;
-
-    let mut contributions = Vec::with_capacity(all.iter().map(|own| own.kernels.len()).sum());
-    let all = Vec::from_iter(all.into_iter().enumerate().map(|(index, own)| (ProcessId(index), Mutex::new(own))));
-    parallel::in_order(
-        &all,
-        contributions.capacity() >> 12,
-        || Exchanges { names: &run.names, known: FxHashMap::default(), point_to_point: FxHashMap::default() },
-        // Each is freed as soon as it is done.
-        |(process, own), exchanges| {
-            std::mem::take(&mut *lock(own)).contributions(*process, parties.of_process(*process), exchanges)
-        },
-        |_, own| {
-            contributions.extend(own);
-            io::Result::Ok(())
-        },
-    )?;
-    Ok(contributions)
+    window.join(Nanos::MAX, &mut describer);
+    give(&mut window, process)
 }
 
-struct Exchanges<'a> {
-    names: &'a Names,
-    known: FxHashMap<NameId, Exchange>,
-    point_to_point: FxHashMap<NameId, bool>,
-}
-
-impl Exchanges<'_> {
-    fn of(&mut self, operation: NameId) -> Exchange {
-        *self.known.entry(operation).or_insert_with(|| Exchange::of(self.names.get(operation)))
-    }
-
-    fn may_be_point_to_point(&mut self, kernel: NameId) -> bool {
-        let by_name = || Exchange::may_be_point_to_point(&symbol::base_name(self.names.get(kernel)));
-        *self.point_to_point.entry(kernel).or_insert_with(by_name)
-    }
-}
-
-fn place(record: &Collective) -> (u64, u32, Nanos, Nanos) {
-    (record.correlation, record.thread, record.span.start, record.span.end)
-}
-
-impl OfProcess {
-    /// Returns the correlations of the kernels whose records only their launches can tell.
-    fn prepare(&mut self) -> IdSet {
-        self.records.sort_by_key(place);
-        let named = self.records.partition_point(|own| own.correlation != NO_CORRELATION);
-        self.announced
-            .extend(self.records[..named].iter().enumerate().rev().map(|(at, own)| (own.correlation, Some(at))));
-        let (needs_calls, mut sought) = (named < self.records.len(), IdSet::default());
-        for (work, _) in self.kernels.iter().filter(|(work, _)| needs_calls && work.correlation != NO_CORRELATION) {
-            self.announced.entry(work.correlation).or_default();
-            sought.insert(work.correlation);
-        }
-        sought
-    }
-
-    fn note_call(&mut self, correlation: u64, thread: u32, start: Nanos) {
-        let Some(found @ None) = self.announced.get_mut(&correlation) else { return };
-        let after = self.records.partition_point(|own| place(own) <= (NO_CORRELATION, thread, start, Nanos::MAX));
-        let is_around =
-            |own: &&Collective| (own.correlation, own.thread) == (NO_CORRELATION, thread) && start <= own.span.end;
-        let around = self.records[..after].last().filter(is_around);
-        *found = around.map(|around| self.records.partition_point(|own| place(own) < place(around)));
-    }
-
-    fn contributions(self, process: ProcessId, party: usize, exchanges: &mut Exchanges<'_>) -> Vec<Contribution> {
-        // By the place of their first record, or else each by itself.
-        let mut launched = BTreeMap::<Result<usize, usize>, Vec<(GpuWork, NameId)>>::new();
-        for (index, &(work, name)) in self.kernels.iter().enumerate() {
-            let record = self.announced.get(&work.correlation).copied().flatten();
-            launched.entry(record.ok_or(index)).or_default().push((work, name));
-        }
-        let mut contributions = Vec::with_capacity(launched.len());
-        for (first, kernels) in launched {
-            let (work, kernel) = kernels[0];
-            let span = kernels.iter().map(|(own, _)| own.span).fold(work.span, Span::union);
-            let mut contribution = Contribution {
-                process,
-                party,
-                work: GpuWork { span, ..work },
-                kernel,
-                operation: kernel,
-                communicator: NameId::default(),
-                sequence: None,
-                bytes: None,
-                ranks: None,
-                devices: FxHashSet::from_iter(kernels.iter().map(|(own, _)| own.queue.device)).len() as u32,
-                // An all-to-all runs as NCCL's kernel for sends and receives, so only a root can be told from a name.
-                exchange: Some(exchanges.of(kernel))
-                    .filter(|&own| own == Exchange::Rooted)
-                    .unwrap_or(Exchange::AllWithAll),
-                is_ambiguous: false,
-                may_be_point_to_point: exchanges.may_be_point_to_point(kernel),
-            };
-            if let Some(group) =
-                first.ok().and_then(|at| self.records[at..].chunk_by(|a, b| place(a) == place(b)).next())
-            {
-                contribution.describe(group, exchanges);
+impl Window {
+    fn add(&mut self, Read { kernels, records, launches, .. }: Read, describer: &mut Describer<'_>) {
+        self.added += kernels.len() + records.len() + launches.len();
+        self.kernels.extend(kernels);
+        self.launches.extend(launches);
+        for record @ Collective { span: Span { start, end }, correlation, thread, .. } in records {
+            if record.call != NameId::default() {
+                self.done.push(describer.of_call(&record));
+                continue;
             }
-            contributions.push(contribution);
+            let key = (correlation, thread, start, end);
+            let group = self.groups.entry(key).or_default();
+            group.records.push(record);
+            if correlation != NO_CORRELATION {
+                group.launches.push(correlation);
+                self.announced.entry(correlation).or_insert((key, record.stack));
+            }
         }
-        contributions
     }
-}
 
-impl Contribution {
-    /// A group is fused into the same kernels, so it counts as one. Its first collective stands for it.
-    fn describe(&mut self, group: &[Collective], exchanges: &mut Exchanges<'_>) {
-        let Some(first) = group.iter().min_by_key(|own| (exchanges.of(own.operation), own.sequence)) else { return };
-        let bytes = group.iter().try_fold(0u64, |sum, own| sum.checked_add(own.bytes?));
-        (self.operation, self.communicator) = (first.operation, first.communicator);
-        (self.sequence, self.ranks) = (first.sequence, first.ranks);
-        self.bytes = bytes.map(|bytes| bytes / u64::from(self.devices));
-        self.exchange = exchanges.of(first.operation);
-        self.may_be_point_to_point = false;
-        self.is_ambiguous = group.iter().any(|own| own.communicator != first.communicator);
+    /// All that starts before `unread` has been added.
+    fn join(&mut self, unread: Nanos, describer: &mut Describer<'_>) {
+        let is_last = unread == Nanos::MAX;
+        if self.added < self.left.max(LEAST_TO_JOIN) && !is_last {
+            return;
+        }
+        self.announce_launches(unread);
+        let (first, settled) = (self.done.len(), if is_last { unread } else { unread.saturating_sub(CLOCK_ERROR) });
+        for kernel in self.kernels.extract_if(.., |own| own.work.span.start < settled) {
+            let announced = self.announced.get(&kernel.work.correlation);
+            match announced.and_then(|(key, stack)| Some((self.groups.get_mut(key)?, *stack))) {
+                Some((group, stack)) => group.kernels.push(CommKernel { stack, ..kernel }),
+                None => describer.of_lone_kernel(kernel, &mut self.done),
+            }
+        }
+        // The kernels of one group run together, so all have begun once one has ended.
+        let mut surplus = self.groups.len().saturating_sub(MOST_OPEN_GROUPS);
+        self.groups.retain(|_, group| {
+            let is_over =
+                group.kernels.first().is_some_and(|own| own.work.span.end < settled) || is_last || surplus > 0;
+            surplus = surplus.saturating_sub(1);
+            if is_over {
+                group.launches.iter().for_each(|correlation| _ = self.announced.remove(correlation));
+                describer.of_kernels(&group.kernels, &group.records, &mut self.done);
+            }
+            !is_over
+        });
+        self.done[first..].sort_by_key(|own| (own.span.start, own.correlation));
+        (self.added, self.left) = (0, self.launches.len() + self.kernels.len() + self.groups.len());
+    }
+
+    fn announce_launches(&mut self, unread: Nanos) {
+        // Nearly all lie between two groups, and mostly between the same two as the launch before.
+        let mut between = (0, 0..0);
+        for Launch { start, correlation, thread, stack } in self.launches.extract_if(.., |own| own.start < unread) {
+            if between.0 == thread && between.1.contains(&start) {
+                continue;
+            }
+            let at = |time| (NO_CORRELATION, thread, time, Nanos::MAX);
+            match self.groups.range_mut(at(Nanos::MIN)..=at(start)).next_back() {
+                Some((key, group)) if start <= key.3 => {
+                    group.launches.push(correlation);
+                    let own = self.announced.entry(correlation).or_insert((*key, stack));
+                    own.1 = own.1.max(stack);
+                }
+                _ => {
+                    let next = self.groups.range(at(start)..=at(Nanos::MAX)).next();
+                    between = (thread, start..next.map_or(Nanos::MAX, |(key, _)| key.2));
+                }
+            }
+        }
     }
 }

@@ -1,103 +1,172 @@
 //! Finds the contributions of each collective: by communicator and sequence, or where a trace lacks those, by order.
 
-use std::ops::Range as Indices;
+use std::io;
 
-use gpu_prof_core::{Exchange, NameId};
-use rustc_hash::FxHashSet;
+use gpu_prof_core::{Exchange, Nanos, Process, Run, Span, TraceSource};
+use rustc_hash::{FxHashMap, FxHashSet};
+use zerocopy::{FromBytes, Immutable, IntoBytes};
 
-use super::Parties;
-use super::clocks::Bounds;
-use super::contribution::{Contribution, Mismatch};
+use super::contribution::{Contribution, MatchedBy, Mismatch, Series};
+use super::link::Bounds;
+use super::{Parties, gather};
+use crate::sort::{Record, Scratch, Sorter, Spool};
 
-type Groups = Vec<(Indices<usize>, Option<Mismatch>)>;
+/// Each process's contributions span all sequences, so all runs on disk are open at once. This keeps them few.
+const SORTER_BYTES: usize = 48 << 20;
 
-/// The contributions that are compared with each other.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Series {
-    Numbered(NameId),
-    InOrder(NameId),
-    /// The communicator is not known, so it is taken for that of all ranks and has to be borne out by the times.
-    OfKernel(NameId),
-    Never(Mismatch),
-}
+#[derive(Clone, Copy, FromBytes, IntoBytes, Immutable)]
+struct BySequence(Contribution);
 
-fn series(contribution: &Contribution) -> Series {
-    match contribution.sequence {
-        _ if contribution.exchange == Exchange::PointToPoint => Series::Never(Mismatch::PointToPoint),
-        _ if contribution.is_ambiguous => Series::Never(Mismatch::Ambiguous),
-        _ if contribution.communicator == NameId::default() => Series::OfKernel(contribution.kernel),
-        Some(_) => Series::Numbered(contribution.communicator),
-        None => Series::InOrder(contribution.communicator),
+impl Record for BySequence {
+    type Key = (Series, Option<u64>, u32);
+
+    fn key(&self) -> Self::Key {
+        (self.0.series, self.0.sequence(), self.0.party)
     }
 }
 
-/// Sorts `contributions` so that those of a collective stand together.
-pub fn group(contributions: &mut [Contribution], parties: &Parties) -> Groups {
-    contributions.sort_unstable_by_key(|contribution| {
-        (series(contribution), contribution.party, contribution.work.span.start, contribution.work.correlation)
-    });
-    let communicating = FxHashSet::from_iter(contributions.iter().map(|contribution| contribution.party));
-    let ranks = FxHashSet::from_iter(communicating.iter().map(|&party| parties.all[party].rank));
-    // Nothing else tells that those processes are of one job.
-    let is_job = ranks.len() == communicating.len() && !ranks.contains(&None);
+/// What is known of a series of collectives.
+#[derive(Default)]
+struct Members {
+    /// Each party, with how many it has.
+    counts: Vec<(usize, u64)>,
+    /// Otherwise the n-th of each is the same, even if some ended sooner.
+    lacks_beginning: bool,
+    doubt: Option<Mismatch>,
+}
 
-    let (mut groups, mut first) = (Groups::new(), 0);
-    for own in contributions.chunk_by_mut(|a, b| series(a) == series(b)) {
-        let members = Vec::from_iter(own.chunk_by(|a, b| a.party == b.party));
-        let mismatch = match series(&own[0]) {
-            Series::Never(mismatch) => Some(mismatch),
-            Series::OfKernel(_) if !is_job || communicating.len() < 2 => Some(Mismatch::Alone),
-            Series::OfKernel(_) if members.len() < communicating.len() => Some(Mismatch::CountsDiffer),
-            Series::OfKernel(_) => doubt_of_order(&members, |_| true),
-            Series::InOrder(_) => {
-                doubt_of_order(&members, |contribution| contribution.exchange == Exchange::AllWithAll)
+pub struct Matched {
+    /// Those of a collective stand together.
+    contributions: Spool<Contribution>,
+    series: FxHashMap<Series, Members>,
+    lacks_ranks: bool,
+}
+
+impl Matched {
+    pub fn of(source: &dyn TraceSource, parties: &Parties, scratch: &Scratch) -> io::Result<Matched> {
+        let (mut sorter, mut series) = (Sorter::with_bytes(scratch, SORTER_BYTES), FxHashMap::<_, Members>::default());
+        let (run, mut on_gpus) = (source.run(), FxHashSet::default());
+        gather::contributions(source, parties, |mut own| {
+            let by = own.series.by();
+            on_gpus.extend((!own.is_on_host()).then_some(own.party()));
+            if by != MatchedBy::Nothing && !(by == MatchedBy::Sequence && own.series.is_of_messages()) {
+                let members = series.entry(own.series).or_default();
+                let count = members.counts.pop_if(|last| last.0 == own.party()).map_or(0, |last| last.1);
+                members.counts.push((own.party(), count + 1));
+                members.lacks_beginning |= !has_beginning(&run.processes[own.process().0]);
+                if by != MatchedBy::Sequence {
+                    own.set_sequence(Some(count));
+                }
             }
-            Series::Numbered(_) => None,
-        };
-        let members = members.len();
-        if mismatch.is_some() {
-            // Such kernels are an all-to-all only if all ranks ran them together.
-            let mismatch_of = |contribution: &Contribution| {
-                if contribution.may_be_point_to_point { Some(Mismatch::PointToPoint) } else { mismatch }
-            };
-            groups.extend(own.iter().zip(first..).map(|(contribution, at)| (at..at + 1, mismatch_of(contribution))));
-            first += own.len();
-            continue;
-        }
-        if !matches!(series(&own[0]), Series::Numbered(_)) {
-            let of_party = own.chunk_by_mut(|a, b| a.party == b.party).flat_map(|own| own.iter_mut().zip(0..));
-            of_party.for_each(|(contribution, place)| contribution.sequence = Some(place));
-        }
-        own.sort_unstable_by_key(|contribution| (contribution.sequence, contribution.party));
-        for joint in own.chunk_by(|a, b| a.sequence == b.sequence) {
-            groups.push((first..first + joint.len(), doubt_of(joint, members, parties.lacks_ranks)));
-            first += joint.len();
-        }
+            sorter.push(BySequence(own))
+        })?;
+        doubt_counts(run, parties, &on_gpus, &mut series);
+
+        let (mut contributions, mut overlaps) = (Spool::new(scratch), Overlaps::default());
+        sorter.drain(|BySequence(own)| {
+            if matches!(own.series.by(), MatchedBy::Order | MatchedBy::KernelName) && !overlaps.bear_out(own) {
+                series.entry(own.series).and_modify(|members| _ = members.doubt.get_or_insert(Mismatch::NotTogether));
+            }
+            contributions.push(*own)
+        })?;
+        Ok(Matched { contributions, series, lacks_ranks: parties.lacks_ranks })
     }
-    groups
+
+    /// Gives the contributions of each collective and each message, with their mismatch set.
+    pub fn each(&self, mut each: impl FnMut(&mut [Contribution]) -> io::Result<()>) -> io::Result<()> {
+        let are_together = |one: &Contribution, next: &Contribution| {
+            one.series.by() != MatchedBy::Nothing && (one.series, one.sequence()) == (next.series, next.sequence())
+        };
+        self.contributions.each_run(are_together, |joint| {
+            let members = self.series.get(&joint[0].series);
+            if let Some(doubt) = members.and_then(|own| own.doubt) {
+                return joint.chunks_mut(1).try_for_each(|own| {
+                    // Such kernels are an all-to-all only if all ranks ran them together.
+                    own[0].mismatch =
+                        if own[0].may_be_point_to_point != 0 { Mismatch::PeerUnknown } else { doubt } as u8;
+                    own[0].set_sequence(None);
+                    each(own)
+                });
+            }
+            let doubt = match joint[0].mismatch() {
+                None if joint[0].series.is_of_messages() => doubt_of_message(joint),
+                None => doubt_of(joint, members.map_or(0, |own| own.counts.len()), self.lacks_ranks),
+                known => known,
+            };
+            joint.iter_mut().for_each(|own| own.mismatch = doubt.map_or(0, |own| own as u8));
+            each(joint)
+        })
+    }
 }
 
-/// The n-th of one rank is the n-th of another only if both have as many, and one shift of a clock makes each pair overlap.
-fn doubt_of_order(members: &[&[Contribution]], must_overlap: impl Fn(&Contribution) -> bool) -> Option<Mismatch> {
-    let (first, others) = members.split_first()?;
-    if others.iter().any(|other| other.len() != first.len()) {
-        return Some(Mismatch::CountsDiffer);
+fn has_beginning(process: &Process) -> bool {
+    let is_whole = process.window_rule.is_none() && process.windows.len() <= 1 && !process.lacks_beginning;
+    is_whole && process.imported_from.is_none() && process.losses.dropped == 0
+}
+
+/// The n-th of one rank is the n-th of another only if both have as many, or all from the first.
+fn doubt_counts(run: &Run, parties: &Parties, on_gpus: &FxHashSet<usize>, series: &mut FxHashMap<Series, Members>) {
+    let ranks = FxHashSet::from_iter(on_gpus.iter().map(|&party| run.processes[parties.all[party].first.0].rank));
+    // Nothing else tells that those processes are of one job.
+    let is_job = ranks.len() == on_gpus.len() && !ranks.contains(&None) && ranks.len() > 1;
+    for (series, members) in series {
+        let differ = members.counts.windows(2).any(|pair| pair[0].1 != pair[1].1);
+        members.doubt = match series.by() {
+            MatchedBy::KernelName if !is_job => Some(Mismatch::Alone),
+            MatchedBy::KernelName if differ || members.counts.len() < on_gpus.len() => Some(Mismatch::CountsDiffer),
+            MatchedBy::Order if differ && members.lacks_beginning => Some(Mismatch::CountsDiffer),
+            _ => None,
+        };
     }
-    let can_overlap = |other: &&[Contribution]| {
-        let pairs = first.iter().zip(*other).filter(|(own, _)| must_overlap(own));
-        pairs.fold(Bounds::ANY, |bounds, (own, other)| bounds.and(own.work.span, other.work.span)).is_possible()
-    };
-    (!others.iter().all(can_overlap)).then_some(Mismatch::NotTogether)
+}
+
+/// Whether one shift of each rank's clock, but for its drift, makes all its kernels of a series overlap the first rank's.
+#[derive(Default)]
+struct Overlaps {
+    series: Series,
+    /// The first party of the series, and its last contribution.
+    first: Option<(usize, Option<u64>, Span)>,
+    /// With the time that they hold for.
+    by_party: FxHashMap<usize, (Bounds, Nanos)>,
+}
+
+impl Overlaps {
+    fn bear_out(&mut self, own: &Contribution) -> bool {
+        if std::mem::replace(&mut self.series, own.series) != own.series {
+            self.first = None;
+            self.by_party.clear();
+        }
+        let Some((_, sequence, fixed)) = self.first.filter(|first| first.0 != own.party()) else {
+            self.first = Some((own.party(), own.sequence(), own.span));
+            return true;
+        };
+        let must_overlap = own.series.by() == MatchedBy::KernelName || own.exchange() == Exchange::AllWithAll;
+        if sequence != own.sequence() || !must_overlap {
+            return true;
+        }
+        let (bounds, time) = self.by_party.entry(own.party()).or_insert((Bounds::ANY, own.span.start));
+        *bounds = bounds.after(own.span.start - std::mem::replace(time, own.span.start)).and(fixed, own.span);
+        bounds.is_possible()
+    }
+}
+
+fn doubt_of_message(joint: &[Contribution]) -> Option<Mismatch> {
+    match joint {
+        [_] => Some(Mismatch::MissingOnSome),
+        [one, other] if one.direction != other.direction => None,
+        _ => Some(Mismatch::Disagree),
+    }
 }
 
 fn doubt_of(joint: &[Contribution], members: usize, lacks_ranks: bool) -> Option<Mismatch> {
-    let (first, devices) = (&joint[0], joint.iter().map(|contribution| u64::from(contribution.devices)).sum::<u64>());
-    let differs = |contribution: &Contribution| {
-        (contribution.operation, contribution.exchange) != (first.operation, first.exchange)
-    };
+    let devices = joint.iter().map(|own| u64::from(own.devices)).sum::<u64>();
+    let mut sizes = joint.iter().filter(|own| own.has_equal_sizes != 0).filter_map(Contribution::bytes);
+    let first_size = sizes.next();
+    let differs = |own: &Contribution| (own.operation, own.exchange) != (joint[0].operation, joint[0].exchange);
     // A communicator of unknown size may take in the ranks that are absent, and one of those may have been the last.
-    let size = joint.iter().filter_map(|contribution| contribution.ranks).max();
-    if joint.iter().any(differs) || joint.windows(2).any(|pair| pair[0].party == pair[1].party) {
+    let size = joint.iter().filter_map(Contribution::ranks).max();
+    let has_one_twice = joint.windows(2).any(|pair| pair[0].party == pair[1].party);
+    if joint.iter().any(differs) || sizes.any(|own| Some(own) != first_size) || has_one_twice {
         Some(Mismatch::Disagree)
     } else if joint.len() < members {
         Some(Mismatch::MissingOnSome)

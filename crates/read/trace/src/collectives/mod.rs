@@ -1,91 +1,139 @@
-//! The collectives of a job, matched across its ranks. `docs/clusters.md` has the rules and their reasons.
+//! The collectives and messages of a job, matched across its ranks. `docs/clusters.md` has the rules and their reasons.
 //!
-//! Memory grows with the communication kernels, by about 400 bytes for each.
+//! They are sorted twice, on disk if they are many: by sequence to match them, and then by time.
 
 mod clocks;
 mod contribution;
+mod describe;
 mod gather;
 mod joint;
+mod link;
 mod matching;
 mod parties;
+mod splits;
+mod unmatched;
 
-use std::collections::BTreeMap;
 use std::io;
-use std::ops::Range as Indices;
 
-pub use contribution::{Contribution, Mismatch};
-use gpu_prof_core::{Clock, Problem, ProblemKind, Run, TraceSource};
-use gpu_prof_strings::text::counted;
-pub use joint::{Joint, Lateness};
+use clocks::Links;
+pub use contribution::Contribution;
+use gpu_prof_core::{Clock, Run, TraceSource};
+pub use joint::{Bandwidth, Joint};
+use matching::Matched;
 pub use parties::Parties;
+pub use unmatched::Unmatched;
+use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use crate::filter::Selection;
+use crate::offset::Offset;
 use crate::rearranged::Rearranged;
+use crate::sort::{Record, Scratch, Sorter, Spool};
 
 pub struct Collectives {
     pub parties: Parties,
-    /// Those of a collective stand together, in the order of their parties.
-    contributions: Vec<Contribution>,
-    groups: Vec<(Indices<usize>, Option<Mismatch>)>,
-    clocks: Option<Vec<Clock>>,
+    /// Of collectives and messages, before any filter.
+    pub count: u64,
+    /// In the order of their joints' starts.
+    contributions: Spool<Contribution>,
+    clocks: Option<Vec<(Clock, Offset)>>,
+}
+
+#[derive(Clone, Copy, FromBytes, IntoBytes, Immutable)]
+struct ByJoint(Contribution);
+
+impl Record for ByJoint {
+    type Key = [i64; 2];
+
+    fn key(&self) -> Self::Key {
+        self.0.joint
+    }
+}
+
+#[derive(Clone, Copy, FromBytes, IntoBytes, Immutable)]
+struct ByProcess(Contribution);
+
+impl Record for ByProcess {
+    type Key = u32;
+
+    fn key(&self) -> Self::Key {
+        self.0.process
+    }
 }
 
 impl Collectives {
     /// Of the whole trace, since a filter would upset their order. Their times are those of the lined-up clocks.
-    pub(crate) fn of(source: &dyn TraceSource) -> io::Result<Collectives> {
+    pub(crate) fn of(source: &dyn TraceSource, scratch: &Scratch) -> io::Result<Collectives> {
         let (run, parties) = (source.run(), Parties::of(source.run()));
-        let mut contributions = gather::contributions(source, &parties)?;
-        let groups = matching::group(&mut contributions, &parties);
-        let mut all = Collectives { parties, contributions, groups, clocks: None };
-        all.clocks = clocks::fit(run, &all.parties, all.joints());
-        let Some(clocks) = &all.clocks else { return Ok(all) };
-        let common = Rearranged::common_shift(run, clocks);
-        for contribution in &mut all.contributions {
-            let shift = clocks[contribution.process.0].shift_ns.saturating_add(common);
-            contribution.work.span = Some(contribution.work.span.shifted(shift))
-                .filter(|own| own.is_possible())
-                .unwrap_or(contribution.work.span);
+        let (matched, mut links) = (Matched::of(source, &parties, scratch)?, Links::new(run, &parties));
+        if !links.is_one_clock() {
+            matched.each(|joint| {
+                links.add(joint);
+                Ok(())
+            })?;
         }
-        Ok(all)
+        let clocks = links.fit(run, &parties);
+        let offsets = clocks.as_ref().map(|clocks| Rearranged::offsets(run, clocks).0);
+
+        let (mut sorter, mut count, mut arrivals) = (Sorter::new(scratch), 0, Vec::new());
+        matched.each(|joint| {
+            for own in joint.iter_mut() {
+                let offset = offsets.as_ref().map(|all| &all[own.process().0]);
+                if let Some(offset) = offset.filter(|offset| offset.span(own.span).is_possible()) {
+                    (own.span, own.posted) = (offset.span(own.span), offset.moved(own.posted));
+                }
+            }
+            joint::measure(joint, &mut arrivals);
+            let start = joint.iter().map(|own| own.span.start).min().unwrap_or_default();
+            // Of those that start together, that of the lowest rank comes first.
+            let number = (joint[0].party() as i64) << contribution::JOINT_BITS | count as i64;
+            count += 1;
+            joint.iter().try_for_each(|own| sorter.push(ByJoint(Contribution { joint: [start, number], ..*own })))
+        })?;
+        drop(matched);
+        let mut contributions = Spool::new(scratch);
+        sorter.drain(|own| contributions.push(own.0))?;
+        Ok(Collectives { parties, count, contributions, clocks })
     }
 
     /// Whether it has processes that are not known to share a clock.
     pub fn may_move(run: &Run) -> bool {
-        clocks::Domains::of(run, &Parties::of(run)).count > 1
+        !Links::new(run, &Parties::of(run)).is_one_clock()
     }
 
     /// One for each process, if the run has several clocks.
-    pub fn clocks(&self) -> Option<&[Clock]> {
+    pub(crate) fn clocks(&self) -> Option<&[(Clock, Offset)]> {
         self.clocks.as_deref()
     }
 
-    fn joints(&self) -> impl Iterator<Item = Joint<'_>> {
-        self.groups.iter().map(|(contributions, mismatch)| Joint {
-            contributions: &self.contributions[contributions.clone()],
-            mismatch: *mismatch,
-        })
+    /// The contributions that pass the filters, a process at a time.
+    pub fn by_process(
+        &self,
+        run: &Run,
+        selection: &Selection,
+        scratch: &Scratch,
+        mut each: impl FnMut(&Contribution) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let mut sorter = Sorter::new(scratch);
+        self.each(run, selection, |joint| {
+            let mut chosen = joint.contributions.iter().filter(|own| own.is_selected(run, selection));
+            chosen.try_for_each(|&own| sorter.push(ByProcess(own)))
+        })?;
+        sorter.drain(|own| each(&own.0))
     }
 
-    /// Those of which some rank's contribution passes the filters.
-    pub fn selected<'a>(&'a self, run: &'a Run, selection: &'a Selection) -> impl Iterator<Item = Joint<'a>> {
-        self.joints()
-            .filter(|joint| joint.contributions.iter().any(|contribution| contribution.is_selected(run, selection)))
-    }
-
-    /// On those that could not be matched. Sends and receives never are, so they are no cause for one.
-    pub fn warning(&self, run: &Run, selection: &Selection) -> Option<Problem> {
-        let mut mismatches = BTreeMap::<Mismatch, u64>::new();
-        for joint in self.selected(run, selection) {
-            joint
-                .mismatch
-                .filter(|&mismatch| mismatch != Mismatch::PointToPoint)
-                .inspect(|&mismatch| *mismatches.entry(mismatch).or_default() += 1);
-        }
-        let reasons =
-            Vec::from_iter(mismatches.iter().map(|(mismatch, count)| format!("{} ({count})", mismatch.label())))
-                .join(", ");
-        let count = counted(Some(mismatches.values().sum()).filter(|&sum| sum > 0)?, "collective");
-        let cause = format!("Not matched across ranks, so not counted in any waiting: {count}: {reasons}");
-        Some(Problem::new(ProblemKind::UnmatchedCollectives, cause, "`gpu-prof stats -r collectives_trace` lists them"))
+    /// In the order of their starts, those of which some rank's contribution passes the filters.
+    pub fn each(
+        &self,
+        run: &Run,
+        selection: &Selection,
+        mut each: impl FnMut(Joint<'_>) -> io::Result<()>,
+    ) -> io::Result<()> {
+        self.contributions.each_run(
+            |one, next| one.joint == next.joint,
+            |contributions| match contributions.iter().any(|own| own.is_selected(run, selection)) {
+                true => each(Joint { contributions }),
+                false => Ok(()),
+            },
+        )
     }
 }

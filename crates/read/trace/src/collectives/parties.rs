@@ -1,6 +1,9 @@
-//! Who takes contribution in a job: a process, or a rank whose steps another profiler wrote to a file each.
+//! Who takes part in a job: a process, or a rank whose steps another profiler wrote to a file each.
 
-use gpu_prof_core::{Process, ProcessId, Run};
+use std::collections::BTreeMap;
+
+use gpu_prof_core::{Exchange, Process, ProcessId, Run};
+use gpu_prof_strings::text::{counted, listed};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub struct Parties {
@@ -44,6 +47,40 @@ impl Parties {
             Some(rank) => format!("rank {rank}"),
             None => format!("process {}", run.processes[first.0].pid),
         }
+    }
+
+    /// As in "ranks 0, 1 and 3".
+    pub fn names(&self, run: &Run, parties: &[usize]) -> String {
+        match parties.iter().map(|&party| self.all[party].rank).collect::<Option<Vec<_>>>() {
+            Some(ranks) => listed(["rank", "ranks"], ranks),
+            None => {
+                listed(["process", "processes"], parties.iter().map(|&own| run.processes[self.all[own].first.0].pid))
+            }
+        }
+        .unwrap_or_default()
+    }
+
+    /// As in "rank 2 called Broadcast, and ranks 0 and 1 called AllReduce", with the odd ones first. `None` if all agree.
+    /// Each call has its party, its operation and its size. Also returns the parties that are named first.
+    pub fn who_called_what<'a>(
+        &self,
+        run: &Run,
+        calls: impl Iterator<Item = (usize, &'a str, Option<u64>)>,
+    ) -> Option<(String, Vec<usize>)> {
+        const MOST_TOLD: usize = 4;
+        let mut alike = BTreeMap::<_, Vec<usize>>::new();
+        for (party, operation, bytes) in calls {
+            alike.entry((operation, bytes.filter(|_| Exchange::has_equal_sizes(operation)))).or_default().push(party);
+        }
+        let mut alike = Some(Vec::from_iter(alike)).filter(|all| all.len() > 1)?;
+        let are_same_call = alike.windows(2).any(|pair| pair[0].0.0 == pair[1].0.0);
+        alike.sort_by_key(|(_, parties)| (parties.len(), parties[0]));
+        alike.drain(MOST_TOLD.min(alike.len()) - 1..alike.len() - 1);
+        let tell = |((operation, bytes), parties): &((&str, Option<u64>), Vec<usize>)| {
+            let size = bytes.filter(|_| are_same_call).map(|bytes| format!(" on {}", counted(bytes, "byte")));
+            format!("{} called {operation}{}", self.names(run, parties), size.unwrap_or_default())
+        };
+        Some((Vec::from_iter(alike.iter().map(tell)).join(", and "), alike[0].1.clone()))
     }
 }
 

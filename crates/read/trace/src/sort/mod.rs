@@ -4,7 +4,9 @@ mod backlog;
 mod blocks;
 mod scratch;
 mod sorter;
+mod spool;
 
 pub use backlog::Backlog;
 pub use scratch::Scratch;
 pub use sorter::{Record, Sorter, sort_nearly_sorted};
+pub use spool::Spool;

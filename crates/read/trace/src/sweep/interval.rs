@@ -3,7 +3,9 @@
 use std::cmp::Reverse;
 use std::io;
 
-use gpu_prof_core::{Batch, NameId, Nanos, Operator, ProcessId, Range, RangeStyle, Span, StackSample, ThreadState};
+use gpu_prof_core::{
+    Batch, CommCall, NameId, Nanos, Operator, ProcessId, Range, RangeStyle, Span, StackSample, ThreadState,
+};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use super::query::Item;
@@ -13,6 +15,7 @@ use crate::sort::Record;
 const RANGE: u8 = 0;
 const OPERATOR: u8 = 1;
 const SAMPLE: u8 = 2;
+const COMM_CALL: u8 = 3;
 
 #[derive(Clone, Copy, FromBytes, IntoBytes, Immutable)]
 #[repr(C)]
@@ -22,7 +25,7 @@ pub struct Interval {
     process: u32,
     /// The second is where a range ended, or the holder of the GIL.
     threads: [u32; 2],
-    /// The second is a range's domain, an operator's shapes, or the holder's stack.
+    /// The second is a range's domain, an operator's shapes, or a holder's or a call's stack.
     names: [NameId; 2],
     /// A range's style, or a thread's state.
     code: u16,
@@ -53,6 +56,8 @@ impl Interval {
         out.extend(batch.stack_samples.iter().zip(first.onwards()).map(|(own, at)| {
             new(SAMPLE, own.span, at, [own.thread, own.holder], [own.stack, own.holder_stack], own.state as u16)
         }));
+        let calls = batch.comm_calls.iter().zip(first.onwards());
+        out.extend(calls.map(|(own, at)| new(COMM_CALL, own.span, at, [own.thread, 0], [own.name, own.stack], 0)));
     }
 
     #[inline]
@@ -68,6 +73,9 @@ impl Interval {
                 ))
             }
             OPERATOR => each(Item::Operator(process, &Operator { span, thread, name, shapes: second })),
+            COMM_CALL => {
+                each(Item::CommCall(process, &CommCall { span, thread, name, stack: second, ..CommCall::default() }))
+            }
             _ => {
                 let state = ThreadState::from_code(code.into());
                 let sample = StackSample { span, thread, state, stack: name, holder: other, holder_stack: second };

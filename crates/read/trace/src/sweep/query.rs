@@ -1,6 +1,6 @@
 //! What a sweep is asked for, and what it gives.
 
-use gpu_prof_core::{CallRole, Kinds, NameId, Operator, ProcessId, Range, Span, StackSample};
+use gpu_prof_core::{CallRole, CommCall, Kinds, NameId, Operator, ProcessId, Range, Span, StackSample};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use crate::join::Launch;
@@ -9,7 +9,7 @@ use crate::records::{Call, Work, WorkQuery};
 /// Only GPU work is filtered: what passes may have its launch, and the ranges around that, outside the filters.
 #[derive(Clone, Copy)]
 pub struct Query<'a> {
-    /// Any of ranges, operators and stack samples.
+    /// Any of ranges, operators, stack samples and calls of MPI and gloo.
     pub intervals: Kinds,
     /// Without it, neither calls nor work are read.
     pub launch: Option<Launch>,
@@ -38,6 +38,8 @@ pub enum Item<'a> {
     Range(ProcessId, &'a Range),
     Operator(ProcessId, &'a Operator),
     Sample(ProcessId, &'a StackSample),
+    /// It has only its span, its thread, its name and its stack.
+    CommCall(ProcessId, &'a CommCall),
     /// With its work as that is stored.
     Call(&'a Call, &'a [Work]),
     Work(&'a Work, Option<&'a LaunchOf>),

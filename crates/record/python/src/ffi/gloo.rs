@@ -1,4 +1,4 @@
-//! Hears PyTorch's process groups run gloo's collectives. `libtorch_cpu.so` calls both through its own offset table.
+//! Hears PyTorch's process groups run gloo's collectives. Its libraries call both through their offset tables.
 //!
 //! Their objects are read only by a call that cannot fault, so another layout costs a size or a group, and never the program.
 
@@ -6,7 +6,7 @@ use std::cell::Cell;
 use std::ffi::CStr;
 use std::sync::OnceLock;
 
-use gpu_prof_interpose::{Redirect, redirect_in};
+use gpu_prof_interpose::{Redirect, address_in, redirect_in};
 
 use super::memory::{Memory, Snapshot};
 use super::symbols::Library;
@@ -111,7 +111,9 @@ pub fn hear_gloo(listener: Listener) -> Option<()> {
         ];
         let all = of_gloo.map(|at| (COLLECTIVES[at].0, collectives[at] as usize)).chain(of_groups);
         let redirects = Vec::from_iter(all.map(|(symbol, to)| Redirect { symbol, only_from: None, to }));
-        (redirect_in(torch.address(NEXT_TAG)?, &redirects) > 0).then_some(())
+        // Those for a GPU run the collectives of its tensors.
+        let libraries = ["libtorch_cpu.so", "libtorch_cuda.so", "libtorch_hip.so"].into_iter().filter_map(address_in);
+        (libraries.map(|library| redirect_in(library, &redirects)).sum::<usize>() > 0).then_some(())
     }
 }
 

@@ -6,11 +6,12 @@ use std::collections::BTreeMap;
 use std::io;
 
 use file::TableFile;
-use gpu_prof_core::Run;
+use gpu_prof_core::{Health, Run};
 use gpu_prof_files::Folder;
+use gpu_prof_trace::Trace;
 
 use crate::value::{Rows, Value};
-use crate::{Table, Tabulated};
+use crate::{Table, Tabulated, derived};
 
 /// Only a dataset that was written at once has it.
 pub const SIGN_OF_WHOLE: &str = "processes/part-0.parquet";
@@ -24,13 +25,13 @@ pub fn process_of(file: &str) -> Option<&str> {
     }
 }
 
-pub fn sink(folder: &mut dyn Folder) -> Tabulated<impl Rows> {
-    Tabulated::new(Files::new(folder, None))
+pub fn write(trace: &Trace, folder: &mut dyn Folder) -> io::Result<Health> {
+    Files::new(folder, trace.run(), false).fill(trace)
 }
 
 /// For a dataset that several exports add to. Processes go by their keys, and no file has the rows of two.
-pub fn appending_sink(folder: &mut dyn Folder) -> Tabulated<impl Rows> {
-    Tabulated::new(Files::new(folder, Some(Vec::new())))
+pub fn append(trace: &Trace, folder: &mut dyn Folder) -> io::Result<Health> {
+    Files::new(folder, trace.run(), true).fill(trace)
 }
 
 /// What it puts in the folder.
@@ -50,8 +51,20 @@ struct Files<'a> {
 }
 
 impl<'a> Files<'a> {
-    fn new(folder: &'a mut dyn Folder, keys: Option<Vec<i64>>) -> Self {
-        Files { folder, keys, open: Table::all().map(|_| None), made: BTreeMap::new(), is_simulated: false }
+    fn new(folder: &'a mut dyn Folder, run: &Run, appends: bool) -> Self {
+        let keys = appends.then(|| run.processes.iter().map(|own| run.key_of(own) as i64).collect());
+        Files {
+            folder,
+            keys,
+            open: Table::all().map(|_| None),
+            made: BTreeMap::new(),
+            is_simulated: run.is_simulated(),
+        }
+    }
+
+    fn fill(mut self, trace: &Trace) -> io::Result<Health> {
+        derived::add_all(trace, &mut self)?;
+        trace.replay(&mut Tabulated::new(self))
     }
 
     fn file(&mut self, table: Table, process: Option<i64>) -> io::Result<&mut TableFile> {
@@ -75,12 +88,6 @@ impl<'a> Files<'a> {
 }
 
 impl Rows for Files<'_> {
-    fn open(&mut self, run: &Run) -> io::Result<()> {
-        self.is_simulated = run.is_simulated();
-        self.keys.iter_mut().for_each(|keys| keys.extend(run.processes.iter().map(|own| run.key_of(own) as i64)));
-        Ok(())
-    }
-
     fn add(&mut self, table: Table, values: &[Value<'_>]) -> io::Result<()> {
         let index = if let Value::Integer(index) = values[0] { Some(index) } else { None };
         // What is about the whole run goes with its first process.

@@ -26,6 +26,7 @@ pub fn of(inventory: &Inventory<'_>) -> Option<Finding> {
     evidence.extend((others > 0).then(|| format!(" It is also found in {}.", counted(others, "other process"))));
     let remedy = match hang {
         Hang { is_over: true, .. } => "If the job is meant to wait that long, raise --hang-after.",
+        Hang { is_on_host: true, .. } => "Look for a rank that never made the matching call.",
         Hang { is_untraced: true, .. } => "No window was open. Without --every, the kernel and its line are named.",
         _ => REMEDY,
     };
@@ -43,7 +44,7 @@ pub fn of(inventory: &Inventory<'_>) -> Option<Finding> {
     })
 }
 
-fn place(thread: &ThreadStack) -> ThreadPlace {
+pub fn place(thread: &ThreadStack) -> ThreadPlace {
     let stack = Stack(&thread.stack);
     let user_frame = stack.frames().position(|own| Some(own) == stack.user_frame()).unwrap_or(0);
     // Those of `threading` and `runpy` around the user's say nothing.

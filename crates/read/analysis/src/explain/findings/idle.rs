@@ -63,6 +63,17 @@ impl Facts<'_> {
         Some(self.blaming(Fault::Synchronization, FindingKind::Synchronization, "Needless synchronization", evidence))
     }
 
+    pub fn host_communication(&self) -> Option<Candidate> {
+        let blame = self.habit(Fault::Communication)?;
+        let evidence = format!(
+            "{} of the host's, mostly {}, left the GPU idle for {} in all.",
+            counted(blame.occasions, "call"),
+            self.chief_call(blame),
+            time(blame.idle.time),
+        );
+        Some(self.blaming(Fault::Communication, FindingKind::CommunicationBound, "Waiting for communication", evidence))
+    }
+
     pub fn allocation(&self) -> Option<Candidate> {
         let blame = self.habit(Fault::Allocation)?;
         let mut evidence = format!(

@@ -10,7 +10,6 @@ mod memory_growth;
 mod noticed;
 mod order;
 mod out_of_memory;
-mod rank_lines;
 mod ranks;
 mod remedies;
 mod slow_operators;
@@ -23,7 +22,7 @@ use gpu_prof_core::{Names, Nanos};
 use gpu_prof_strings::{text, units};
 use gpu_prof_trace::{Loop, Step};
 pub use order::in_order;
-pub use ranks::late_ranks;
+pub use ranks::{OfJob, of_job};
 use rustc_hash::FxHashSet;
 pub use slow_operators::below_their_roofs;
 
@@ -81,7 +80,11 @@ impl Candidate {
     }
 
     fn matters_in(&self, whole: Nanos) -> bool {
-        self.saving.min(whole) >= LEAST_SAVING && self.saving as f64 >= LEAST_SHARE * whole as f64
+        Candidate::saves_enough(self.saving, whole)
+    }
+
+    fn saves_enough(saving: Nanos, whole: Nanos) -> bool {
+        saving.min(whole) >= LEAST_SAVING && saving as f64 >= LEAST_SHARE * whole as f64
     }
 
     fn finding(self, names: &Names, device: &str, whole: Nanos) -> Finding {
@@ -192,7 +195,10 @@ pub fn of_device(
     // Where tiny kernels explain all the waiting for launches, that is said once.
     let launches = launches.filter(|own| tiny.as_ref().is_none_or(|tiny| tiny.saving < own.saving));
     let of_host = [launches, tiny, facts.host_bound(), facts.synchronization(), facts.allocation()];
-    let habits = of_host.into_iter().chain([facts.pageable_copies(), facts.small_copies()]).flatten();
+    let habits = of_host
+        .into_iter()
+        .chain([facts.pageable_copies(), facts.small_copies(), facts.host_communication()])
+        .flatten();
     let habits = habits.chain(facts.shapes()).chain(facts.below_roofs()).filter(|own| own.matters_in(typical));
     let noticed = process.and_then(|id| noticed::within(&inventory.run.processes[id.0], scope.span));
     let weigh = |own: Candidate| match noticed.as_ref().filter(|_| own.kind == FindingKind::SlowSteps) {

@@ -68,6 +68,8 @@ impl Facts<'_> {
                 "Pin the host's buffers, and copy asynchronously.",
                 ["Use pin_memory and non_blocking=True.", "", "cupyx.empty_pinned gives such a buffer."],
             ),
+            Fault::Communication => "`gpu-prof stats -r mpi,ranks` tells waiting for other ranks from sending. To keep the GPU \
+                at work meanwhile, launch its next work first, or communicate with nonblocking calls.".to_owned(),
             Fault::SmallCopy => "Pack the pieces into one buffer and copy that, or keep them on the GPU.".to_owned(),
             Fault::DataLoading if has_workers() => {
                 "Its workers do not keep up. Give the DataLoader more of them, or make each item cheaper to load.".to_owned()

@@ -65,7 +65,7 @@ impl Facts<'_> {
     }
 }
 
-fn cause(reason: ThrottleReason) -> &'static str {
+pub fn cause(reason: ThrottleReason) -> &'static str {
     match reason {
         ThrottleReason::ClockSetting => "by a setting of its clocks",
         ThrottleReason::PowerLimit => "by its power limit",

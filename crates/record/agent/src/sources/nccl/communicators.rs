@@ -56,11 +56,7 @@ impl Communicators {
     pub fn created(&mut self, payload: &dyn Payload) {
         let Some(id) = id_in(payload) else { return };
         let own = self.by_id.entry(id).or_default();
-        // A split tells the size and the rank of its parent. PyTorch gives the new rank as the key.
-        (own.ranks, own.own_rank) = match payload.number("Key") {
-            Some(key) => (None, Some(key)),
-            None => (payload.number("No. of ranks"), payload.number("Rank")),
-        };
+        (own.ranks, own.own_rank) = (payload.number("No. of ranks"), payload.number("Rank"));
         own.joined = own.joined.saturating_add(1);
     }
 

@@ -103,9 +103,8 @@ impl Calls {
             b"GroupStart" => return self.groups = self.groups.saturating_add(1),
             b"GroupEnd" | b"GroupSimulateEnd" => self.groups = self.groups.saturating_sub(1),
             b"CommAbort" => return all.has_aborted = true,
-            _ if operation.starts_with(b"CommInitRank") || operation == b"CommSplit" => {
-                return self.creating = Some(level);
-            }
+            // A split or a shrink tells only of its parent.
+            _ if operation.starts_with(b"CommInitRank") => return self.creating = Some(level),
             _ if self.waiting.len() == MOST_WAITING => return,
             _ => match all.begin(&String::from_utf8_lossy(operation), payload) {
                 Some(request) => self.waiting.push(request),
