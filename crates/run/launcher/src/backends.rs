@@ -64,7 +64,7 @@ pub fn choose(name: &str, options: &Backends) -> Result<Choice, Usage> {
         if !usable.is_empty() {
             return Ok(Choice { backend: Some(usable.remove(0)), others: usable, warning: None });
         }
-        let cause = "No GPU driver was found, so only markers are recorded";
+        let cause = "No GPU driver was found, so only markers are recorded, and the calls of an MPI job";
         let none = Problem::new(ProblemKind::GpuUnavailable, cause, "`gpu-prof doctor` tells what is missing");
         let (backend, warning) = unusable.unzip();
         return Ok(Choice { backend, warning: warning.or(Some(none)), ..Choice::default() });

@@ -113,7 +113,7 @@ impl Mismatch {
     pub fn label(self) -> &'static str {
         match self {
             Mismatch::PeerUnknown => "point to point",
-            Mismatch::Unnumbered => "not among all ranks of one group",
+            Mismatch::Unnumbered => "has no sequence",
             Mismatch::Ambiguous => "launched with another communicator's",
             Mismatch::Alone => "no other rank",
             Mismatch::RanksUntraced => "not all its ranks were traced",
