@@ -91,15 +91,26 @@ pub struct CounterNames {
 pub enum Counting {
     Launches(LaunchCounting),
     Samples(SampleCounting),
+    Stalls(StallSampling),
 }
 
 impl Counting {
-    pub fn counters(&self) -> (&CounterNames, CounterUsage) {
+    /// `None` for PC sampling, which takes the same hardware and reads no counter.
+    pub fn counters(&self) -> Option<(&CounterNames, CounterUsage)> {
         match self {
-            Counting::Launches(own) => (&own.counters, CounterUsage::Launches),
-            Counting::Samples(own) => (&own.counters, CounterUsage::Samples),
+            Counting::Launches(own) => Some((&own.counters, CounterUsage::Launches)),
+            Counting::Samples(own) => Some((&own.counters, CounterUsage::Samples)),
+            Counting::Stalls(_) => None,
         }
     }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StallSampling {
+    /// A regular expression, for any form of a kernel's name.
+    pub kernels: Option<String>,
+    /// In cycles, and a power of two. `None` leaves it to the backend.
+    pub period: Option<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -244,7 +244,7 @@ pub struct CounterFlags {
     /// roofline, stalls and all, or @FILE for a counter file of rocprof
     #[arg(long, value_name = "LIST", help_heading = COUNTERS)]
     pub counters: Option<Vec<CounterName>>,
-    /// Measure only kernels whose name has a match
+    /// Measure, or with --stalls sample, only kernels whose name has a match
     #[arg(long, value_name = "REGEX", help_heading = COUNTERS)]
     pub kernels: Option<Pattern>,
     /// How many launches to measure of each kernel, grid and block [default: 3]
@@ -265,6 +265,12 @@ pub struct CounterFlags {
     /// The time that one sample covers [default: 1ms]
     #[arg(long, value_name = "TIME", help_heading = COUNTERS)]
     pub sample_interval: Option<SampleInterval>,
+    /// Sample the kernels' program counters beside the trace, to tell which lines stall and why
+    #[arg(long, help_heading = COUNTERS)]
+    pub stalls: bool,
+    /// The cycles between two of those samples, a power of two; a shorter one suits kernels that run only briefly [default: 131072]
+    #[arg(long, value_name = "CYCLES", requires = "stalls", help_heading = COUNTERS)]
+    pub stall_period: Option<gpu_prof_config::StallPeriod>,
 }
 
 #[derive(Subcommand)]

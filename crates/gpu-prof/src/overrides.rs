@@ -57,6 +57,8 @@ pub fn of_run(flags: RunFlags, command: Vec<OsString>) -> Overrides {
             timeout: counters.replay_timeout,
             sample: counters.sample,
             sample_interval: counters.sample_interval,
+            stalls: counters.stalls.then_some(true),
+            stall_period: counters.stall_period,
             derived: Default::default(),
         },
         backends: Backends::with_paths([machine.cupti_library, machine.rocprofiler_library, machine.scenario]),

@@ -9,7 +9,7 @@ use gpu_prof_core::{
 use gpu_prof_interpose::search;
 
 use crate::counters::NvidiaCatalogue;
-use crate::{NAME, VENDOR, collection, counters, demo, doctor, ffi, locate};
+use crate::{NAME, VENDOR, collection, counters, demo, doctor, ffi, locate, stalls};
 
 const LIBRARY_VARIABLE: &str = "GPU_PROF_AGENT_CUPTI";
 
@@ -77,6 +77,10 @@ impl Backend for CuptiBackend {
         let driver = driver?;
         driver.device_names()?;
         Ok(Box::new(NvidiaCatalogue::of_device(&counters::profiler_for(library, Some(&driver))?, 0, usage)?))
+    }
+
+    fn check_pc_sampling(&self, asks_the_gpu: bool) -> Result<(), Problem> {
+        stalls::check(self.library.as_deref(), asks_the_gpu)
     }
 
     fn run_demo(&self) -> Result<(), Problem> {

@@ -26,6 +26,7 @@ mod reader;
 mod selection;
 mod sharing;
 mod stacks;
+mod stalls;
 mod waits;
 
 pub use backend::CuptiBackend;

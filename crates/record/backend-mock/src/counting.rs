@@ -35,13 +35,15 @@ impl Counters {
     }
 
     fn new(counting: &Counting, host: &dyn Host) -> Result<Counters, Problem> {
-        let catalogue = MockCatalogue::new(counting.counters().1);
+        let catalogue = MockCatalogue::new(counting.counters().map(|own| own.1).unwrap_or_default());
         match counting {
             Counting::Launches(own) => {
                 let schedule = Schedule::new(own, &catalogue, |natives| Ok(catalogue.set(natives)))?;
                 schedule.resolved.report(host);
                 Ok(Counters::Launches(Box::new((Chooser::new(own)?, schedule))))
             }
+            // `check_pc_sampling` has refused the run.
+            Counting::Stalls(_) => Ok(Counters::default()),
             Counting::Samples(own) => {
                 let resolved = gpu_prof_metrics::resolve_for_one_pass(&own.counters, &catalogue)?;
                 resolved.report(host);

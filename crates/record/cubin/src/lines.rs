@@ -59,7 +59,9 @@ impl LineTable {
         }
         // NVIDIA ends the header with where this program's names begin.
         let header_end = offset + 10 + header.header_length();
-        let names = section.get(..header_end).and_then(<[u8]>::last_chunk).map_or(0, |&own| u32::from_le_bytes(own));
+        let names = section.get(..header_end).and_then(<[u8]>::last_chunk).map(|&own| u32::from_le_bytes(own));
+        // nvlink joins the objects' names and leaves that at 0, so those of later programs are not known.
+        let names = names.filter(|&start| offset == 0 || start != 0).unwrap_or(u32::MAX);
 
         let (mut instructions, mut row) = (header.instructions(), LineRow::new(&header));
         let (mut first, mut inlined) = (self.rows.len(), None);
@@ -68,7 +70,7 @@ impl LineTable {
                 let (call, name) = (leb128::read::unsigned(&mut operands)?, leb128::read::unsigned(&mut operands)?);
                 // Only an earlier row can call it, so no chain of calls is a circle.
                 let call = call.checked_sub(1).filter(|&call| call < (self.rows.len() - first) as u64);
-                inlined = call.map(|call| (first as u32 + call as u32, names.wrapping_add(name as u32)));
+                inlined = call.map(|call| (first as u32 + call as u32, names.saturating_add(name as u32)));
             }
             if !row.execute(instruction, &mut program)? {
                 continue;

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use gpu_prof_core::{CounterNames, Counting, LaunchCounting, Nanos, SampleCounting};
+use gpu_prof_core::{CounterNames, Counting, LaunchCounting, Nanos, SampleCounting, StallSampling};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::counter_file::{CounterFile, Filters};
-use super::values::{CounterName, FormulaName, FormulaText, Interval, Launches, Pattern, ReplayMode, SampleInterval};
+use super::values::{
+    CounterName, FormulaName, FormulaText, Interval, Launches, Pattern, ReplayMode, SampleInterval, StallPeriod,
+};
 use crate::usage::{Usage, Warn};
 
 const DEFAULT_LAUNCHES: u64 = 3;
@@ -46,21 +48,29 @@ pub struct Counters {
     /// The time that one sample covers, as in `sample_interval = "1ms"`.
     #[schemars(extend("x-flag" = "sample-interval"))]
     pub sample_interval: Option<SampleInterval>,
+    /// Whether to sample the kernels' program counters, for the lines that stall, as in `stalls = true`.
+    #[schemars(extend("x-flag" = "stalls"))]
+    pub stalls: Option<bool>,
+    /// The cycles between two of those samples, as in `stall_period = 131072`.
+    #[schemars(extend("x-flag" = "stall-period"))]
+    pub stall_period: Option<StallPeriod>,
 }
 
 impl Counters {
     /// Takes from `lower` whatever this does not set.
     pub fn over(self, mut lower: Counters) -> Counters {
         lower.derived.extend(self.derived);
-        // A run does one of the two, so a layer that asks for either has the say.
-        let (names, sample) = if self.names.is_some() || self.sample.is_some() {
-            (self.names, self.sample)
+        // A run does one of the three, so a layer that asks for any has the say.
+        let (names, sample, stalls) = if self.names.is_some() || self.sample.is_some() || self.stalls == Some(true) {
+            (self.names, self.sample, self.stalls)
         } else {
-            (lower.names, lower.sample)
+            (lower.names, lower.sample, self.stalls.or(lower.stalls))
         };
         Counters {
             names,
             sample,
+            stalls,
+            stall_period: self.stall_period.or(lower.stall_period),
             kernels: self.kernels.or(lower.kernels),
             launches: self.launches.or(lower.launches),
             replay: self.replay.or(lower.replay),
@@ -96,6 +106,17 @@ impl Counters {
             Some(counter_names(names.as_deref()?, &self.formulas())).filter(|counters| !counters.names.is_empty())
         };
         Ok(match (named(&self.names), named(&self.sample)) {
+            (None, None) if self.stalls == Some(true) => Some(Counting::Stalls(StallSampling {
+                kernels: self.kernels.clone().map(|pattern| pattern.0),
+                period: self.stall_period.map(|period| period.0),
+            })),
+            (names, _) if self.stalls == Some(true) => {
+                let other = if names.is_some() { "--counters" } else { "--sample" };
+                return Err(Usage(format!(
+                    "--stalls and {other} each need the GPU's counters to themselves. Give each a run, and then name both \
+                     recordings to `gpu-prof explain`"
+                )));
+            }
             (None, None) => None,
             (Some(_), None) => Some(self.for_launches(self.names.as_deref().unwrap_or_default(), warn)?),
             (None, Some(counters)) => {

@@ -29,6 +29,6 @@ pub use sink::{STDOUT, Sink, SinkKind};
 pub use usage::Usage;
 pub use values::{
     AUTO, Argument, CounterName, GraphMode, Interval, Launches, MaxSize, Pattern, Replay, ReplayMode, SampleInterval,
-    StartRule, Time, Traced,
+    StallPeriod, StartRule, Time, Traced,
 };
 pub use variables::variable_names;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use gpu_prof_core::{Calls, CounterUsage, Keep, Nanos, Operators, Start, What, WindowPlan};
+use gpu_prof_core::{Calls, CounterUsage, Counting, Keep, Nanos, Operators, Start, What, WindowPlan};
 
 use crate::places::{machine_files, path_variable};
 use crate::template::{self, Template};
@@ -104,8 +104,13 @@ impl Loader {
             .as_ref()
             .map(|names| config.counters.for_launches(names, self.warn))
             .transpose()?;
-        let is_used = |usage| counting.iter().chain(&counting_on_rocm).any(|own| own.counters().1 == usage);
-        if let Some((flag, needed)) = needs.iter().copied().find(|&(_, needed)| !is_used(needed)) {
+        let is_used = |usage| {
+            counting.iter().chain(&counting_on_rocm).any(|own| own.counters().is_some_and(|own| own.1 == usage))
+        };
+        let is_for_stalls = |flag| flag == "--kernels" && matches!(counting, Some(Counting::Stalls(_)));
+        if let Some((flag, needed)) =
+            needs.iter().copied().find(|&(flag, needed)| !is_used(needed) && !is_for_stalls(flag))
+        {
             let other = if needed == CounterUsage::Samples { "--sample" } else { "--counters" };
             return Err(Usage(format!("{flag} is about hardware counters, so it needs {other} LIST")));
         }

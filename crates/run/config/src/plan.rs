@@ -44,7 +44,10 @@ pub struct Plan {
 impl Plan {
     pub fn counting_on(&self, backend: Option<&str>) -> Option<&Counting> {
         match &self.counting_on_rocm {
-            Some(own) if backend == Some("rocm") => Some(own).filter(|own| !own.counters().0.names.is_empty()),
+            _ if matches!(self.counting, Some(Counting::Stalls(_))) => self.counting.as_ref(),
+            Some(own) if backend == Some("rocm") => {
+                Some(own).filter(|own| own.counters().is_some_and(|own| !own.0.names.is_empty()))
+            }
             _ => self.counting.as_ref(),
         }
     }

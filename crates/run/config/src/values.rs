@@ -180,6 +180,30 @@ impl FromStr for Launches {
     }
 }
 
+/// In cycles.
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(try_from = "u64")]
+pub struct StallPeriod(pub u32);
+
+impl TryFrom<u64> for StallPeriod {
+    type Error = String;
+
+    fn try_from(cycles: u64) -> Result<Self, String> {
+        cycles.to_string().parse()
+    }
+}
+
+impl FromStr for StallPeriod {
+    type Err = String;
+
+    fn from_str(value: &str) -> Result<Self, String> {
+        match value.trim().parse::<u32>() {
+            Ok(cycles @ 32..=16_777_216) if cycles.is_power_of_two() => Ok(StallPeriod(cycles)),
+            _ => Err(format!("`{value}` is not a period; write a power of two from 32 to 16777216, such as 16384")),
+        }
+    }
+}
+
 fn without_nul(bytes: &[u8]) -> Result<(), String> {
     if bytes.contains(&0) { Err("a program cannot be given a NUL character; remove it".to_owned()) } else { Ok(()) }
 }

@@ -73,6 +73,7 @@ fn read(mut variables: Variables<impl FnMut(&'static str) -> Option<PathBuf>>, n
             replay: variables.get("GPU_PROF_REPLAY")?,
             sample: variables.get("GPU_PROF_SAMPLE")?.map(|names| vec![names]),
             sample_interval: variables.get("GPU_PROF_SAMPLE_INTERVAL")?,
+            stalls: variables.get("GPU_PROF_STALLS")?,
             ..Counters::default()
         },
         backends: Backends::with_paths(

@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result, bail};
 use gpu_prof_config::{Plan, Replay, Usage};
 use gpu_prof_core::{
     Backend, Capabilities, Catalogue, CounterUsage, Counting, LaunchCounting, PassGroup, Problem, ProblemKind, Rerun,
 };
 use gpu_prof_metrics::Resolved;
+use gpu_prof_recording::{Header, rank};
 use gpu_prof_strings::text::counted;
 use gpu_prof_strings::units;
 
@@ -29,7 +30,11 @@ impl CounterPlan {
         let Some(counting) = plan.counting_on(backend.map(Backend::name)).cloned() else {
             return Ok(CounterPlan::default());
         };
-        let ((names, usage), can) = (counting.counters(), backend.map(Backend::capabilities).unwrap_or_default());
+        let Some((names, usage)) = counting.counters() else {
+            return check_stalls(plan, backend)
+                .map(|()| CounterPlan { counting: Some(counting), ..CounterPlan::default() });
+        };
+        let can = backend.map(Backend::capabilities).unwrap_or_default();
         let no_gpu = || Problem::new(ProblemKind::CountersFailed, "No counters are read, as there is no GPU", "");
         let catalogue = match backend.ok_or_else(no_gpu).and_then(|backend| backend.catalogue(None, usage)) {
             Ok(catalogue) => catalogue,
@@ -55,6 +60,7 @@ impl CounterPlan {
         let announcement = match &counting {
             Counting::Launches(own) => replay(plan.replay, can, &resolved, &*catalogue)
                 .and_then(|replay| planned.plan_launches(own, replay, &resolved, &*catalogue)),
+            Counting::Stalls(_) => unreachable!("it has no counters"),
             Counting::Samples(own) => gpu_prof_metrics::resolve_for_one_pass(names, &*catalogue).map(|_| {
                 let (counters, interval) =
                     (counted(resolved.counters.len() as u64, "counter"), units::duration(own.interval as f64));
@@ -102,6 +108,19 @@ impl CounterPlan {
         }
         Some(counting)
     }
+}
+
+/// Unlike counters, samples are all that such a run is for. So one that cannot have them does not start.
+fn check_stalls(plan: &Plan, backend: Option<&dyn Backend>) -> Result<()> {
+    if !plan.what.gpu {
+        bail!(Usage("--stalls needs the trace of the kernels. Add gpu to --trace".to_owned()));
+    }
+    let backend = backend.context(
+        "--stalls needs an NVIDIA GPU, and no GPU driver was found. `gpu-prof doctor` tells what is missing",
+    )?;
+    // The other ranks would take the first GPU's counters from the program of rank 0.
+    let is_first = rank(&Header::for_this_process("").environment).is_none_or(|rank| rank == 0);
+    Ok(backend.check_pc_sampling(is_first)?)
 }
 
 /// A program is not run again when the user has said otherwise: it may not be safe to.

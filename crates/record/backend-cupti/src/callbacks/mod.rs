@@ -7,6 +7,7 @@ mod client;
 mod graphs;
 mod memory;
 mod printing;
+mod stalls;
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
@@ -29,6 +30,7 @@ pub fn connect(tracing: &Arc<Tracing>) -> Result<(), Problem> {
     tracing.prepare(subscribe(tracing, &tracing.profiler_calls()).and_then(|()| register(&tracing.cupti)))?;
     graphs::watch(tracing);
     memory::watch(tracing);
+    tracing.stalls.iter().for_each(|stalls| stalls.watch());
     client::intercept(&tracing.cupti);
     printing::listen(&tracing.driver);
     Ok(())
@@ -95,6 +97,9 @@ unsafe extern "C" fn on_callback(
 ) {
     // SAFETY: these are the callback's own arguments.
     with_tracing(|tracing| unsafe {
+        if let Some(own) = &tracing.stalls {
+            stalls::on_callback(own, domain, id, data);
+        }
         match domain {
             CUPTI_CB_DOMAIN_DRIVER_API | CUPTI_CB_DOMAIN_RUNTIME_API => on_call(tracing, domain, id, data),
             _ => {

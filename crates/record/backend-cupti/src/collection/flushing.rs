@@ -82,7 +82,21 @@ impl Tracing {
         }
     }
 
+    pub(super) fn flush_stalls(&self, urgency: Urgency) {
+        self.stalls.iter().for_each(|stalls| stalls.flush(urgency, self.has_work_in_flight(), &|| self.is_idle()));
+    }
+
+    fn has_work_in_flight(&self) -> bool {
+        self.reader().in_flight().count() > 0
+    }
+
+    fn is_idle(&self) -> bool {
+        self.collect(Urgency::Now);
+        !self.has_work_in_flight()
+    }
+
     pub(super) fn flush_for_the_last_time(&self) {
+        self.stalls.iter().for_each(|stalls| stalls.stop(&|| self.is_idle()));
         self.sampling.iter().for_each(|sampling| sampling.stop(&*self.host));
         self.flush_cupti(false);
         let mut reader = self.reader();

@@ -30,6 +30,7 @@ use crate::reader::{Ends, Reader};
 use crate::selection::{Selection, State, own_layers};
 use crate::sharing::{Correlations, Sharing};
 use crate::stacks::StackCalls;
+use crate::stalls::Stalls;
 use crate::waits::Waits;
 
 /// A flush makes the launch that is being measured take 10 ms longer. So this many in a row are left out for that.
@@ -95,6 +96,7 @@ pub struct Tracing {
     client_is_refused: AtomicBool,
     measuring: Option<Measuring>,
     sampling: Option<Sampling>,
+    pub stalls: Option<Stalls>,
     buffers: Buffers,
     /// Held while records are handed over, so that the agent hears of things in the order they happened.
     reader: Mutex<Reader>,
@@ -119,13 +121,16 @@ impl Tracing {
             taken.map_err(|status| problems::cannot_trace(&tracer, &status))?;
         }
         let cupti = Arc::new(cupti);
-        let counted = |counting: Counting| match (counting, counters::profiler_of(&cupti)?) {
-            (Counting::Launches(own), profiler) => Ok((Some(Measuring::new(profiler, own, None)?), None)),
-            (Counting::Samples(own), profiler) => Ok::<_, Problem>((None, Some(Sampling::new(profiler, own)))),
+        let counted = |counting: Counting| match counting {
+            Counting::Launches(own) => {
+                Ok((Some(Measuring::new(counters::profiler_of(&cupti)?, own, None)?), None, None))
+            }
+            Counting::Samples(own) => Ok((None, Some(Sampling::new(counters::profiler_of(&cupti)?, own)), None)),
+            Counting::Stalls(own) => Ok::<_, Problem>((None, None, Some(Stalls::new(&cupti, own, host.clone())?))),
         };
         // Without counters, the trace is still taken.
         let counted = host.counting().cloned().map(counted).transpose();
-        let (measuring, sampling) = counted
+        let (measuring, sampling, stalls) = counted
             .inspect_err(|problem| host.report(Fact::Problem(problem.clone())))
             .ok()
             .flatten()
@@ -134,6 +139,7 @@ impl Tracing {
         Ok(Arc::new(Tracing {
             measuring,
             sampling,
+            stalls,
             tracer,
             selection,
             launches: Launches::new(&cupti),
@@ -191,7 +197,7 @@ impl Tracing {
     }
 
     pub fn counts(&self) -> bool {
-        self.measuring.is_some() || self.sampling.is_some()
+        self.measuring.is_some() || self.sampling.is_some() || self.stalls.is_some()
     }
 
     pub fn buffer_requested(&self) -> Option<usize> {
@@ -281,6 +287,7 @@ impl Tracing {
         // A measurement switches kernel tracing itself, so none is under way meanwhile.
         self.measuring.iter().for_each(|measuring| measuring.switch(false));
         self.sampling.iter().for_each(|sampling| sampling.switch(on));
+        self.stalls.iter().for_each(|stalls| stalls.switch(on));
         self.switches.fetch_add(1, Relaxed);
         self.notes_launches.store(false, Relaxed);
         match self.select(|state| state.is_on = on) {
@@ -390,6 +397,7 @@ impl Collection for Tracing {
             self.ended.store(true, Relaxed);
             self.report(problems::client_took_over());
         }
+        self.flush_stalls(urgency);
     }
 
     fn stop(&self) {

@@ -10,7 +10,7 @@ mod measuring;
 mod sampling;
 
 pub use catalogue::{NvidiaCatalogue, profiler_for, profiler_of};
-pub use failures::suits_driver;
+pub use failures::{explain, failed, suits_driver};
 pub use in_process::{InProcess, Outcome};
 pub use measuring::{Listener, Measured, Measuring};
 pub use sampling::Sampling;

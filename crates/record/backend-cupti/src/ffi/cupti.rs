@@ -24,6 +24,7 @@ pub struct Cupti {
     pub(crate) functions: CuptiFunctions,
     pub(crate) client_functions: ClientFunctions,
     pub(crate) counter_functions: Option<Arc<CounterFunctions>>,
+    pub(crate) pc_sampling_functions: Option<Arc<PcSamplingFunctions>>,
     pub version: Version,
     pub path: PathBuf,
     /// From 13.2 on, it has a second set of activity calls, for several subscribers.
@@ -85,16 +86,28 @@ impl Cupti {
         let has_calls_by_subscriber = unsafe { library.get::<*const ()>("cuptiActivityEnable_v2") }.is_ok();
         // SAFETY: the library is never unloaded.
         let counter_functions = unsafe { CounterFunctions::from(&library) }.ok().map(Arc::new);
+        // SAFETY: the library is never unloaded.
+        let pc_sampling_functions = unsafe { PcSamplingFunctions::from(&library) }.ok().map(Arc::new);
         let version = Version(version);
         Ok(Cupti {
             functions,
             client_functions,
             counter_functions,
+            pc_sampling_functions,
             version,
             path,
             has_calls_by_subscriber,
             is_intercepted,
         })
+    }
+
+    /// CUPTI asks the loader for these by their bare names, which finds nothing in a Python package.
+    pub(crate) fn load_counter_libraries(&self) {
+        for name in ["libnvperf_host.so", "libnvperf_target.so"] {
+            // SAFETY: they are the libraries that CUPTI itself would load, and they are never unloaded.
+            let _ = unsafe { Library::open(Some(self.path.with_file_name(name)), RTLD_LAZY | RTLD_LOCAL) }
+                .map(std::mem::forget);
+        }
     }
 
     pub fn check(&self, code: CUptiResult) -> Result<(), Status> {

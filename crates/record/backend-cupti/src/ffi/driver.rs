@@ -61,6 +61,19 @@ impl Driver {
         Ok(context as usize)
     }
 
+    /// For a process that has no other use for the device. The context is current meanwhile, and is given back.
+    pub fn with_primary_context<T>(&self, ordinal: u32, work: impl FnOnce(usize) -> T) -> Result<T, Problem> {
+        let context = self.primary_context(ordinal)?;
+        // SAFETY: the context has just been retained. A device's handle is its ordinal.
+        unsafe {
+            (self.0.cuCtxSetCurrent)(context as CUcontext);
+            let done = work(context);
+            (self.0.cuCtxSetCurrent)(null_mut());
+            self.0.cuDevicePrimaryCtxRelease_v2.map(|release| release(ordinal as CUdevice));
+            Ok(done)
+        }
+    }
+
     /// Whether what is launched on the stream goes into a graph, or would spoil the capture of one.
     pub fn is_capturing(&self, stream: usize) -> bool {
         let mut status = CU_STREAM_CAPTURE_STATUS_NONE;

@@ -8,6 +8,7 @@ mod driver;
 mod graphs;
 pub mod memory;
 mod nvml;
+mod pc_sampler;
 mod profiler;
 pub mod subscriber;
 
@@ -16,4 +17,5 @@ pub use demo::Gpu;
 pub use driver::Driver;
 pub use graphs::{Executable, Graph, GraphApi, Node};
 pub use nvml::{Nvml, sensors};
+pub use pc_sampler::{Hit, PcSampler, PcSampling, Totals, checksum};
 pub use profiler::{HostObject, MetricNames, Profiler, Properties, RangeProfiler, Sampler};

@@ -70,7 +70,8 @@ impl Recorder {
                 host.report(Fact::Problem(problems::no_sampling()));
                 None
             }
-            None => None,
+            // That run is for the NVIDIA GPUs of the same machine.
+            Some(Counting::Stalls(_)) | None => None,
         };
         let services = SERVICES.get_or_init(|| Services::set_up(sdk, what, counting.is_some(), host.takes_stacks()));
         let services = services.as_ref().map_err(|refusal| problems::cannot_trace(&refusal.0))?;

@@ -20,7 +20,6 @@ use std::sync::Arc;
 
 use cupti_sys::*;
 pub use host::{HostObject, Properties};
-use libloading::os::unix::{Library, RTLD_LAZY, RTLD_LOCAL};
 pub use ranges::RangeProfiler;
 pub use sampler::Sampler;
 
@@ -37,12 +36,7 @@ impl Profiler {
     /// `None` before CUDA 12.6.
     pub fn of(cupti: &Arc<Cupti>) -> Option<Profiler> {
         let functions = cupti.counter_functions.clone()?;
-        // CUPTI asks the loader for these by their bare names, which finds nothing in a Python package.
-        for name in ["libnvperf_host.so", "libnvperf_target.so"] {
-            // SAFETY: they are the libraries that CUPTI itself would load, and they are never unloaded.
-            let _ = unsafe { Library::open(Some(cupti.path.with_file_name(name)), RTLD_LAZY | RTLD_LOCAL) }
-                .map(std::mem::forget);
-        }
+        cupti.load_counter_libraries();
         Some(Profiler { cupti: cupti.clone(), functions })
     }
 
