@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 use crate::amd::Amd;
 use crate::fakes::fetched;
 use crate::sandbox::{GPU_PROF, Go, Sandbox, checkout};
+use crate::stalls::Sampled;
 use crate::traces::{kineto, zoo};
 
 /// These build, install or benchmark, which takes too long here.
-const NOT_RUN: [&str; 7] =
-    ["cargo ", "pip ", "tar ", "micromamba ", "NSYS=", "pack/", "python3 examples/sql/summarise.py spark"];
+const NOT_RUN: [&str; 8] =
+    ["cargo ", "pip ", "tar ", "micromamba ", "nvcc ", "NSYS=", "pack/", "python3 examples/sql/summarise.py spark"];
 /// Stand-ins for a user's programs, and for launchers, which pass over their own options.
 const PROGRAMS: [(&str, &str); 4] = [
     ("app solver start-service bin/torchrun", "exit 0"),
@@ -133,8 +134,11 @@ fn run_page(name: &Path, text: &str, cuda: &Path, readers: &Path, amd: &Amd) {
         .get_args()
         .map(|own| format!(" {own:?}"))
         .collect::<String>();
-    prepare(&sandbox, is_amd.then(|| format!("exec{app}")));
-    if is_amd {
+    let sampled = name.ends_with("stalls.md").then(Sampled::get).flatten();
+    prepare(&sandbox, is_amd.then(|| format!("exec{app}")).or(sampled.map(Sampled::program)));
+    if let Some(sampled) = sampled {
+        shell.envs(sampled.machine("lines"));
+    } else if is_amd {
         machine.set_up(&mut shell).env("FAKE_SDK_THREAD_TRACE", sandbox.write("simulated.att", [0; 64]));
     } else {
         shell.env("GPU_PROF_BACKEND", "mock").env("GPU_PROF_CUPTI_LIBRARY", cuda.join("lib/libcupti.so.13"));
@@ -159,7 +163,7 @@ fn run_page(name: &Path, text: &str, cuda: &Path, readers: &Path, amd: &Amd) {
 fn every_command_runs_as_it_is_written() {
     let (cuda, readers) = (or_skip!(fetched("GPU_PROF_TEST_CUDA")), or_skip!(fetched("GPU_PROF_TEST_READERS")));
     let (amd, mut pages) = (or_skip!(Amd::get()), pages());
-    pages.retain(|(_, text)| !script(text).is_empty());
+    pages.retain(|(name, text)| !script(text).is_empty() && (!name.ends_with("stalls.md") || Sampled::get().is_some()));
     assert!(pages.len() > 12);
     std::thread::scope(|scope| {
         pages.iter().for_each(|(name, text)| _ = scope.spawn(|| run_page(name, text, &cuda, &readers, amd)));

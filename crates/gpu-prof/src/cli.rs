@@ -35,6 +35,8 @@ pub enum Command {
     Stats(WithConfig<StatsArguments>),
     /// Tell where the time went, and what to do about it
     Explain(WithConfig<InfoArguments>),
+    /// Show the source of the kernels that `run --stalls` has sampled, with each line's share and stall reason
+    Annotate(WithConfig<InfoArguments>),
     /// Tell what got slower or faster between two runs, and what is only noise
     Diff(WithConfig<DiffArguments>),
     /// Open a trace's findings, timeline and tables in the browser, as one HTML file
@@ -156,7 +158,7 @@ pub struct SinkFlags {
     /// beside the trace, or with a PATH of - to stdout; repeats
     #[arg(long, value_name = "KIND[=PATH]", value_parser = OsStringValueParser::new().try_map(|flag| Sink::parse(&flag, NAMES.sinks)))]
     pub sink: Vec<Sink>,
-    /// An option for the plugins among the sinks, or for pprof and folded one of weight=gpu, weight=idle, weight=wait and weight=memory; repeats
+    /// An option for the plugins among the sinks, or for pprof and folded one of weight=gpu, weight=idle, weight=wait and weight=memory, or for html source=true; repeats
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
     pub sink_option: Vec<(String, String)>,
 }
@@ -479,6 +481,9 @@ pub struct ViewArguments {
     /// Only write the page, and print its path
     #[arg(long)]
     pub no_open: bool,
+    /// Put the source of the kernels that `run --stalls` has sampled into the page
+    #[arg(long)]
+    pub source: bool,
     #[command(flatten)]
     pub input: InputArguments,
 }

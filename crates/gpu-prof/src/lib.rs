@@ -27,6 +27,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Run(arguments) => commands::run::run(arguments),
         Command::Stats(arguments) => commands::stats::run(&arguments.load()?),
         Command::Explain(arguments) => commands::explain::run(&arguments.load()?),
+        Command::Annotate(arguments) => commands::annotate::run(&arguments.load()?),
         Command::Diff(arguments) => commands::diff::run(&arguments.load()?),
         Command::View(arguments) => commands::view::run(arguments.load()?),
         Command::Export(arguments) => commands::export::run(arguments),

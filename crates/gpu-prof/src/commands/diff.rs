@@ -112,7 +112,12 @@ fn can_fail(kind: ChangeKind, judged: &[Judged]) -> bool {
         ChangeKind::Range => is_judged(Judged::Ranges),
         ChangeKind::Step => is_judged(Judged::Steps),
         ChangeKind::Memory => judged.contains(&Judged::Memory),
-        ChangeKind::Counter | ChangeKind::Operator | ChangeKind::Idle | ChangeKind::Gap | ChangeKind::Function => false,
+        ChangeKind::Counter
+        | ChangeKind::Operator
+        | ChangeKind::Idle
+        | ChangeKind::Gap
+        | ChangeKind::Function
+        | ChangeKind::Stall => false,
     }
 }
 

@@ -1,5 +1,6 @@
 //! One module for each command.
 
+pub mod annotate;
 pub mod counters;
 pub mod demo;
 pub mod diff;

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use gpu_prof_analysis::{Analysis, Extras, Report, Request, concerns, write_csv, write_json, write_terminal};
+use gpu_prof_analysis::{
+    Analysis, Extras, NO_LINES_REMEDY, Report, Request, concerns, write_csv, write_json, write_terminal,
+};
 use gpu_prof_core::SIMULATED_NOTICE;
 use gpu_prof_files::{refuse_to_replace, whole_file, whole_folder};
 use gpu_prof_system::Progress;
@@ -29,11 +31,13 @@ pub fn run(arguments: &StatsArguments) -> Result<ExitCode> {
     let Input { trace, files } = Input::for_reports(&arguments.input, &requests)?;
     if arguments.report.is_empty() {
         requests.extend(Report::on_counters_of(&trace, folder.is_some()).map(Request::plain));
+        requests.extend(Report::on_stalls_of(&trace).map(Request::plain));
     }
     can_write(&requests, &files)?;
     let has_times = requests.iter().any(|request| request.report.is_about_time());
     let (trace, measured) = if has_times { trace.undistorted()? } else { (trace, 0) };
-    let extras = Extras { quotes: format == StatsFormat::Table && folder.is_none(), ..Extras::default() };
+    let is_for_people = format == StatsFormat::Table;
+    let extras = Extras { quotes: is_for_people && folder.is_none(), is_for_people, ..Extras::default() };
     let (run, analysis) = (trace.run(), Analysis::of(&trace, &requests, extras)?);
 
     let width = Screen::of(io::stdout()).columns;
@@ -60,6 +64,8 @@ pub fn run(arguments: &StatsArguments) -> Result<ExitCode> {
             .iter()
             .map(|empty| format!("{} has no rows: {part} has no {}.", empty.name(), empty.report.subject)),
     );
+    let has_addresses = requests.iter().any(|own| own.report.name == "stalls") && analysis.has_stalls_without_lines();
+    notes.extend(has_addresses.then(|| format!("An address stands for code with no line table. {NO_LINES_REMEDY}")));
     notes.extend(concerns::left_out(measured).into_iter().chain(concerns::brief(run, &analysis.health())));
     terminal::to_stderr(&notes);
     written.map(|()| ExitCode::SUCCESS)

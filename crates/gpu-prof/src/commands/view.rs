@@ -18,16 +18,17 @@ use crate::input::Input;
 use crate::show;
 
 pub fn run(arguments: ViewArguments) -> Result<ExitCode> {
-    let ViewArguments { output, force, no_open, input } = arguments;
+    let ViewArguments { output, force, no_open, source, input } = arguments;
     let trace = sinks::with_a_name(&input.inputs[0]);
     let mut sink = Sink::of_kind(SinkKind::BuiltIn("html".to_owned()));
+    sink.options.extend(source.then(|| (sinks::SOURCE.to_owned(), true.to_string())));
     let is_named = output.is_some() || force;
     sink.path = output.or_else(|| sinks::place(&sink, &trace).map(where_writable));
 
     let (input, place, health, done) = match sinks::place(&sink, &trace) {
         Some(usual) if !is_named => {
             let input = Input::whole(&input)?;
-            let (path, health, done) = write_once(&input.trace, &trace, &usual)?;
+            let (path, health, done) = write_once(&input.trace, &trace, &usual, source)?;
             (input, Some(path), Some(health), done)
         }
         place => {
@@ -74,9 +75,9 @@ fn where_writable(beside: PathBuf) -> PathBuf {
 
 /// Takes the first of NAME.html, NAME-2.html and so on that is free or holds the very same page, so that nothing is
 /// replaced and no copies pile up. Also returns a word for which it was.
-fn write_once(input: &Trace, trace: &Path, usual: &Path) -> Result<(PathBuf, Health, &'static str)> {
+fn write_once(input: &Trace, trace: &Path, usual: &Path, quotes: bool) -> Result<(PathBuf, Health, &'static str)> {
     let mut page = Vec::new();
-    let health = sinks::page::write(input, trace, &whole_file::scratch_for(usual), &mut page)?;
+    let health = sinks::page::write(input, trace, &whole_file::scratch_for(usual), quotes, &mut page)?;
     let is_same = |path: &Path| {
         path.metadata().is_ok_and(|own| own.len() == page.len() as u64)
             && std::fs::read(path).is_ok_and(|own| own == page)

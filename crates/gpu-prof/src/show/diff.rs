@@ -11,7 +11,7 @@ const MOST_UNCHANGED: usize = 8;
 pub fn lines(diff: &Diff, asked: Option<f64>, columns: usize) -> Vec<String> {
     let is_by_step = diff.rows.iter().any(|row| row.kind == ChangeKind::Function && row.new_count > 1);
     let of_functions = if is_by_step { "Your functions, for one step" } else { "Your functions, for the whole run" };
-    let sections: [(&str, &[ChangeKind]); 8] = [
+    let sections: [(&str, &[ChangeKind]); _] = [
         ("Steps after start-up, with changes as shares of a step", &[ChangeKind::Step, ChangeKind::Idle]),
         (of_functions, &[ChangeKind::Function]),
         ("The gaps that changed most, for one step", &[ChangeKind::Gap]),
@@ -19,6 +19,7 @@ pub fn lines(diff: &Diff, asked: Option<f64>, columns: usize) -> Vec<String> {
         ("Operators, in GPU time for one call", &[ChangeKind::Operator]),
         ("Ranges, in CPU time for one instance", &[ChangeKind::Range]),
         ("Counters, for one launch", &[ChangeKind::Counter]),
+        ("Stall reasons, in time of one launch, with changes as shares of a launch", &[ChangeKind::Stall]),
         ("Memory, on the GPU that has most in use", &[ChangeKind::Memory]),
     ];
     let mut lines = Vec::new();

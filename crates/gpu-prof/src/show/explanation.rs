@@ -100,7 +100,7 @@ fn finding(number: usize, finding: &Finding, names_device: bool, in_full: bool, 
         let lead = |at: usize| if at == 0 { "   Longest: " } else { "            " };
         block
             .extend(finding.gaps.iter().enumerate().flat_map(|(at, gap)| hanging(lead(at), &gap.to_string(), columns)));
-        let is_remedy = (finding.kind.has_a_saving() || finding.memory.is_some())
+        let is_remedy = (finding.kind.has_a_saving() || finding.memory.is_some() || finding.stall.is_some())
             && !finding.remedy.starts_with('`')
             && !finding.remedy.contains("is unknown");
         block.extend(hanging(if is_remedy { "   Remedy: " } else { "   Next: " }, &finding.remedy, columns));
@@ -125,6 +125,7 @@ pub fn headline(finding: &Finding) -> String {
     match (kind, time(*at_stake_ns)) {
         _ if !kind.is_about_time() => format!("{title}."),
         (FindingKind::Startup, time) => format!("{title}. That is {time}, {percent:.0}% of the whole."),
+        (FindingKind::Stall, time) => format!("{title}. That is {time}, {percent:.0}% of the kernels' time."),
         (_, time) if kind.has_a_saving() => {
             format!("{title}. Estimated saving: {time}, {percent:.0}% of the time after start-up.")
         }

@@ -4,6 +4,7 @@ pub mod browser;
 mod devices;
 pub mod diff;
 pub mod explanation;
+pub mod listing;
 mod sources;
 mod steps;
 pub mod summary;

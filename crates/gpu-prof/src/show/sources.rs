@@ -10,11 +10,14 @@ const MOST_SHOWN: usize = 3;
 const LEAST_SHARE: f64 = 0.05;
 const INDENT: &str = "         ";
 
-/// As in "src/train.py:12 in step". An editor or a terminal can open it from here.
+/// An editor or a terminal can open it from here.
+pub fn from_here(path: &str) -> &str {
+    std::env::current_dir().ok().and_then(|here| Path::new(path).strip_prefix(here).ok()?.to_str()).unwrap_or(path)
+}
+
+/// As in "src/train.py:12 in step".
 fn place(source: &Source) -> String {
-    let within =
-        std::env::current_dir().ok().and_then(|here| Path::new(&source.file).strip_prefix(here).ok()?.to_str());
-    let frame = Frame { file: within.unwrap_or(&source.file), line: source.line, function: &source.function };
+    let frame = Frame { file: from_here(&source.file), line: source.line, function: &source.function };
     text::printable(&frame.to_string()).into_owned()
 }
 

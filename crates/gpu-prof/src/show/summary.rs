@@ -18,6 +18,7 @@ use super::{explanation, sources, steps};
 const MOST_ROWS: usize = 40;
 const MOST_OPERATORS: usize = 6;
 const MOST_LINES: usize = 6;
+const MOST_STALLS: usize = 5;
 const MOST_SAVES: usize = 4;
 const MOST_HOLDERS: usize = 3;
 /// A blank line, a header and three rows, which the GPU's work gets on any screen.
@@ -33,7 +34,10 @@ pub struct Summary<'a> {
 impl<'a> Summary<'a> {
     /// `trace` and `measured` are what [`Trace::undistorted`] has given.
     pub fn of(trace: &'a Trace, measured: u64) -> io::Result<Self> {
-        let reports = Report::on_operators_of(trace).into_iter().chain(Report::on_counters_of(trace, false));
+        let reports = Report::on_operators_of(trace)
+            .into_iter()
+            .chain(Report::on_counters_of(trace, false))
+            .chain(Report::on_stalls_of(trace));
         let extras = Extras { explanation: true, overview: true, quotes: true, ..Extras::default() };
         let analysis = Analysis::of(trace, &Vec::from_iter(reports.map(Request::plain)), extras)?;
         Ok(Summary { trace, measured, health: analysis.health(), analysis })
@@ -74,6 +78,7 @@ impl<'a> Summary<'a> {
 
         let mut foot = self.operators(screen, overview.is_steady);
         foot.extend(self.counters(screen));
+        foot.extend(self.stalls(screen, &path));
         foot.push(String::new());
         foot.extend(concerns::left_out(self.measured).into_iter().chain(concerns::brief(run, health)));
         foot.extend(saves);
@@ -100,6 +105,12 @@ impl<'a> Summary<'a> {
             .chain(terminal_lines(&table, screen.columns).take(1 + MOST_OPERATORS))
             .chain(more)
             .collect()
+    }
+
+    fn stalls(&self, screen: Screen, path: &str) -> Vec<String> {
+        let Some(table) = self.analysis.top_stalls(MOST_STALLS) else { return Vec::new() };
+        let more = format!("That is the largest stall of each kernel. For its source: gpu-prof annotate {path}");
+        [String::new()].into_iter().chain(terminal_lines(&table, screen.columns)).chain([more]).collect()
     }
 
     /// They are what such a run was for, so they may go past the screen's height.

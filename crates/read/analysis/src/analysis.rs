@@ -20,6 +20,7 @@ use crate::reports;
 use crate::reports::operators;
 use crate::request::Request;
 use crate::stack_times::StackTimes;
+use crate::stalls::{KernelListing, Stalls};
 use crate::steady_sums::SteadySums;
 use crate::summaries::{self, Summaries};
 use crate::table::{Rows, Table};
@@ -34,6 +35,8 @@ pub struct Extras {
     pub stacks: bool,
     /// Findings and tables have the text of the user's lines. Not for anything that is meant to be passed on.
     pub quotes: bool,
+    /// Tables are to be read, and not to be parsed.
+    pub is_for_people: bool,
 }
 
 pub struct Analysis<'a> {
@@ -43,6 +46,7 @@ pub struct Analysis<'a> {
     checked: Checked,
     steady: Option<SteadySums>,
     quotes: bool,
+    is_for_people: bool,
     /// Empty unless it was asked for.
     pub explanation: Explanation,
 }
@@ -119,6 +123,7 @@ impl<'a> Analysis<'a> {
             collectives: needs.collectives.then(|| trace.collectives()).transpose()?,
             communication: if needs.collectives { Communication::of(trace)? } else { Communication::default() },
             comm_calls: comm_calls.unwrap_or_default(),
+            stalls: if needs.stalls || extras.explanation { Stalls::of(trace)? } else { Stalls::default() },
             ..Shared::default()
         };
         let plan = |&request: &Request| Planned { request, kernels: Synonyms::of_kernels(), swept: None };
@@ -130,6 +135,7 @@ impl<'a> Analysis<'a> {
             checked,
             steady,
             quotes: extras.quotes,
+            is_for_people: extras.is_for_people,
             explanation: Explanation::default(),
         };
         analysis.sweep((needs.operators || extras.explanation) && operator_sweep::has_operators(trace))?;
@@ -137,7 +143,7 @@ impl<'a> Analysis<'a> {
             (analysis.explanation, analysis.shared.details) = explain::of(
                 trace,
                 census,
-                (&analysis.shared.operators, &analysis.shared.memory),
+                (&analysis.shared.operators, &analysis.shared.memory, &analysis.shared.stalls),
                 &analysis.health(),
                 stacks,
             )?;
@@ -195,6 +201,7 @@ impl<'a> Analysis<'a> {
             by_shape,
             has_whole_stacks,
             quotes: self.quotes,
+            is_for_people: self.is_for_people,
         }
     }
 
@@ -202,6 +209,22 @@ impl<'a> Analysis<'a> {
     pub fn operators(&self, of_typical_steps: bool) -> Option<Table<'_>> {
         let planned = self.reports.iter().find(|own| own.request.name() == "operators")?;
         Some(operators::table_of(self.context(planned), of_typical_steps))
+    }
+
+    /// The line that stalls most in each of the longest kernels, if it was made for the report `stalls`.
+    pub fn top_stalls(&self, most: usize) -> Option<Table<'_>> {
+        let planned = self.reports.iter().find(|own| own.request.report.needs.stalls)?;
+        Some(reports::stalls::first(self.context(planned), most)).filter(|table| !table.is_empty())
+    }
+
+    pub fn has_stalls_without_lines(&self) -> bool {
+        self.shared.stalls.kernels.iter().any(|own| !own.has_lines())
+    }
+
+    /// Of each sampled kernel, the longest first, if it was made for that report or for an explanation. With
+    /// `quotes`, they have the text of the user's lines.
+    pub fn listings(&self, quotes: bool) -> impl Iterator<Item = KernelListing> {
+        self.shared.stalls.listings(self.trace.run(), quotes)
     }
 
     /// `None` unless `request` is one of those that it was made for.
@@ -242,9 +265,10 @@ impl<'a> Analysis<'a> {
         health
     }
 
-    /// Whether a launch that its reports have read has the value of any counter.
+    /// Whether a launch that its reports have read has the value of any counter, or a kernel has PC samples.
     pub fn has_measured_values(&self) -> bool {
-        self.shared.held.iter().flat_map(|own| &own.measurements).any(|own| own.value.is_some())
+        !self.shared.stalls.kernels.is_empty()
+            || self.shared.held.iter().flat_map(|own| &own.measurements).any(|own| own.value.is_some())
     }
 
     /// For each row of the plain `kernels` report.

@@ -13,6 +13,7 @@ use crate::graph_nodes::GraphNodes;
 use crate::memory::DeviceMemory;
 use crate::naming::{Naming, Synonyms};
 use crate::operators::OperatorTimes;
+use crate::stalls::Stalls;
 use crate::summaries::Summaries;
 use crate::table::{Listing, Table};
 
@@ -42,6 +43,8 @@ pub struct Needs {
     /// Times by stack, which take one too.
     pub stacks: bool,
     pub memory: bool,
+    /// PC samples, added up.
+    pub stalls: bool,
 }
 
 impl Needs {
@@ -60,6 +63,7 @@ impl Needs {
         steps: false,
         stacks: false,
         memory: false,
+        stalls: false,
     };
     pub const LAUNCHES_AND_RANGES: Needs = Needs { launches: true, ranges: true, ..Needs::NOTHING };
     pub const COLLECTIVES: Needs = Needs { collectives: true, ..Needs::NOTHING };
@@ -80,6 +84,7 @@ impl Needs {
             steps: self.steps || other.steps,
             stacks: self.stacks || other.stacks,
             memory: self.memory || other.memory,
+            stalls: self.stalls || other.stalls,
         }
     }
 
@@ -116,6 +121,7 @@ pub struct Shared {
     pub steps: std::sync::Arc<Steps>,
     pub details: Details,
     pub memory: Vec<DeviceMemory>,
+    pub stalls: Stalls,
 }
 
 /// What one report is made from.
@@ -131,6 +137,8 @@ pub struct Context<'a> {
     pub has_whole_stacks: bool,
     /// The user's files may be read, for the text of their lines.
     pub quotes: bool,
+    /// Small rows may be added up in one.
+    pub is_for_people: bool,
 }
 
 impl<'a> Context<'a> {

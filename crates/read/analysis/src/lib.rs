@@ -25,6 +25,7 @@ mod reports;
 mod request;
 mod source_text;
 mod stack_times;
+mod stalls;
 mod steady_sums;
 mod summaries;
 mod table;
@@ -35,7 +36,8 @@ pub use diff::{Change, ChangeKind, Diff, Verdict};
 pub use distribution::{Distribution, Statistics};
 pub use explain::{
     Bound, Cause, ClassTime, DeviceTime, Energy, Explanation, Extent, Finding, FindingKind, FlopUtilization, Gap,
-    IdleTime, MemoryCause, MemoryFacts, PeakMemory, RangeTime, Roofline, Source, StepTime, ThreadPlace, WholeRun,
+    IdleTime, MemoryCause, MemoryFacts, PeakMemory, RangeTime, Roofline, Source, StallCause, StallFacts, StepTime,
+    ThreadPlace, WholeRun,
 };
 pub use memory::live_at_peak;
 pub use number::Number;
@@ -43,5 +45,6 @@ pub use overview::Overview;
 pub use reports::Report;
 pub use request::Request;
 pub use stack_times::{StackTimes, Times};
+pub use stalls::{KernelListing, ListedFile, ListedLine, NO_LINES_REMEDY};
 pub use table::{Rows, Table};
 pub use write::{concerns, terminal_lines, write_csv, write_json, write_terminal};

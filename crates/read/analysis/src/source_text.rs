@@ -22,11 +22,16 @@ impl<'a> SourceText<'a> {
 
     /// Without its indentation, and without any secret that is written in it.
     pub fn line(&mut self, file: &str, line: u32) -> Option<String> {
+        self.indented_line(file, line).map(|own| own.trim_start().to_owned()).filter(|own| !own.is_empty())
+    }
+
+    /// The same with its indentation, in spaces. It may be empty.
+    pub fn indented_line(&mut self, file: &str, line: u32) -> Option<String> {
         let lines = self.files.entry(file.to_owned()).or_insert_with(|| lines_of(self.run, file).unwrap_or_default());
-        let text = lines.get(line.checked_sub(1)? as usize)?.trim_start_matches('\u{feff}').trim();
-        (!text.is_empty())
-            .then(|| secrets::hide_in_source(&first(text, 4 * MOST_CHARACTERS)))
-            .map(|own| first(&own, MOST_CHARACTERS))
+        let text = lines.get(line.checked_sub(1)? as usize)?.trim_start_matches('\u{feff}').trim_end();
+        let (indent, text) = text.split_at(text.len() - text.trim_start().len());
+        let text = first(&secrets::hide_in_source(&first(text, 4 * MOST_CHARACTERS)), MOST_CHARACTERS);
+        Some(first(&indent.replace('\t', "    "), MOST_CHARACTERS) + &text)
     }
 }
 

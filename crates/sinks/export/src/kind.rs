@@ -110,9 +110,19 @@ pub static BUILT_IN: [BuiltIn; 10] = [
 ];
 
 const WEIGHT: &str = "weight";
+/// Of the page.
+pub const SOURCE: &str = "source";
 
 pub fn takes_option(kind: &SinkKind, key: &str) -> bool {
-    built_in(kind).is_none_or(|own| matches!(own.output, Output::Stacks { .. }) && key == WEIGHT)
+    built_in(kind)
+        .is_none_or(|own| matches!((&own.output, key), (Output::Stacks { .. }, WEIGHT) | (Output::Page, SOURCE)))
+}
+
+pub fn quotes_source(sink: &Sink) -> Result<bool, String> {
+    let parse = |value: &String| {
+        value.parse().map_err(|_| format!("the option `{SOURCE}` is true or false, and not `{value}`"))
+    };
+    sink.options.get(SOURCE).map_or(Ok(false), parse)
 }
 
 pub fn weight_of(sink: &Sink) -> Result<Weight, String> {

@@ -19,8 +19,8 @@ use gpu_prof_system::panic_message;
 use gpu_prof_terminal as terminal;
 use gpu_prof_terminal::DataOut;
 use gpu_prof_trace::Trace;
-use kind::{Appending, Output, built_in, weight_of};
-pub use kind::{NAMES, is_gzipped, kind_for_file, takes_option};
+use kind::{Appending, Output, built_in, quotes_source, weight_of};
+pub use kind::{NAMES, SOURCE, is_gzipped, kind_for_file, takes_option};
 
 /// Refuses what can be known to fail. A sink with no path of its own writes beside `trace`.
 pub fn check(sinks: &[Sink], trace: &Path, force: bool) -> Result<()> {
@@ -98,10 +98,11 @@ fn check_one(sink: &Sink, trace: &Path, force: bool) -> Result<()> {
         _ if let Some(key) = sink.options.keys().find(|key| !takes_option(kind, key)) => {
             return match output_of(sink) {
                 Some(Output::Stacks { .. }) => wrong(&format!("has no option `{key}`. Its only one is `weight`")),
+                Some(Output::Page) => wrong(&format!("has no option `{key}`. Its only one is `{SOURCE}`")),
                 _ => wrong("takes no options. Remove them, or name a plugin"),
             };
         }
-        _ if let Err(why) = weight_of(sink) => return Err(Usage(why).into()),
+        _ if let Err(why) = weight_of(sink).and_then(|_| quotes_source(sink)) => return Err(Usage(why).into()),
         _ => match (output_of(sink).context("no such sink")?, &place) {
             (Output::Folder { entries, appending, .. }, Some(path)) if !is_gzipped(path) => {
                 return match appending.as_ref().filter(|_| sink.appends) {
@@ -140,7 +141,10 @@ pub fn export(sink: &Sink, input: &Trace, trace: &Path, force: bool) -> Result<O
                 write_file(place, force, |out| contained(|| write(&input.undistorted()?.0, weight, out)).map(&mut note))
             }
             Output::Page => {
-                write_file(place, force, |out| contained(|| page::write(input, trace, &scratch, out)).map(&mut note))
+                let quotes = quotes_source(sink).map_err(Usage)?;
+                write_file(place, force, |out| {
+                    contained(|| page::write(input, trace, &scratch, quotes, out)).map(&mut note)
+                })
             }
             Output::Folder { appending: Some(Appending { write, process_of, .. }), .. } if sink.appends => {
                 whole_folder::append(&place.context("it needs a folder")?, force, process_of, |folder| {

@@ -2,6 +2,7 @@
 
 import { byId, fill, html, prose } from "./dom.js";
 import { showFindings, showTimeSplit } from "./findings.js";
+import { showListings } from "./listings.js";
 import { showOverview } from "./overview.js";
 import { showRooflines } from "./roofline.js";
 import { Tables } from "./tables.js";
@@ -26,6 +27,7 @@ function showTrace(trace) {
   const shortName = (name) => trace.shortNames.get(name) ?? name;
   showFindings(explanation, shortName, finderOf);
   showTimeSplit(explanation.devices);
+  showListings(description.listings);
   showRooflines(explanation.rooflines, shortName);
   if (description.tables.length > 0) new Tables(description, finderOf);
   else showEmpty("tables", "Tables", "There are no kernels, copies, calls or ranges to add up.");

@@ -8,6 +8,7 @@ interface Description {
   explanation: Explanation;
   tables: Report[];
   tableNotes: string[];
+  listings: { kernels: KernelListing[]; notes: string[] };
   tracks: Track[];
   /** A block's descriptor counts from 1 through the names, and on through the variants. */
   names: [name: string, short: string | null][];
@@ -58,6 +59,26 @@ interface Roofline {
   flop_per_second: number | null;
   roof_flop_per_second: number | null;
   roof_bytes_per_second: number | null;
+}
+
+interface KernelListing {
+  kernel: string;
+  short: string;
+  gpu_ns: number;
+  launches: number;
+  samples: number;
+  reasons: { name: string; share: number; meaning: string | null }[];
+  /** Code with no line table has no path, and addresses for lines. */
+  files: { path: string | null; lines: ListedLine[] }[];
+}
+
+interface ListedLine {
+  number: number;
+  share: number;
+  inlined_share: number;
+  reason: string | null;
+  cause: string | null;
+  text: string | null;
 }
 
 interface Report {

@@ -15,9 +15,9 @@ macro_rules! page_files {
 }
 
 const TEMPLATE: &str = include_str!("../page/page.html");
-const STYLES: [&str; 4] = page_files!["page.css", "explanation.css", "tables.css", "timeline.css"];
+const STYLES: [&str; 5] = page_files!["page.css", "explanation.css", "tables.css", "listings.css", "timeline.css"];
 /// Each comes after those that it imports.
-const SCRIPTS: [&str; 18] = page_files![
+const SCRIPTS: [&str; 19] = page_files![
     "dom.js",
     "format.js",
     "tooltip.js",
@@ -33,6 +33,7 @@ const SCRIPTS: [&str; 18] = page_files![
     "histogram.js",
     "tables.js",
     "roofline.js",
+    "listings.js",
     "findings.js",
     "overview.js",
     "main.js",

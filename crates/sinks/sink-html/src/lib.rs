@@ -9,6 +9,7 @@ mod budget;
 mod descriptors;
 mod document;
 mod histogram;
+mod listings;
 mod overview;
 mod page;
 mod row;
@@ -24,29 +25,33 @@ use gpu_prof_timeline::Timeline;
 use gpu_prof_trace::Trace;
 use serde_json::{Value, json};
 
-/// `table_notes` tells what a reader has to know of the tables, given how many launches were measured.
+/// `table_notes` tells what a reader has to know of the tables, given how many launches were measured. With
+/// `quotes`, the listings of kernels have the text of their source.
 pub fn write(
     trace: &Trace,
     title: &str,
+    quotes: bool,
     table_notes: impl Fn(u64) -> Vec<String> + Sync,
     out: &mut dyn Write,
 ) -> io::Result<Health> {
     // The timeline is drawn by one thread, so the figures are worked out meanwhile.
     let background = trace.in_background();
     parallel::beside(
-        || describe(&background, title, &table_notes),
+        || describe(&background, title, quotes, &table_notes),
         |described| trace.replay(&mut Timeline::new(page::Page::new(out, described), trace.scratch())),
     )
 }
 
 /// The figures are those of `stats` and `explain`, while the timeline also shows what measuring held up.
-fn describe(trace: &Trace, title: &str, table_notes: impl Fn(u64) -> Vec<String>) -> io::Result<Value> {
+fn describe(trace: &Trace, title: &str, quotes: bool, table_notes: impl Fn(u64) -> Vec<String>) -> io::Result<Value> {
     let ((trace, measured), requests) = (trace.undistorted()?, tables::requests(trace));
-    let analysis = Analysis::of(&trace, &requests, Extras { explanation: true, ..Extras::default() })?;
+    let analysis =
+        Analysis::of(&trace, &requests, Extras { explanation: true, is_for_people: true, ..Extras::default() })?;
     let mut description =
         json!({ "title": title, "isPartial": trace.selection().is_partial(), "tableNotes": table_notes(measured) });
     budget::tame(&mut description);
     description["explanation"] = overview::explanation(&analysis.explanation);
     description["tables"] = tables::describe(&analysis, &requests).into();
+    description["listings"] = listings::describe(&analysis, quotes);
     Ok(description)
 }

@@ -12,7 +12,7 @@ pub const KERNEL_NAME_ROOM: usize = 90;
 const MOST_BYTES_OF_EACH: usize = 1_000_000;
 
 /// The short name of each report, and its tab.
-const TABS: [(&str, &str); 15] = [
+const TABS: [(&str, &str); 16] = [
     ("kernels", "Kernels"),
     ("lines", "Lines"),
     ("modules", "Modules"),
@@ -28,6 +28,7 @@ const TABS: [(&str, &str); 15] = [
     ("mpi", "MPI and gloo"),
     ("counters", "Counters"),
     ("samples", "Samples"),
+    ("stalls", "Stalls"),
 ];
 
 /// The reports for the page of that trace.
@@ -41,6 +42,7 @@ pub fn requests(trace: &Trace) -> Vec<Request> {
         .chain(Report::on_stacks_of(trace))
         .chain(Report::on_memory())
         .chain(Report::on_operators_of(trace))
+        .chain(Report::on_stalls_of(trace))
         .chain(Report::on_counters_of(trace, false));
     reports.map(Request::plain).collect()
 }

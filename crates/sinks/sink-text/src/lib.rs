@@ -113,6 +113,17 @@ impl<Out: Write> TraceSink for TextSink<Out> {
             );
             line(Span::new(own.time, own.time), "allocation", own.pool.label(), details)?;
         }
+        for own in &batch.stalls {
+            let details = format_args!(
+                "device={} address={:#06x} reason={} samples={}{}",
+                own.device,
+                own.address,
+                printable(run.names.get(own.reason)).replace(' ', "_"),
+                own.samples,
+                Detail("line", self.lines.of(run, own.stack))
+            );
+            line(own.span, "stall", self.demangled.of(&run.names, own.kernel), details)?;
+        }
         for range in &batch.ranges {
             let end =
                 if range.open { "end_thread=none".to_owned() } else { format!("end_thread={}", range.end_thread) };

@@ -5,7 +5,7 @@ use serde::Serialize;
 #[derive(Clone, Debug, Serialize)]
 pub struct Change {
     pub kind: ChangeKind,
-    /// For a counter, its kernel's.
+    /// For a counter or a stall, its kernel's.
     pub name: String,
     pub counter: Option<String>,
     pub verdict: Verdict,
@@ -42,6 +42,8 @@ pub enum ChangeKind {
     Function,
     /// Its peak, in bytes.
     Memory,
+    /// The part of a launch for which its warps have one stall reason, which is in `counter`.
+    Stall,
 }
 
 impl ChangeKind {

@@ -8,6 +8,7 @@ mod memory;
 mod noise;
 mod profile;
 mod side;
+mod stalls;
 mod steps;
 mod surroundings;
 mod table;
@@ -44,7 +45,7 @@ pub struct Diff {
     whole_loop_ns: f64,
     /// Both sides do the same things, so what is launched more often is a change. Two stretches of time need not.
     has_like_counts: bool,
-    /// Steps, then gaps, then times with the largest impact first, then counters, functions and memory.
+    /// Steps, then gaps, then times with the largest impact first, then counters, functions, memory and stalls.
     pub rows: Vec<Change>,
     pub notes: Vec<String>,
     /// Of each run of each side.
@@ -119,6 +120,7 @@ impl Diff {
         }
 
         rows.extend(memory::compare(sides)?);
+        rows.extend(stalls::compare(sides)?);
 
         let devices = [&base, &new].map(|own| own.profile.devices.join(", "));
         let differ = devices[0] != devices[1] && !devices.contains(&String::new());

@@ -13,10 +13,11 @@ impl Change {
     /// People get both counts in one column.
     pub fn table<'a>(rows: &[&'a Change], names: &'a mut Run, is_for_people: bool) -> Table<'a> {
         let named = |&row: &&'a Change| match (row.kind, names.names.intern(&row.name)) {
-            (ChangeKind::Kernel | ChangeKind::Counter, name) => (row, Name::Kernel(name, None)),
+            (ChangeKind::Kernel | ChangeKind::Counter | ChangeKind::Stall, name) => (row, Name::Kernel(name, None)),
             (_, name) => (row, Name::Plain(name)),
         };
         let rows = Vec::from_iter(rows.iter().map(named));
+        let are_stalls = rows.iter().all(|own| own.0.kind == ChangeKind::Stall);
         let mut columns = vec![
             Column::number("Verdict", "Verdict"),
             Column::number("Impact (ns)", "Impact").spare(1),
@@ -29,8 +30,13 @@ impl Change {
             Column::hidden("New Count"),
             Column::hidden("Kind"),
         ];
-        columns.extend(is_for_people.then(|| Column::number("Count", "Count").spare(3)));
-        columns.extend([Column::name("Counter", "Counter").spare(1), Column::name("Name", "Name")]);
+        columns.extend(
+            is_for_people.then(|| Column::number("Count", if are_stalls { "Samples" } else { "Count" }).spare(3)),
+        );
+        columns.extend([
+            Column::name("Counter", if are_stalls { "Stall reason" } else { "Counter" }).spare((!are_stalls).into()),
+            Column::name("Name", "Name"),
+        ]);
         Table::new(columns, Naming { run: names, form: NameForm::Demangled }, rows, move |&(row, name), cells| {
             let nanos = |nanos: f64| Cell::Duration(nanos.round() as i64);
             let value = |own| match row.kind {

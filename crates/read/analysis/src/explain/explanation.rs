@@ -220,6 +220,9 @@ pub struct Finding {
     /// Only in a finding on memory.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub memory: Option<MemoryFacts>,
+    /// Only in a finding on stalls.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stall: Option<StallFacts>,
     /// Only in a hang. Python's, as it was noticed.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub threads: Vec<ThreadPlace>,
@@ -265,6 +268,35 @@ pub enum MemoryCause {
     Fragmentation,
     OtherProcess,
     Limit,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct StallFacts {
+    pub cause: StallCause,
+    /// The commonest, as the vendor calls it.
+    pub reason: String,
+    /// The cause's, of the kernel's `samples`.
+    pub share: f64,
+    pub samples: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StallCause {
+    ScatteredReads,
+    GlobalReads,
+    ScatteredWrites,
+    GlobalWrites,
+    BankConflicts,
+    SharedMemory,
+    Barrier,
+    Atomics,
+    Spills,
+    DoublePrecision,
+    SpecialFunctions,
+    Fence,
+    InstructionFetch,
+    Branches,
 }
 
 /// A line of the user's that a finding is about.
@@ -338,6 +370,7 @@ pub enum FindingKind {
     MemoryGrowth,
     Throttling,
     Hang,
+    Stall,
     CollectiveMismatch,
 }
 
@@ -352,7 +385,7 @@ impl FindingKind {
     pub fn has_a_saving(self) -> bool {
         use FindingKind::*;
         self.is_about_time()
-            && !matches!(self, DominantKernel | CopyBound | CommunicationBound | Idle | Startup | AfterSteps)
+            && !matches!(self, DominantKernel | CopyBound | CommunicationBound | Idle | Startup | AfterSteps | Stall)
     }
 }
 

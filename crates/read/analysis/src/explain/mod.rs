@@ -48,6 +48,7 @@ use crate::memory::{DeviceMemory, Moment};
 use crate::naming::Name;
 use crate::operators::OperatorTimes;
 use crate::stack_times::StagedTimes;
+use crate::stalls::Stalls;
 
 /// Those that it is made from.
 pub const KINDS: Kinds = Kinds::GPU_WORK
@@ -100,7 +101,7 @@ impl Details {
 pub fn of(
     trace: &Trace,
     census: Census<'_>,
-    (operators, memory): (&OperatorTimes, &[DeviceMemory]),
+    (operators, memory, stalls): (&OperatorTimes, &[DeviceMemory], &Stalls),
     health: &Health,
     needs_stacks: bool,
 ) -> io::Result<(Explanation, Details)> {
@@ -131,6 +132,7 @@ pub fn of(
     explanation.energy = energy::of(inventory, accounts.values(), &explanation.steps);
     details.joules = energy::of_steps(inventory);
     explanation.findings = findings::in_order(inventory, health, memory, [mismatch, stuck], findings::ranked(found));
+    findings::add_stalls(&mut explanation.findings, stalls, trace.run());
     explanation.memory =
         memory.iter().filter(|own| own.device.is_some()).map(|own| peak_of(trace.run(), own)).collect();
     explanation.notes = notes(inventory, &explanation, unmatched, lacks_a_roof);

@@ -55,9 +55,13 @@ fn counted(
         PageableCopies | SmallCopies | CopyBound => (calls(CallRole::Copy), "all copies"),
         LaunchBound => (launches(&|_| true), "all launches"),
         TinyKernels => (launches(&is_subject), "the launches of the commonest"),
-        SmallGrid | OccupancyRegisters | OccupancySharedMemory | MemoryBound | ComputeBound | DominantKernel => {
-            (launches(&is_subject), "its launches")
-        }
+        SmallGrid
+        | OccupancyRegisters
+        | OccupancySharedMemory
+        | MemoryBound
+        | ComputeBound
+        | DominantKernel
+        | Stall => (launches(&is_subject), "its launches"),
         HostBound | LateRank | DataLoading | Compilation | GarbageCollection | GilContention | SlowSteps
         | CommunicationBound | Idle | Startup | AfterSteps | GpuFault | Hang | CollectiveMismatch | Crash
         | SlowOperator | OutOfMemory | MemoryGrowth | Throttling => (Vec::new(), ""),

@@ -21,6 +21,7 @@ mod range_trace;
 mod range_tree;
 mod ranks;
 mod samples;
+pub mod stalls;
 mod steps;
 mod summary;
 
@@ -303,6 +304,16 @@ impl Report {
             build_with_ranges: None,
         },
         Report {
+            name: "stalls",
+            short_name: "stalls",
+            title: "Where the warps of each kernel stall, and why",
+            subject: "PC samples, which `run --stalls` takes",
+            options: FORMS,
+            needs: Needs { stalls: true, checked: Kinds::KERNELS.and(Kinds::STALLS), ..Needs::NOTHING },
+            build: Build::FromShared(stalls::table),
+            build_with_ranges: None,
+        },
+        Report {
             name: "operators",
             short_name: "operators",
             title: "Operators, by the GPU work that they launched",
@@ -366,6 +377,11 @@ impl Report {
             held => trace.count(held) > 0,
         };
         Report::ALL.iter().filter(has_rows).filter(move |report| lists || !report.name.ends_with("_trace"))
+    }
+
+    /// That on stalls, if the trace has PC samples.
+    pub fn on_stalls_of(trace: &Trace) -> Option<&'static Report> {
+        Report::ALL.iter().find(|report| report.needs.stalls && trace.count(Kinds::STALLS) > 0)
     }
 
     /// That on operators, if the trace has some.

@@ -4,8 +4,8 @@ use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use gpu_prof_core::{ApiLayer, CallRole};
-use rustc_hash::FxHashSet;
 
+use crate::by_call::ByCall;
 use crate::ffi::{Call, Cupti};
 use crate::gate::Gate;
 
@@ -21,7 +21,7 @@ thread_local! {
 
 pub struct Quiet {
     /// The driver's calls that give the GPU work.
-    submitting: FxHashSet<u32>,
+    submitting: ByCall<()>,
     gate: Gate<()>,
 }
 
@@ -30,17 +30,17 @@ impl Quiet {
         use CallRole::{Copy, GraphLaunch, Launch, Memset};
         let calls = cupti.calls_of(ApiLayer::Driver);
         let submitting = calls.filter(|own| matches!(CallRole::of_call(&own.1), Launch | GraphLaunch | Copy | Memset));
-        Quiet { submitting: submitting.map(|own| own.0).collect(), gate: Gate::new(()) }
+        Quiet { submitting: submitting.map(|own| (ApiLayer::Driver, own.0)).collect(), gate: Gate::new(()) }
     }
 
     /// Those that [`Self::notice`] must hear of.
     pub fn calls(&self) -> impl Iterator<Item = Call> {
-        self.submitting.iter().map(|&id| (ApiLayer::Driver, id))
+        self.submitting.calls()
     }
 
     #[inline]
     pub fn notice(&self, id: u32, returning: bool) {
-        if !self.submitting.contains(&id) || IS_HOLDING.get() {
+        if !self.submitting.has((ApiLayer::Driver, id)) || IS_HOLDING.get() {
             return;
         }
         // The end of a call can go unheard, so the next call ends it too.

@@ -23,7 +23,7 @@ const REACHABLE_ROOF: f64 = 0.8;
 const TUNED: [&str; 12] =
     ["gemm", "gemv", "nvjet", "cutlass", "cudnn", "xmma", "cijk_", "miopen", "flash", "fmha", "attention", "attn"];
 
-fn is_tuned(kernel: &str) -> bool {
+pub fn is_tuned(kernel: &str) -> bool {
     let name = kernel.to_lowercase();
     TUNED.iter().any(|sign| name.contains(sign))
 }

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use gpu_prof_core::{NameId, Nanos, WHOLE_GRAPH};
-use gpu_prof_strings::text::{counted, quoted};
-use gpu_prof_strings::{symbol, units};
+use gpu_prof_core::{Kinds, NameId, Nanos, WHOLE_GRAPH};
+use gpu_prof_strings::text::counted;
+use gpu_prof_strings::units;
 
+use super::stalls::kernels_flag;
 use super::{Candidate, Facts, Lines, percent, time};
 use crate::explain::fault::Fault;
 use crate::explain::stages::Stage;
@@ -41,16 +42,23 @@ impl Facts<'_> {
         let (name, (alone, count)) = by_name.into_iter().max_by_key(|&(_, (time, _))| time)?;
         let is_chosen = self.inventory.selection.chooses_kernels();
         let is_measured = self.rooflines.iter().any(|placed| placed.kernel == name);
-        let pattern = quoted(&[regex::escape(&symbol::base_name(self.inventory.run.names.get(name)))]);
+        let (trace, flag) = (self.inventory.trace, kernels_flag(self.inventory.run.names.get(name)));
+        let is_of_amd = self.gpu.device.architecture.starts_with("gfx");
+        let of_lines = match trace.count(Kinds::STALLS) {
+            0 if is_of_amd || trace.run().is_simulated() => String::new(),
+            0 => format!(" `gpu-prof run --stalls {flag}` tells which of its lines stall, and why."),
+            _ => format!(" `gpu-prof annotate {flag}` shows where its warps are."),
+        };
         let remedy = match is_measured {
             _ if self.inventory.run.names.get(name) == WHOLE_GRAPH => {
                 "`gpu-prof run` without `--graphs whole` shows the kernels in it, and their lines.".to_owned()
             }
             true => {
-                "The roofline shows how near it is to the GPU's limit. `gpu-prof stats -r counters` has its counters."
-                    .to_owned()
+                format!(
+                    "The roofline shows how near it is to the GPU's limit. `gpu-prof stats -r counters` has its counters.{of_lines}"
+                )
             }
-            false => format!("`gpu-prof run --counters overview --kernels {pattern}` measures what limits it."),
+            false => format!("`gpu-prof run --counters overview {flag}` measures what limits it.{of_lines}"),
         };
         let evidence =
             format!("In {}, it has {} of the steady state to itself.", counted(count, "launch"), self.share(alone));

@@ -14,6 +14,8 @@ mod ranks;
 mod remedies;
 mod slow_operators;
 mod slow_steps;
+mod stall_causes;
+mod stalls;
 mod throttling;
 
 use std::collections::BTreeSet;
@@ -25,6 +27,7 @@ pub use order::in_order;
 pub use ranks::{OfJob, of_job};
 use rustc_hash::FxHashSet;
 pub use slow_operators::below_their_roofs;
+pub use stalls::add_stalls;
 
 use super::device::Accounts;
 use super::inventory::{Gpu, Inventory};
@@ -108,6 +111,7 @@ impl Candidate {
             gaps,
             remedy,
             memory: None,
+            stall: None,
             threads: Vec::new(),
             is_over: false,
         }

@@ -1,0 +1,28 @@
+//! The source of the sampled kernels, with their stalls.
+
+use gpu_prof_analysis::{Analysis, NO_LINES_REMEDY};
+use gpu_prof_strings::symbol;
+use serde_json::{Value, json};
+
+use crate::budget::{first_within, shortfall};
+use crate::tables::KERNEL_NAME_ROOM;
+
+const MOST_BYTES: usize = 500_000;
+
+pub fn describe(analysis: &Analysis<'_>, quotes: bool) -> Value {
+    let all = Vec::from_iter(analysis.listings(quotes));
+    let described = all.iter().map(|own| {
+        let mut listing = json!(own);
+        listing["short"] = symbol::shorten(&own.kernel, KERNEL_NAME_ROOM).into();
+        listing
+    });
+    let kernels = first_within(MOST_BYTES, described);
+    let has_file = |has_path: bool| all.iter().flat_map(|own| &own.files).any(|file| file.path.is_some() == has_path);
+    let notes = [
+        shortfall(kernels.len(), all.len(), "kernels").map(|note| note + " `gpu-prof annotate` has them all."),
+        (has_file(true) && !quotes)
+            .then(|| "`gpu-prof view --source` adds the text of these lines to the page.".to_owned()),
+        has_file(false).then(|| format!("An address stands for code with no line table. {NO_LINES_REMEDY}")),
+    ];
+    json!({ "kernels": kernels, "notes": Vec::from_iter(notes.into_iter().flatten()) })
+}
