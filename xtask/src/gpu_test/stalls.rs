@@ -122,7 +122,7 @@ fn compiled(rig: &Rig) -> Result<String> {
     let first =
         |kernel: &str| rows.iter().find(|row| row["Kernel"].as_str().is_some_and(|own| own.starts_with(kernel)));
     same("CuPy's line", first("with_lines").and_then(|row| row["Line"].as_u64()), Some(3))?;
-    ensure!(first("without_lines").is_some_and(|row| row["Address"].is_string()), "no addresses without lines");
+    ensure!(first("without_lines").is_some_and(|row| row["Address"] != ""), "no addresses without lines");
     let file = first("triton_").and_then(|row| row["File"].as_str());
     ensure!(file.is_some_and(is_by_inductor), "Inductor's kernel is at {file:?}");
     let theirs = ncu_lines::measure(rig, "gather", 2, &["python3", &script, "triton"])?;
