@@ -195,6 +195,22 @@ async function findingsHaveTheirLines(visit) {
   assert.match(await visit.text("#tables"), /garbage\.py:22/);
 }
 
+/** @type {Check} */
+async function listingWithoutSource(visit) {
+  await visit.page.selectOption("#listed-kernel", "lopsided");
+  assert.match(await visit.text("#listing"), /%\s+barrier\s+barrier at line 36\s+32/);
+  assert.match(await visit.text("#stalls"), /view --source/);
+  assert.doesNotMatch(await visit.text("main"), /__syncthreads|round </);
+  await visit.openTab("Stalls");
+  assert.match(await visit.text("#table"), /stalls\.cu:25/);
+}
+
+/** @type {Check} */
+async function listingWithSource(visit) {
+  await visit.page.selectOption("#listed-kernel", "lopsided");
+  assert.match(await visit.text("#listing"), /32\s+for \(int round = 0; round < 16;.*36\s+__syncthreads/s);
+}
+
 /** @type {Record<string, Check[]>} */
 export const CHECKS = {
   small: [zoomAndPan, hoverAndLaunch, searchTheTimeline, sortAndSearchTables, namesStayText, noticesAndThemes],
@@ -204,6 +220,8 @@ export const CHECKS = {
   sampled: [counterTracks],
   large: [summaries],
   lines: [findingsHaveTheirLines],
+  stalls: [listingWithoutSource],
+  quoted: [listingWithSource],
   markers: [markersAlone],
   empty: [nothingAtAll],
 };

@@ -1,4 +1,5 @@
-//! `run --stalls` on the fake CUPTI. It gives the samples that an H200 took of `stalls.cu`, with the cubin that nvcc makes of it here.
+//! `run --stalls` on the fake CUPTI. It gives the samples that an H200 took of `stalls.cu`, less the rarest,
+//! with the cubin that nvcc makes of it here.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -9,6 +10,7 @@ use serde_json::Value;
 
 use crate::fakes::{Fakes, skipped};
 use crate::sandbox::{Go, RECORDING, Sandbox, checkout};
+use crate::view::{browser_tests, check_in_chromium};
 
 const PLANTED: &str =
     "kernel _Z9scatteredPKfPf 1 kernel _Z9conflictsPf 1 kernel _Z8lopsidedPf 1 kernel _Z9contendedPjPf 1";
@@ -148,7 +150,11 @@ fn the_listing_has_the_source_only_while_that_is_what_was_compiled() {
     let listing = printed(&sampled.planted("lines"), "annotate --kernels lopsided");
     let line = |text: &str| listing.lines().find(|own| own.contains(text)).unwrap_or_else(|| panic!("{listing}"));
     assert_eq!(Vec::from_iter(line("round < 16").split_whitespace().skip(1).take(2)), ["barrier", "32"]);
-    assert!(line("^").ends_with("barrier at line 36") && line("barrier:").contains("other warps"));
+    assert!(
+        line("^").ends_with("barrier at line 36")
+            && line("barrier:").contains("other warps")
+            && line("__syncthreads").contains(" 36 ")
+    );
     let listing = printed(&sampled.planted("edited"), "annotate --kernels lopsided");
     assert!(
         listing.contains("barrier at line 36") && listing.contains("has changed") && !listing.contains("round"),
@@ -162,7 +168,7 @@ fn a_kernel_with_no_line_table_has_its_addresses_its_cause_and_the_flag() {
     let first = rows(&sandbox, "--kernels lopsided").remove(0);
     assert_eq!(
         (&first["Address"], &first["Line"], &first["Instruction"]),
-        (&"0x1110".into(), &Value::Null, &"barrier".into())
+        (&"0x1110".into(), &"".into(), &"barrier".into())
     );
     assert_eq!(causes(&json(&sandbox, "explain"))[1], "contended atomics null");
     assert!(printed(&sandbox, "annotate").contains("-lineinfo"));
@@ -287,7 +293,7 @@ fn counters_of_another_recording_confirm_a_cause_or_rule_it_out() {
     let sandbox = sampled.planted("lines");
     // Every counter of the fake comes to the kernel's threads.
     for (percent, cause) in [(12, "scattered_reads"), (100, "global_reads")] {
-        let mut counted = sandbox.gpu_prof("run -f -o counted.gpuprof --counters gld_efficiency --");
+        let mut counted = sandbox.gpu_prof("run -f -o counted.gpuprof --counters gld_efficiency=fake__threads.sum --");
         counted.arg(sampled.fakes.path("puppet")).args(["init", "kernel", "_Z9scatteredPKfPf", &percent.to_string()]);
         counted.envs(sampled.fakes.machine()).go().exits(0);
         let explained = json(&sandbox, "explain counted.gpuprof");
@@ -313,4 +319,18 @@ fn diff_tells_which_reason_a_kernel_has_lost() {
         ["lopsided(float*) barrier lower", "lopsided(float*) selected higher"]
     );
     assert!(printed(&sandbox, "diff base.gpuprof").contains("Stall reason"));
+}
+
+#[test]
+fn the_page_has_the_listing_and_its_text_only_when_asked() {
+    let (sandbox, scripts) = (or_skip!(Sampled::get()).planted("lines"), or_skip!(browser_tests()));
+    printed(&sandbox, "view --no-open -o stalls.html");
+    printed(&sandbox, "view --no-open --source -o quoted.html");
+    sandbox
+        .gpu_prof("export -o wrong.html --sink-option source=yes")
+        .arg(RECORDING)
+        .go()
+        .exits(2)
+        .says("true or false");
+    check_in_chromium(&sandbox, scripts, "stalls quoted");
 }

@@ -43,7 +43,7 @@ range undisturbed
 end";
 
 /// The folder of the scripts that drive Chromium.
-fn browser_tests() -> Option<PathBuf> {
+pub fn browser_tests() -> Option<PathBuf> {
     let folder = fetched("GPU_PROF_TEST_BROWSER")?;
     let find = "const { findChromium } = await import('./chromium.js'); process.exit(findChromium() ? 0 : 1)";
     let found = Command::new("node").args(["--input-type=module", "--eval", find]).current_dir(&folder).go();
@@ -54,7 +54,7 @@ fn browser_tests() -> Option<PathBuf> {
     }
 }
 
-fn check_in_chromium(sandbox: &Sandbox, scripts: PathBuf, pages: &str) {
+pub fn check_in_chromium(sandbox: &Sandbox, scripts: PathBuf, pages: &str) {
     sandbox.command("node").arg(scripts.join("check.js")).args(pages.split(' ')).go().exits(0);
 }
 

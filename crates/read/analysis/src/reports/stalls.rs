@@ -2,12 +2,12 @@
 
 use std::cmp::Reverse;
 
-use gpu_prof_core::NameId;
+use gpu_prof_core::{NameId, Names};
 
 use crate::context::Context;
 use crate::naming::Name;
 use crate::number::Number;
-use crate::stalls::{KernelStalls, Place};
+use crate::stalls::{KernelStalls, Place, Sum};
 use crate::table::{Cell, Column, Table};
 
 /// For people, the rows with less of their kernel's samples are added up in one.
@@ -19,6 +19,7 @@ struct Row<'a> {
     kernel: NameId,
     share: f64,
     samples: u64,
+    inlined_share: f64,
     inlined: u64,
     /// `None` for the rest.
     place: Option<Place<'a>>,
@@ -27,35 +28,44 @@ struct Row<'a> {
     cause: String,
 }
 
-pub fn table(context: Context<'_>) -> Table<'_> {
-    of_rows(context, context.shared.stalls.kernels.iter().flat_map(|own| rows_of(context, own, false)).collect(), false)
-}
-
-/// The largest row of each of the first kernels, for the summary.
-pub fn first(context: Context<'_>, most: usize) -> Table<'_> {
-    let largest = |own| rows_of(context, own, true).into_iter().next();
-    of_rows(context, context.shared.stalls.kernels.iter().take(most).filter_map(largest).collect(), true)
-}
-
-fn rows_of<'a>(context: Context<'a>, kernel: &KernelStalls, is_brief: bool) -> Vec<Row<'a>> {
-    let (names, mut rows, mut rest) = (&context.naming.run.names, Vec::new(), 0u64);
-    for ((place, reason), sum) in kernel.by_place(names, !is_brief, |site| site.reason) {
-        if context.is_for_people && !is_brief && kernel.share(sum.all()) < LEAST_SHARE {
-            rest = rest.saturating_add(sum.samples);
-            continue;
-        }
-        rows.push(Row {
+impl<'a> Row<'a> {
+    fn new(names: &'a Names, kernel: &KernelStalls, (place, reason): (Place<'a>, NameId), sum: &Sum<'a>) -> Row<'a> {
+        Row {
             kernel: kernel.name,
             share: kernel.share(sum.samples),
             samples: sum.samples,
+            inlined_share: kernel.share(sum.inlined),
             inlined: sum.inlined,
             place: Some(place),
             function: sum.function,
             reason: names.get(reason),
             cause: sum.cause(names, reason).in_words(place),
-        });
+        }
     }
-    // A caller comes right after what it has inlined.
+}
+
+pub fn table(context: Context<'_>) -> Table<'_> {
+    of_rows(context, context.shared.stalls.kernels.iter().flat_map(|own| rows_of(context, own)).collect(), false)
+}
+
+/// The largest line of each of the first kernels, with its main reason, for the summary.
+pub fn first(context: Context<'_>, most: usize) -> Table<'_> {
+    let names = &context.naming.run.names;
+    let largest = |kernel: &KernelStalls| {
+        let ((place, ()), sum) = kernel.by_place(names, false, |_| ()).into_iter().max_by_key(|own| own.1.samples)?;
+        Some(Row::new(names, kernel, (place, sum.main_reason().0), &sum))
+    };
+    of_rows(context, context.shared.stalls.kernels.iter().take(most).filter_map(largest).collect(), true)
+}
+
+fn rows_of<'a>(context: Context<'a>, kernel: &KernelStalls) -> Vec<Row<'a>> {
+    let (names, mut rows, mut rest) = (&context.naming.run.names, Vec::new(), 0u64);
+    for (key, sum) in kernel.by_place(names, true, |site| site.reason) {
+        match context.is_for_people && kernel.share(sum.all()) < LEAST_SHARE {
+            true => rest = rest.saturating_add(sum.samples),
+            false => rows.push(Row::new(names, kernel, key, &sum)),
+        }
+    }
     rows.sort_by_key(|row| (Reverse((row.samples.saturating_add(row.inlined), row.samples)), row.place, row.reason));
     rows.extend((rest > 0).then(|| Row {
         kernel: kernel.name,
@@ -70,8 +80,9 @@ fn of_rows<'a>(context: Context<'a>, rows: Vec<Row<'a>>, is_brief: bool) -> Tabl
     let is_for_people = context.is_for_people || is_brief;
     let columns = vec![
         Column::number("Share (%)", "Share"),
-        Column::number("Samples", "Samples").spare(2).shown_if(!is_brief),
-        Column::number("Inlined Samples", "Inlined").spare(1).shown_if(rows.iter().any(|row| row.inlined > 0)),
+        Column::number("Inlined Share (%)", "Inlined").shown_if(!is_brief && rows.iter().any(|row| row.inlined > 0)),
+        Column::number("Samples", "Samples").spare(1).shown_if(!is_brief),
+        Column::hidden("Inlined Samples"),
         Column::name("File", "Line"),
         Column::hidden("Line"),
         Column::hidden("Address"),
@@ -81,8 +92,15 @@ fn of_rows<'a>(context: Context<'a>, rows: Vec<Row<'a>>, is_brief: bool) -> Tabl
         Column::name("Kernel", "Kernel"),
     ];
     Table::new(columns, context.naming, rows, move |row, cells| {
-        let inlined = if is_for_people && row.inlined == 0 { Cell::Empty } else { Cell::Count(row.inlined) };
-        cells.extend([Cell::Percent(Number::near(100.0 * row.share)), Cell::Count(row.samples), inlined]);
+        let percent = |share: f64| {
+            if is_for_people && share == 0.0 { Cell::Empty } else { Cell::Percent(Number::near(100.0 * share)) }
+        };
+        cells.extend([
+            percent(row.share),
+            percent(row.inlined_share),
+            Cell::Count(row.samples),
+            Cell::Count(row.inlined),
+        ]);
         cells.extend(match row.place {
             Some(Place::Line { file, line }) => [Cell::File(file.to_owned(), line), Cell::id(line), Cell::Empty],
             Some(Place::Address(address)) if is_for_people => {

@@ -87,8 +87,11 @@ impl KernelStalls {
         let mut files = Vec::new();
         for of_file in places.chunk_by(|one, next| file_of(&one.0.0) == file_of(&next.0.0)) {
             let (path, sampled) = (file_of(&of_file[0].0.0), Vec::from_iter(of_file.iter().map(listed)));
+            let large = of_file.iter().filter(|own| self.share(own.1.all()) >= LEAST_SHARE);
+            let causes = large.filter_map(|(_, sum)| sum.cause(names, sum.main_reason().0).line);
+            let causes = Vec::from_iter(causes.filter(|own| Some(own.file) == path.as_deref()).map(|own| own.line));
             let lines = match &path {
-                Some(path) => with_context(sampled, |line| texts.as_mut()?.indented_line(path, line)),
+                Some(path) => with_context(sampled, &causes, |line| texts.as_mut()?.indented_line(path, line)),
                 None => largest_addresses(sampled),
             };
             let samples = of_file.iter().fold(0, |sum, own| own.1.all().saturating_add(sum));
@@ -110,8 +113,12 @@ impl KernelStalls {
     }
 }
 
-/// `sampled` is in the order of the lines.
-fn with_context(sampled: Vec<ListedLine>, mut text_of: impl FnMut(u32) -> Option<String>) -> Vec<ListedLine> {
+/// `sampled` is in the order of the lines. `causes` are the lines that they wait for.
+fn with_context(
+    sampled: Vec<ListedLine>,
+    causes: &[u32],
+    mut text_of: impl FnMut(u32) -> Option<String>,
+) -> Vec<ListedLine> {
     let large = BTreeSet::from_iter(sampled.iter().filter(|own| own.share >= LEAST_SHARE).map(|own| own.number));
     let around = large.iter().flat_map(|&line| line.saturating_sub(CONTEXT)..=line.saturating_add(CONTEXT));
     let listed = |number: u32| {
@@ -119,7 +126,7 @@ fn with_context(sampled: Vec<ListedLine>, mut text_of: impl FnMut(u32) -> Option
         let text = text_of(number);
         (text.is_some() || large.contains(&number)).then(|| ListedLine { number, text, ..known.unwrap_or_default() })
     };
-    BTreeSet::from_iter(around).into_iter().filter_map(listed).collect()
+    BTreeSet::from_iter(around.chain(causes.iter().copied())).into_iter().filter_map(listed).collect()
 }
 
 fn largest_addresses(mut all: Vec<ListedLine>) -> Vec<ListedLine> {

@@ -6,6 +6,6 @@ mod reasons;
 mod sums;
 
 pub use listing::{KernelListing, ListedFile, ListedLine, NO_LINES_REMEDY};
-pub use place::{Place, lines_of};
+pub use place::{Place, Sum, lines_of};
 pub use reasons::meaning;
 pub use sums::{KernelStalls, Site, Stalls, largest};

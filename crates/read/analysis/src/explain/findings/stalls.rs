@@ -61,13 +61,12 @@ fn of_kernel(names: &Names, kernel: &KernelStalls, all_ns: Nanos) -> Option<Find
     let cause = refined(seen, &reasons, kernel, counter);
 
     let [title, explanation, remedy] = cause.words();
-    let told = reasons.iter().take(2).filter(|own| 10 * own.1 >= samples).map(|&(reason, samples)| {
-        format!("{} {} ({reason})", percent(kernel.share(samples)), meaning(reason).unwrap_or("stalled"))
-    });
+    let (reason, share) = (reasons[0].0, kernel.share(samples));
     let mut evidence = format!(
-        "Of {} samples of its warps, {}. {explanation}",
+        "That holds its warps up in {} of {} samples. The commonest reason is {reason}: {}. {explanation}",
+        percent(share),
         grouped(kernel.samples),
-        Vec::from_iter(told).join(", and ")
+        meaning(reason).unwrap_or("one that gpu-prof does not know"),
     );
     let counted = cause
         .counters()
@@ -96,14 +95,13 @@ fn of_kernel(names: &Names, kernel: &KernelStalls, all_ns: Nanos) -> Option<Find
     }
     remedy.extend(has_lines.then(|| format!(" `gpu-prof annotate {flag}` shows each line.")));
 
-    let time = (kernel.gpu_ns as f64 * kernel.share(samples)) as Nanos;
+    let time = (kernel.gpu_ns as f64 * share) as Nanos;
     let title = format!("{title}: {}", symbol::shorten(name, NAME_COLUMNS));
     let subject = Some(names.kernel(kernel.name, NameForm::Demangled).into_owned());
     // Nothing says that all of that can be saved.
     let candidate =
         Candidate { subject, weight: time / 2, ..Candidate::new(FindingKind::Stall, time, title, evidence, remedy) };
-    let stall =
-        StallFacts { cause, reason: reasons[0].0.to_owned(), share: kernel.share(samples), samples: kernel.samples };
+    let stall = StallFacts { cause, reason: reason.to_owned(), share, samples: kernel.samples };
     Some(Finding {
         sources: sources(names, &sites, samples),
         stall: Some(stall),
