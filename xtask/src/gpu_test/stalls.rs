@@ -18,9 +18,9 @@ pub const TIMED_CHECKS: &[(&str, Check)] = &[
     ("stalls of spills, doubles and inlined code", causes),
     ("stalls of a window and of chosen kernels", window),
     ("stalls after a reset, and before a kill", endings),
-    ("stalls of Triton, CuPy and Inductor", compiled),
     ("stalls after an overflow", overflow),
     ("stalls of threads that outlive main", leaving),
+    ("stalls of Triton, CuPy and Inductor", compiled),
 ];
 
 const PLANTED: [(&str, &str, &str); 4] = [
