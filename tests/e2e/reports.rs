@@ -185,7 +185,7 @@ fn every_report_is_in_the_help_and_fits_a_terminal() {
     let listed = help.split_once("under either name:\n").unwrap().1.lines().filter(|line| !line.starts_with("   "));
     let names: Vec<_> =
         listed.take_while(|line| !line.is_empty()).filter_map(|line| line.split_whitespace().next()).collect();
-    assert_eq!(names.len(), 29);
+    assert_eq!(names.len(), 31);
     let tables = sandbox.gpu_prof("stats -r").arg(names.join(",")).arg(zoo()).env("COLUMNS", "80").go().exits(0).stdout;
     assert!(tables.lines().all(|line| line.chars().count() <= 80), "{tables}");
     let heads: Vec<_> =
