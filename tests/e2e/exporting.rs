@@ -169,7 +169,7 @@ fn force_replaces_only_what_an_export_wrote_in_a_folder() {
     assert_eq!(sandbox.files_in("to/kernels"), ["process=0", "process=1"]);
     sandbox.gpu_prof("export ranks/0.json --sink parquet -o to").go().exits(1).says("--force");
     sandbox.gpu_prof("export ranks/0.json --sink parquet -o to -f").go().exits(0);
-    assert_eq!((sandbox.files_in("to/kernels"), sandbox.files_in("to").len()), (vec!["process=0".to_owned()], 18));
+    assert_eq!((sandbox.files_in("to/kernels"), sandbox.files_in("to").len()), (vec!["process=0".to_owned()], 23));
     sandbox.write("to/kernels/gemm.cu", "mine");
     sandbox.gpu_prof("export ranks --sink parquet -o to -f").go().exits(1).says("gemm.cu is in the way");
     assert_eq!([sandbox.read("to/notes.txt"), sandbox.read("to/kernels/gemm.cu")], ["mine"; 2]);

@@ -90,22 +90,26 @@ fn the_engine_gives_what_stats_does() {
 fn the_engine_names_the_late_rank_of_a_real_job_and_has_its_steps_and_lines() {
     let ((engine, packages), sandbox) = (or_skip!(engine()), Sandbox::new());
     std::os::unix::fs::symlink(checkout().join("tests/planted/nccl-graph.gpuprof"), sandbox.path("job")).unwrap();
+    sandbox.gpu_prof("export job -o whole.parquet").go().exits(0);
     for ranks in ["0,1", "2,3"] {
-        sandbox.gpu_prof(&format!("export job --rank {ranks} -o all.parquet --append")).go().exits(0);
+        sandbox.gpu_prof(&format!("export job --rank {ranks} -o halves.parquet --append")).go().exits(0);
     }
     let queries = [
         "SELECT count(*), count(DISTINCT process) FROM steps",
         "SELECT line FROM lines JOIN processes USING (process) WHERE rank = 2 ORDER BY gpu_idle_ns DESC LIMIT 1",
         "SELECT sum(wait_ns) FROM matched_collectives",
     ];
-    let files = queries.iter().zip(0..).map(|(query, at)| sandbox.write(&format!("{at}.sql"), query));
-    let (folder, mut python) = (checkout().join("examples/sql"), sandbox.command("python3"));
-    python.arg(folder.join("summarise.py")).args([engine, "all.parquet"]).arg(folder.join("late_rank.sql")).args(files);
-    let printed = python.env("PYTHONPATH", packages).env("SPARK_LOCAL_IP", "127.0.0.1").go().exits(0).stdout;
-    let answers = Vec::from_iter(printed.lines().map(|line| lines(&serde_json::from_str::<Rows>(line).unwrap())));
+    let files = Vec::from_iter(queries.iter().zip(0..).map(|(query, at)| sandbox.write(&format!("{at}.sql"), query)));
     let saving = &sandbox.explain("job", "")["findings"][0]["at_stake_ns"];
     let waiting = sandbox.columns("job -r collectives", &["Waiting (ns)"]);
-    assert_eq!(answers, [[format!("2|host|39|{saving}")], ["160|4".into()], ["78".into()], [waiting[0].clone()]]);
+    // An export matches only the collectives whose ranks it has all of.
+    for (dataset, waiting) in [("whole.parquet", &*waiting[0]), ("halves.parquet", "null")] {
+        let (folder, mut python) = (checkout().join("examples/sql"), sandbox.command("python3"));
+        python.arg(folder.join("summarise.py")).args([engine, dataset]).arg(folder.join("late_rank.sql")).args(&files);
+        let printed = python.env("PYTHONPATH", &packages).env("SPARK_LOCAL_IP", "127.0.0.1").go().exits(0).stdout;
+        let answers = Vec::from_iter(printed.lines().map(|line| lines(&serde_json::from_str::<Rows>(line).unwrap())));
+        assert_eq!(answers, [[&*format!("2|host|39|{saving}")], ["160|4"], ["78"], [waiting]]);
+    }
 }
 
 #[test]

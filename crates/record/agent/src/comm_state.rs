@@ -17,6 +17,9 @@ const MOST_COMMUNICATORS: usize = 256;
 #[derive(Default)]
 pub struct CommWatch {
     hang_after: Nanos,
+    /// A check that is later than this means that the process was stopped, and that time is no hang.
+    longest_delay: Nanos,
+    quiet_since: Nanos,
     next_check: Nanos,
     next_write: Nanos,
     state: CommState,
@@ -25,29 +28,33 @@ pub struct CommWatch {
 }
 
 impl CommWatch {
-    pub fn new(hang_after: Nanos) -> CommWatch {
-        CommWatch { hang_after, ..CommWatch::default() }
+    pub fn new(hang_after: Nanos, flush_interval: Nanos) -> CommWatch {
+        CommWatch { hang_after, longest_delay: flush_interval.saturating_add(INTERVAL), ..CommWatch::default() }
     }
 
     pub fn check(&mut self, sources: &[Box<dyn Source>], queue: &Queue, now: Nanos, is_ending: bool) {
         if now < self.next_check && !is_ending {
             return;
         }
+        self.quiet_since += (now - self.next_check).saturating_sub(self.longest_delay).max(0);
         self.next_check = now + INTERVAL;
         let mut communicators = Vec::from_iter(sources.iter().flat_map(|own| own.communicators(queue)));
         communicators.sort_by(|a, b| (a.operations.is_empty(), &a.name).cmp(&(b.operations.is_empty(), &b.name)));
         communicators.truncate(MOST_COMMUNICATORS);
         if communicators != self.state.communicators {
             self.state = CommState { since: now, communicators, threads: Vec::new() };
-            self.next_write = now + INTERVAL;
+            (self.next_write, self.quiet_since) = (now + INTERVAL, now);
             if std::mem::take(&mut self.is_written) {
                 queue.send(Message::Meta(Meta::CommState(CommState::default())));
             }
             self.hang.take().into_iter().for_each(|hang| hangs::tell_of_end(hang, now, queue));
         }
+        if self.state.communicators.is_empty() {
+            return;
+        }
         // The stacks of a process that is ending no longer show where it stood.
         let is_due = if is_ending { !self.is_written } else { now >= self.next_write };
-        if is_due && !self.state.communicators.is_empty() {
+        if is_due {
             self.next_write = now + (now - self.state.since).min(LONGEST_INTERVAL);
             let threads = Vec::from_iter(sources.iter().filter(|_| !is_ending).flat_map(|own| own.thread_stacks()));
             if !std::mem::replace(&mut self.is_written, true) || threads != self.state.threads {
@@ -55,7 +62,7 @@ impl CommWatch {
                 queue.send(Message::Meta(Meta::CommState(self.state.clone())));
             }
         }
-        if self.hang.is_none() && now - self.state.since >= self.hang_after {
+        if self.hang.is_none() && now - self.quiet_since >= self.hang_after {
             self.hang = self.state.communicators.iter().find_map(blocked_call).map(|work| Hang {
                 start: self.state.since,
                 duration: now - self.state.since,

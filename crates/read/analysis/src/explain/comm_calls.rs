@@ -5,7 +5,7 @@ use std::io;
 use gpu_prof_core::{CommCall, Nanos, Span};
 use gpu_prof_trace::{Backlog, Scratch};
 
-use super::host::OuterCall;
+use super::outer_call::OuterCall;
 use crate::recent::RecentMap;
 
 pub struct CommCalls {

@@ -1,14 +1,14 @@
 //! What the threads of one process have been doing, for as far back as one of its devices has been idle.
 
-use std::cmp::Reverse;
 use std::io;
 
-use gpu_prof_core::{CallRole, CommCall, NameId, Nanos, ProcessId, Range, Span};
-use gpu_prof_trace::{Backlog, Call, LaunchOf, Scratch};
+use gpu_prof_core::{NameId, Nanos, ProcessId, Range, Span};
+use gpu_prof_trace::{Backlog, Call, Scratch};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use super::comm_calls::CommCalls;
 use super::fault::Fault;
+use super::outer_call::OuterCall;
 use super::samples::Samples;
 use crate::recent::RecentMap;
 
@@ -29,42 +29,6 @@ pub fn longest(found: &[(RangeName, Nanos)], least: Nanos) -> Option<RangeName> 
     let sums =
         all.chunk_by(|one, next| one.0 == next.0).map(|same| (same.iter().map(|own| own.1).sum::<Nanos>(), same[0].0));
     sums.max().filter(|_| all.iter().map(|own| own.1).sum::<Nanos>() > least).map(|(_, range)| range)
-}
-
-/// A call that lies in no other, as the driver's lie in the runtime's.
-#[derive(Clone, Copy, FromBytes, IntoBytes, Immutable)]
-#[repr(C)]
-pub struct OuterCall {
-    /// Without what overlaps the call before.
-    pub span: Span,
-    start: Nanos,
-    role: u32,
-    pub name: NameId,
-    pub stack: NameId,
-    /// One more than the tag of the copy that it, or a call in it, asked for.
-    copy: u32,
-}
-
-impl OuterCall {
-    /// `span` is without what overlaps the call before.
-    pub fn of_comm_call(&CommCall { span: Span { start, .. }, name, stack, .. }: &CommCall, span: Span) -> OuterCall {
-        OuterCall { span, start, role: CallRole::Other as u32, name, stack, copy: 0 }
-    }
-
-    #[inline]
-    pub fn role(&self) -> CallRole {
-        CallRole::from_code(self.role.into())
-    }
-
-    pub fn copy(&self) -> Option<u32> {
-        self.copy.checked_sub(1)
-    }
-
-    /// The last call for which this holds is the launch, or lies around it.
-    #[inline]
-    pub fn is_up_to(&self, launch: &LaunchOf) -> bool {
-        (self.start, Reverse(self.span.end)) <= (launch.span.start, Reverse(launch.span.end))
-    }
 }
 
 /// It is given ranges and calls in the order of a sweep, each with the time before which nothing will be asked again.

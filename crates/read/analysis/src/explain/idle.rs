@@ -6,8 +6,9 @@ use gpu_prof_core::{CallRole, NameId, Nanos, ProcessId, Span, ThreadState};
 use gpu_prof_trace::{Backlog, LaunchOf};
 
 use super::explanation::Cause;
-use super::host::{Away, Host, OuterCall};
+use super::host::{Away, Host};
 use super::inventory::Inventory;
+use super::outer_call::OuterCall;
 use super::samples::{SAMPLING_DELAY, Samples};
 
 /// A host that is elsewhere for longer than this does more than prepare a launch.

@@ -16,6 +16,7 @@ mod inventory;
 mod ledger;
 mod occupancy;
 mod operators;
+mod outer_call;
 mod roofline;
 mod samples;
 mod scope;

@@ -77,6 +77,9 @@ pub fn contributions(
         let is_joined = chunk.is_of(Kinds::KERNELS) || chunk.is_of(Kinds::CALLS) && has_records[chunk.process.0];
         chunk.is_of(Kinds::COLLECTIVES) || has_kernels && is_joined
     });
+    if plan.chunks.is_empty() {
+        return Ok(());
+    }
     let order = |process: ProcessId| (parties.of_process(process), run.processes[process.0].span.start, process);
     plan.chunks.sort_by_key(|&index| (order(chunks[index].process), chunks[index].span.start));
 

@@ -125,7 +125,7 @@ impl Session {
             captures: AtomicU32::new(0),
             hears_between_windows: AtomicBool::new(false),
             hangs: Hangs::new(settings.hang_after, settings.flush_interval),
-            comm_watch: Mutex::new(CommWatch::new(settings.hang_after)),
+            comm_watch: Mutex::new(CommWatch::new(settings.hang_after, settings.flush_interval)),
             problems: Problems::default(),
             unavailable,
             stop_gpu_at_exit,

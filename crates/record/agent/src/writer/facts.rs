@@ -1,6 +1,6 @@
 //! What the part has said that still holds, for each new segment to say again.
 
-use gpu_prof_core::{Hang, LabelTarget, Nanos};
+use gpu_prof_core::{CommState, Hang, LabelTarget, Nanos};
 use gpu_prof_recording::{Meta, WindowEdge};
 use rustc_hash::FxHashMap;
 
@@ -15,7 +15,7 @@ pub struct Facts {
     /// The newer first. When that is full, the older is forgotten.
     labels: [FxHashMap<LabelTarget, Meta>; 2],
     hangs: Vec<Hang>,
-    comm_state: Option<Meta>,
+    comm_state: CommState,
     is_in_window: bool,
 }
 
@@ -33,7 +33,7 @@ impl Facts {
                 self.lasting.retain(|known| known != fact);
                 self.lasting.push(fact.clone());
             }
-            Meta::CommState(_) => self.comm_state = Some(fact.clone()),
+            Meta::CommState(state) => self.comm_state.clone_from(state),
             Meta::Hang(hang) => {
                 self.hangs.retain(|known| known.start != hang.start);
                 self.hangs.drain(..self.hangs.len().saturating_sub(MOST_HANGS - 1));
@@ -47,14 +47,18 @@ impl Facts {
         self.lasting.iter().any(|fact| matches!(fact, Meta::Tracer(_)))
     }
 
+    pub fn waits_for_ranks(&self) -> bool {
+        self.comm_state.communicators.iter().any(|own| !own.operations.is_empty())
+    }
+
     pub fn restated(&self, time: Nanos) -> Vec<Meta> {
         let window = self.is_in_window.then_some(Meta::Window(WindowEdge { time, open: true }));
         self.lasting
             .iter()
             .chain(self.labels.iter().rev().flat_map(|own| own.values()))
-            .chain(&self.comm_state)
             .cloned()
             .chain(self.hangs.iter().cloned().map(Meta::Hang))
+            .chain((!self.comm_state.communicators.is_empty()).then(|| Meta::CommState(self.comm_state.clone())))
             .chain(window)
             .collect()
     }

@@ -37,7 +37,7 @@ use crate::source::Source;
 /// first of those is the most that ever has to be encoded at once.
 const MOST_EVENTS: usize = 1 << 12;
 const MOST_META: usize = 1024;
-/// While a range is open, a checkpoint this often tells a reader how long a killed process lived.
+/// While a range is open or a call waits for other ranks, a checkpoint this often tells a reader how long a killed process lived.
 const HEARTBEAT: Nanos = 1_000_000_000;
 /// So that a checkpoint fits in a chunk.
 const MOST_RESTATED_RANGES: usize = 1 << 14;
@@ -201,7 +201,8 @@ impl Writer<'_> {
             progress: self.history.as_ref().and_then(|history| history.steps.progress()),
             ..Checkpoint::default()
         };
-        let heartbeat_due = self.ranges.any_open() && now - self.last.time >= HEARTBEAT;
+        let heartbeat_due =
+            (self.ranges.any_open() || self.facts.waits_for_ranks()) && now - self.last.time >= HEARTBEAT;
         if checkpoint != self.last || heartbeat_due || !self.events.is_empty() || !self.meta.is_empty() {
             (checkpoint.time, self.checkpoints) = (now, self.checkpoints + 1);
             self.last = checkpoint.clone();

@@ -9,14 +9,12 @@ use std::io;
 
 use gpu_prof_core::Problem;
 use gpu_prof_trace::Unmatched;
+use stuck::AGAINST_DIFFERING;
 use waits::Waits;
 
 use super::{Candidate, Lines};
 use crate::explain::inventory::Inventory;
 use crate::explain::{Finding, FindingKind};
-
-const AGAINST_DIFFERING: &str = "All ranks must make the same collectives in the same order, with the same sizes. Look for a \
-    branch or a shape that depends on the rank or on its data.";
 
 #[derive(Default)]
 pub struct OfJob {
@@ -51,8 +49,4 @@ pub fn of_job(inventory: &Inventory<'_>) -> io::Result<OfJob> {
         mismatch,
         unmatched: unmatched.warning().filter(|_| collectives.parties.all.len() > 1),
     })
-}
-
-fn capitalized(text: &str) -> String {
-    text.chars().take(1).flat_map(char::to_uppercase).chain(text.chars().skip(1)).collect()
 }

@@ -8,7 +8,6 @@ use gpu_prof_strings::symbol;
 use gpu_prof_strings::text::{counted, fit};
 use gpu_prof_trace::Collectives;
 
-use super::{AGAINST_DIFFERING, capitalized};
 use crate::explain::findings::{Candidate, Lines, NAME_COLUMNS, hang, time};
 use crate::explain::inventory::Inventory;
 use crate::explain::{Finding, FindingKind, ThreadPlace};
@@ -16,6 +15,9 @@ use crate::explain::{Finding, FindingKind, ThreadPlace};
 /// A shorter wait is what ranks do all the time.
 const LEAST_WAIT: Nanos = 3_000_000_000;
 const MOST_PLACES: usize = 3;
+
+pub const AGAINST_DIFFERING: &str = "All ranks must make the same collectives in the same order, with the same sizes. Look for a \
+    branch or a shape that depends on the rank or on its data.";
 
 /// What some ranks cannot get out of.
 struct Stuck<'a> {
@@ -260,4 +262,8 @@ impl<'a> Job<'a> {
             Candidate { lines, subject, ..Candidate::new(FindingKind::Hang, 0, title, evidence, remedy.to_owned()) };
         Finding { threads: threads.collect(), ..candidate.finding(&names, "", 0) }
     }
+}
+
+fn capitalized(text: &str) -> String {
+    text.chars().take(1).flat_map(char::to_uppercase).chain(text.chars().skip(1)).collect()
 }
