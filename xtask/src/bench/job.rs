@@ -40,8 +40,10 @@ pub fn measure(rig: &Rig, rounds: usize, targets: &mut Targets) -> Result<()> {
 }
 
 pub fn late_rank(rig: &Rig, rounds: usize, targets: &mut Targets) -> Result<()> {
-    let shape = Shape { ranks: 1024, repeats: 8, late_rank: Some(777), ..Shape::TEN_MILLION };
-    let (jobs, gpu_prof) = ([Job::write(rig, &Training::read(rig)?, shape)?], rig.pack.join("gpu-prof"));
+    let training = Training::read(rig)?.steady()?;
+    let repeats = 100_000_000u64.div_ceil(1024 * training.events.counts().total());
+    let shape = Shape { ranks: 1024, repeats, late_rank: Some(777), ..Shape::TEN_MILLION };
+    let (jobs, gpu_prof) = ([Job::write(rig, &training, shape)?], rig.pack.join("gpu-prof"));
     let explain = || jobs[0].command(&gpu_prof, "explain --format=json");
     let explanation: Value = serde_json::from_slice(&shell::output(&mut explain())?)?;
     let late = Vec::from_iter(

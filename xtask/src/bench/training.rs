@@ -38,6 +38,20 @@ impl Training {
         Ok(Training { run, events, period, ids })
     }
 
+    /// Without the start-up, so that its repeats are a job in its steady state.
+    pub fn steady(mut self) -> Result<Training> {
+        let steps = self.events.ranges.iter().filter(|own| self.run.names.get(own.name) == "step");
+        let mut starts = Vec::from_iter(steps.map(|own| own.span.start));
+        starts.sort_unstable();
+        let (first, last) = starts.get(2).zip(starts.last()).context("the trace has too few steps")?;
+        self.events
+            .lists_mut()
+            .into_iter()
+            .for_each(|list| list.retain_spans(&|span| (first..last).contains(&&span.start)));
+        self.events.rebase(1 - first, |name| name);
+        Ok(Training { period: last - first, ..self })
+    }
+
     /// Makes `batch`, which was a copy of its events, their next repeat: later, and with new correlation ids.
     pub fn advance(&self, batch: &mut Batch) {
         batch.rebase(self.period, |name| name);

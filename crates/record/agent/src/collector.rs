@@ -25,11 +25,11 @@ pub fn run(session: &Session) {
         let (was_open, deadline) = (session.windows.is_open(), session.follow_clock(now));
         // `gpu-prof start` and `stop` wait to read of it.
         let has_switched = session.switch.is_some() && session.windows.is_open() != was_open;
-        let next_poll = session.switch.as_ref().map(|_| now.saturating_add(LONGEST_POLL_INTERVAL));
+        let next_poll = session.switch.as_ref().map_or(Nanos::MAX, |_| now.saturating_add(LONGEST_POLL_INTERVAL));
         let wanted = session.requests.take(ticket);
         ticket = wanted.ticket;
         if !wanted.flush && !has_switched && now < next_flush {
-            let wake = [deadline, next_poll].into_iter().flatten().fold(next_flush, Nanos::min);
+            let wake = deadline.unwrap_or(Nanos::MAX).min(next_poll).min(next_flush);
             std::thread::park_timeout(Duration::from_nanos(wake.saturating_sub(now).max(0) as u64));
             continue;
         }

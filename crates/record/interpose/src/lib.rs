@@ -43,7 +43,7 @@ pub struct Redirect {
 /// Each `to` must be a function with the signature of its symbol, and must never be unloaded.
 pub unsafe fn redirect(redirects: &[Redirect]) {
     // SAFETY: the object is relocated and pinned, and the caller vouches for the redirects.
-    with_each_object(|object, handle| _ = unsafe { object.apply(handle, redirects) });
+    with_each_object(|object, handle| _ = unsafe { object.apply(handle, redirects, false) });
 }
 
 /// Gives `action` each but the caller's own, with its handle, while it is pinned.
@@ -77,10 +77,26 @@ pub fn address_in(start: &str) -> Option<usize> {
 /// # Safety
 /// As for [`redirect`], and that object must be relocated and never be unloaded.
 pub unsafe fn redirect_in(address: usize, redirects: &[Redirect]) -> usize {
+    // SAFETY: the caller's promise.
+    unsafe { redirect_one(address, redirects, false) }
+}
+
+/// As [`redirect_in`], and also for the calls that it makes to functions of its own through those slots.
+///
+/// # Safety
+/// As for [`redirect_in`], and each `to` must call the function's definition.
+pub unsafe fn redirect_within(address: usize, redirects: &[Redirect]) -> usize {
+    // SAFETY: the caller's promise.
+    unsafe { redirect_one(address, redirects, true) }
+}
+
+/// # Safety
+/// As for those two.
+unsafe fn redirect_one(address: usize, redirects: &[Redirect], with_its_own: bool) -> usize {
     let mut objects = object_names().into_iter().filter_map(|name| Object::named(&name));
     let object = objects.find(|object| object.segment_at(address).is_some());
     // SAFETY: the caller's promise.
-    object.and_then(|own| unsafe { own.apply(libc::RTLD_DEFAULT, redirects) }).unwrap_or(0)
+    object.and_then(|own| unsafe { own.apply(libc::RTLD_DEFAULT, redirects, with_its_own) }).unwrap_or(0)
 }
 
 /// As [`redirect`], for functions that `only_from` names. It also rewrites their library's table of symbols, so that
@@ -209,7 +225,7 @@ impl Object {
 
     /// # Safety
     /// As for [`redirect`], and the object must be relocated and stay loaded.
-    unsafe fn apply(&self, handle: *mut c_void, redirects: &[Redirect]) -> Option<usize> {
+    unsafe fn apply(&self, handle: *mut c_void, redirects: &[Redirect], with_its_own: bool) -> Option<usize> {
         let mut rewritten = 0;
         let (symbols, strings) =
             (self.dynamic_address(DT_SYMTAB)? as *const Elf64_Sym, self.dynamic_address(DT_STRTAB)?);
@@ -217,7 +233,7 @@ impl Object {
             // SAFETY: a relocation's upper half indexes the symbol table.
             let symbol = unsafe { &*symbols.add((relocation.info >> 32) as usize) };
             // With an address here, the original resolves to this object, and would call straight back to us.
-            if symbol.st_value != 0 {
+            if symbol.st_value != 0 && !(with_its_own && symbol.st_shndx != 0) {
                 continue;
             }
             // SAFETY: a symbol's name is a C string at that offset.

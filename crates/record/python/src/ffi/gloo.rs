@@ -6,7 +6,7 @@ use std::cell::Cell;
 use std::ffi::CStr;
 use std::sync::OnceLock;
 
-use gpu_prof_interpose::{Redirect, address_in, redirect_in};
+use gpu_prof_interpose::{Redirect, address_in, redirect_within};
 
 use super::memory::{Memory, Snapshot};
 use super::symbols::Library;
@@ -113,7 +113,7 @@ pub fn hear_gloo(listener: Listener) -> Option<()> {
         let redirects = Vec::from_iter(all.map(|(symbol, to)| Redirect { symbol, only_from: None, to }));
         // Those for a GPU run the collectives of its tensors.
         let libraries = ["libtorch_cpu.so", "libtorch_cuda.so", "libtorch_hip.so"].into_iter().filter_map(address_in);
-        (libraries.map(|library| redirect_in(library, &redirects)).sum::<usize>() > 0).then_some(())
+        (libraries.map(|library| redirect_within(library, &redirects)).sum::<usize>() > 0).then_some(())
     }
 }
 

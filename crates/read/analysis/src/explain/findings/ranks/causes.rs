@@ -5,7 +5,7 @@ use std::io;
 
 use gpu_prof_core::{Kinds, NameForm, NameId, Nanos, ProcessId, Span};
 use gpu_prof_strings::{symbol, units};
-use gpu_prof_trace::{Item, Launch, Query};
+use gpu_prof_trace::{Item, Launch, Query, Step};
 use rustc_hash::FxHashMap;
 
 use crate::explain::fault::Fault;
@@ -32,7 +32,8 @@ enum Cause {
 pub struct Causes<'a> {
     inventory: &'a Inventory<'a>,
     span: Span,
-    steps: u64,
+    /// With the parts of those that lie partly in the span.
+    steps: f64,
     /// The largest first, each with what the late rank has more of it.
     excess: Vec<(Cause, Nanos)>,
     lines: Parts,
@@ -60,10 +61,14 @@ impl<'a> Causes<'a> {
         excess.sort_by_key(|&(cause, time)| (-time, cause));
         excess.truncate(MOST_TOLD);
         let steps = inventory.steps.of(processes[0]).into_iter().flat_map(|found| &found.steps);
+        let part = |step: &Step| {
+            let within = step.span.end.min(span.end) - step.span.start.max(span.start);
+            step.count as f64 * within.max(0) as f64 / step.span.duration().max(1) as f64
+        };
         Ok(Causes {
             inventory,
             span,
-            steps: steps.filter(|step| step.phase.is_timed() && step.span.overlaps(span)).map(|step| step.count).sum(),
+            steps: steps.filter(|step| step.phase.is_timed()).map(part).sum(),
             excess,
             lines: differences
                 .into_iter()
@@ -76,9 +81,9 @@ impl<'a> Causes<'a> {
 
     /// `waiting` is that of the late rank, and of the other.
     pub fn in_words(&self, other: &str, waiting: [Nanos; 2]) -> String {
-        let each = |nanos: Nanos| time(nanos.max(0) / self.steps.max(1) as Nanos);
+        let each = |nanos: Nanos| time((nanos.max(0) as f64 / self.steps.max(1.0)) as Nanos);
         let [own, others] = waiting.map(|waiting| each(self.span.duration() - waiting));
-        let when = if self.steps > 1 { "In a step" } else { "In all" };
+        let when = if self.steps > 1.0 { "In a step" } else { "In all" };
         let mut text = format!(" {when}, it works for {own} and {other} for {others}");
         let what = |&(cause, excess): &(Cause, Nanos)| {
             let naming = Naming { run: self.inventory.run, form: NameForm::Demangled };

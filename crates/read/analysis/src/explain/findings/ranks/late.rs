@@ -72,7 +72,8 @@ impl Job<'_> {
             let &(name, worst) = all.iter().max_by_key(|(_, late)| late.by)?;
             let communicator = &self.waits.communicators[&name];
             let on = Some(self.inventory.run.names.get(name)).filter(|name| !name.is_empty());
-            let more = (all.len() > 1).then(|| counted(all.len() as u64 - 1, "other communicator"));
+            let others = all.iter().filter(|(_, late)| late.by >= worst.by / 20).count() as u64 - 1;
+            let more = (others > 0).then(|| counted(others, "other communicator"));
             let evidence = format!(
                 "It was the last to reach {} of {}{}, and behind the next-to-last rank by {} in all.{}",
                 worst.times,

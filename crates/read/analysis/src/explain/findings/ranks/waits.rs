@@ -49,15 +49,15 @@ impl Late {
 
 impl Waits {
     pub fn add(&mut self, steps: &Steps, joint: Joint<'_>) {
-        // Ranks load and compile at their own pace.
-        let is_startup = |own: &Contribution| match steps.of(own.process()) {
-            Some(found) => found.step_at(own.span.start).is_none_or(|step| step.phase == Phase::Startup),
-            None => false,
-        };
-        // Without steps, that is all that is known to be start-up.
-        let is_first = joint.first().sequence() == Some(0) && !joint.is_message();
         let last = joint.last().unwrap_or(joint.first());
-        if joint.mismatch().is_some() || is_startup(last) || is_first && steps.of(last.process()).is_none() {
+        // Ranks load and compile at their own pace. A filter may have left the last one without steps.
+        let in_steps =
+            [last].into_iter().chain(joint.contributions).find_map(|own| Some((steps.of(own.process())?, own)));
+        let is_startup = match in_steps {
+            Some((found, own)) => found.step_at(own.span.start).is_none_or(|step| step.phase == Phase::Startup),
+            None => joint.first().sequence() == Some(0) && !joint.is_message(),
+        };
+        if joint.mismatch().is_some() || is_startup {
             return;
         }
         for own in joint.contributions {
