@@ -193,6 +193,9 @@ fn without_debug_information_there_are_names_or_offsets_and_the_remedy() {
         let frame = Stack(&read.stacks["inner"]).user_frame().unwrap();
         assert!(frame.function.starts_with(start) && frame.short_place() == "app" && read.has_no_lines(), "{frame}");
     }
+    project.shell("mv app python3.12");
+    project.record("./python3.12");
+    assert_eq!(project.read(RECORDING).warnings(), "", "nobody rebuilds the interpreter");
 }
 
 #[test]

@@ -95,7 +95,10 @@ impl Table {
 
     /// The outermost binary of a stack that is not installed, if that was read and has no line for it.
     pub fn users_binary_without_lines<'a>(&self, stack: Stack<'a>) -> Option<&'a str> {
-        let address = stack.frames().rev().filter_map(Frame::address).find(|own| !is_installed(own.binary))?;
+        // It is the caller of what runs at its exit, such as mpi4py's `MPI_Finalize`.
+        let is_python = |binary: &str| binary.rsplit('/').next().is_some_and(|name| name.starts_with("python"));
+        let mut addresses = stack.frames().rev().filter_map(Frame::address);
+        let address = addresses.find(|own| !is_installed(own.binary) && !is_python(own.binary))?;
         self.frames_at(address)?.frames().all(|frame| frame.line == 0).then_some(address.binary)
     }
 }
