@@ -201,7 +201,7 @@ impl Running {
             // A call takes several bytes, and a turn has thousands.
             Contender::Mpi => bytes > 100_000 && !log.contains("dropped") && !log.contains("not recorded"),
             Contender::BeforeWindow => log.contains("no window opened"),
-            Contender::Floor => rig::value_after(&log, "floor:")? > 0.0,
+            Contender::Floor | Contender::ClosedFloor => rig::value_after(&log, "floor:")? > 0.0,
             Contender::Nsys | Contender::NsysByNode | Contender::NsysMpi(_) => {
                 self.folder.join("trace.nsys-rep").exists()
             }
