@@ -270,10 +270,12 @@ proptest! {
     #[test]
     fn a_rank_waits_no_longer_than_it_communicates(ranks in ranks()) {
         for row in Job::of(&ranks).rows("ranks") {
-            let [span, compute, communication, overlap, waiting, late_by] =
-                ["Span", "Compute", "Communication", "Overlap", "Waiting", "Late By"].map(|key| number(&row, &format!("{key} (ns)")));
+            let [span, compute, communication, overlap] =
+                ["Span", "Compute", "Communication", "Overlap"].map(|key| number(&row, &format!("{key} (ns)")));
             prop_assert!(compute + communication - overlap <= span && overlap <= compute.min(communication), "{}", row);
-            prop_assert!(waiting <= communication && late_by <= TICKS * TICK, "{}", row);
+            let measured = ["Waiting (ns)", "Late By (ns)"].map(|key| row[key].as_i64());
+            prop_assert!(measured.iter().all(|own| own.is_none() == (row["Matched"] == 0)), "{}", row);
+            prop_assert!(measured[0] <= Some(communication) && measured[1] <= Some(TICKS * TICK), "{}", row);
         }
     }
 
