@@ -5,7 +5,7 @@ WITH arrivals AS (
     process,
     start_ns,
     row_number() OVER collective AS place,
-    lead(duration_ns) OVER collective - duration_ns AS late_by_ns
+    (lead(duration_ns) OVER collective) - duration_ns AS late_by_ns
   FROM matched_collectives
   WHERE is_all_with_all AND communicator IS NOT NULL AND sequence IS NOT NULL
   WINDOW collective AS (PARTITION BY communicator, captured_as, sequence ORDER BY duration_ns)
