@@ -220,6 +220,13 @@ fn it_follows_windows_and_the_choice_of_kernels() {
     sampled.run(&sandbox, "lines", "--start profiler-api --flush-interval 20ms", words).go().exits(0);
     let of_one_launch = rows(&sampled.planted("lines"), "--kernels conflicts");
     assert_eq!(rows(&sandbox, ""), of_one_launch);
+    assert_eq!([sandbox.tally("kernels"), sandbox.info().health()], ["conflicts(float*) 1", ""]);
+    let windows = "start kernel inside 1 stop kernel outside 1 ".repeat(600);
+    sampled
+        .run(&sandbox, "lines", "--start profiler-api --flush-interval 60s", &format!("start {PLANTED} stop {windows}"))
+        .go()
+        .exits(0);
+    assert!(sandbox.tally("kernels").contains("inside 600") && sandbox.info().count("kernels") == 604);
 
     sampled.run(&sandbox, "lines", "--kernels lops|scat", PLANTED).go().exits(0);
     assert_eq!([kernels(&sandbox, ""), kernels(&sandbox, "--kernels scat")], ["lopsided scattered", "scattered"]);
@@ -333,4 +340,42 @@ fn the_page_has_the_listing_and_its_text_only_when_asked() {
         .exits(2)
         .says("true or false");
     check_in_chromium(&sandbox, scripts, "stalls quoted");
+}
+
+/// Of `command` on those recordings of an H200.
+fn of_recorded(command: &str, names: &[&str]) -> Value {
+    let paths = names.iter().map(|name| checkout().join(format!("tests/stalls/{name}.gpuprof")));
+    serde_json::from_str(&Sandbox::new().gpu_prof(&format!("{command} --format json")).args(paths).go().exits(0).stdout)
+        .unwrap()
+}
+
+#[test]
+fn recordings_of_a_gpu_have_their_causes_and_coalesced_reads_are_not_called_scattered() {
+    let in_graphs =
+        ["conflicts bank_conflicts 25", "contended atomics 44", "lopsided barrier 36", "scattered scattered_reads 14"];
+    assert_eq!(causes(&of_recorded("explain", &["graphs"])), in_graphs);
+    let mut cases = [
+        "calling global_reads 31",
+        "doubles double_precision 49",
+        "inlined scattered_reads 21",
+        "spills spills 43",
+        "streaming global_reads 54",
+        "unrolled global_reads 58",
+    ];
+    assert_eq!(causes(&of_recorded("explain", &["cases"])), cases);
+    // It has one load in flight, so only counters tell.
+    cases[0] = "calling scattered_reads 31";
+    assert_eq!(causes(&of_recorded("explain", &["cases", "cases-counted"])), cases);
+}
+
+#[test]
+fn a_recording_of_triton_has_python_lines_and_the_caller_of_a_reduction() {
+    assert!(causes(&of_recorded("explain", &["compiled"])).contains(&"gather scattered_reads 19".to_owned()));
+    let listing = of_recorded("annotate --kernels row_sums", &["compiled"]);
+    let files = listing["kernels"][0]["files"].as_array().unwrap();
+    let sum = files[0]["lines"].as_array().unwrap().iter().find(|line| line["number"] == 26).unwrap();
+    assert!(
+        files.len() == 1 && files[0]["path"] == "stall_kernels.py" && sum["share"].as_f64() > Some(0.9),
+        "{listing}"
+    );
 }

@@ -335,7 +335,13 @@ CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext, uint32_t, size_t* dropp
   return setting("FAKE_CUPTI_DROP_QUERY_ERROR");
 }
 
+// Like the real one, it does not switch the tracing of kernels during PC sampling.
+static int is_fixed(CUpti_ActivityKind kind) {
+  return kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && is_sampling && is_sampling();
+}
+
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
+  if (is_fixed(kind)) return CUPTI_ERROR_NOT_COMPATIBLE;
   if (kind == CUPTI_ACTIVITY_KIND_MEMCPY && copying) abort();
   // Like the real one, it never traces that layer's single calls again.
   if (kind == CUPTI_ACTIVITY_KIND_RUNTIME || kind == CUPTI_ACTIVITY_KIND_DRIVER)
@@ -364,7 +370,9 @@ CUptiResult cuptiGetDeviceId(CUcontext, uint32_t* id) { return *id = 0, 0; }
 CUptiResult cuptiGetContextId(CUcontext context, uint32_t* id) { return *id = (size_t)context, 0; }
 CUptiResult cuptiGetStreamIdEx(CUcontext, CUstream stream, uint8_t, uint32_t* id) { return *id = (size_t)stream, 0; }
 CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock) { return now = clock, 0; }
-CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) { return kinds[kind] = 1, 0; }
+CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
+  return is_fixed(kind) ? CUPTI_ERROR_NOT_COMPATIBLE : (kinds[kind] = 1, 0);
+}
 #ifndef CRIPPLED
 CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType) { return 0; }
 #endif

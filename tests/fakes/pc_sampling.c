@@ -57,6 +57,8 @@ void load_modules(void (*tell)(CUpti_CallbackId, void*)) {
   free(paths);
 }
 
+int is_sampling(void) { return is_enabled; }
+
 void sample_kernel(const char* name) {
   if (!sample_count) return;
   launching++;

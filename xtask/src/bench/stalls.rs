@@ -14,22 +14,21 @@ use crate::rig::{self, Rig, value_after};
 const LABEL: &str = "ms_per_step";
 const TURNS: usize = 12;
 const MINUTE_S: f64 = 60.0;
-/// Of each kernel of `stalls.cu`. ncu would take minutes over its usual 200.
-const LAUNCHES: &str = "40";
+/// Of each kernel of `stalls.cu`. ncu would take minutes over its usual 200, and fewer favour it.
+const LAUNCHES: &str = "6";
 
 pub fn measure(contenders: &Contenders, rounds: usize, targets: &mut Targets) -> Result<()> {
+    let ratios = (0..rounds).map(|_| beside_ncu(contenders.rig)).collect::<Result<Vec<_>>>()?;
+    targets.at_least("ncu's time over gpu-prof's", median(&ratios), 5.0);
     let mut ratios = Vec::new();
     println!("{LABEL}: bare, bare again, gpu-prof, gpu-prof --stalls");
     for round in 0..rounds {
         let (times, added_bytes) = training(contenders, round == 0)?;
-        println!("  round {}: {times:.3?}", round + 1);
         ratios.push(times[3] / times[0].midpoint(times[1]));
         added_bytes.inspect(|bytes| targets.at_most("MB that a minute adds to the recording", bytes / 1e6, 5.0));
     }
     println!("  --stalls over bare  {}", spread(&ratios));
     targets.at_most("a GPU-bound step with --stalls, over bare", median(&ratios), 1.02);
-    let ratios = (0..rounds).map(|_| beside_ncu(contenders.rig)).collect::<Result<Vec<_>>>()?;
-    targets.at_least("ncu's time over gpu-prof's", median(&ratios), 5.0);
     Ok(())
 }
 
@@ -52,6 +51,8 @@ fn training(contenders: &Contenders, goes_on: bool) -> Result<([f64; 4], Option<
     for at in (0..TURNS).flat_map(|turn| (0..4).map(move |place| (place + turn) % 4)) {
         times[at].push(turn(&mut running[at], &mut seconds[at])?);
     }
+    let times = times.map(|own| median(&own));
+    println!("  {times:.3?}");
     running[..3].iter_mut().for_each(Running::end_turns);
     while goes_on && seconds[3] < MINUTE_S {
         turn(&mut running[3], &mut seconds[3])?;
@@ -60,7 +61,7 @@ fn training(contenders: &Contenders, goes_on: bool) -> Result<([f64; 4], Option<
     bare.and(again)?;
     // The other has traced fewer steps, so the rest of the trace counts as added too.
     let added = sampled? as f64 - traced? as f64;
-    Ok((times.map(|own| median(&own)), goes_on.then_some(added)))
+    Ok((times, goes_on.then_some(added)))
 }
 
 /// Its time over ours, each from start to end and for every launch.

@@ -1,6 +1,7 @@
 //! ncu's samples for each line, to hold ours against.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result, ensure};
@@ -22,13 +23,16 @@ pub fn of_planted(rig: &Rig, program: &str) -> Result<&'static Samples> {
     if let Some(known) = KNOWN.get() {
         return Ok(known);
     }
-    let samples = measure(rig, "regex:scattered|conflicts|lopsided|contended", 16, &[program, "stream", "2"])?;
+    let samples = measure(rig, "regex:scattered|conflicts|lopsided|contended", 0..16, &[program, "stream", "2"])?;
     Ok(KNOWN.get_or_init(|| samples))
 }
 
-pub fn measure(rig: &Rig, kernels: &str, launches: u32, program: &[&str]) -> Result<Samples> {
+pub fn measure(rig: &Rig, kernels: &str, launches: Range<u32>, program: &[&str]) -> Result<Samples> {
     let (report, mut profile) = (rig.folder()?.join("source.ncu-rep"), rig::ncu());
-    profile.args(rig::NCU_SOURCE).args(["-k", kernels, "-c", &launches.to_string(), "-o"]).arg(&report);
+    profile
+        .args(rig::NCU_SOURCE)
+        .args(["-k", kernels, "-s", &launches.start.to_string(), "-c", &launches.len().to_string(), "-o"])
+        .arg(&report);
     shell::output(profile.args(program))?;
     let page =
         shell::output(rig::ncu().arg("-i").arg(&report).args(["--page=source", "--csv", "--print-source=cuda,sass"]))?;

@@ -125,7 +125,8 @@ fn compiled(rig: &Rig) -> Result<String> {
     ensure!(first("without_lines").is_some_and(|row| row["Address"] != ""), "no addresses without lines");
     let file = first("triton_").and_then(|row| row["File"].as_str());
     ensure!(file.is_some_and(is_by_inductor), "Inductor's kernel is at {file:?}");
-    let theirs = ncu_lines::measure(rig, "gather", 2, &["python3", &script, "triton"])?;
+    // ncu's own shares of the first two launches are 17 points apart.
+    let theirs = ncu_lines::measure(rig, "gather", 10..20, &["python3", &script, "triton"])?;
     Ok(format!("{named}; {}", ncu_lines::compare(&rows, &theirs, &["gather"]).context(named.clone())?))
 }
 
@@ -139,6 +140,7 @@ fn threads(rig: &Rig) -> Result<String> {
 
 fn window(rig: &Rig) -> Result<String> {
     let whole = case(rig, &["--start=profiler-api"], &["window"])?.ended(0, &[])?;
+    same("traced in the window", whole.tally(), "inside 1, unwanted 1")?;
     same("sampled in the window", sampled(rig, &whole)?, "inside unwanted")?;
     let chosen = case(rig, &["--kernels=inside|after"], &["window"])?.ended(0, &[])?;
     let name = |own: &Stall| symbol::base_name(chosen.run.names.get(own.kernel));

@@ -83,6 +83,8 @@ pub struct State {
     pub client: Activities,
     /// It holds outside windows too, and never comes back once it is off: CUPTI crashes on a graph that was instantiated without.
     pub whole_graphs: bool,
+    /// GPU work is traced outside windows too, and then left out: CUPTI refuses to switch it during PC sampling.
+    pub keeps_gpu_work: bool,
     enabled: Activities,
 }
 
@@ -187,6 +189,7 @@ impl Selection {
         let mut wanted = self.standing.clone();
         wanted.extend(&state.client);
         wanted.kinds.extend(state.whole_graphs.then_some(CUPTI_ACTIVITY_KIND_GRAPH_TRACE));
+        wanted.kinds.extend(self.own.kinds.iter().filter(|_| state.keeps_gpu_work));
         if state.is_on {
             wanted.extend(&self.own);
         }

@@ -150,7 +150,7 @@ impl Cubin {
             *outermost = function.strip_prefix('$').and_then(|own| own.split_once('$')).map_or(function, |own| own.1);
         }
         let mut stack = String::new();
-        for (file, line, name) in frames {
+        for (file, line, name) in frames.into_iter().filter(|frame| frame.1 != 0) {
             Frame { file, line, function: &symbol::base_name(name) }.append_to(&mut stack);
         }
         stack

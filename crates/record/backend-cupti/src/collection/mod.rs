@@ -190,6 +190,7 @@ impl Tracing {
         subscribed
             .map(|()| _ = self.has_times_on_host.get_or_init(on_host))
             .and_then(|()| self.selection.prepare(&self.cupti))
+            .and_then(|()| self.stalls.iter().try_for_each(|_| self.select(|state| state.keeps_gpu_work = true)))
             .map_err(|status| problems::cannot_trace(&self.tracer, &status))?;
         self.waits.iter().for_each(|waits| waits.watch(&self.cupti));
         self.host.report(Fact::Tracer(self.tracer.clone()));
@@ -311,7 +312,7 @@ impl Tracing {
             if is_shared && !was_shared {
                 self.selection.watch_calls(&self.cupti);
             }
-            if state.is_on || is_shared {
+            if state.is_on || is_shared || state.keeps_gpu_work {
                 self.sharing.ours.set(state.is_on);
             }
             self.replays.set(state.is_on || !self.what.whole_graphs);

@@ -8,8 +8,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use gpu_prof_system::guest::lock;
 
-/// No work stays in flight through this many changes.
-const MOST_CHANGES: usize = 256;
+/// No record waits to be read through this many changes, even where each step is a window.
+const MOST_CHANGES: usize = 1 << 14;
 
 #[derive(Clone, Debug)]
 pub struct CorrelationFilter {
@@ -26,7 +26,8 @@ impl CorrelationFilter {
     /// Ids have 32 bits, and wrap.
     #[inline]
     pub fn passes(&self, id: u32) -> bool {
-        self.changes.iter().rfind(|(from, _)| id.wrapping_sub(*from) as i32 >= 0).map_or(self.at_first, |own| own.1)
+        let passed = self.changes.partition_point(|(from, _)| id.wrapping_sub(*from) as i32 >= 0);
+        passed.checked_sub(1).map_or(self.at_first, |last| self.changes[last].1)
     }
 
     fn at_last(&self) -> bool {
@@ -64,7 +65,9 @@ impl Correlations {
     pub fn call_begins(&self, id: u32) {
         if self.is_changing.load(Relaxed) {
             let mut filter = lock(&self.filter);
-            if self.is_changing.swap(false, Relaxed) {
+            // A call that was held up has an old id, and the changes must stay in order.
+            let is_in_order = filter.changes.back().is_none_or(|(from, _)| id.wrapping_sub(*from) as i32 >= 0);
+            if is_in_order && self.is_changing.swap(false, Relaxed) {
                 let passes = !filter.at_last();
                 filter.changes.push_back((id, passes));
             }

@@ -19,8 +19,9 @@ const LEAST_SHARE: f64 = 0.25;
 /// Of the kernels' time. Whoever has built a kernel with lines wants to hear of it, even if it is small.
 const LEAST_TIME_WITH_LINES: f64 = 0.005;
 const LEAST_TIME: f64 = 0.1;
-/// Of the samples at global loads or stores. Coalesced ones leave the queue before it fills, even at full bandwidth.
-const LEAST_THROTTLED: f64 = 0.2;
+/// Of the samples at global loads or stores. On an H200, scattered loads had two thirds or more, and 64 coalesced ones in a
+/// row a third. One scattered load for each thread has none.
+const LEAST_THROTTLED: f64 = 0.5;
 /// In percent, of the bytes moved.
 const MOST_EFFICIENCY_IF_SCATTERED: f64 = 50.0;
 /// Arbitration alone counts some.
