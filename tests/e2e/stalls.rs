@@ -299,14 +299,29 @@ fn counters_of_another_recording_confirm_a_cause_or_rule_it_out() {
     let sampled = or_skip!(Sampled::get());
     let sandbox = sampled.planted("lines");
     // Every counter of the fake comes to the kernel's threads.
-    for (percent, cause) in [(12, "scattered_reads"), (100, "global_reads")] {
-        let mut counted = sandbox.gpu_prof("run -f -o counted.gpuprof --counters gld_efficiency=fake__threads.sum --");
-        counted.arg(sampled.fakes.path("puppet")).args(["init", "kernel", "_Z9scatteredPKfPf", &percent.to_string()]);
+    let explained = |counters: &[&str], kernel: &str, value: &str| {
+        let mut counted = sandbox.gpu_prof("run -f -o counted.gpuprof");
+        counted.args(counters.iter().map(|name| format!("--counters={name}=fake__threads.sum"))).arg("--");
+        counted.arg(sampled.fakes.path("puppet")).args(["init", "kernel", kernel, value]);
         counted.envs(sampled.fakes.machine()).go().exits(0);
-        let explained = json(&sandbox, "explain counted.gpuprof");
+        json(&sandbox, "explain counted.gpuprof")
+    };
+    for (percent, cause) in [("12", "scattered_reads"), ("100", "global_reads")] {
+        let explained = explained(&["gld_efficiency"], "_Z9scatteredPKfPf", percent);
         assert_eq!(causes(&explained)[3], format!("scattered {cause} 14"));
         assert!(explained.to_string().contains(&format!("its loads use {percent}% of the bytes")));
     }
+    for (conflicts, cause) in [("9000", "bank_conflicts"), ("1", "shared_memory")] {
+        let explained = explained(&["shared_ld_bank_conflict", "shared_st_bank_conflict"], "_Z9conflictsPf", conflicts);
+        assert_eq!(causes(&explained)[0], format!("conflicts {cause} 25"));
+    }
+}
+
+#[test]
+fn a_finding_on_one_large_kernel_suggests_sampling_it() {
+    let recorded = checkout().join("tests/planted/distances.gpuprof");
+    let told = Sandbox::new().gpu_prof("explain --format json").arg(recorded).go().exits(0).stdout;
+    assert!(told.contains("dominant_kernel") && told.contains("`gpu-prof run --stalls --kernels "), "{told}");
 }
 
 #[test]
