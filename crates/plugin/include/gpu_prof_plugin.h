@@ -184,9 +184,11 @@ typedef struct gpu_prof_sample {
   uint32_t counter;
 } gpu_prof_sample;
 
-/* What a communication library was asked to do. It is no event of its own: it says what some kernels were for. */
+/* What a communication library was asked to do. It is no event of its own: it says what some kernels were for, or
+ * what a call waited for. A send or a receive is one too. */
 typedef struct gpu_prof_collective {
-  /* That of the library's call in which the thread launched the kernels. The collectives of a group share it. */
+  /* That of the library's call in which the thread launched the kernels. The collectives of a group share it. Where
+   * the host communicates, it is that of `call`. */
   gpu_prof_span span;
   uint32_t thread;
   /* That of the kernel, where the trace tells it outright. The span is then the kernel's. */
@@ -195,11 +197,25 @@ typedef struct gpu_prof_collective {
   uint32_t operation;
   /* The same text on every rank, or empty if the library does not tell. */
   uint32_t communicator;
-  /* How many collectives this rank had begun on the communicator before, recorded or not. */
+  /* How many collectives this rank had begun on the communicator before, recorded or not. For a message, how many
+   * had gone the same way between the two ranks. */
   int64_t sequence;
   int64_t bytes;
   /* How many the communicator has. */
   int64_t ranks;
+  /* Its own, in the communicator. */
+  int64_t own_rank;
+  /* In the communicator: the other end of a message, or the root. */
+  int64_t peer;
+  int64_t tag;
+  /* 0 not recorded, 1 send, 2 receive. */
+  uint32_t direction;
+  /* The call in which the host saw it end, such as `MPI_Wait`. Empty where kernels communicate. */
+  uint32_t call;
+  /* How many nanoseconds before `call` a nonblocking one was begun. */
+  int64_t posted_before_ns;
+  /* That of `call`. */
+  uint32_t stack;
 } gpu_prof_collective;
 
 /* A framework's operator, such as `aten::mm`, while it ran on the host. Those of a thread nest. */
@@ -242,6 +258,44 @@ typedef struct gpu_prof_allocation {
   uint32_t library;
 } gpu_prof_allocation;
 
+/* A call of a library that communicates on the host: MPI or gloo. Those of one thread do not overlap. */
+typedef struct gpu_prof_comm_call {
+  gpu_prof_span span;
+  uint32_t thread;
+  /* As in `MPI_Send` or `gloo:allreduce`. */
+  uint32_t name;
+  uint32_t communicator;
+  /* In the communicator: the other end of a message, or the root. */
+  int64_t peer;
+  /* What it sent and received. Those of a nonblocking receive are in the call that completes it. */
+  int64_t bytes;
+  uint32_t stack;
+} gpu_prof_comm_call;
+
+/* How often PC sampling found a warp at one instruction for one reason. */
+typedef struct gpu_prof_stall {
+  /* The samples were taken at some time in it. */
+  gpu_prof_span span;
+  uint32_t device;
+  uint32_t kernel;
+  /* Of the instruction, in bytes from the start of its function. */
+  uint32_t address;
+  /* As the vendor calls it, such as `long_scoreboard`. */
+  uint32_t reason;
+  int64_t samples;
+  /* Each multiprocessor took a sample once in this many cycles. */
+  uint32_t period;
+  /* The instruction's line, and then those that it was inlined at. Empty for code without a line table. */
+  uint32_t stack;
+  /* The instruction that the warp waited for, or could not issue. 0 not recorded, 1 global load, 2 global store, 3
+   * global atomic, 4 shared memory, 5 shared atomic, 6 local memory, 7 constant load, 8 texture, 9 async copy, 10
+   * barrier, 11 mbarrier, 12 fence, 13 shuffle, 14 double precision, 15 special function, 16 tensor core. */
+  uint32_t cause;
+  uint32_t cause_stack;
+  /* Then `kernel` is a function that was compiled apart from the kernels which call it. */
+  uint32_t in_device_function;
+} gpu_prof_stall;
+
 enum {
   GPU_PROF_KERNEL,
   GPU_PROF_COPY,
@@ -255,6 +309,8 @@ enum {
   GPU_PROF_OPERATOR,
   GPU_PROF_STACK_SAMPLE,
   GPU_PROF_ALLOCATION,
+  GPU_PROF_COMM_CALL,
+  GPU_PROF_STALL,
 };
 
 /* Events of one kind and one process, valid during the call. Neither they nor the batches are in any order. */

@@ -143,6 +143,13 @@ pub struct gpu_prof_collective {
     pub sequence: i64,
     pub bytes: i64,
     pub ranks: i64,
+    pub own_rank: i64,
+    pub peer: i64,
+    pub tag: i64,
+    pub direction: u32,
+    pub call: u32,
+    pub posted_before_ns: i64,
+    pub stack: u32,
 }
 #[repr(C)]
 #[derive(Copy, Clone)]
@@ -174,6 +181,32 @@ pub struct gpu_prof_allocation {
     pub stack: u32,
     pub library: u32,
 }
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct gpu_prof_comm_call {
+    pub span: gpu_prof_span,
+    pub thread: u32,
+    pub name: u32,
+    pub communicator: u32,
+    pub peer: i64,
+    pub bytes: i64,
+    pub stack: u32,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct gpu_prof_stall {
+    pub span: gpu_prof_span,
+    pub device: u32,
+    pub kernel: u32,
+    pub address: u32,
+    pub reason: u32,
+    pub samples: i64,
+    pub period: u32,
+    pub stack: u32,
+    pub cause: u32,
+    pub cause_stack: u32,
+    pub in_device_function: u32,
+}
 pub const GPU_PROF_KERNEL: _bindgen_ty_1 = 0;
 pub const GPU_PROF_COPY: _bindgen_ty_1 = 1;
 pub const GPU_PROF_MEMSET: _bindgen_ty_1 = 2;
@@ -186,6 +219,8 @@ pub const GPU_PROF_COLLECTIVE: _bindgen_ty_1 = 8;
 pub const GPU_PROF_OPERATOR: _bindgen_ty_1 = 9;
 pub const GPU_PROF_STACK_SAMPLE: _bindgen_ty_1 = 10;
 pub const GPU_PROF_ALLOCATION: _bindgen_ty_1 = 11;
+pub const GPU_PROF_COMM_CALL: _bindgen_ty_1 = 12;
+pub const GPU_PROF_STALL: _bindgen_ty_1 = 13;
 pub type _bindgen_ty_1 = ::core::ffi::c_uint;
 #[repr(C)]
 #[derive(Copy, Clone)]
