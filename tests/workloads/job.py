@@ -9,7 +9,8 @@ pipeline  Rank 0 sends each step's result to rank 1, which sends one back. Rank 
 skip      In step 10, rank 2 skips the all-reduce and stands still for 40 s. It first prints "hanging".
 differ    In step 10, rank 2 broadcasts where the others all-reduce.
 
-If the variable JOB_GATE is set, each rank makes a file of that name and its number, and waits until one of that name exists.
+If the variable JOB_GATE is set, each rank makes a file of that name and its number, and waits until one of
+that name exists.
 """
 
 import os
