@@ -184,6 +184,8 @@ impl Events {
 fn check_every_kind_of_call(library: &'static str) {
     let job = or_skip!(Job::under(library));
     job.build("calls", "workloads/mpi_calls.c", "").launch(4, "", "./calls").go().exits(0);
+    // The lines are kept, since a program is often rebuilt before its recording is read.
+    std::fs::remove_file(job.sandbox.path("calls")).unwrap();
     let events = job.assert_as_counted(4);
     events.assert_lines();
     assert_eq!(job.sandbox.info().ranks(), [0, 1, 2, 3], "a forked child is no rank");

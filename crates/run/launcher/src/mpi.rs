@@ -14,9 +14,13 @@ const LAUNCHERS: [&str; 9] =
     ["mpirun", "mpiexec", "orterun", "prterun", "srun", "aprun", "jsrun", "ibrun", "mpirun_rsh"];
 
 /// `LD_PRELOAD` reaches every process of a run, so it is set only where there is a sign of MPI.
-pub fn injections(plan: &Plan, preload: &[u8], agent: &Path) -> Result<Vec<Injection>> {
+pub fn is_heard(plan: &Plan) -> bool {
     let is_rank = || MPI_RANK_VARIABLES.iter().any(|name| variable(name).is_some());
-    if !plan.what.mpi || !(plan.names_mpi || is_rank() || plan.command.iter().any(|word| is_launcher(word.as_ref()))) {
+    plan.what.mpi && (plan.names_mpi || is_rank() || plan.command.iter().any(|word| is_launcher(word.as_ref())))
+}
+
+pub fn injections(plan: &Plan, preload: &[u8], agent: &Path) -> Result<Vec<Injection>> {
+    if !is_heard(plan) {
         return Ok(Vec::new());
     }
     Ok(vec![

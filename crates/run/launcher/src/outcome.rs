@@ -94,7 +94,7 @@ impl Launcher {
         let Prepared { destination, mut part, earlier, .. } = prepared;
         let has_started = !earlier.is_some_and(|earlier| earlier.settle(never_ran));
         if has_started {
-            if plan.what.native_stacks {
+            if plan.what.native_stacks || crate::mpi::is_heard(plan) {
                 keep_symbols(&destination.folder, &parts, &mut part);
             }
             let is_for_all_ranks = destination.job.is_shared.then_some(is_common);
