@@ -196,6 +196,9 @@ fn without_debug_information_there_are_names_or_offsets_and_the_remedy() {
     project.shell("mv app python3.12");
     project.record("./python3.12");
     assert_eq!(project.read(RECORDING).warnings(), "", "nobody rebuilds the interpreter");
+    project.shell(&format!("eval \"$($G env --force -o {RECORDING} --trace native-stacks)\" && ./python3.12"));
+    project.shell("rm python3.12");
+    assert_eq!(project.read(RECORDING).warnings(), "", "nor has it on another machine");
 }
 
 #[test]

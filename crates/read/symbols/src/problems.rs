@@ -9,8 +9,14 @@ pub fn has_users_line(stack: Stack<'_>) -> bool {
     stack.frames().any(|frame| frame.origin() == Origin::User)
 }
 
+/// The interpreter has no line of the user's, though it is the caller of what runs at its exit, such as `MPI_Finalize`.
+pub fn is_python(binary: &str) -> bool {
+    binary.rsplit('/').next().is_some_and(|name| name.starts_with("python"))
+}
+
 /// One warning for all, which names a binary of the user's if there is one.
 pub fn unread(binaries: &[(String, Unread)]) -> Option<Problem> {
+    let binaries = Vec::from_iter(binaries.iter().filter(|(path, _)| !is_python(path)));
     let (path, why) = binaries.iter().min_by_key(|(path, _)| is_installed(path))?;
     let (why, remedy) = match why {
         Unread::Rebuilt => ("has been rebuilt since it was loaded".to_owned(), "Record again"),

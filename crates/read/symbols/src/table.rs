@@ -7,6 +7,7 @@ use gpu_prof_recording::Symbols;
 
 use crate::binary::{self, Unread};
 use crate::launch;
+use crate::problems::is_python;
 
 /// So that a record stays far below the size of a chunk.
 const ADDRESSES_IN_A_RECORD: usize = 256;
@@ -95,8 +96,6 @@ impl Table {
 
     /// The outermost binary of a stack that is not installed, if that was read and has no line for it.
     pub fn users_binary_without_lines<'a>(&self, stack: Stack<'a>) -> Option<&'a str> {
-        // It is the caller of what runs at its exit, such as mpi4py's `MPI_Finalize`.
-        let is_python = |binary: &str| binary.rsplit('/').next().is_some_and(|name| name.starts_with("python"));
         let mut addresses = stack.frames().rev().filter_map(Frame::address);
         let address = addresses.find(|own| !is_installed(own.binary) && !is_python(own.binary))?;
         self.frames_at(address)?.frames().all(|frame| frame.line == 0).then_some(address.binary)
