@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use gpu_prof_analysis::{
-    Analysis, Extras, NO_LINES_REMEDY, Report, Request, concerns, write_csv, write_json, write_terminal,
+    Analysis, Extras, Report, Request, concerns, note_on_addresses, write_csv, write_json, write_terminal,
 };
 use gpu_prof_core::SIMULATED_NOTICE;
 use gpu_prof_files::{refuse_to_replace, whole_file, whole_folder};
@@ -65,7 +65,7 @@ pub fn run(arguments: &StatsArguments) -> Result<ExitCode> {
             .map(|empty| format!("{} has no rows: {part} has no {}.", empty.name(), empty.report.subject)),
     );
     let has_addresses = requests.iter().any(|own| own.report.name == "stalls") && analysis.has_stalls_without_lines();
-    notes.extend(has_addresses.then(|| format!("An address stands for code with no line table. {NO_LINES_REMEDY}")));
+    notes.extend(has_addresses.then(note_on_addresses));
     notes.extend(concerns::left_out(measured).into_iter().chain(concerns::brief(run, &analysis.health())));
     terminal::to_stderr(&notes);
     written.map(|()| ExitCode::SUCCESS)

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use gpu_prof_analysis::{KernelListing, ListedFile, ListedLine, NO_LINES_REMEDY};
+use gpu_prof_analysis::{KernelListing, ListedFile, ListedLine, note_on_addresses};
 use gpu_prof_strings::text::{self, counted};
 use gpu_prof_strings::{symbol, units};
 
@@ -25,9 +25,7 @@ pub fn lines(all: &[KernelListing], most: usize, columns: usize) -> Vec<String> 
     let files = || shown.iter().flat_map(|own| &own.files);
     let lacks_text = files().any(|file| file.path.is_some() && file.lines.iter().all(|own| own.text.is_none()));
     let notes = [
-        files()
-            .any(|file| file.path.is_none())
-            .then(|| format!("An address stands for code with no line table. {NO_LINES_REMEDY}")),
+        files().any(|file| file.path.is_none()).then(note_on_addresses),
         lacks_text.then(|| {
             "A file has no text if it is a library's, is not on this machine, or has changed since it was compiled."
                 .to_owned()

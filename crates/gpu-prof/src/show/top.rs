@@ -208,7 +208,7 @@ fn details(snapshot: &Snapshot, rank: &Rank, most: usize, columns: usize) -> Vec
     let interval = rank.traced.as_ref().map_or("no GPU work has been traced yet".to_owned(), |own| {
         format!("{} traced, until {} ago", time(own.span.duration()), age(snapshot.age_of(own)))
     });
-    let title = rank.title[..1].to_uppercase() + &rank.title[1..];
+    let title = text::capitalized(&rank.title);
     let title = format!("{title} on {}: {interval}", text::fit(&rank.host, 24));
     let mut rows = vec![String::new().into(), heading(title)];
     let devices = rank.devices().into_iter().filter_map(|own| device(rank, own));

@@ -45,6 +45,6 @@ pub use overview::Overview;
 pub use reports::Report;
 pub use request::Request;
 pub use stack_times::{StackTimes, Times};
-pub use stalls::{KernelListing, ListedFile, ListedLine, NO_LINES_REMEDY};
+pub use stalls::{KernelListing, ListedFile, ListedLine, note_on_addresses};
 pub use table::{Rows, Table};
 pub use write::{concerns, terminal_lines, write_csv, write_json, write_terminal};

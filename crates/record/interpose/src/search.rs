@@ -9,8 +9,12 @@ pub const INSTALLATION_VARIABLE: &str = "GPU_PROF_AGENT_PREFIX";
 /// It tells the library that is preloaded in an MPI job where the agent is.
 pub const AGENT_VARIABLE: &str = "GPU_PROF_AGENT_LIBRARY";
 /// One of these is set in each process that an MPI launcher or Slurm starts.
-pub const MPI_RANK_VARIABLES: [&str; 7] =
+const MPI_RANK_VARIABLES: [&str; 7] =
     ["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PMI_ID", "PALS_RANKID", "MV2_COMM_WORLD_RANK", "SLURM_PROCID"];
+
+pub fn is_mpi_rank() -> bool {
+    MPI_RANK_VARIABLES.iter().any(|name| variable(name).is_some())
+}
 
 pub fn variable(name: &str) -> Option<PathBuf> {
     env::var_os(name).map(PathBuf::from)

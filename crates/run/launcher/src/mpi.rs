@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use gpu_prof_config::Plan;
 use gpu_prof_core::Injection;
-use gpu_prof_interpose::search::{AGENT_VARIABLE, MPI_RANK_VARIABLES, variable};
+use gpu_prof_interpose::search::{AGENT_VARIABLE, is_mpi_rank};
 
 use crate::agent::unpacked;
 
@@ -15,8 +15,7 @@ const LAUNCHERS: [&str; 9] =
 
 /// `LD_PRELOAD` reaches every process of a run, so it is set only where there is a sign of MPI.
 pub fn is_heard(plan: &Plan) -> bool {
-    let is_rank = || MPI_RANK_VARIABLES.iter().any(|name| variable(name).is_some());
-    plan.what.mpi && (plan.names_mpi || is_rank() || plan.command.iter().any(|word| is_launcher(word.as_ref())))
+    plan.what.mpi && (plan.names_mpi || is_mpi_rank() || plan.command.iter().any(|word| is_launcher(word.as_ref())))
 }
 
 pub fn injections(plan: &Plan, preload: &[u8], agent: &Path) -> Result<Vec<Injection>> {

@@ -1,6 +1,6 @@
 //! The source of the sampled kernels, with their stalls.
 
-use gpu_prof_analysis::{Analysis, NO_LINES_REMEDY};
+use gpu_prof_analysis::{Analysis, note_on_addresses};
 use gpu_prof_strings::symbol;
 use serde_json::{Value, json};
 
@@ -22,7 +22,7 @@ pub fn describe(analysis: &Analysis<'_>, quotes: bool) -> Value {
         shortfall(kernels.len(), all.len(), "kernels").map(|note| note + " `gpu-prof annotate` has them all."),
         (has_file(true) && !quotes)
             .then(|| "`gpu-prof view --source` adds the text of these lines to the page.".to_owned()),
-        has_file(false).then(|| format!("An address stands for code with no line table. {NO_LINES_REMEDY}")),
+        has_file(false).then(note_on_addresses),
     ];
     json!({ "kernels": kernels, "notes": Vec::from_iter(notes.into_iter().flatten()) })
 }

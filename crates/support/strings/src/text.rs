@@ -116,6 +116,10 @@ pub fn stable_hash(text: &str) -> u64 {
     hasher.finish()
 }
 
+pub fn capitalized(text: &str) -> String {
+    text.chars().take(1).flat_map(char::to_uppercase).chain(text.chars().skip(1)).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

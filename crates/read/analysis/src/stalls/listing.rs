@@ -19,6 +19,10 @@ const CONTEXT: u32 = 2;
 const LEAST_SHARE: f64 = 0.002;
 const MOST_ADDRESSES: usize = 10;
 
+pub fn note_on_addresses() -> String {
+    format!("An address stands for code with no line table. {NO_LINES_REMEDY}")
+}
+
 #[derive(Clone, Debug, Serialize)]
 pub struct KernelListing {
     pub kernel: String,

@@ -1,7 +1,7 @@
 //! MPI's calls. The recorder that hears them belongs to the process, and exists from its `MPI_Init` on.
 
 use gpu_prof_core::{Communicator, Problem, ProblemKind, Urgency};
-use gpu_prof_interpose::search::{AGENT_VARIABLE, MPI_RANK_VARIABLES, is_named, variable};
+use gpu_prof_interpose::search::{AGENT_VARIABLE, is_mpi_rank, is_named, variable};
 use gpu_prof_mpi::recorder;
 
 use crate::queue::Queue;
@@ -21,7 +21,7 @@ impl Source for Mpi {
 
 /// For a rank of a job that `gpu-prof run` could not tell was one, as when a script calls `mpirun`.
 pub fn unheard() -> Option<Problem> {
-    let is_rank = variable(AGENT_VARIABLE).is_none() && MPI_RANK_VARIABLES.iter().any(|name| variable(name).is_some());
+    let is_rank = variable(AGENT_VARIABLE).is_none() && is_mpi_rank();
     (is_rank && gpu_prof_interpose::loaded().iter().any(|path| is_named(path, "libmpi"))).then(|| {
         let cause = "MPI calls are not recorded, since the command was not known to start an MPI job";
         Problem::new(ProblemKind::Other, cause, "Name mpi in --trace")

@@ -5,7 +5,7 @@ use std::io;
 
 use gpu_prof_core::{CommOperation, Communicator, Ending, MessageDirection, Names, Nanos, Process, Stack, ThreadStack};
 use gpu_prof_strings::symbol;
-use gpu_prof_strings::text::{counted, fit};
+use gpu_prof_strings::text::{capitalized, counted, fit};
 use gpu_prof_trace::Collectives;
 
 use crate::explain::findings::{Candidate, Lines, NAME_COLUMNS, hang, time};
@@ -262,8 +262,4 @@ impl<'a> Job<'a> {
             Candidate { lines, subject, ..Candidate::new(FindingKind::Hang, 0, title, evidence, remedy.to_owned()) };
         Finding { threads: threads.collect(), ..candidate.finding(&names, "", 0) }
     }
-}
-
-fn capitalized(text: &str) -> String {
-    text.chars().take(1).flat_map(char::to_uppercase).chain(text.chars().skip(1)).collect()
 }
