@@ -9,8 +9,9 @@ done
 command -v npm >/dev/null || missing+=(nodejs npm)
 # Its pprof reads our export.
 command -v go >/dev/null || missing+=(golang-go)
-# Ubuntu has no such package, so there CHROMIUM has to name a Chrome or a Chromium.
+# Ubuntu has no such packages, so there CHROMIUM and FIREFOX have to name the browsers.
 [[ -n ${CHROMIUM:-} ]] || command -v chromium chromium-headless-shell >/dev/null || missing+=(chromium-headless-shell)
+[[ -n ${FIREFOX:-} ]] || command -v firefox-esr firefox >/dev/null || missing+=(firefox-esr)
 as_root=()
 ((EUID == 0)) || as_root=(sudo)
 if ((${#missing[@]})); then

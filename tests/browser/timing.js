@@ -1,11 +1,11 @@
 // Times a page in a new browser, for `cargo xtask bench view`: node timing.js PAGE
 
 import { pathToFileURL } from "node:url";
-import { launchChromium } from "./chromium.js";
+import { launch } from "./browsers.js";
 
 const ZOOMS = 40;
 
-const browser = await launchChromium();
+const browser = await launch("chromium");
 const page = await browser.newPage({ viewport: { width: 1600, height: 1000 } });
 /** When the browser has shown the frame that it is working on. */
 const painted = () => page.evaluate(() => new Promise((done) => requestAnimationFrame(() => setTimeout(done))));

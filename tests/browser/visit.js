@@ -4,37 +4,78 @@ import assert from "node:assert/strict";
 import { pathToFileURL } from "node:url";
 
 const NANOS = { ns: 1, us: 1e3, ms: 1e6, s: 1e9 };
+const WIDTH = 1400;
+const HEIGHT = 1400;
 
 export class Visit {
-  /** @param {import("playwright-core").Page} page */
-  constructor(page) {
+  /**
+   * One tab serves all checks, since Firefox takes long to open one.
+   * @param {import("playwright-core").Page} page
+   * @param {string} browser Its name.
+   */
+  constructor(page, browser) {
     this.page = page;
+    this.browser = browser;
+    this.loads = 0;
+    /** The page's name, which the files with the commands' output share. */
+    this.name = "";
     /** @type {string[]} */
     this.complaints = [];
-    /** @type {string[]} */
-    this.requests = [];
+    page.setDefaultTimeout(60_000);
     page.on("console", (message) => this.complaints.push(message.text()));
-    page.on("pageerror", (error) => this.complaints.push(String(error.stack)));
-    page.on("request", (request) => this.requests.push(request.url()));
+    page.on("pageerror", (error) => this.complaints.push(String(error.stack ?? error)));
+    page.on("request", (request) => {
+      const isOwn = request.url().startsWith("data:") || request.isNavigationRequest();
+      if (!isOwn) this.complaints.push(`It asked for ${request.url()}.`);
+    });
   }
 
   /**
-   * @param {import("playwright-core").Browser} browser
-   * @param {string} file
-   * @param {(visit: Visit) => Promise<void>} check
+   * Loads NAME.html anew, and waits until it is usable.
+   * @param {string} name
+   * @param {string} address What follows the `#`.
    */
-  static async pay(browser, file, check) {
-    const visit = new Visit(await browser.newPage({ viewport: { width: 1400, height: 1400 }, colorScheme: "light" }));
-    const address = pathToFileURL(file).href;
+  async open(name, address = "") {
+    this.name = name;
+    // The query makes it another document, even where only the address differs.
+    await this.page.goto(`${pathToFileURL(`${name}.html`)}?${this.loads++}${address && `#${address}`}`);
+    await this.usable();
+  }
+
+  usable() {
+    return this.page.waitForFunction(() => document.getElementById("status")?.hidden);
+  }
+
+  /**
+   * @param {string} name
+   * @param {string | undefined} view
+   * @param {Check} check
+   */
+  async pay(name, view, check) {
+    this.complaints = [];
+    await this.resize(WIDTH, HEIGHT);
     try {
-      await visit.page.goto(address);
-      await visit.page.locator("#status").waitFor({ state: "hidden" });
-      await check(visit);
+      await this.open(name, view && `view=${view}`);
+      await check(this);
     } finally {
-      assert.deepEqual(visit.complaints, []);
+      assert.deepEqual(this.complaints, []);
     }
-    assert.deepEqual(visit.requests, [address]);
-    await visit.page.close();
+  }
+
+  /** @param {number} width */
+  async resize(width, height = 800) {
+    const size = this.page.viewportSize();
+    if (size?.width === width && size.height === height) return;
+    await this.page.setViewportSize({ width, height });
+    await this.painted();
+  }
+
+  /**
+   * Goes to a view by its link at the top of the page.
+   * @param {string} name
+   */
+  show(name) {
+    return this.page.locator("nav a", { hasText: name }).click();
   }
 
   painted() {

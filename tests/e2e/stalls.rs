@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::fakes::{Fakes, skipped};
 use crate::sandbox::{Go, RECORDING, Sandbox, checkout};
-use crate::view::{browser_tests, check_in_chromium};
+use crate::view::{browser_tests, check_in_browsers};
 
 const PLANTED: &str =
     "kernel _Z9scatteredPKfPf 1 kernel _Z9conflictsPf 1 kernel _Z8lopsidedPf 1 kernel _Z9contendedPjPf 1";
@@ -354,7 +354,7 @@ fn the_page_has_the_listing_and_its_text_only_when_asked() {
         .go()
         .exits(2)
         .says("true or false");
-    check_in_chromium(&sandbox, scripts, "stalls quoted");
+    check_in_browsers(&sandbox, scripts, "stalls quoted");
 }
 
 /// Of `command` on those recordings of an H200.

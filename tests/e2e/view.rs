@@ -1,4 +1,4 @@
-//! `gpu-prof view`, and its page in Chromium. `tests/browser/checks.js` has what each page must do.
+//! `gpu-prof view`, and its page in Chromium and Firefox. `tests/browser/checks` has what each page must do.
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
@@ -42,19 +42,19 @@ range undisturbed
     sync
 end";
 
-/// The folder of the scripts that drive Chromium.
+/// The folder of the scripts that drive the browsers.
 pub fn browser_tests() -> Option<PathBuf> {
     let folder = fetched("GPU_PROF_TEST_BROWSER")?;
-    let find = "const { findChromium } = await import('./chromium.js'); process.exit(findChromium() ? 0 : 1)";
+    let find = "const { BROWSERS, find } = await import('./browsers.js'); process.exit(BROWSERS.every(find) ? 0 : 1)";
     let found = Command::new("node").args(["--input-type=module", "--eval", find]).current_dir(&folder).go();
     if found.status == Some(0) {
         Some(folder)
     } else {
-        skipped("it needs Node 20, and chromium on the PATH or in CHROMIUM")
+        skipped("it needs Node 20, and chromium and firefox on the PATH or in CHROMIUM and FIREFOX")
     }
 }
 
-pub fn check_in_chromium(sandbox: &Sandbox, scripts: PathBuf, pages: &str) {
+pub fn check_in_browsers(sandbox: &Sandbox, scripts: PathBuf, pages: &str) {
     sandbox.command("node").arg(scripts.join("check.js")).args(pages.split(' ')).go().exits(0);
 }
 
@@ -76,7 +76,7 @@ fn line_with(sandbox: &Sandbox, file: &str) -> String {
 }
 
 #[test]
-fn the_page_works_in_chromium() {
+fn the_page_works_in_browsers() {
     let (scripts, sandbox) = (or_skip!(browser_tests()), Sandbox::new());
     for (page, scenario, flags) in [
         ("small", SMALL, ""),
@@ -94,7 +94,7 @@ fn the_page_works_in_chromium() {
     sandbox.write("training.json", printed("explain --format json"));
     sandbox.write("training.txt", printed("stats -r kernels"));
     sandbox.gpu_prof("export -o lines.html").arg(checkout().join("tests/planted/garbage-stacks.gpuprof")).go().exits(0);
-    check_in_chromium(&sandbox, scripts, "small measured sampled markers empty training step lines");
+    check_in_browsers(&sandbox, scripts, "small measured sampled markers empty training step lines");
 }
 
 #[test]
@@ -103,7 +103,7 @@ fn a_trace_past_the_limit_of_detail_is_drawn_from_summaries() {
     sandbox
         .simulate("repeat 260000\nkernel tiny 3us\nend\nkernel long 50ms\nsync", "--quiet --sink html=large.html")
         .exits(0);
-    check_in_chromium(&sandbox, scripts, "large");
+    check_in_browsers(&sandbox, scripts, "large");
 }
 
 #[test]

@@ -10,34 +10,9 @@ use flate2::write::ZlibEncoder;
 use gpu_prof_core::SIMULATED_NOTICE;
 use serde_json::Value;
 
-macro_rules! page_files {
-    ($($name:literal),* $(,)?) => { [$(include_str!(concat!("../page/", $name))),*] };
-}
-
 const TEMPLATE: &str = include_str!("../page/page.html");
-const STYLES: [&str; 5] = page_files!["page.css", "explanation.css", "tables.css", "listings.css", "timeline.css"];
-/// Each comes after those that it imports.
-const SCRIPTS: [&str; 19] = page_files![
-    "dom.js",
-    "format.js",
-    "tooltip.js",
-    "theme.js",
-    "blocks.js",
-    "trace.js",
-    "viewport.js",
-    "layout.js",
-    "paint.js",
-    "gestures.js",
-    "details.js",
-    "timeline.js",
-    "histogram.js",
-    "tables.js",
-    "roofline.js",
-    "listings.js",
-    "findings.js",
-    "overview.js",
-    "main.js",
-];
+const STYLES: &str = include_str!(concat!(env!("OUT_DIR"), "/styles.css"));
+const IMPORTS: &str = include_str!(concat!(env!("OUT_DIR"), "/imports.json"));
 
 pub struct Document(String);
 
@@ -45,12 +20,9 @@ impl Document {
     pub fn new(description: &Value, blocks: &[u8], is_simulated: bool) -> io::Result<Document> {
         let notice = if is_simulated { format!("<p id=\"simulated\">{SIMULATED_NOTICE}</p>") } else { String::new() };
         let parts = [
-            ("<!-- styles -->", format!("<style>\n{}</style>", STYLES.concat())),
+            ("<!-- styles -->", format!("<style>\n{STYLES}</style>")),
             ("<!-- simulated -->", notice),
-            (
-                "<!-- scripts -->",
-                format!("<script type=\"module\">\n{}</script>", SCRIPTS.map(without_imports).concat()),
-            ),
+            ("<!-- imports -->", format!("<script type=\"importmap\">{IMPORTS}</script>")),
             ("<!-- trace -->", packed("description", description.to_string().as_bytes())? + &packed("blocks", blocks)?),
         ];
         Ok(Document(parts.iter().fold(TEMPLATE.to_owned(), |page, (place, part)| page.replacen(place, part, 1))))
@@ -64,18 +36,6 @@ impl Document {
         self.0.split_inclusive('\n').try_for_each(|line| out.write_all(line.as_bytes()))?;
         out.flush()
     }
-}
-
-/// The modules become one, in which each sees the names of the others.
-fn without_imports(module: &str) -> String {
-    let mut is_import = false;
-    let is_kept = |line: &&str| {
-        is_import |= line.starts_with("import ");
-        let is_kept = !is_import;
-        is_import &= !line.trim_end().ends_with(';');
-        is_kept
-    };
-    module.split_inclusive('\n').filter(is_kept).collect()
 }
 
 fn packed(id: &str, bytes: &[u8]) -> io::Result<String> {
