@@ -45,9 +45,10 @@ fn through_pipe<T>(
     command: &mut Command,
     read: impl FnOnce(&mut BufReader<ChildStdout>) -> io::Result<T>,
 ) -> Result<T> {
-    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+    let log = tempfile::NamedTempFile::new()?;
+    let mut child = command.stdout(Stdio::piped()).stderr(log.reopen()?).spawn()?;
     let read = read(&mut BufReader::with_capacity(1 << 16, child.stdout.take().context("no pipe")?))?;
-    ensure!(child.wait()?.success(), "{command:?} failed");
+    ensure!(child.wait()?.success(), "{command:?} failed:\n{}", std::fs::read_to_string(&log)?);
     Ok(read)
 }
 
