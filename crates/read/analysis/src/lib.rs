@@ -29,6 +29,7 @@ mod stalls;
 mod steady_sums;
 mod summaries;
 mod table;
+mod worst;
 mod write;
 
 pub use analysis::{Analysis, Extras};
@@ -36,8 +37,8 @@ pub use diff::{Change, ChangeKind, Diff, Verdict};
 pub use distribution::{Distribution, Statistics};
 pub use explain::{
     Bound, Cause, ClassTime, DeviceTime, Energy, Explanation, Extent, Finding, FindingKind, FlopUtilization, Gap,
-    IdleTime, MemoryCause, MemoryFacts, PeakMemory, RangeTime, Roofline, Source, StallCause, StallFacts, StepTime,
-    ThreadPlace, WholeRun,
+    IdleTime, Instance, InstanceKind, MemoryCause, MemoryFacts, PeakMemory, RangeTime, Roofline, Source, StallCause,
+    StallFacts, StepTime, ThreadPlace, WholeRun,
 };
 pub use memory::live_at_peak;
 pub use number::Number;

@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::arithmetic::{Arithmetic, Calls, Estimate};
 use crate::distribution::Distribution;
 use crate::naming::{Name, Naming, Synonyms};
+use crate::worst::Worst;
 
 #[derive(Clone, Default)]
 pub struct Sum {
@@ -26,6 +27,8 @@ pub struct Sum {
     pub steady_calls: u64,
     /// The own time of the latter, by the stack behind it.
     pub steady: FxHashMap<NameId, Nanos>,
+    /// Their longest piece of work, and its device.
+    pub longest: (Worst, u32),
 }
 
 impl Sum {
@@ -46,6 +49,7 @@ impl Sum {
         self.own_gpu_times.merge(&other.own_gpu_times);
         self.working_calls += other.working_calls;
         self.steady_calls += other.steady_calls;
+        self.offer_longest(other.longest);
         other.steady.iter().for_each(|(&stack, &time)| self.add_steady(stack, time));
         other.work.iter().for_each(|(&name, &(time, count))| self.add_work(name, time, count));
     }
@@ -76,6 +80,11 @@ impl Sum {
             (self.working_calls, self.steady_calls) =
                 (self.working_calls + 1, self.steady_calls + u64::from(is_steady));
         }
+    }
+
+    fn offer_longest(&mut self, (other, device): (Worst, u32)) {
+        let longest = self.longest.0.or(other);
+        self.longest = (longest, if longest.found == self.longest.0.found { self.longest.1 } else { device });
     }
 
     fn add_steady(&mut self, stack: NameId, time: Nanos) {
@@ -138,7 +147,10 @@ impl OperatorTimes {
         let name = work.kernel().map_or(Name::Transfer(work.copy()), |kernel| Name::Kernel(kernel, None));
         let sum = self.sums.entry(key).or_default();
         sum.add_work(name, work.span.duration() as u128, 1);
-        steady.inspect(|&launch| sum.add_steady(work.stack(launch), work.span.duration()));
+        if let Some(launch) = steady {
+            sum.add_steady(work.stack(launch), work.span.duration());
+            sum.offer_longest((Worst::of(work.span, work.process()), work.device));
+        }
         self.devices.insert((work.process(), work.device));
     }
 }

@@ -2,8 +2,9 @@
 
 use std::io;
 
-use gpu_prof_core::{NameId, Nanos, Span};
+use gpu_prof_core::{NameId, Nanos, ProcessId, Span};
 use gpu_prof_trace::{LaunchOf, Phase, Work};
+use rustc_hash::FxHashMap;
 
 use super::alone::Alone;
 use super::by_stack::ByStack;
@@ -16,12 +17,12 @@ use super::scope::Scope;
 use super::spent::IdleByCause;
 use super::stages::{Stage, Stages, Use, Uses};
 use super::startup::Startup;
-use super::tally::{Before, Tally};
+use super::tally::{Before, Runs, Tally};
 use super::throttling::{Throttling, ThrottlingSweep};
 use crate::coverage::Union;
 
-/// For work in a typical or a slow step: whether that is slow, its tag, its duration, and the idle time before it.
-type Counted = Option<(bool, u32, Nanos, Before)>;
+/// Of a piece of work: its stage, its tag, where it ran, and the idle time before it.
+type Counted = (Stage, u32, (Span, ProcessId), Before);
 
 /// All that is found out about a device's time.
 pub struct Accounts {
@@ -29,6 +30,8 @@ pub struct Accounts {
     pub idle: IdleByCause,
     pub steady: Tally,
     pub slow: Tally,
+    /// The work before and after those, by subject.
+    pub other_uses: FxHashMap<u32, Runs>,
     /// For each stage.
     pub by_stack: [ByStack; 4],
     /// How much of the scope each stage has.
@@ -56,6 +59,7 @@ pub struct DeviceSweep<'a> {
     left_out: Option<Span>,
     previous: Option<Awaited>,
     alone: Alone<Counted>,
+    other_uses: FxHashMap<u32, Runs>,
     pieces: Vec<Piece>,
     throttling: ThrottlingSweep,
 }
@@ -79,6 +83,7 @@ impl<'a> DeviceSweep<'a> {
             left_out,
             previous,
             alone: Alone::new(),
+            other_uses: FxHashMap::default(),
             pieces,
             throttling: ThrottlingSweep::new(gpu),
         }
@@ -116,12 +121,11 @@ impl<'a> DeviceSweep<'a> {
             let stack = work.stack(launch.map_or(NameId(0), |own| own.stack));
             self.ledger.by_stack[stage as usize].add_work(stack, work.tag, span.duration());
         }
-        let own = (stage == Stage::Slow, work.tag, span.duration(), std::mem::take(&mut self.ledger.before));
-        let is_counted = matches!(stage, Stage::Steady | Stage::Slow);
-        if is_counted && into == Use::Compute {
+        let own = (stage, work.tag, (span, work.process()), std::mem::take(&mut self.ledger.before));
+        if matches!(stage, Stage::Steady | Stage::Slow) && into == Use::Compute {
             self.throttling.add(span);
         }
-        let known = self.alone.add(span, is_counted.then_some(own));
+        let known = self.alone.add(span, own);
         self.count_use(known);
         Ok(())
     }
@@ -160,6 +164,7 @@ impl<'a> DeviceSweep<'a> {
             idle,
             steady,
             slow,
+            other_uses: self.other_uses,
             by_stack,
             lengths,
             typical_steps,
@@ -171,9 +176,13 @@ impl<'a> DeviceSweep<'a> {
 
     #[inline(always)]
     fn count_use(&mut self, known: Option<(Counted, Nanos)>) {
-        if let Some((Some((is_slow, tag, time, before)), alone)) = known {
-            let tally = if is_slow { &mut self.ledger.slow } else { &mut self.ledger.steady };
-            tally.uses.entry(tag).or_default().add(time, alone, before);
+        if let Some(((stage, tag, place, before), alone)) = known {
+            let uses = match stage {
+                Stage::Steady => &mut self.ledger.steady.uses,
+                Stage::Slow => &mut self.ledger.slow.uses,
+                Stage::Startup | Stage::After => &mut self.other_uses,
+            };
+            uses.entry(tag).or_default().add(place, alone, before);
         }
     }
 
@@ -190,7 +199,7 @@ impl<'a> DeviceSweep<'a> {
         }
         self.cut_asked(end, next.map(|own| own.0).or(self.previous), next.map(|own| own.1), hosts)?;
         let rest = Vec::from_iter(self.left_out_until(end));
-        self.ledger.add(&mut Wait::new(gap, None, None), &rest, hosts)
+        self.ledger.add(&mut Wait::new(gap, self.gpu.all_users[0].0, None, None), &rest, hosts)
     }
 
     /// Only the idle time that the filters name is laid open. The rest belongs to what they leave out.
@@ -218,8 +227,8 @@ impl<'a> DeviceSweep<'a> {
         hosts: &mut Hosts,
     ) -> io::Result<()> {
         let mut cutter = Cutter::new(self.inventory, host_of(hosts, awaited.process), span, awaited, self.previous)?;
-        let launcher = cutter.thread().map(|thread| (awaited.process, thread));
-        let (mut wait, mut pieces) = (Wait::new(span, launcher, next), std::mem::take(&mut self.pieces));
+        let (mut wait, mut pieces) =
+            (Wait::new(span, awaited.process, cutter.thread(), next), std::mem::take(&mut self.pieces));
         while cutter.next(host_of(hosts, awaited.process), &mut pieces)? {
             if only_asked {
                 pieces = self.asked_of(&pieces);

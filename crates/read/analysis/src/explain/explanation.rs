@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use gpu_prof_core::Nanos;
+use gpu_prof_core::{Nanos, ProcessId};
 use gpu_prof_strings::{symbol, text, units};
 use serde::Serialize;
 
@@ -216,6 +216,7 @@ pub struct Finding {
     pub sources: Vec<Source>,
     /// The longest first.
     pub gaps: Vec<Gap>,
+    pub instance: Option<Instance>,
     pub remedy: String,
     /// Only in a finding on memory.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -324,6 +325,39 @@ pub struct Gap {
     pub operator: Option<String>,
     /// The work that ended it.
     pub next: Option<String>,
+    /// The one that the device waited for.
+    #[serde(skip)]
+    pub(super) process: ProcessId,
+}
+
+/// Where a finding is at its worst.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Instance {
+    pub what: InstanceKind,
+    pub start_ns: Nanos,
+    pub ns: Nanos,
+    pub step: Option<u64>,
+    /// An index into the processes of `info`.
+    pub process: usize,
+    pub pid: u32,
+    pub rank: Option<u32>,
+    /// As that process numbers it.
+    pub device: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum InstanceKind {
+    /// The device was idle.
+    Gap,
+    /// A kernel, a copy or a memset.
+    Work,
+    Step,
+    /// The other ranks waited for this one.
+    Delay,
+    Call,
+    Moment,
+    Interval,
 }
 
 impl fmt::Display for Gap {

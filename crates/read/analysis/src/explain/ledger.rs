@@ -17,8 +17,9 @@ use super::tally::{Before, LongGap, Tally};
 /// The idle time before one piece of work.
 pub struct Wait {
     span: Span,
-    /// The thread that the device waited for.
-    launcher: Option<(ProcessId, u32)>,
+    /// The process that the device waited for, and its thread.
+    process: ProcessId,
+    thread: Option<u32>,
     /// The tag of the work that ends it, if that passes the filters.
     next: Option<u32>,
     /// So far: how long the thread was outside any call, and how much is blamed on launches.
@@ -28,8 +29,8 @@ pub struct Wait {
 
 impl Wait {
     #[inline]
-    pub fn new(span: Span, launcher: Option<(ProcessId, u32)>, next: Option<u32>) -> Wait {
-        Wait { span, launcher, next, elsewhere: 0, launching: 0 }
+    pub fn new(span: Span, process: ProcessId, thread: Option<u32>, next: Option<u32>) -> Wait {
+        Wait { span, process, thread, next, elsewhere: 0, launching: 0 }
     }
 }
 
@@ -87,7 +88,7 @@ impl<'a> Ledger<'a> {
         let tally = if stage == Stage::Slow { &mut self.slow } else { &mut self.steady };
         let (before, whole) =
             (tally.blamed_on(Fault::Launches).idle.time, pieces[0].span.union(pieces[pieces.len() - 1].span));
-        let mut launcher = wait.launcher.map(|(process, thread)| (host_of(hosts, process), thread));
+        let mut launcher = wait.thread.map(|thread| (host_of(hosts, wait.process), thread));
         // Most waits lie in one range and have no activity, and then each of their pieces need not ask.
         let (mut only_range, mut has_activity) = (None, false);
         if let Some((host, thread)) = &mut launcher {
@@ -127,14 +128,16 @@ impl<'a> Ledger<'a> {
                 (Cause::Queued, _) => {
                     stages.add(Use::Waiting, time);
                     tally.queued += time;
+                    tally.longest_unexplained.offer(time, piece.span, wait.process);
                     own.for_launch += wait.next.map_or(0, |next| tally.blame_turn(time, inventory.subject(next)));
                 }
                 (_, None) => {
                     stages.add(Use::Waiting, time);
                     tally.untraced += time;
+                    tally.longest_unexplained.offer(time, piece.span, wait.process);
                 }
                 (_, Some((host, thread))) => {
-                    let (mut span, place) = (piece.span, (*thread, piece.span, ranges, wait.next));
+                    let (mut span, place) = (piece.span, ((wait.process, *thread), piece.span, ranges, wait.next));
                     let activity = match activity_of(inventory, piece) {
                         None if has_activity => host.activity_during(*thread, span)?,
                         own => own.map(|fault| (fault, time)),
@@ -146,7 +149,7 @@ impl<'a> Ledger<'a> {
                     }
                     let copy = piece.call.and_then(|call| inventory.subject(call.copy()?).transfer());
                     if let Some((fault, launching)) =
-                        tally.blame(piece, span.duration(), wait.span, is_away, copy, ranges)
+                        tally.blame(piece, span.duration(), (wait.span, wait.process), is_away, copy, ranges)
                     {
                         own.for_launch += launching;
                         note(stages, tally, host, (fault, span), place)?;
@@ -170,8 +173,8 @@ fn activity_of(inventory: &Inventory<'_>, piece: &Piece) -> Option<Fault> {
     Fault::of_sample(inventory.counts_stacks.then(|| inventory.activity(piece.stack))?, piece.state)
 }
 
-/// Of a piece: its thread, its span, its ranges, and the tag of the next work.
-type Place<'a> = (u32, Span, &'a [(RangeName, Nanos)], Option<u32>);
+/// Of a piece: its process and thread, its span, its ranges, and the tag of the next work.
+type Place<'a> = ((ProcessId, u32), Span, &'a [(RangeName, Nanos)], Option<u32>);
 
 /// Adds the time to its step, and keeps it if it is among the longest of its fault.
 #[inline(always)]
@@ -183,13 +186,13 @@ fn note(
     place: Place<'_>,
 ) -> io::Result<()> {
     stages.add(Use::Idle(fault), span.duration());
-    let (blame, (thread, piece, ranges, next)) = (tally.blame_mut(fault), place);
+    let (blame, ((process, thread), piece, ranges, next)) = (tally.blame_mut(fault), place);
     let goes_on = (fault == Fault::HostWork || fault.is_activity()) && blame.last_gap.end == span.start;
     let span = if goes_on { blame.last_gap.union(span) } else { span };
     blame.last_gap = span;
     if span.duration() > blame.shortest_kept {
         let (range, operator) = (longest(ranges, piece.duration() / 2), host.operator_during(thread, piece)?);
-        blame.keep(LongGap { span, range, operator, next });
+        blame.keep(LongGap { span, process, range, operator, next });
     }
     Ok(())
 }

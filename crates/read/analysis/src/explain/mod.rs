@@ -12,6 +12,7 @@ mod fault;
 mod findings;
 mod host;
 mod idle;
+mod instances;
 mod inventory;
 mod ledger;
 mod occupancy;
@@ -132,8 +133,10 @@ pub fn of(
     explanation.whole_run = step_times::of_whole_run(trace);
     explanation.energy = energy::of(inventory, accounts.values(), &explanation.steps);
     details.joules = energy::of_steps(inventory);
-    explanation.findings = findings::in_order(inventory, health, memory, [mismatch, stuck], findings::ranked(found));
+    explanation.findings = findings::in_order(inventory, health, memory, [mismatch, stuck], findings::ranked(found))?;
     findings::add_stalls(&mut explanation.findings, stalls, trace.run());
+    let devices = Vec::from_iter(inventory.gpus.iter().zip(accounts.values()));
+    explanation.findings.iter_mut().for_each(|own| instances::complete(inventory, &devices, own));
     explanation.memory =
         memory.iter().filter(|own| own.device.is_some()).map(|own| peak_of(trace.run(), own)).collect();
     explanation.notes = notes(inventory, &explanation, unmatched, lacks_a_roof);

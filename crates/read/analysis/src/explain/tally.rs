@@ -1,6 +1,6 @@
 //! Blames each idle piece of one stage of a device's time on a fault, and adds up its work by subject.
 
-use gpu_prof_core::{NameId, Nanos, Span, ThreadState};
+use gpu_prof_core::{NameId, Nanos, ProcessId, Span, ThreadState};
 use rustc_hash::FxHashMap;
 
 use super::explanation::Cause;
@@ -10,6 +10,7 @@ use super::idle::{LONGEST_DISPATCH, Piece};
 use super::spent::Spent;
 use super::subject::{Subject, Transfer};
 use crate::recent::RecentMap;
+use crate::worst::Worst;
 
 /// A kernel that is shorter than this takes less time than its launch.
 pub const TINY_KERNEL: Nanos = 5_000;
@@ -20,6 +21,7 @@ pub const MOST_GAPS: usize = 3;
 #[derive(Clone, Copy)]
 pub struct LongGap {
     pub span: Span,
+    pub process: ProcessId,
     pub range: Option<RangeName>,
     pub operator: Option<NameId>,
     /// The tag of the work that ends it.
@@ -42,6 +44,10 @@ pub struct Blame {
     pub last_gap: Span,
     /// What a gap has to exceed to be among them.
     pub shortest_kept: Nanos,
+    /// Of the device's gaps, the one in which it has most time, from the first of that to the last.
+    pub worst: Worst,
+    /// The start of the last such gap, and its time and its extent in that.
+    in_gap: Option<(Nanos, Nanos, Span)>,
     last_call: Option<Span>,
     /// The time of the last interval outside any call, and its end.
     last_away: (Nanos, Nanos),
@@ -57,6 +63,8 @@ pub struct Runs {
     /// What its tiny launches cost beyond their work: starting them, and the device's wait for each.
     pub tiny_cost: Nanos,
     pub idle_before: Nanos,
+    pub longest: Worst,
+    pub costliest_tiny: Worst,
 }
 
 #[derive(Default)]
@@ -66,6 +74,7 @@ pub struct Tally {
     /// Idle while its work was launched already, and while the trace does not tell.
     pub queued: Nanos,
     pub untraced: Nanos,
+    pub longest_unexplained: Worst,
     /// The longest single wait for a launch.
     pub slowest_launch: Nanos,
     /// By subject.
@@ -84,12 +93,16 @@ pub struct Before {
 }
 
 impl Runs {
-    pub fn add(&mut self, time: Nanos, alone: Nanos, Before { idle, for_launch }: Before) {
+    pub fn add(&mut self, (span, process): (Span, ProcessId), alone: Nanos, Before { idle, for_launch }: Before) {
+        let time = span.duration();
+        self.longest.offer(time, span, process);
         self.idle_before += idle;
         (self.count, self.time, self.alone) = (self.count + 1, self.time + time, self.alone + alone);
         if time < TINY_KERNEL {
             self.tiny_count += 1;
-            self.tiny_cost += alone.min(EMPTY_KERNEL) + for_launch;
+            let cost = alone.min(EMPTY_KERNEL) + for_launch;
+            self.tiny_cost += cost;
+            self.costliest_tiny.offer(cost, span, process);
         }
     }
 }
@@ -120,7 +133,7 @@ impl Tally {
         &mut self,
         piece: &Piece,
         mut time: Nanos,
-        gap: Span,
+        (gap, process): (Span, ProcessId),
         is_away: bool,
         copy: Option<Transfer>,
         ranges: &[(RangeName, Nanos)],
@@ -150,9 +163,12 @@ impl Tally {
         } else if let Some((earlier, lead, stack)) = &mut self.lost_lead {
             let taken = time.min(*lead);
             self.blames[*earlier as usize].add_time(taken, *stack, ranges);
+            let start = piece.span.end - time;
+            self.blames[*earlier as usize].add_in_gap(Span::new(start, start + taken), gap, process);
             (time, *lead) = (time - taken, *lead - taken);
         }
         self.blames[fault as usize].add(time, piece, ranges);
+        self.blames[fault as usize].add_in_gap(Span::new(piece.span.end - time, piece.span.end), gap, process);
         Some((fault, if piece.cause == Cause::Launching { time } else { 0 }))
     }
 }
@@ -164,6 +180,16 @@ impl Blame {
         self.longest.insert(self.longest.partition_point(|own| own.span.duration() >= gap.span.duration()), gap);
         self.longest.truncate(MOST_GAPS);
         self.shortest_kept = self.longest.get(MOST_GAPS - 1).map_or(0, |own| own.span.duration());
+    }
+
+    #[inline]
+    fn add_in_gap(&mut self, span: Span, gap: Span, process: ProcessId) {
+        if span.duration() > 0 {
+            let (_, time, extent) = self.in_gap.filter(|own| own.0 == gap.start).unwrap_or((gap.start, 0, span));
+            let (time, extent) = (time + span.duration(), extent.union(span));
+            self.in_gap = Some((gap.start, time, extent));
+            self.worst.offer(time, extent, process);
+        }
     }
 
     #[inline]

@@ -39,6 +39,8 @@ pub struct Throttling {
     pub is_rated: bool,
     /// Had every kernel's time gone with the clock.
     pub most_lost: Nanos,
+    /// The time between two samples in which most of that was lost.
+    pub worst: Span,
     /// The share of the clock that was taken away, over time.
     slowdown: Series,
 }
@@ -90,6 +92,10 @@ impl ThrottlingSweep {
             unthrottled_megahertz: full,
             is_rated: full > seen,
             most_lost: while_throttled(&slowdown) as Nanos,
+            worst: those(true)
+                .max_by_key(|own| (slowdown(own) * own.busy as f64) as Nanos)
+                .map(|own| own.span)
+                .unwrap_or_default(),
             slowdown: Series::new(self.pieces.iter().map(|own| (own.span, slowdown(own))).collect()),
         })
     }

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use gpu_prof_core::{NameId, Problem, ProblemKind, Run};
+use gpu_prof_core::{Problem, ProblemKind, Run};
 use gpu_prof_strings::text::{counted, fit};
 
-use super::contribution::{MatchedBy, Mismatch};
+use super::contribution::{Contribution, MatchedBy, Mismatch};
 use super::{Joint, Parties};
 
 const NAME_COLUMNS: usize = 60;
@@ -14,8 +14,8 @@ const NAME_COLUMNS: usize = 60;
 pub struct Unmatched {
     counts: BTreeMap<Mismatch, u64>,
     has_messages: bool,
-    /// Of the first on which the ranks differ. The later ones mostly follow from it. It has the stacks of the odd calls.
-    pub disagreement: Option<(String, Vec<NameId>)>,
+    /// Of the first on which the ranks differ. The later ones mostly follow from it. It has the odd calls.
+    pub disagreement: Option<(String, Vec<Contribution>)>,
 }
 
 impl Unmatched {
@@ -34,9 +34,8 @@ impl Unmatched {
             let describe = || {
                 let ((calls, odd), name) =
                     (parties.who_called_what(run, calls)?, fit(run.names.get(first.communicator), NAME_COLUMNS));
-                let stacks =
-                    joint.contributions.iter().filter(|own| odd.contains(&own.party())).map(|own| own.stack).collect();
-                Some((format!("As no. {} of {name}, {calls}", first.sequence()?), stacks))
+                let odd = joint.contributions.iter().filter(|own| odd.contains(&own.party())).copied().collect();
+                Some((format!("As no. {} of {name}, {calls}", first.sequence()?), odd))
             };
             self.disagreement = self.disagreement.take().or_else(describe);
         }

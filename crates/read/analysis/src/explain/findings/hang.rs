@@ -1,21 +1,22 @@
 //! A hang that the agent has noticed.
 
-use gpu_prof_core::{Hang, Names, Origin, Process, Stack, ThreadStack};
+use gpu_prof_core::{Hang, Names, Origin, Process, Span, Stack, ThreadStack};
 use gpu_prof_strings::text::counted;
 
 use super::{Candidate, Lines, time};
 use crate::explain::inventory::Inventory;
-use crate::explain::{Finding, FindingKind, ThreadPlace};
+use crate::explain::{Finding, FindingKind, Instance, InstanceKind, ThreadPlace};
 
 pub const REMEDY: &str =
     "Look for a loop in that kernel that cannot end or, if it communicates, for a rank that never made the same call.";
 
 /// Of those that last, the first to begin. Otherwise the longest.
 pub fn of(inventory: &Inventory<'_>) -> Option<Finding> {
-    let processes = Vec::from_iter(inventory.trace.processes().into_iter().map(|id| &inventory.run.processes[id.0]));
-    let all = processes.iter().flat_map(|&process| process.hangs.iter().map(move |hang| (process, hang)));
-    let (process, hang) =
-        all.min_by_key(|(_, own)| (own.is_over, if own.is_over { -own.duration } else { own.start }))?;
+    let ids = inventory.trace.processes();
+    let processes = Vec::from_iter(ids.iter().map(|id| &inventory.run.processes[id.0]));
+    let all = ids.iter().zip(&processes).flat_map(|(&id, &own)| own.hangs.iter().map(move |hang| (id, own, hang)));
+    let (id, process, hang) =
+        all.min_by_key(|(.., own)| (own.is_over, if own.is_over { -own.duration } else { own.start }))?;
     let is_alike = |own: &Process| own.hangs.iter().any(|other| other.is_over == hang.is_over);
     let others = processes.iter().filter(|own| is_alike(own)).count() as u64 - 1;
 
@@ -40,6 +41,12 @@ pub fn of(inventory: &Inventory<'_>) -> Option<Finding> {
     Some(Finding {
         threads: hang.threads.iter().map(place).collect(),
         is_over: hang.is_over,
+        instance: Some(Instance::new(
+            InstanceKind::Interval,
+            Span::new(hang.start, hang.start.saturating_add(hang.duration)),
+            id,
+            None,
+        )),
         ..candidate.finding(&names, "", 0)
     })
 }

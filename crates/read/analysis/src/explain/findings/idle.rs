@@ -12,7 +12,7 @@ use crate::explain::fault::Fault;
 use crate::explain::idle::LONGEST_DISPATCH;
 use crate::explain::subject::Subject;
 use crate::explain::tally::{Blame, LongGap, MOST_GAPS};
-use crate::explain::{FindingKind, Gap};
+use crate::explain::{FindingKind, Gap, InstanceKind};
 use crate::naming::Naming;
 
 /// The copies that have one fault.
@@ -136,7 +136,8 @@ impl Facts<'_> {
         let candidate = self.blaming(fault, kind, title, evidence(&copies, link));
         let saving = candidate.saving + (copies.alone as f64 * (1.0 - needed)) as Nanos;
         let lines = self.work_where(|own| own.transfer().and_then(Fault::of_copy) == Some(fault));
-        (copies.count >= LEAST_OCCASIONS).then_some(Candidate { saving, weight: saving, lines, ..candidate })
+        let instance = self.worst_work(&lines, |runs| runs.longest);
+        (copies.count >= LEAST_OCCASIONS).then_some(Candidate { saving, weight: saving, lines, instance, ..candidate })
     }
 
     fn habit(&self, fault: Fault) -> Option<&Blame> {
@@ -180,6 +181,7 @@ impl Facts<'_> {
         let gap = |own: &LongGap| Gap {
             start_ns: own.span.start,
             ns: own.span.duration(),
+            process: own.process,
             step: self.found.and_then(|found| found.step_at(own.span.start)).map(|step| step.number),
             range: own
                 .range
@@ -213,6 +215,11 @@ impl Facts<'_> {
         let gaps = self.gaps(blame.longest.iter().filter(is_telling));
         Candidate {
             subject,
+            instance: blame
+                .worst
+                .found
+                .filter(|_| gaps.is_empty())
+                .map(|own| self.gpu.instance(InstanceKind::Gap, own)),
             gaps,
             lines: Lines::of(&[blame]),
             ..Candidate::new(kind, blame.idle.time, title.to_owned(), evidence, self.remedy_for(fault, &[blame]))

@@ -67,7 +67,9 @@ impl Facts<'_> {
             (2 * own.tiny_count > own.count && self.inventory.subject(tag).kernel().is_some()).then_some(tag)
         };
         let lines = Lines::Work(self.steady.uses.iter().filter_map(is_tiny).collect());
-        Some(Candidate { subject: self.full_name(chief), lines, ..candidate })
+        let kernels = self.work_where(|own| own.kernel().is_some());
+        let instance = self.worst_work(&kernels, |runs| runs.costliest_tiny);
+        Some(Candidate { subject: self.full_name(chief), lines, instance, ..candidate })
     }
 
     /// One for each kernel and kind of fault, worded for the launches that cost most.

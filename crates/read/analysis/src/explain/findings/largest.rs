@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use gpu_prof_core::{Kinds, NameId, Nanos, WHOLE_GRAPH};
+use gpu_prof_core::{Kinds, NameId, Nanos, Span, WHOLE_GRAPH};
 use gpu_prof_strings::text::counted;
 use gpu_prof_strings::units;
 
@@ -11,7 +11,7 @@ use super::{Candidate, Facts, Lines, percent, time};
 use crate::explain::fault::Fault;
 use crate::explain::stages::Stage;
 use crate::explain::subject::Subject;
-use crate::explain::{Finding, FindingKind};
+use crate::explain::{Finding, FindingKind, InstanceKind};
 
 impl Facts<'_> {
     /// `found` are the faults of the device.
@@ -130,7 +130,8 @@ impl Facts<'_> {
         let (title, evidence) = ("The GPU is mostly idle".to_owned(), format!("It was idle for {}. {why}", time(idle)));
         let candidate = Candidate::new(FindingKind::Idle, idle, title, evidence, remedy.to_owned());
         let lines = Lines::Stacks(self.accounts.by_stack[Stage::Steady as usize].idle().collect(), 0);
-        self.is_most(idle).then_some(Candidate { lines, ..candidate })
+        let instance = self.steady.longest_unexplained.found.map(|own| self.gpu.instance(InstanceKind::Gap, own));
+        self.is_most(idle).then_some(Candidate { lines, instance, ..candidate })
     }
 
     fn lines_of(&self, stage: Stage) -> Lines {
@@ -150,6 +151,7 @@ impl Facts<'_> {
         (after / 2 > self.steady.time + self.slow.time).then(|| Candidate {
             weight: after / 4,
             lines: self.lines_of(Stage::After),
+            instance: self.during(InstanceKind::Interval, Span::new(end, self.accounts.scope.span.end)),
             ..candidate
         })
     }
@@ -170,7 +172,12 @@ impl Facts<'_> {
             evidence,
             remedy,
         );
-        (2 * startup > whole && self.found.is_none())
-            .then(|| Candidate { lines: self.lines_of(Stage::Startup), ..candidate })
+        let start = self.accounts.scope.span.start;
+        let instance = self.during(InstanceKind::Interval, Span::new(start, start + startup));
+        (2 * startup > whole && self.found.is_none()).then(|| Candidate {
+            lines: self.lines_of(Stage::Startup),
+            instance,
+            ..candidate
+        })
     }
 }

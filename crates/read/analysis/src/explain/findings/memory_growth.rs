@@ -1,12 +1,12 @@
 //! Memory that rises from step to step.
 
-use gpu_prof_core::{MemoryPool, Nanos};
+use gpu_prof_core::{MemoryPool, Nanos, Span};
 use gpu_prof_strings::text::grouped;
 use gpu_prof_strings::units;
 
 use super::{Candidate, Lines, also_on, size};
 use crate::explain::inventory::Inventory;
-use crate::explain::{Finding, FindingKind, MemoryFacts};
+use crate::explain::{Finding, FindingKind, Instance, InstanceKind, MemoryFacts};
 use crate::memory::{DeviceMemory, Growth, Holding, Moment};
 
 /// What fills the GPU within so many steps matters more than speed does.
@@ -85,7 +85,11 @@ pub fn of(inventory: &Inventory<'_>, all: &[DeviceMemory]) -> Option<(bool, Find
     };
     let parts = holdings.iter().map(|(own, rate)| (own.holder.stack, rate.ceil().min(1e14) as Nanos));
     let candidate = Candidate::new(FindingKind::MemoryGrowth, 0, title, evidence, remedy.to_owned());
-    let finding = Candidate { lines: Lines::Stacks(parts.collect(), 0), ..candidate }.finding(
+    let steps = inventory.steps.of(memory.process).into_iter().flat_map(|found| &found.steps);
+    let rising = steps.filter(|step| (growth.first_step..=growth.last_step).contains(&step.number));
+    let span = rising.map(|step| step.span).reduce(Span::union);
+    let instance = span.map(|span| Instance::new(InstanceKind::Interval, span, memory.process, memory.device));
+    let finding = Candidate { lines: Lines::Stacks(parts.collect(), 0), instance, ..candidate }.finding(
         &inventory.run.names,
         &memory.title(inventory.run),
         0,

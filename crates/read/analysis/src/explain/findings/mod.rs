@@ -20,7 +20,7 @@ mod throttling;
 
 use std::collections::BTreeSet;
 
-use gpu_prof_core::{Names, Nanos};
+use gpu_prof_core::{Names, Nanos, Span};
 use gpu_prof_strings::{text, units};
 use gpu_prof_trace::{Loop, Step};
 pub use order::in_order;
@@ -35,9 +35,10 @@ use super::roofline::Placed;
 use super::sources::{self, Parts};
 use super::stages::{Stage, Uses};
 use super::subject::Subject;
-use super::tally::{Blame, Tally};
-use super::{Finding, FindingKind, Gap};
+use super::tally::{Blame, Runs, Tally};
+use super::{Finding, FindingKind, Gap, Instance, InstanceKind};
 use crate::memory::DeviceMemory;
+use crate::worst::Worst;
 
 /// Less than this is not worth a user's time, and every program has some of each fault.
 const LEAST_SHARE: f64 = 0.05;
@@ -58,6 +59,8 @@ struct Candidate {
     evidence: String,
     lines: Lines,
     gaps: Vec<Gap>,
+    /// A device's finding that has none gets its longest gap, or the longest work of its lines.
+    instance: Option<Instance>,
     remedy: String,
 }
 
@@ -79,7 +82,18 @@ impl Lines {
 impl Candidate {
     fn new(kind: FindingKind, saving: Nanos, title: String, evidence: String, remedy: String) -> Candidate {
         let lines = Lines::Stacks(Vec::new(), 0);
-        Candidate { kind, saving, weight: saving, title, subject: None, evidence, lines, gaps: Vec::new(), remedy }
+        Candidate {
+            kind,
+            saving,
+            weight: saving,
+            title,
+            subject: None,
+            evidence,
+            lines,
+            gaps: Vec::new(),
+            instance: None,
+            remedy,
+        }
     }
 
     fn matters_in(&self, whole: Nanos) -> bool {
@@ -91,7 +105,7 @@ impl Candidate {
     }
 
     fn finding(self, names: &Names, device: &str, whole: Nanos) -> Finding {
-        let Candidate { kind, saving, weight, title, subject, evidence, lines, gaps, remedy } = self;
+        let Candidate { kind, saving, weight, title, subject, evidence, lines, gaps, instance, remedy } = self;
         let sources =
             if let Lines::Stacks(parts, whole) = lines { sources::of(names, parts, whole) } else { Vec::new() };
         // The delays of collectives that run at once can add up to more.
@@ -109,6 +123,7 @@ impl Candidate {
             evidence,
             sources,
             gaps,
+            instance,
             remedy,
             memory: None,
             stall: None,
@@ -138,12 +153,27 @@ struct Facts<'a> {
 
 impl Facts<'_> {
     fn finding(&self, mut own: Candidate, whole: Nanos) -> Finding {
+        let gap = |own: &Gap| (Span::new(own.start_ns, own.start_ns + own.ns), own.process);
+        own.instance = own.instance.or_else(|| Some(self.gpu.instance(InstanceKind::Gap, gap(own.gaps.first()?))));
+        own.instance = own.instance.or_else(|| self.worst_work(&own.lines, |runs| runs.longest));
         if let Lines::Work(tags) = &own.lines {
             let tags = FxHashSet::from_iter(tags);
             let parts = self.accounts.by_stack[Stage::Steady as usize].work_of(|tag| tags.contains(&tag)).collect();
             own.lines = Lines::Stacks(parts, 0);
         }
         own.finding(&self.inventory.run.names, &self.gpu.name, whole)
+    }
+
+    fn worst_work(&self, lines: &Lines, by: fn(&Runs) -> Worst) -> Option<Instance> {
+        let Lines::Work(tags) = lines else { return None };
+        let worst = tags.iter().map(|tag| by(&self.steady.uses[tag])).fold(Worst::default(), Worst::or);
+        Some(self.gpu.instance(InstanceKind::Work, worst.found?))
+    }
+
+    /// In the process whose steps count.
+    fn during(&self, what: InstanceKind, span: Span) -> Option<Instance> {
+        let process = self.inventory.loop_of(self.gpu).map(|own| own.0).or(self.gpu.users.keys().next().copied())?;
+        Some(self.gpu.instance(what, (span, process)))
     }
 
     fn work_where(&self, holds: impl Fn(&Subject) -> bool) -> Lines {

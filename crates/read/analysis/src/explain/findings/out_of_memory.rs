@@ -1,12 +1,12 @@
 //! An allocation that failed: who asked, who held the memory, and why there was none.
 
-use gpu_prof_core::{Ending, MemoryPool, Nanos, Run};
+use gpu_prof_core::{Ending, MemoryPool, Nanos, Run, Span};
 use gpu_prof_strings::text::{self, counted};
 use gpu_prof_trace::{Loop, Step};
 
 use super::{Candidate, Lines, NAME_COLUMNS, also_on, memory_growth, size, time};
 use crate::explain::inventory::Inventory;
-use crate::explain::{Finding, FindingKind, MemoryCause, MemoryFacts, sources};
+use crate::explain::{Finding, FindingKind, Instance, InstanceKind, MemoryCause, MemoryFacts, sources};
 use crate::memory::{DeviceMemory, Failure, Moment};
 
 /// A program that is on its way out still makes a few, to print or to save.
@@ -157,7 +157,10 @@ pub fn of(inventory: &Inventory<'_>, all: &[DeviceMemory]) -> Option<Finding> {
         }
         _ => remedy(cause, &state, pytorch_refused, was_caught),
     };
-    let candidate = Candidate { lines, ..Candidate::new(FindingKind::OutOfMemory, 0, title, evidence, remedy) };
+    let moment = Span::new(request.time, request.time);
+    let instance = Some(Instance::new(InstanceKind::Moment, moment, memory.process, memory.device));
+    let candidate =
+        Candidate { lines, instance, ..Candidate::new(FindingKind::OutOfMemory, 0, title, evidence, remedy) };
     let mut finding = candidate.finding(&run.names, &memory.title(run), 0);
     finding.evidence.extend((!finding.sources.is_empty()).then_some(" These lines held the memory or asked for it."));
     let (request_bytes, request) = (request.bytes, sources::of(&run.names, vec![(request.stack, 1)], 0).pop());

@@ -9,7 +9,7 @@ use super::{Candidate, Lines, NAME_COLUMNS, percent, time};
 use crate::arithmetic::{DataType, Estimate};
 use crate::explain::device::Accounts;
 use crate::explain::inventory::Inventory;
-use crate::explain::{Finding, FindingKind};
+use crate::explain::{Finding, FindingKind, Instance, InstanceKind};
 use crate::operators::{OperatorTimes, Sum};
 
 /// Of the nearer roof. Libraries reach the second for most shapes that are large enough.
@@ -58,7 +58,9 @@ pub fn below_their_roofs<'a>(
         let evidence = evidence(worst, names.get(worst.shapes)) + &others.unwrap_or_default();
         let lines = Lines::Stacks(all.iter().flat_map(|own| own.sum.steady.clone()).collect(), 0);
         let own = Candidate::new(FindingKind::SlowOperator, saving, title, evidence, remedy(worst.estimate).to_owned());
-        let own = Some(Candidate { lines, subject: Some(names.get(name).to_owned()), ..own })
+        let (longest, on) = worst.sum.longest;
+        let instance = longest.found.map(|(span, process)| Instance::new(InstanceKind::Work, span, process, Some(on)));
+        let own = Some(Candidate { lines, instance, subject: Some(names.get(name).to_owned()), ..own })
             .filter(|own| own.matters_in(typical))?;
         Some(Finding { operator: Some(names.get(name).to_owned()), ..own.finding(names, device, whole) })
     };

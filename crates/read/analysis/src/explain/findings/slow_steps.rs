@@ -5,12 +5,12 @@ use gpu_prof_strings::text::{self, counted};
 use gpu_prof_trace::{Loop, Numbers, Phase, Step};
 
 use super::{Candidate, Facts, Lines, NAME_COLUMNS, percent, time};
-use crate::explain::FindingKind;
 use crate::explain::fault::Fault;
 use crate::explain::sources::Parts;
 use crate::explain::stages::{self, Stage, Use, Uses};
 use crate::explain::subject::Subject;
 use crate::explain::tally::Tally;
+use crate::explain::{FindingKind, InstanceKind};
 
 const MOST_LISTED: usize = 6;
 pub const RETRIED: &str = "PyTorch's allocator found the GPU full, freed its cache and retried";
@@ -78,6 +78,7 @@ impl Facts<'_> {
         Some(Candidate {
             gaps: if is_named { Vec::new() } else { gaps },
             lines: self.gained_by(chief),
+            instance: self.during(InstanceKind::Step, worst.span),
             weight: if is_named { part.min(saving) / 2 } else { saving },
             ..candidate
         })

@@ -4,7 +4,7 @@ use gpu_prof_core::{Nanos, ThrottleReason};
 use gpu_prof_strings::units;
 
 use super::{Candidate, Facts, percent};
-use crate::explain::FindingKind;
+use crate::explain::{FindingKind, InstanceKind};
 
 impl Facts<'_> {
     pub fn throttling(&self) -> Option<Candidate> {
@@ -31,6 +31,7 @@ impl Facts<'_> {
         // A GPU that is used well is often at its power limit, and that can seldom be raised.
         Some(Candidate {
             weight: if own.reason == ThrottleReason::PowerLimit { saving / 4 } else { saving },
+            instance: self.during(InstanceKind::Interval, own.worst),
             ..candidate
         })
     }

@@ -11,7 +11,7 @@ use super::causes::Causes;
 use super::waits::{Late, Waits};
 use crate::explain::findings::{Candidate, LEAST_OCCASIONS, Lines, NAME_COLUMNS, percent, time};
 use crate::explain::inventory::Inventory;
-use crate::explain::{Finding, FindingKind};
+use crate::explain::{Finding, FindingKind, Instance, InstanceKind};
 
 /// Each takes two sweeps, and in a large job many are late for one reason.
 const MOST_FINDINGS: usize = 3;
@@ -130,7 +130,12 @@ impl Job<'_> {
             evidence.extend(has_stack.then_some(" The line is that of the call for which it is late."));
             own.late_at.iter().map(|(&stack, &time)| (stack, time)).collect()
         });
-        let device = match own.device.or_else(|| Some(inventory.gpu_of(own.process)?.1)) {
+        let number = own.device.or_else(|| Some(inventory.gpu_of(own.process)?.1));
+        let (what, (span, id)) = match own.longest_delay.found {
+            Some(delay) => (InstanceKind::Delay, delay),
+            None => (InstanceKind::Interval, (own.span, own.process)),
+        };
+        let device = match number {
             Some(device) => format!("{} ({who})", process.device_title(device)),
             None => who.clone(),
         };
@@ -144,6 +149,7 @@ impl Job<'_> {
             // What delays it is a finding of its own with about the same time. This one goes first, since all ranks pay it.
             weight: saving.saturating_mul(2),
             lines: Lines::Stacks(lines, 0),
+            instance: Some(Instance::new(what, span, id, number)),
             ..Candidate::new(FindingKind::LateRank, saving, title, evidence, remedy)
         };
         Ok(candidate.finding(&inventory.run.names, &device, own.span.duration()))

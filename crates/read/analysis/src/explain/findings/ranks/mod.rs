@@ -14,7 +14,7 @@ use waits::Waits;
 
 use super::{Candidate, Lines};
 use crate::explain::inventory::Inventory;
-use crate::explain::{Finding, FindingKind};
+use crate::explain::{Finding, FindingKind, Instance, InstanceKind};
 
 #[derive(Default)]
 pub struct OfJob {
@@ -35,13 +35,17 @@ pub fn of_job(inventory: &Inventory<'_>) -> io::Result<OfJob> {
         waits.add(inventory.steps, joint);
         Ok(())
     })?;
-    let mismatch = unmatched.disagreement.take().map(|(sentence, stacks)| {
+    let mismatch = unmatched.disagreement.take().map(|(sentence, odd)| {
         let evidence = format!("{sentence}. From there on, their results can be wrong, and the job can hang.");
         let title = "The ranks called different collectives".to_owned();
         let candidate =
             Candidate::new(FindingKind::CollectiveMismatch, 0, title, evidence, AGAINST_DIFFERING.to_owned());
-        let lines = Lines::Stacks(stacks.into_iter().map(|stack| (stack, 1)).collect(), 0);
-        Candidate { lines, ..candidate }.finding(&inventory.run.names, "", 0)
+        let lines = Lines::Stacks(odd.iter().map(|own| (own.stack, 1)).collect(), 0);
+        let instance = odd.first().map(|own| match own.is_on_host() {
+            true => Instance::new(InstanceKind::Call, own.span, own.process(), None),
+            false => Instance::new(InstanceKind::Work, own.span, own.process(), Some(own.lane)),
+        });
+        Candidate { lines, instance, ..candidate }.finding(&inventory.run.names, "", 0)
     });
     Ok(OfJob {
         late: late::late_ranks(inventory, &collectives, waits)?,

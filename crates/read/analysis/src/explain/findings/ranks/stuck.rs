@@ -3,14 +3,16 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use gpu_prof_core::{CommOperation, Communicator, Ending, MessageDirection, Names, Nanos, Process, Stack, ThreadStack};
+use gpu_prof_core::{
+    CommOperation, Communicator, Ending, MessageDirection, Names, Nanos, Process, Span, Stack, ThreadStack,
+};
 use gpu_prof_strings::symbol;
 use gpu_prof_strings::text::{capitalized, counted, fit};
 use gpu_prof_trace::Collectives;
 
 use crate::explain::findings::{Candidate, Lines, NAME_COLUMNS, hang, time};
 use crate::explain::inventory::Inventory;
-use crate::explain::{Finding, FindingKind, ThreadPlace};
+use crate::explain::{Finding, FindingKind, Instance, InstanceKind, ThreadPlace};
 
 /// A shorter wait is what ranks do all the time.
 const LEAST_WAIT: Nanos = 3_000_000_000;
@@ -258,8 +260,19 @@ impl<'a> Job<'a> {
             };
             self.threads_of(parties[0]).iter().map(of_rank).collect::<Vec<_>>()
         });
-        let candidate =
-            Candidate { lines, subject, ..Candidate::new(FindingKind::Hang, 0, title, evidence, remedy.to_owned()) };
+        // It is the wait of the others, on the rank that they wait for.
+        let wait =
+            |&party: &usize| Span::new(self.process(party).span.end - self.waited(party), self.process(party).span.end);
+        let culprit = places.first().map(|own| own.1[0]).or(waiting.first().copied());
+        let instance = waiting.iter().map(wait).max_by_key(|own| own.duration()).zip(culprit).map(|(span, party)| {
+            Instance::new(InstanceKind::Interval, span, self.collectives.parties.all[party].first, None)
+        });
+        let candidate = Candidate {
+            lines,
+            subject,
+            instance,
+            ..Candidate::new(FindingKind::Hang, 0, title, evidence, remedy.to_owned())
+        };
         Finding { threads: threads.collect(), ..candidate.finding(&names, "", 0) }
     }
 }

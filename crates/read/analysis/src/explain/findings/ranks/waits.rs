@@ -7,6 +7,7 @@ use gpu_prof_trace::{Contribution, Joint, Phase, Steps};
 use rustc_hash::FxHashMap;
 
 use crate::communication::RecentUnion;
+use crate::worst::Worst;
 
 #[derive(Clone, Copy, Default)]
 pub struct Late {
@@ -31,6 +32,7 @@ pub struct Party {
     pub for_messages: Late,
     /// How late it was, by the stack of its call.
     pub late_at: FxHashMap<NameId, Nanos>,
+    pub longest_delay: Worst,
     /// It leads to the lowest party that it exchanges messages with, directly or not.
     linked_to: Option<usize>,
 }
@@ -68,6 +70,7 @@ impl Waits {
                 waiting: RecentUnion::default(),
                 for_messages: Late::default(),
                 late_at: FxHashMap::default(),
+                longest_delay: Worst::default(),
                 linked_to: None,
             });
             party.span = party.span.union(own.span);
@@ -75,6 +78,7 @@ impl Waits {
             if own.late_by > 0 {
                 let time = party.late_at.entry(own.stack).or_default();
                 *time = time.saturating_add(own.late_by);
+                party.longest_delay.offer(own.late_by, own.lateness(), own.process());
             }
             if joint.is_message() {
                 party.for_messages.add(own);
