@@ -3,7 +3,6 @@
 import assert from "node:assert/strict";
 import { pathToFileURL } from "node:url";
 
-const NANOS = { ns: 1, us: 1e3, ms: 1e6, s: 1e9 };
 const WIDTH = 1400;
 const HEIGHT = 1400;
 
@@ -104,42 +103,5 @@ export class Visit {
   /** @param {string} name */
   openTab(name) {
     return this.page.getByRole("tab", { name, exact: true }).click();
-  }
-
-  /** The length and the end of what the timeline shows, in nanoseconds. */
-  async window() {
-    const times = [...(await this.text("#window")).matchAll(/([\d.]+) (\w+)/g)];
-    const [length, , end] = times.map(([, number, unit]) => Number(number) * NANOS[/** @type {"s"} */ (unit)]);
-    return { length, end };
-  }
-
-  /**
-   * Moves the pointer to the first row of a track.
-   * @param {string} track
-   * @param {number} time
-   */
-  async pointAt(track, time) {
-    await this.page.locator("#plot").scrollIntoViewIfNeeded();
-    const { length, end } = await this.window();
-    const plot = await this.page.locator("#plot").boundingBox();
-    const label = await this.page.locator("#labels .track", { hasText: track }).first().boundingBox();
-    assert(plot && label);
-    const point = { x: plot.x + plot.width * (1 - (end - time) / length), y: label.y + 12 };
-    await this.page.mouse.move(point.x, point.y);
-    return point;
-  }
-
-  /**
-   * How strongly the timeline is coloured at a point of the screen, from 0 to 255.
-   * @param {{x: number, y: number}} point
-   */
-  async inkAt(point) {
-    await this.painted();
-    return this.page.locator("#plot").evaluate((/** @type {HTMLCanvasElement} */ plot, { x, y }) => {
-      const { left, top } = plot.getBoundingClientRect();
-      const pen = new OffscreenCanvas(1, 1).getContext("2d");
-      pen?.drawImage(plot, Math.round(left - x), Math.round(top - y));
-      return pen?.getImageData(0, 0, 1, 1).data[3] ?? 0;
-    }, point);
   }
 }

@@ -71,7 +71,12 @@ impl Sandbox {
 
     pub fn explain(&self, trace: impl AsRef<OsStr>, flags: &str) -> Value {
         let ran = self.gpu_prof(&format!("explain --format json {flags}")).arg(trace).go().exits(0);
-        serde_json::from_str(&ran.stdout).unwrap()
+        let explanation: Value = serde_json::from_str(&ran.stdout).unwrap();
+        // Here it holds for every kind of finding that any test brings about.
+        for finding in explanation["findings"].as_array().unwrap() {
+            assert!(finding["instance"].is_object(), "no instance in {finding}");
+        }
+        explanation
     }
 
     pub fn sql(&self, name: &str, statements: &str) {

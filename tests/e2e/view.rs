@@ -81,7 +81,6 @@ fn the_page_works_in_browsers() {
     for (page, scenario, flags) in [
         ("small", SMALL, ""),
         ("measured", MEASURED, "--counters roofline,sm_throughput --launches 1"),
-        ("sampled", "cpu 996us\nkernel k 2ms dram__bytes_read.sum=3000\nsync", "--sample dram_read_bytes"),
         ("markers", "range alone\ncpu 2ms\nend", ""),
         ("empty", "cpu 1ms", ""),
     ] {
@@ -94,16 +93,7 @@ fn the_page_works_in_browsers() {
     sandbox.write("training.json", printed("explain --format json"));
     sandbox.write("training.txt", printed("stats -r kernels"));
     sandbox.gpu_prof("export -o lines.html").arg(checkout().join("tests/planted/garbage-stacks.gpuprof")).go().exits(0);
-    check_in_browsers(&sandbox, scripts, "small measured sampled markers empty training step lines");
-}
-
-#[test]
-fn a_trace_past_the_limit_of_detail_is_drawn_from_summaries() {
-    let (scripts, sandbox) = (or_skip!(browser_tests()), Sandbox::new());
-    sandbox
-        .simulate("repeat 260000\nkernel tiny 3us\nend\nkernel long 50ms\nsync", "--quiet --sink html=large.html")
-        .exits(0);
-    check_in_browsers(&sandbox, scripts, "large");
+    check_in_browsers(&sandbox, scripts, "small measured markers empty training step lines");
 }
 
 #[test]

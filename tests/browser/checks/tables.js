@@ -24,7 +24,7 @@ async function sortAndSearchTables(visit) {
   await visit.page.locator("#row .bars > div").last().hover();
   assert.match(await visit.text("#tooltip"), /^1 launch\s/);
   await visit.page.locator("#row button").click();
-  assert.match(await visit.text("#details"), /^tail\s+kernel\s+800 us/);
+  assert.match(await visit.text("#details"), /^tail\s+kernel\s+1\.00 ms/);
 }
 
 /** @type {Check} */

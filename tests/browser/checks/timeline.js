@@ -1,6 +1,20 @@
-// What the timeline must do.
+// Moving about in the timeline, and selecting in it.
 
 import assert from "node:assert/strict";
+import {
+  assertTime,
+  cellsOf,
+  clickAt,
+  commandSays,
+  goTo,
+  inkAt,
+  listed,
+  nanosOf,
+  pointAt,
+  selected,
+  selectedTimes,
+  shown,
+} from "../plot.js";
 
 const MS = 1e6;
 
@@ -9,96 +23,174 @@ export const view = "timeline";
 /** @type {Check} */
 async function zoomAndPan(visit) {
   const { mouse, keyboard } = visit.page;
-  const whole = await visit.window();
-  const point = await visit.pointAt("stream 7", 5 * MS);
+  const whole = await shown(visit);
+  const point = await pointAt(visit, "stream 7", 5 * MS);
   await mouse.wheel(0, -400);
   await visit.page.waitForFunction(() => /^\d\.\d+ ms/.test(document.getElementById("window")?.textContent ?? ""));
-  const near = await visit.window();
+  const near = await shown(visit);
   assert(near.length < whole.length / 5);
-  assert(Math.abs((await visit.pointAt("stream 7", 5 * MS)).x - point.x) < 15, "the time under the pointer stays");
+  assert(Math.abs((await pointAt(visit, "stream 7", 5 * MS)).x - point.x) < 15, "the time under the pointer stays");
 
+  await keyboard.down("Shift");
   await mouse.down();
   await mouse.move(point.x - 200, point.y, { steps: 3 });
   await mouse.up();
-  const dragged = await visit.window();
+  await keyboard.up("Shift");
+  const dragged = await shown(visit);
   assert(dragged.length === near.length && dragged.end > near.end);
   await keyboard.press("a");
-  assert((await visit.window()).end < dragged.end);
+  assert((await shown(visit)).end < dragged.end);
   await keyboard.press("w");
-  assert((await visit.window()).length < near.length);
+  assert((await shown(visit)).length < near.length);
   await visit.press("Zoom out");
-  assert.equal((await visit.window()).length, near.length);
+  assert.equal((await shown(visit)).length, near.length);
   await visit.press("All");
-  assert.deepEqual(await visit.window(), whole);
+  assert.deepEqual(await shown(visit), whole);
   assert.equal(await visit.text("#summarised"), "");
 }
 
 /** @type {Check} */
 async function hoverAndLaunch(visit) {
-  const gap = await visit.pointAt("stream 7", 1.2 * MS);
-  assert.deepEqual([await visit.inkAt(gap), await visit.text("#tooltip")], [0, ""]);
-  const kernel = await visit.pointAt("stream 7", 5.5 * MS);
-  assert.equal(await visit.inkAt(kernel), 255);
+  const gap = await pointAt(visit, "stream 7", 1.2 * MS);
+  assert.equal(await inkAt(visit, gap), 0);
+  assert.match(await visit.text("#tooltip"), /^Gap of 2\.0\d ms/);
+  const kernel = await pointAt(visit, "stream 7", 5.5 * MS);
+  assert.equal(await inkAt(visit, kernel), 255);
   assert.match(await visit.text("#tooltip"), /^zoo::scale<float>\s+kernel\s+6\.00 ms.*grid\s+8x2x1/s);
   await visit.page.mouse.click(kernel.x, kernel.y);
-  assert.match(await visit.text("#details"), /^void zoo::scale<float>\(float\*, float\)/);
-  assert.match(await visit.text("#launch"), /^Launched by mockLaunchKernel .* in step › <\/script><b>\./);
+  assert.equal((await selected(visit)).name, "void zoo::scale<float>(float*, float)");
+  assert.equal(await visit.text("#in-ranges"), "In ranges step › </script><b>");
   await visit.press("mockLaunchKernel");
   assert.match(await visit.text("#launch"), /^Launched zoo::scale<float>\./);
-  assert((await visit.window()).length < 10_000);
+  assert((await shown(visit)).length < 10_000);
 }
 
 /** @type {Check} */
-async function searchTheTimeline(visit) {
-  const other = await visit.pointAt("stream 7", 5.5 * MS);
-  await visit.page.fill("#timeline-search", "SMALL");
-  assert((await visit.inkAt(other)) < 60, "what does not match is dimmed");
-  const found = [];
-  for (let press = 0; press < 4; press++) {
-    await visit.page.press("#timeline-search", "Enter");
-    found.push(await visit.text("#details"));
+async function aDragSelectsWhatStatsAddsUp(visit) {
+  const step = listed(visit, "-r steps")[5];
+  await goTo(visit, `from=${step.start}&to=${step.end}`);
+  const [from, to] = [0.2, 0.7].map((share) => step.start + share * (step.end - step.start));
+  await pointAt(visit, "stream 7", to, step);
+  await visit.page.mouse.down();
+  await pointAt(visit, "stream 7", from, step);
+  await visit.page.mouse.up();
+  const { start, end } = await selectedTimes(visit);
+  assert(Math.max(Math.abs(start - from), Math.abs(end - to)) < (step.end - step.start) / 500);
+  assertTime((await selected(visit)).name.replace("Interval of ", ""), end - start);
+
+  const command = (await visit.text("#on-the-gpu code")).replace("gpu-prof ", "");
+  assert.equal(command, `stats --from ${start}ns --to ${end}ns`);
+  for (const [heading, report, count] of [
+    ["GPU work", "kernels", "Instances"],
+    ["Calls", "api", "Num Calls"],
+  ]) {
+    /** @type {Record<string, number>[]} */
+    const rows = commandSays(visit, `${command} -r ${report}`);
+    const cells = (await cellsOf(visit, heading)).filter(([name]) => !/^Mem(cpy|set)/.test(name));
+    cells.sort((one, other) => nanosOf(other[2]) - nanosOf(one[2]));
+    assert(rows.length > 3 && cells.length === rows.length);
+    for (const [at, row] of rows.entries()) assertTime(cells[at][2], row["Total Time (ns)"]);
+    assert.deepEqual(cells.map((own) => Number(own[1])).sort(), rows.map((row) => row[count]).sort());
   }
-  assert(found.every((details) => details.startsWith("small")));
-  assert.deepEqual([new Set(found).size, found[3]], [3, found[0]]);
+  const work = listed(visit, `--from ${start}ns --to ${end}ns -r gpu_trace`);
+  const busy = work.reduce((sum, own) => sum + Math.min(own.end, end) - Math.max(own.start, start), 0);
+  assertTime((await visit.text("#on-the-gpu")).match(/was busy for ([^,]+)/)?.[1] ?? "", busy);
+}
+
+/** @type {Check} */
+async function aGapSaysWhatTheHostDid(visit) {
+  const [gap] = commandSays(visit, "explain").findings[0].gaps;
+  const middle = gap.start_ns + gap.ns / 2;
+  const work = listed(visit, "-r gpu_trace");
+  const next = work.findIndex((own) => own.start > middle);
+  await clickAt(visit, "stream 7", middle);
+  assert.deepEqual(await selectedTimes(visit), { start: work[next - 1].end, end: work[next].start });
+  assert.match((await selected(visit)).name, /^Gap of 24\d ms$/);
+  assert.match(await visit.text("#on-the-host"), /was outside any GPU call for 24\d ms/);
+  assert.match((await cellsOf(visit, "Python"))[0][0], /garbage.* garbage\.py:22 in <module>$/);
+  assert.match(
+    await visit.text("#on-the-gpu"),
+    /It next ran sm80_xmma_gemm.*Where the host was\s+garbage\.py:22 in <module>/s,
+  );
+}
+
+/** @type {Check} */
+async function detailsHaveTheEndTheRankAndTheStack(visit) {
+  const kernel = listed(visit, "-r gpu_trace --rank 3 --steps 10").findLast((own) => /nccl/.test(`${own.Name}`));
+  assert(kernel);
+  await goTo(visit, `event=${kernel.start}_${kernel.end}`);
+  assert.deepEqual(
+    [await selectedTimes(visit), (await selected(visit)).rank],
+    [{ start: kernel.start, end: kernel.end }, "3"],
+  );
+  assert.match(await visit.text("#details .stack strong"), /^\w+\.py:\d+ in /);
+}
+
+/** @type {Check} */
+async function aClickPicksWhatIsSeen(visit) {
+  const { page } = visit;
+  const wide = { start: 0, end: 40 * MS };
+  await page.fill("#timeline-search", "wide");
+  await page.press("#timeline-search", "Enter");
+  const kernel = await selectedTimes(visit);
+  await goTo(visit, `from=${wide.start}&to=${wide.end}`);
+  // The kernel is five pixels wide, and each memset a fiftieth of one.
+  const { x, y } = await pointAt(visit, "stream 7", kernel.start, wide);
+  const picked = [];
+  for (let offset = -3; offset < 8; offset++) {
+    await page.mouse.move(x + offset, y);
+    picked.push((await visit.text("#tooltip strong")).split(" ")[0]);
+  }
+  assert.match(picked.join(" "), /^(Gap )*(wide ){5,}(Gap ?)*$/);
+  await page.mouse.click(x, y);
+  assert.equal((await selected(visit)).name, "wide");
+  const near = { start: kernel.start - 5000, end: kernel.start + 5000 };
+  await goTo(visit, `from=${near.start}&to=${near.end}`);
+  await clickAt(visit, "stream 7", kernel.start - 350, near);
+  assert.equal((await selected(visit)).memset, "700 ns");
+}
+
+/** @type {Check} */
+async function backwardKernelsAreInTheRangeAroundBackward(visit) {
+  const work = listed(visit, "-r gpu_trace --range backward/5");
+  const [first, last] = [work[0], work[work.length - 1]];
+  for (const { start, end } of [work[work.length >> 1], last]) {
+    await goTo(visit, `event=${start}_${end}`);
+    assert.equal(await visit.text("#in-ranges"), "In ranges step › backward");
+  }
+  await goTo(visit, `from=${first.start}&to=${last.end}`);
+  const { x, y } = await pointAt(visit, "ranges", (first.start + last.end) / 2);
+  await visit.page.mouse.click(x, y + 18);
+  assert.deepEqual(
+    [(await selected(visit)).name, await selectedTimes(visit)],
+    ["backward", { start: first.start, end: last.end }],
+  );
 }
 
 /** @type {Check} */
 async function saysThatItIsFiltered(visit) {
   assert.match(await visit.text("#facts"), /only what passed the filters/);
-  assert((await visit.window()).length < 50 * MS);
+  assert((await shown(visit)).length < 50 * MS);
 }
 
 /** @type {Check} */
 async function counterTracks(visit) {
   const [idle, busy] = [
-    await visit.pointAt("dram_read_bytes", MS / 4),
-    await visit.pointAt("dram_read_bytes", 1.5 * MS),
+    await pointAt(visit, "dram_read_bytes", MS / 4),
+    await pointAt(visit, "dram_read_bytes", 1.5 * MS),
   ];
   assert.match(await visit.text("#tooltip"), /value\s+1\.50 kB/);
-  assert((await visit.inkAt(busy)) > 50 && (await visit.inkAt({ x: idle.x, y: idle.y + 20 })) === 0);
+  assert((await inkAt(visit, busy)) > 50 && (await inkAt(visit, { x: idle.x, y: idle.y + 20 })) === 0);
   await visit.openTab("Samples");
   assert.deepEqual(await visit.column(0), ["GPU 0", "k"]);
 }
 
 /** @type {Check} */
-async function summaries(visit) {
-  assert.match(await visit.text("#summarised"), /^This trace is large.*--from and --to/);
-  assert.deepEqual(await visit.column(3), ["260,000", "1"]);
-  await visit.pointAt("stream 7", 500 * MS);
-  assert.match(await visit.text("#tooltip"), /^Summary of [\d,]+ events.*busy\s+\d\d\.\d%\s+longest\s+tiny/s);
-  for (let zoom = 0; zoom < 20; zoom++) await visit.page.keyboard.press("w");
-  assert.match(await visit.text("#summarised"), /^Detail is left out.*--from [\d.]+ms --to [\d.]+ms$/);
-  await visit.page.fill("#timeline-search", "long");
-  await visit.page.press("#timeline-search", "Enter");
-  assert.match(await visit.text("#details"), /^long\s+kernel\s+50\.0 ms/);
-}
-
-/** @type {Check} */
 async function markersAlone(visit) {
+  await pointAt(visit, "thread", MS);
+  assert.match(await visit.text("#tooltip"), /^alone\s+range\s+2\.00 ms/);
   assert.deepEqual(await visit.column(0), ["alone"]);
   assert.match(await visit.text("#findings"), /no GPU work/);
-  await visit.pointAt("thread", MS);
-  assert.match(await visit.text("#tooltip"), /^alone\s+range\s+2\.00 ms/);
 }
 
 /** @type {Check} */
@@ -109,10 +201,13 @@ async function nothingAtAll(visit) {
 
 /** @type {Checks} */
 export const checks = {
-  small: [zoomAndPan, hoverAndLaunch, searchTheTimeline],
+  small: [zoomAndPan, hoverAndLaunch],
+  train: [aDragSelectsWhatStatsAddsUp, backwardKernelsAreInTheRangeAroundBackward],
+  garbage: [aGapSaysWhatTheHostDid],
+  late: [detailsHaveTheEndTheRankAndTheStack],
+  ties: [aClickPicksWhatIsSeen],
   step: [saysThatItIsFiltered],
   sampled: [counterTracks],
-  large: [summaries],
   markers: [markersAlone],
   empty: [nothingAtAll],
 };

@@ -1,7 +1,8 @@
 // Why the program is slow, and how each device spent its time.
 
-import { button, byId, html, prose } from "./dom.js";
+import { byId, html, prose } from "./dom.js";
 import { counted, duration, percent } from "./format.js";
+import { instanceLink } from "./places.js";
 import { withTooltip } from "./tooltip.js";
 
 const LEAST_IDLE_SHARE = 0.0005;
@@ -27,12 +28,13 @@ function sourceItem({ file, line, function: name, share, via }) {
 /**
  * @param {Explanation} explanation
  * @param {(name: string) => string} shortName
- * @param {(name: string) => (() => void) | undefined} finderOf
  */
-export function showFindings({ findings, devices, notes }, shortName, finderOf) {
+export function showFindings({ findings, devices, notes }, shortName) {
   /** @type {(finding: Finding, rank: number) => HTMLElement} */
-  const card = ({ title, subject, device, at_stake_ns, share, evidence, sources, threads, gaps, remedy }, rank) => {
-    const find = subject !== null && finderOf(subject);
+  const card = (
+    { title, subject, device, at_stake_ns, share, evidence, sources, threads, gaps, remedy, instance },
+    rank,
+  ) => {
     const summary = html("summary", {}, [
       html("strong", {}, [title]),
       html("span", { class: "subject quiet", title: subject ?? "" }, [
@@ -50,7 +52,7 @@ export function showFindings({ findings, devices, notes }, shortName, finderOf) 
       ),
       gaps.length > 0 && prose(`Longest gaps: ${gaps.join("; ")}.`, "quiet"),
       prose(remedy, "remedy"),
-      find ? button("Show in the timeline", find) : null,
+      instanceLink({ instance }),
     ]);
   };
   byId("ranking").hidden = findings.length === 0;

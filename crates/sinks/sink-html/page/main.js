@@ -4,10 +4,11 @@ import { byId, fill, html, prose } from "./dom.js";
 import { showFindings, showTimeSplit } from "./findings.js";
 import { showListings } from "./listings.js";
 import { showOverview } from "./overview.js";
+import { findInTimeline } from "./places.js";
 import { showRooflines } from "./roofline.js";
 import { Tables } from "./tables.js";
 import { followTheme } from "./theme.js";
-import { Timeline } from "./timeline.js";
+import { Timeline } from "./timeline/timeline.js";
 import { loadTrace } from "./trace.js";
 
 /** @type {(id: string, heading: string, why: string) => undefined} */
@@ -19,13 +20,13 @@ function showTrace(trace) {
   const { explanation } = description;
   showOverview(description);
   document.querySelector("main")?.removeAttribute("hidden");
-  const timeline =
-    trace.tracks.length > 0 ? new Timeline(trace) : showEmpty("timeline", "Timeline", "There are no events to draw.");
+  if (trace.tracks.length > 0) new Timeline(trace);
+  else showEmpty("timeline", "Timeline", "There are no events to draw.");
   /** @param {string} name */
-  const finderOf = (name) => timeline?.finderOf(name);
+  const finderOf = (name) => (trace.hasName(name) ? () => findInTimeline(name) : undefined);
   /** @param {string} name */
   const shortName = (name) => trace.shortNames.get(name) ?? name;
-  showFindings(explanation, shortName, finderOf);
+  showFindings(explanation, shortName);
   showTimeSplit(explanation.devices);
   showListings(description.listings);
   showRooflines(explanation.rooflines, shortName);
@@ -39,7 +40,7 @@ try {
   byId("status").hidden = true;
   performance.mark("usable");
 } catch (error) {
-  const remedy = "If the file was cut short, make it again. It needs a browser from 2024 or later.";
+  const remedy = "If the file was damaged, make it again. It needs a browser from 2024 or later.";
   byId("status").textContent = `The trace in this page cannot be shown: ${error}. ${remedy}`;
   throw error;
 }

@@ -9,11 +9,6 @@ interface Description {
   tables: Report[];
   tableNotes: string[];
   listings: { kernels: KernelListing[]; notes: string[] };
-  tracks: Track[];
-  /** A block's descriptor counts from 1 through the names, and on through the variants. */
-  names: [name: string, short: string | null][];
-  variants: [name: number, parameters: SliceDescriptor["parameters"]][];
-  timelineNotes: string[];
 }
 
 interface Explanation {
@@ -99,59 +94,4 @@ interface Histogram {
   edges: number[];
   counts: number[];
   isLogarithmic: boolean;
-}
-
-interface Track {
-  process: number;
-  processName: string;
-  device: string | null;
-  name: string;
-  /** Only a counter has one. */
-  unit: string | null;
-  rows: Row[];
-}
-
-interface Row {
-  start: number;
-  end: number;
-  /** The finest first. */
-  levels: Level[];
-}
-
-interface Level {
-  /** Events shorter than this may be merged. 0 where none is. */
-  grain: number;
-  offset: number;
-  length: number;
-  /** The page adds them at their first use. */
-  blocks?: Blocks;
-}
-
-/** One array for each field. The value of a slice is its duration. */
-type Blocks = Record<
-  "start" | "end" | "count" | "sum" | "least" | "most" | "category" | "descriptor" | "firstArrow" | "arrows",
-  Float64Array
->;
-
-// What the page makes of it.
-
-interface SliceDescriptor {
-  name: string;
-  short: string;
-  parameters: [string, string | number][];
-  hue: number;
-}
-
-/** One block, and where it is. */
-interface Spot {
-  track: Track;
-  row: Row;
-  blocks: Blocks;
-  index: number;
-}
-
-/** What is chosen in the timeline, and the other ends of its arrows. */
-interface Choice {
-  spot: Spot;
-  counterparts: Spot[];
 }

@@ -1,7 +1,9 @@
-//! What the timeline draws: one event, or a summary of neighbours. `page/blocks.js` reads what this writes.
+//! What the timeline draws: one event, or a summary of neighbours. `page/timeline/blocks.js` reads what this writes.
 
 use gpu_prof_core::{Nanos, Span};
 use gpu_prof_timeline::{Category, Slice};
+
+pub const NO_INTERVAL: u32 = u32::MAX;
 
 /// The value of a slice is its duration, so that slices and samples are summed up alike.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -17,6 +19,8 @@ pub struct Block {
     /// The ids of the arrows between a launch and its work. A summary has none.
     pub first_arrow: u64,
     pub arrows: u32,
+    /// The number of the interval of full detail that it belongs to.
+    pub interval: u32,
 }
 
 impl Block {
@@ -43,6 +47,7 @@ impl Block {
             category,
             first_arrow: 0,
             arrows: 0,
+            interval: NO_INTERVAL,
         }
     }
 

@@ -7,8 +7,11 @@
 mod block;
 mod budget;
 mod descriptors;
+mod detail;
 mod document;
 mod histogram;
+mod index;
+mod landmarks;
 mod listings;
 mod overview;
 mod page;
@@ -24,6 +27,8 @@ use gpu_prof_system::parallel;
 use gpu_prof_timeline::Timeline;
 use gpu_prof_trace::Trace;
 use serde_json::{Value, json};
+
+use crate::landmarks::Landmarks;
 
 /// `table_notes` tells what a reader has to know of the tables, given how many launches were measured. With
 /// `quotes`, the listings of kernels have the text of their source.
@@ -43,7 +48,12 @@ pub fn write(
 }
 
 /// The figures are those of `stats` and `explain`, while the timeline also shows what measuring held up.
-fn describe(trace: &Trace, title: &str, quotes: bool, table_notes: impl Fn(u64) -> Vec<String>) -> io::Result<Value> {
+fn describe(
+    trace: &Trace,
+    title: &str,
+    quotes: bool,
+    table_notes: impl Fn(u64) -> Vec<String>,
+) -> io::Result<(Value, Landmarks)> {
     let ((trace, measured), requests) = (trace.undistorted()?, tables::requests(trace));
     let analysis =
         Analysis::of(&trace, &requests, Extras { explanation: true, is_for_people: true, ..Extras::default() })?;
@@ -53,5 +63,5 @@ fn describe(trace: &Trace, title: &str, quotes: bool, table_notes: impl Fn(u64) 
     description["explanation"] = overview::explanation(&analysis.explanation);
     description["tables"] = tables::describe(&analysis, &requests).into();
     description["listings"] = listings::describe(&analysis, quotes);
-    Ok(description)
+    Ok((description, Landmarks::of(&trace, &*trace.steps()?, &analysis.explanation.findings)))
 }

@@ -2,15 +2,11 @@
 
 use crate::block::Block;
 
-/// Each zoom level has at most this share of the blocks of the one before, so together they add a third.
-const LEVEL_SHRINKS_BY: usize = 4;
-/// So few are drawn at once at any zoom.
-const FEW_BLOCKS: usize = 2000;
 /// Even the longest trace is two cells wide at this grain.
 const COARSEST_SHIFT: u32 = 62;
 
 /// Blocks come in the order of time, and do not overlap.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Row {
     pub blocks: Vec<Block>,
     /// Time is cut into cells of 2 to this power. Blocks that start in one cell and are shorter than it are merged.
@@ -23,38 +19,53 @@ impl Row {
         self.shift.map_or(0, |shift| 1 << shift)
     }
 
-    /// Returns whether it took a block of its own.
+    /// Returns whether the row has grown. Blocks of the first `kept` intervals are not merged. Nor is the last, which
+    /// may yet turn out to hold the launch of something that is kept.
     #[inline]
-    pub fn add(&mut self, block: Block) -> bool {
-        let is_merged = self.shift.zip(self.blocks.last_mut()).is_some_and(|(shift, last)| merge(last, &block, shift));
-        if !is_merged {
-            self.blocks.push(block);
+    pub fn add(&mut self, block: Block, kept: u32) -> bool {
+        if let (Some(shift), [.., before, last]) = (self.shift, &mut self.blocks[..])
+            && merge(before, last, shift, kept)
+        {
+            *last = block;
+            return false;
         }
-        !is_merged
+        self.blocks.push(block);
+        true
     }
 
-    /// Widens the cells until no more than `most` blocks are left, or one for each half of time.
-    pub fn shrink_to(&mut self, most: usize) {
-        while self.blocks.len() > most && self.shift != Some(COARSEST_SHIFT) {
+    /// How many are not in the first `kept` intervals.
+    fn loose(&self, kept: u32) -> usize {
+        if kept == 0 { self.blocks.len() } else { self.blocks.iter().filter(|block| block.interval >= kept).count() }
+    }
+
+    /// Widens the cells until no more than `most` blocks are left, or none can be merged.
+    fn shrink_to(&mut self, most: usize, kept: u32) {
+        if self.blocks.len() <= most.max(2) {
+            return;
+        }
+        let last = self.blocks.pop();
+        while self.blocks.len() >= most && self.shift != Some(COARSEST_SHIFT) {
             let shift = *self.shift.insert(self.shift.map_or(0, |shift| shift + 1));
-            self.blocks.dedup_by(|later, last| merge(last, later, shift));
+            self.blocks.dedup_by(|later, last| merge(last, later, shift, kept));
         }
+        self.blocks.extend(last);
         self.blocks.shrink_to_fit();
-    }
-
-    /// Itself, and then ever coarser summaries of it.
-    pub fn levels(&self) -> impl Iterator<Item = Row> {
-        std::iter::successors(Some(self.clone()), |finer| {
-            let mut coarser = (finer.blocks.len() > FEW_BLOCKS).then(|| finer.clone())?;
-            coarser.shrink_to(finer.blocks.len() / LEVEL_SHRINKS_BY);
-            Some(coarser)
-        })
     }
 }
 
+/// Takes from the fullest rows, so that sparse ones keep every event. Returns how many blocks they all have then.
+pub fn shrink_fullest(rows: &mut [Row], kept: u32) -> usize {
+    let loose = Vec::from_iter(rows.iter().map(|row| row.loose(kept)));
+    let most = loose.iter().max().map_or(0, |fullest| fullest * 3 / 4);
+    rows.iter_mut().zip(loose).for_each(|(row, loose)| row.shrink_to(row.blocks.len() - loose + most, kept));
+    rows.iter().map(|row| row.blocks.len()).sum()
+}
+
 #[inline]
-fn merge(last: &mut Block, later: &Block, shift: u32) -> bool {
-    let belongs = last.span.start >> shift == later.span.start >> shift && later.span.duration() >> shift == 0;
+fn merge(last: &mut Block, later: &Block, shift: u32, kept: u32) -> bool {
+    let belongs = last.span.start >> shift == later.span.start >> shift
+        && later.span.duration() >> shift == 0
+        && last.interval.min(later.interval) >= kept;
     if belongs {
         last.absorb(later);
     }
@@ -81,15 +92,8 @@ mod tests {
     fn a_long_slice_stays_itself_among_summaries() {
         let all = slices(&[vec![(1, 2); 100], vec![(1, 10_000)], vec![(1, 2); 100]].concat());
         let mut row = Row { blocks: all.clone(), shift: None };
-        row.shrink_to(20);
+        row.shrink_to(20, 0);
         assert!(row.blocks.len() <= 20 && row.blocks.contains(&all[100]), "{:?}", row.blocks);
-    }
-
-    #[test]
-    fn levels_shrink_until_one_is_quick_to_draw() {
-        let row = Row { blocks: slices(&vec![(1, 3); 40_000]), shift: None };
-        let levels: Vec<_> = row.levels().map(|level| (level.grain(), level.blocks.len())).collect();
-        assert_eq!(levels, [(0, 40_000), (32, 5001), (256, 626)]);
     }
 
     proptest! {
@@ -102,8 +106,8 @@ mod tests {
         ) {
             let (all, mut row) = (slices(&seeds), Row::default());
             for &slice in &all {
-                row.add(slice);
-                row.shrink_to(most);
+                row.add(slice, 0);
+                row.shrink_to(most, 0);
             }
             prop_assert!(row.blocks.len() <= most);
             let mut rest = &all[..];

@@ -3,10 +3,14 @@
 use std::io;
 use std::ops::Range;
 
-use gpu_prof_core::{Nanos, Run, Span};
+use gpu_prof_core::{Nanos, ProcessId, Run, Span};
+use gpu_prof_trace::InRange;
 
 /// Slice descriptors, groups and lanes are each numbered from 0, in the order that they are added, and come before their first use.
 pub trait Canvas {
+    /// Which launches count for a range on a device's track of ranges.
+    const IN_RANGE: InRange = InRange::Contained;
+
     fn open(&mut self, run: &Run) -> io::Result<()>;
 
     fn add_descriptor(&mut self, descriptor: &SliceDescriptor) -> io::Result<()>;
@@ -53,6 +57,9 @@ pub struct Group {
     pub name: String,
     /// The process's pid, unless that is taken or this is a device.
     pub id: u32,
+    pub process: ProcessId,
+    pub rank: Option<u32>,
+    pub device: Option<u32>,
     /// For a device, the group of its process.
     pub parent: Option<usize>,
     /// Lower ones are shown first.
@@ -88,6 +95,8 @@ pub struct Slice {
     /// The ids of the arrows that end here, and of those that start here. An arrow starts at the earlier slice.
     pub arrows_in: Range<u64>,
     pub arrows_out: Range<u64>,
+    /// For a launch, from the first start to the last end of its work.
+    pub work: Option<Span>,
 }
 
 /// Of slices with the same times, the first in this order holds the others.

@@ -1,4 +1,4 @@
-//! Finds, for each range of one thread, the interval of each device's time that the work launched in it takes.
+//! Finds, for each range of one thread or process, the interval of each device's time that the work launched in it takes.
 
 use gpu_prof_core::{Nanos, Span};
 

@@ -4,7 +4,7 @@ use std::io;
 
 use gpu_prof_core::{NO_CORRELATION, Nanos, Run, Span};
 use gpu_prof_system::parallel;
-use gpu_prof_trace::Sorter;
+use gpu_prof_trace::{InRange, Sorter};
 
 use crate::lanes::Lanes;
 use crate::projection::Projector;
@@ -15,14 +15,15 @@ use crate::{Canvas, Category, Slice};
 const EVENTS_AT_ONCE: usize = 2048;
 
 /// `events` hands them over a process at a time, from another thread. `spare` is empty, and is for the projections.
-pub fn draw(
+pub fn draw<C: Canvas>(
     run: &Run,
     tracks: &mut Tracks,
     events: impl FnOnce(&mut dyn FnMut(&Joined) -> io::Result<()>) -> io::Result<()> + Send,
     spare: Sorter<Joined>,
-    canvas: &mut impl Canvas,
+    canvas: &mut C,
 ) -> io::Result<()> {
-    let companions = companions(tracks);
+    let is_any_thread = C::IN_RANGE == InRange::AnyThread;
+    let companions = companions(tracks, is_any_thread);
     let mut sweep = Sweep::new(run, tracks, canvas);
     // A range's projection is known only when the range ends, by when its start has passed.
     let mut projections = Projections { sorter: spare, found: Vec::new() };
@@ -32,7 +33,7 @@ pub fn draw(
         if !event.is_on_gpu() {
             let projector = &mut projectors[companions[event.track as usize] as usize];
             projections.take_from(projector, event.start)?;
-            if event.category() == Category::Range {
+            if event.category() == Category::Range || is_any_thread && event.category() == Category::HandedRange {
                 projector.add_range(*event);
             } else if joined.has_arrows() {
                 let work = Span::new(joined.counterpart_start, joined.counterpart_end);
@@ -47,10 +48,12 @@ pub fn draw(
     (0..tracks.all.len()).try_for_each(|track| sweep.end_by(track, Nanos::MAX))
 }
 
-/// For each track of the host, that of its thread. For each of a device, that of the device's projections.
-fn companions(tracks: &mut Tracks) -> Vec<u32> {
+/// For each track of the host, that of its thread, or one for all threads. For each of a device, that of the device's
+/// projections.
+fn companions(tracks: &mut Tracks, is_any_thread: bool) -> Vec<u32> {
     let met = tracks.all.clone();
     let companion = |(process, place): (_, Place)| match (place, place.device()) {
+        (_, None) if is_any_thread => tracks.number(process, Place::Thread(0)),
         (Place::LooseRanges(thread), _) => tracks.number(process, Place::Thread(thread)),
         (_, Some(device)) => tracks.number(process, Place::Projections(device)),
         _ => tracks.number(process, place),
@@ -105,7 +108,8 @@ impl<'a, C: Canvas> Sweep<'a, C> {
     }
 
     #[inline]
-    fn draw(&mut self, &Joined { event, first_arrow, arrows_in, arrows_out, .. }: &Joined) -> io::Result<()> {
+    fn draw(&mut self, joined: &Joined) -> io::Result<()> {
+        let &Joined { event, first_arrow, arrows_in, arrows_out, counterpart_start, counterpart_end, .. } = joined;
         let (track, category, span) = (event.track as usize, event.category(), event.span());
         self.end_by(track, span.start)?;
         let is_lasting = !matches!(category, Category::Mark | Category::Sample);
@@ -123,6 +127,7 @@ impl<'a, C: Canvas> Sweep<'a, C> {
             correlation: (event.correlation != NO_CORRELATION).then_some(event.correlation),
             arrows_in: first_arrow..first_out,
             arrows_out: first_out..first_out + u64::from(arrows_out),
+            work: (joined.has_arrows() && !event.is_on_gpu()).then(|| Span::new(counterpart_start, counterpart_end)),
         })
     }
 

@@ -155,7 +155,15 @@ impl<'a> Announcer<'a> {
         let id = self.free_id(device.is_none().then_some(process.pid));
         let name = device.map_or_else(|| process_name(process, id), |device| process.device_title(device));
         let number = self.groups.len();
-        canvas.add_group(&Group { name, id, parent, order: number as u32 })?;
+        canvas.add_group(&Group {
+            name,
+            id,
+            process: owner,
+            rank: process.rank,
+            device,
+            parent,
+            order: number as u32,
+        })?;
         Ok(*self.groups.entry((owner, device)).or_insert((number, id)))
     }
 

@@ -20,15 +20,15 @@ export const CATEGORIES = [
 
 /**
  * @param {DataView} bytes
- * @param {Level} level
+ * @param {Packed} place
  * @param {boolean} areSamples
  * @returns {Blocks}
  */
-export function decodeBlocks(bytes, { offset, length }, areSamples) {
+export function decodeBlocks(bytes, [offset, length], areSamples) {
   let at = offset;
   // Bit operators would cut these to 32 bits.
   const unsigned = () => {
-    for (let [number, scale] = [0, 1]; ; scale *= 128) {
+    for (let number = 0, scale = 1; ; scale *= 128) {
       const byte = bytes.getUint8(at++);
       number += (byte & 127) * scale;
       if (byte < 128) return number;
@@ -87,3 +87,34 @@ export const categoryOf = ({ blocks, index }) => CATEGORIES[blocks.category[inde
 
 /** @param {Spot} spot */
 export const spanOf = ({ blocks, index }) => ({ start: blocks.start[index], end: blocks.end[index] });
+
+/** @param {Spot} spot */
+export const isSummary = ({ blocks, index }) => blocks.count[index] > 1;
+
+/** @param {Span[]} spans */
+export const extentOf = (spans) => ({
+  start: spans.reduce((time, own) => Math.min(time, own.start), Infinity),
+  end: spans.reduce((time, own) => Math.max(time, own.end), -Infinity),
+});
+
+/**
+ * The indices of the blocks that overlap a span, from the first to past the last. To touch it is not enough.
+ * @param {Blocks} blocks
+ * @param {Span} span
+ */
+export function overlapping(blocks, { start, end }) {
+  return start < end
+    ? [firstFrom(blocks.end, start + 0.5), firstFrom(blocks.start, end)]
+    : [firstFrom(blocks.end, start), firstFrom(blocks.start, end + 0.5)];
+}
+
+/**
+ * The block that holds all of a span.
+ * @param {Lane} lane
+ * @param {Span} span
+ * @returns {Spot[]} One or none.
+ */
+export function holding(lane, { start, end }) {
+  const index = firstFrom(lane.blocks.end, end);
+  return lane.blocks.start[index] <= start ? [{ ...lane, index }] : [];
+}

@@ -1,45 +1,20 @@
-// The wheel, dragging, the buttons and the keys, as moves of the viewport.
+// What the wheel and the pointer do on the plot.
 
-import { byId } from "./dom.js";
+import { AXIS_HEIGHT } from "./layout.js";
 
-const ZOOM_STEP = 1.6;
-const PAN_STEP = 0.15;
+export const ZOOM_STEP = 1.6;
 /** The pointer may move this far in a click. */
 const CLICK_PIXELS = 4;
 /** A wheel that was scrolling the page this recently goes on doing so when the timeline passes under it. */
 const SCROLL_PAUSE_MS = 300;
 
-/**
- * @param {import("./viewport.js").Viewport} viewport
- * @param {{click: (event: MouseEvent) => void, hover: (event: MouseEvent) => void, keys: Record<string, () => void>}} acts
- */
-export function followGestures(viewport, acts) {
-  followWheel(viewport);
-  followPointer(viewport, acts);
-  /** @type {[button: string, keys: string[], move: () => void][]} */
-  const moves = [
-    ["zoom-in", ["w", "+", "="], () => viewport.zoom(ZOOM_STEP)],
-    ["zoom-out", ["s", "-"], () => viewport.zoom(1 / ZOOM_STEP)],
-    ["pan-left", ["a", "arrowleft"], () => viewport.pan(-PAN_STEP * viewport.width)],
-    ["pan-right", ["d", "arrowright"], () => viewport.pan(PAN_STEP * viewport.width)],
-    ["zoom-all", ["0"], () => viewport.showAll()],
-  ];
-  const byKey = new Map(Object.entries(acts.keys));
-  for (const [id, keys, move] of moves) {
-    byId(id).addEventListener("click", move);
-    for (const key of keys) byKey.set(key, move);
-  }
-  addEventListener("keydown", (event) => {
-    const act = byKey.get(event.key.toLowerCase());
-    const isMeant = byId("timeline").matches(":hover, :focus-within") && !(event.target instanceof HTMLInputElement);
-    if (!act || !isMeant || event.ctrlKey || event.metaKey || event.altKey) return;
-    event.preventDefault();
-    act();
-  });
-}
+/** @typedef {{x: number, y: number}} Point On the plot. */
 
-/** @param {import("./viewport.js").Viewport} viewport */
-function followWheel(viewport) {
+/**
+ * @param {HTMLElement} plot
+ * @param {import("./viewport.js").Viewport} viewport
+ */
+export function followWheel(plot, viewport) {
   let scrolledAt = -Infinity;
   addEventListener("wheel", (event) => {
     if (!event.defaultPrevented) scrolledAt = event.timeStamp;
@@ -54,33 +29,49 @@ function followWheel(viewport) {
     if (isSideways) viewport.pan((event.deltaX || event.deltaY) * pixels);
     else viewport.zoom(ZOOM_STEP ** ((-event.deltaY * pixels) / 100), event.offsetX);
   };
-  byId("plot").addEventListener("wheel", turn, { passive: false });
+  plot.addEventListener("wheel", turn, { passive: false });
 }
 
 /**
- * @param {import("./viewport.js").Viewport} viewport
- * @param {{click: (event: MouseEvent) => void, hover: (event: MouseEvent) => void}} acts
+ * A drag selects. With Shift or the middle button it pans, and so does a finger anywhere but on the axis.
+ * @param {HTMLElement} plot
+ * @param {object} acts
+ * @param {(point: Point) => void} acts.click
+ * @param {(point: Point, event: MouseEvent) => void} acts.hover
+ * @param {(from: Point, to: Point, isDone: boolean) => void} acts.select
+ * @param {(left: number, up: number) => void} acts.pan
  */
-function followPointer(viewport, { click, hover }) {
-  const plot = byId("plot");
-  /** @type {PointerEvent | null} */
-  let last = null;
-  let travelled = 0;
+export function followPointer(plot, { click, hover, select, pan }) {
+  /** @param {MouseEvent} event */
+  const pointOf = ({ clientX, clientY }) => {
+    const { left, top } = plot.getBoundingClientRect();
+    return { x: clientX - left, y: clientY - top };
+  };
+  /** @type {{first: Point, last: Point, pans: boolean, hasMoved: boolean} | null} */
+  let drag = null;
   plot.addEventListener("pointerdown", (event) => {
-    if (event.button !== 0) return;
-    [last, travelled] = [event, 0];
+    if (event.button > 1) return;
+    const first = pointOf(event);
+    const pans = event.shiftKey || event.button === 1 || (event.pointerType === "touch" && first.y > AXIS_HEIGHT);
+    drag = { first, last: first, pans, hasMoved: false };
     plot.setPointerCapture(event.pointerId);
   });
+  // Or the middle button would start the browser's own scrolling.
+  plot.addEventListener("mousedown", (event) => event.button === 1 && event.preventDefault());
   plot.addEventListener("pointermove", (event) => {
-    if (!last) return hover(event);
-    const [left, up] = [last.clientX - event.clientX, last.clientY - event.clientY];
-    [last, travelled] = [event, travelled + Math.hypot(left, up)];
-    if (travelled <= CLICK_PIXELS) return;
-    viewport.pan(left);
-    byId("scroller").scrollTop += up;
+    const point = pointOf(event);
+    if (!drag) return hover(point, event);
+    drag.hasMoved ||= Math.hypot(point.x - drag.first.x, drag.pans ? point.y - drag.first.y : 0) > CLICK_PIXELS;
+    if (!drag.hasMoved) return;
+    if (drag.pans) pan(drag.last.x - point.x, drag.last.y - point.y);
+    else select(drag.first, point, false);
+    drag.last = point;
   });
-  plot.addEventListener("lostpointercapture", () => {
-    last = null;
-  });
-  plot.addEventListener("click", (event) => travelled <= CLICK_PIXELS && click(event));
+  for (const type of /** @type {const} */ (["pointerup", "pointercancel"])) {
+    plot.addEventListener(type, (event) => {
+      if (drag?.hasMoved && !drag.pans) select(drag.first, drag.last, true);
+      else if (drag && !drag.hasMoved && type === "pointerup" && event.button === 0) click(drag.first);
+      drag = null;
+    });
+  }
 }

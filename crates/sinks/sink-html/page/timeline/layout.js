@@ -1,89 +1,96 @@
 // Where each track lies from top to bottom, and the labels beside them.
 
-import { button, byId, fill, html } from "./dom.js";
+import { button, fill, html } from "../dom.js";
 
 export const AXIS_HEIGHT = 24;
-export const ROW_HEIGHT = 19;
-export const TRACK_PADDING = 3;
+export const ROW_HEIGHT = 18;
+const TRACK_PADDING = 3;
 const HEADING_HEIGHT = 24;
-const COUNTER_HEIGHT = 48;
+const COUNTER_HEIGHT = 36;
+/** Where there is no room beside the tracks, each has its label on a line above it. */
+const LABEL_HEIGHT = 16;
 
-/** @typedef {{top: number, height: number, track: Track | null}} Band A band without a track is a heading. */
+/**
+ * @typedef {object} Band
+ * @property {number} top
+ * @property {number} height
+ * @property {number} inset How far below its top the rows begin.
+ * @property {number} process
+ * @property {Track | null} track A band without one is a heading.
+ */
 
 /** @param {Track} track */
-export const holdsWork = (track) => track.device !== null && track.name !== "ranges";
+const isOfTheGpu = (track) => track.device !== null && track.kind !== "ranges";
 
 export class Layout {
   /**
    * @param {Track[]} tracks
+   * @param {HTMLElement} labels
    * @param {() => void} onChange
    */
-  constructor(tracks, onChange) {
+  constructor(tracks, labels, onChange) {
     this.tracks = tracks;
+    this.labels = labels;
     this.onChange = onChange;
     /** @type {Set<number>} */
     this.foldedProcesses = new Set();
-    this.workOnly = html("input", { type: "checkbox" });
-    this.workOnly.addEventListener("change", () => this.rearrange());
-    this.corner = html("label", { class: "corner", style: `height: ${AXIS_HEIGHT}px` }, [
-      this.workOnly,
-      "GPU work only",
-    ]);
+    this.isGpuOnly = false;
+    this.isNarrow = false;
     /** @type {Band[]} */
     this.bands = [];
     this.height = 0;
-    this.arrange();
+    /** @type {Map<number, HTMLElement>} */
+    this.headings = new Map();
   }
 
   arrange() {
+    const [focused] = [...this.headings].find(([, heading]) => heading === document.activeElement) ?? [];
+    const tracks = this.isGpuOnly ? this.tracks.filter(isOfTheGpu) : this.tracks;
+    const inset = this.isNarrow ? LABEL_HEIGHT : TRACK_PADDING;
     /** @type {HTMLElement[]} */
-    const labels = [this.corner];
-    const tracks = this.workOnly.checked ? this.tracks.filter(holdsWork) : this.tracks;
-    [this.bands, this.height] = [[], AXIS_HEIGHT];
-    /** @type {(label: HTMLElement, height: number, track: Track | null) => void} */
-    const add = (label, height, track) => {
-      [label.style.height, label.title] = [`${height}px`, label.textContent ?? ""];
-      labels.push(label);
-      this.bands.push({ top: this.height, height, track });
-      this.height += height;
-    };
+    const labels = [];
+    [this.bands, this.height, this.headings] = [[], AXIS_HEIGHT, new Map()];
     tracks.forEach((track, at) => {
-      const [before, isOpen] = [tracks[at - 1], !this.foldedProcesses.has(track.process)];
-      if (before?.process !== track.process) {
+      const [{ process }, before] = [track, tracks[at - 1]];
+      /** @type {(label: HTMLElement, height: number, track: Track | null) => void} */
+      const add = (label, height, track) => {
+        [label.style.height, label.title] = [`${height}px`, label.textContent ?? ""];
+        labels.push(label);
+        this.bands.push({ top: this.height, height, inset, process, track });
+        this.height += height;
+      };
+      const isOpen = !this.foldedProcesses.has(process);
+      if (before?.process !== process) {
         const attributes = { class: "process", "aria-expanded": String(isOpen) };
-        const heading = button(track.processName, () => this.toggle(track.process), attributes);
+        const heading = button(track.processName, () => this.toggle(process), attributes);
+        this.headings.set(process, heading);
         add(heading, HEADING_HEIGHT, null);
       }
       if (!isOpen) return;
-      if (track.device && (before?.process !== track.process || before.device !== track.device)) {
-        add(html("div", { class: "device" }, [track.device]), HEADING_HEIGHT, null);
+      if (track.deviceName && (before?.process !== process || before.device !== track.device)) {
+        add(html("div", { class: "device" }, [track.deviceName]), HEADING_HEIGHT, null);
       }
-      const isCounter = track.unit !== null;
-      const height = isCounter ? COUNTER_HEIGHT : track.rows.length * ROW_HEIGHT + 2 * TRACK_PADDING;
-      add(html("div", { class: isCounter ? "track counter" : "track" }, [track.name]), height, track);
+      const height = track.kind === "counter" ? COUNTER_HEIGHT : track.rows.length * ROW_HEIGHT;
+      const label = html("div", { class: height < 2 * ROW_HEIGHT ? "track" : "track tall" }, [track.name]);
+      add(label, inset + height + TRACK_PADDING, track);
     });
-    fill(byId("labels"), labels);
-  }
-
-  rearrange() {
-    const focused = document.activeElement?.closest("#labels > *");
-    const place = focused ? [...byId("labels").children].indexOf(focused) : -1;
-    this.arrange();
+    fill(this.labels, labels);
+    if (focused !== undefined) this.headings.get(focused)?.focus({ preventScroll: true });
     this.onChange();
-    /** @type {HTMLElement | undefined} */ (byId("labels").children[place])?.focus({ preventScroll: true });
   }
 
   /** @param {number} process */
   toggle(process) {
     if (!this.foldedProcesses.delete(process)) this.foldedProcesses.add(process);
-    this.rearrange();
+    this.arrange();
   }
 
   /** @param {Track[]} tracks */
-  reveal(tracks) {
+  unfold(tracks) {
+    if (tracks.every((track) => this.bands.some((band) => band.track === track))) return;
     for (const track of tracks) this.foldedProcesses.delete(track.process);
-    this.workOnly.checked &&= tracks.every(holdsWork);
-    this.rearrange();
+    this.isGpuOnly &&= tracks.every(isOfTheGpu);
+    this.arrange();
   }
 
   /**
@@ -92,13 +99,18 @@ export class Layout {
    */
   topOf({ track, row }) {
     const band = this.bands.find((band) => band.track === track);
-    return band && band.top + TRACK_PADDING + track.rows.indexOf(row) * ROW_HEIGHT;
+    return band && band.top + band.inset + track.rows.indexOf(row) * ROW_HEIGHT;
+  }
+
+  /** @param {number} y */
+  bandAt(y) {
+    return this.bands.find((band) => band.top <= y && y < band.top + band.height);
   }
 
   /** @param {number} y */
   rowAt(y) {
-    const { track, top = 0 } = this.bands.find((band) => band.top <= y && y < band.top + band.height) ?? {};
-    const row = track?.rows[track.unit === null ? Math.floor((y - top - TRACK_PADDING) / ROW_HEIGHT) : 0];
-    return track && row && { track, row };
+    const { track, top = 0, inset = 0 } = this.bandAt(y) ?? {};
+    const depth = Math.max(0, Math.floor((y - top - inset) / ROW_HEIGHT));
+    return track ? { track, row: track.rows[Math.min(depth, track.rows.length - 1)] } : undefined;
   }
 }

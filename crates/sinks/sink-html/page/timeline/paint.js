@@ -1,13 +1,15 @@
 // Draws one frame of the timeline.
 
-import { CATEGORIES, firstFrom, spanOf } from "./blocks.js";
-import { counted, formatNumber, moment, quantity } from "./format.js";
-import { AXIS_HEIGHT, ROW_HEIGHT, TRACK_PADDING } from "./layout.js";
-import { isDark } from "./theme.js";
+import { counted, duration, formatNumber, moment, quantity } from "../format.js";
+import { isDark } from "../theme.js";
+import { CATEGORIES, firstFrom, isSummary, spanOf } from "./blocks.js";
+import { seenIn } from "./columns.js";
+import { AXIS_HEIGHT, ROW_HEIGHT } from "./layout.js";
 
 const SLICE_HEIGHT = ROW_HEIGHT - 1;
-const PIXELS_BETWEEN_TICKS = 120;
-const NARROWEST_LABEL = 32;
+const PIXELS_BETWEEN_TICKS = 100;
+/** Less of a name says nothing. */
+const FEWEST_LETTERS = 6;
 const SLIVER_LIGHTNESS = 0.66;
 const MARK = CATEGORIES.indexOf("mark");
 /** By category, so that the GPU's own work stands out from the host's. */
@@ -17,11 +19,11 @@ const CHROMAS = CATEGORIES.map((name) =>
 
 /**
  * @typedef {object} Scene
- * @property {import("./trace.js").Trace} trace
+ * @property {import("../trace.js").Trace} trace
  * @property {import("./viewport.js").Viewport} viewport
  * @property {import("./layout.js").Layout} layout
  * @property {Choice | null} choice
- * @property {boolean[] | null} isMatch For each descriptor, while something is sought.
+ * @property {import("./search.js").Search} search
  */
 
 /**
@@ -51,31 +53,63 @@ export class Frame {
     [this.pen.font, this.pen.textBaseline] = [`11px ${style.fontFamily}`, "middle"];
     /** @type {Map<string, number>} */
     this.textWidths = new Map();
+    /** In pixels, of those that were drawn. */
+    this.widestSummary = 0;
   }
 
   /** @param {number} scrolled How many pixels of the tracks are above the top. */
   paint(scrolled) {
+    const { layout, choice } = this.scene;
     const { width } = this.viewport;
     const ticks = this.ticks();
     for (const { x } of ticks) this.box(this.colours.shade, x, 0, 1, this.height);
     this.pen.translate(0, -scrolled);
-    for (const { top, height, track } of this.scene.layout.bands) {
+    for (const { top, height, inset, process, track } of layout.bands) {
       if (top + height < scrolled || top > scrolled + this.height) continue;
       if (!track) this.box(this.colours.shade, 0, top, width, height);
-      else if (track.unit !== null) this.counter(track, top + TRACK_PADDING, height - 2 * TRACK_PADDING);
-      else
-        for (const [depth, row] of track.rows.entries()) this.row(track, row, top + TRACK_PADDING + depth * ROW_HEIGHT);
+      else if (track.kind === "counter") this.counter(track, top + inset, height - inset - 2);
+      else for (const [depth, row] of track.rows.entries()) this.row(track, row, top + inset + depth * ROW_HEIGHT);
       this.box(this.colours.line, 0, top + height - 1, width, 1);
+      if (choice?.interval && (choice.interval.process ?? process) === process) this.tint(choice.interval, top, height);
     }
-    if (this.scene.choice) this.choice(this.scene.choice);
+    if (choice?.spot) this.arrows(choice.spot, choice.counterparts);
     this.pen.translate(0, scrolled);
+    this.axis(ticks);
+    if (choice?.interval) this.ruler(choice.interval);
+    return this;
+  }
+
+  /** @param {{x: number, label: string}[]} ticks */
+  axis(ticks) {
+    const { width } = this.viewport;
     this.box(this.colours.panel, 0, 0, width, AXIS_HEIGHT);
     this.box(this.colours.line, 0, AXIS_HEIGHT - 1, width, 1);
     for (const { x, label } of ticks) {
       this.box(this.colours.line, x, 6, 1, AXIS_HEIGHT - 6);
-      if (x + this.pen.measureText(label).width + 4 < width)
-        this.text(this.colours.quiet, label, x + 4, AXIS_HEIGHT / 2, Infinity);
+      if (x + this.widthOf(label) + 4 < width) this.text(this.colours.quiet, label, x + 4, AXIS_HEIGHT / 2, Infinity);
     }
+  }
+
+  /** @type {(interval: Span, top: number, height: number) => void} */
+  tint({ start, end }, top, height) {
+    const [left, right] = this.edges(start, end);
+    this.pen.globalAlpha = 0.12;
+    this.box(this.colours.accent, left, top, right - left, height);
+    this.pen.globalAlpha = 1;
+    for (const x of [left, right - 1]) this.box(this.colours.accent, x, top, 1, height);
+  }
+
+  /** @param {Span} interval */
+  ruler({ start, end }) {
+    if (!this.viewport.shows({ start, end })) return;
+    const [[left, right], label] = [this.edges(start, end), end > start ? duration(end - start) : moment(start, 1000)];
+    const width = this.widthOf(label) + 12;
+    const x = Math.max(0, Math.min((left + right - width) / 2, this.viewport.width - width));
+    this.box(this.colours.panel, Math.min(left, x - 4), 0, Math.max(right - left, width + 8), AXIS_HEIGHT - 1);
+    this.box(this.colours.accent, left, AXIS_HEIGHT / 2 - 1, right - left, 2);
+    for (const edge of [left, right - 1]) this.box(this.colours.accent, edge, 4, 1, AXIS_HEIGHT - 4);
+    this.box(this.colours.accent, x, 4, width, AXIS_HEIGHT - 8);
+    this.text(this.colours.panel, label, x + 6, AXIS_HEIGHT / 2 + 0.5, Infinity);
   }
 
   /** @type {(colour: string, x: number, y: number, width: number, height: number) => void} */
@@ -84,13 +118,19 @@ export class Frame {
     this.pen.fillRect(x, y, width, height);
   }
 
-  /** @type {(colour: string, text: string, x: number, middle: number, room: number) => void} */
-  text(colour, text, x, middle, room) {
+  /** @param {string} text */
+  widthOf(text) {
     const width = this.textWidths.get(text) ?? this.pen.measureText(text).width;
     this.textWidths.set(text, width);
+    return width;
+  }
+
+  /** @type {(colour: string, text: string, x: number, middle: number, room: number) => void} */
+  text(colour, text, x, middle, room) {
+    const letters = (text.length * room) / this.widthOf(text);
     this.pen.fillStyle = colour;
-    if (width <= room) this.pen.fillText(text, x, middle);
-    else this.pen.fillText(`${text.slice(0, Math.max(1, (text.length * room) / width - 2))}…`, x, middle, room);
+    if (letters >= text.length) this.pen.fillText(text, x, middle);
+    else if (letters >= FEWEST_LETTERS + 2) this.pen.fillText(`${text.slice(0, letters - 2)}…`, x, middle, room);
   }
 
   ticks() {
@@ -116,28 +156,27 @@ export class Frame {
 
   /** @type {(track: Track, row: Row, top: number) => void} */
   row(track, row, top) {
-    const { pen, viewport } = this;
-    const { trace, isMatch } = this.scene;
-    const { start, end, count, sum, descriptor, category } = trace.blocksOf(track, row, viewport.nanosPerPixel);
-    let [painted, wasSought] = [-Infinity, false];
-    for (let index = firstFrom(end, viewport.start); start[index] <= viewport.end; index++) {
-      const [left, right] = this.edges(start[index], end[index]);
-      const isSought = !isMatch || isMatch[descriptor[index]];
-      if (right <= painted && (wasSought || !isSought)) continue;
-      [painted, wasSought] = [right, isSought];
-      const [{ hue, short }, width, isSummary] = [trace.descriptors[descriptor[index]], right - left, count[index] > 1];
-      const busy = isSummary ? sum[index] / Math.max(1, end[index] - start[index]) : 1;
-      pen.globalAlpha = (isSought ? 1 : 0.15) * (0.45 + 0.55 * busy);
+    const { pen } = this;
+    for (const seen of seenIn(this.scene, track, row)) {
+      const { blocks, index, left, right, isSought, busy } = seen;
+      const [{ hue, short }, width, category] = [
+        this.scene.trace.descriptorOf(seen),
+        right - left,
+        blocks.category[index],
+      ];
+      // The fainter, the more of its pixels is idle.
+      pen.globalAlpha = !isSought ? 0.15 : this.scene.search.isMatch ? 1 : 0.5 + 0.5 * Math.min(1, 1.25 * busy);
       // A sliver has no text on it, and needs a stronger colour to be seen.
       const lightness = SLIVER_LIGHTNESS + (this.dark ? -0.17 : 0.17) * Math.min(1, (width - 1) / 12);
-      const colour = `oklch(${lightness} ${CHROMAS[category[index]]} ${hue})`;
-      if (category[index] === MARK && !isSummary) this.mark(left, top);
+      const colour = `oklch(${lightness} ${CHROMAS[category]} ${hue})`;
+      if (category === MARK && !isSummary(seen)) this.mark(left, top);
       else this.box(colour, left, top, width > 3 ? width - 1 : width, SLICE_HEIGHT);
-      if (isSummary && width > 12) this.hatch(left, top, width - 1);
-      if (width < NARROWEST_LABEL) continue;
+      if (isSummary(seen) && width > 12) this.hatch(left, top, width - 1);
+      if (isSummary(seen)) this.widestSummary = Math.max(this.widestSummary, width);
+      if (width < 20) continue;
       pen.globalAlpha = isSought ? 1 : 0.3;
-      const [label, x] = [isSummary ? counted(count[index], "event") : short, Math.max(0, left) + 3];
-      this.text(this.colours.text, label, x, top + ROW_HEIGHT / 2, right - x - 3);
+      const label = isSummary(seen) ? counted(blocks.count[index], "event") : short;
+      this.text(this.colours.text, label, left + 3, top + ROW_HEIGHT / 2, width - 6);
     }
     pen.globalAlpha = 1;
   }
@@ -162,17 +201,19 @@ export class Frame {
    */
   counter(track, top, height) {
     const { pen, viewport } = this;
-    const { trace } = this.scene;
-    const whole = trace.blocksOf(track, track.rows[0], Infinity);
-    const low = whole.least.reduce((low, own) => Math.min(low, own), 0);
-    const high = whole.most.reduce((high, own) => Math.max(high, own), 0);
+    const { start, end, count, sum, least, most } = this.scene.trace.lane(track, track.rows[0]).blocks;
+    const low = least.reduce((low, own) => Math.min(low, own), 0);
+    const high = most.reduce((high, own) => Math.max(high, own), 0);
     /** @param {number} value */
     const yOf = (value) => top + height - ((value - low) / (high - low || 1)) * height;
-    const { start, end, count, sum, most } = trace.blocksOf(track, track.rows[0], viewport.nanosPerPixel);
     const [means, peaks] = [new Path2D(), new Path2D()];
     for (let index = Math.max(0, firstFrom(start, viewport.start) - 1); start[index] <= viewport.end; index++) {
-      const [left, right] = this.edges(start[index], start[index + 1] ?? 2 * end[index] - (end[index - 1] ?? 0));
+      const [left] = this.edges(start[index], start[index]);
+      let peak = most[index];
+      for (const past = viewport.timeAt(left + 1); start[index + 1] < past; ) peak = Math.max(peak, most[++index]);
+      const [, right] = this.edges(start[index], start[index + 1] ?? 2 * end[index] - (end[index - 1] ?? 0));
       means.rect(left, yOf(0), right - left, yOf(sum[index] / count[index]) - yOf(0));
+      peaks.rect(left, yOf(0), 1, yOf(peak) - yOf(0));
       peaks.rect(left, yOf(0), right - left, yOf(most[index]) - yOf(0));
     }
     [pen.fillStyle, pen.globalAlpha] = [this.colours.accent, 0.25];
@@ -182,8 +223,8 @@ export class Frame {
     this.text(this.colours.text, sampleValue(high, track.unit), 4, top + 7, Infinity);
   }
 
-  /** @param {Choice} choice */
-  choice({ spot, counterparts }) {
+  /** @type {(spot: Spot, counterparts: Spot[]) => void} */
+  arrows(spot, counterparts) {
     const { pen } = this;
     /** @param {Spot} own */
     const outline = (own) => {
@@ -197,7 +238,7 @@ export class Frame {
     const here = outline(spot);
     for (const there of counterparts.map(outline)) {
       if (!here || !there) continue;
-      const [call, work] = spot.track.device ? [there, here] : [here, there];
+      const [call, work] = spot.track.device === null ? [here, there] : [there, here];
       const [from, to] = [call.top + SLICE_HEIGHT, work.top - 6];
       const bend = (from + to) / 2;
       pen.stroke(new Path2D(`M${call.x} ${from}C${call.x} ${bend} ${work.x} ${bend} ${work.x} ${to}`));

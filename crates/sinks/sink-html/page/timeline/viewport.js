@@ -1,24 +1,18 @@
 // The interval that the timeline shows.
 
 const NARROWEST_NANOS = 20;
+const AROUND_A_MOMENT = 1e6;
 /** Of its length, at each end of what is brought into view. */
 const VIEW_MARGIN = 0.01;
 
-/** @param {Row[]} rows */
-export const extentOf = (rows) => ({
-  start: rows.reduce((time, row) => Math.min(time, row.start), Infinity),
-  end: rows.reduce((time, row) => Math.max(time, row.end), -Infinity),
-});
-
 export class Viewport {
   /**
-   * @param {Row[]} rows
+   * @param {Span} extent
    * @param {() => void} onChange
    */
-  constructor(rows, onChange) {
-    const { start: first, end: last } = extentOf(rows);
+  constructor({ start: first, end: last }, onChange) {
     const margin = Math.max(NARROWEST_NANOS, VIEW_MARGIN * (last - first));
-    this.firstEvent = first;
+    this.extent = { start: first, end: last };
     this.earliest = first - margin;
     this.latest = last + margin;
     this.start = this.earliest;
@@ -75,11 +69,28 @@ export class Viewport {
   }
 
   /**
-   * @param {{start: number, end: number}} span
+   * @param {Span} span
    * @param {number} room The view is this many times as long.
    */
   frame({ start, end }, room = 1 + 4 * VIEW_MARGIN) {
-    this.place((start + end) / 2, 0.5, end > start ? room * (end - start) : Math.min(this.length, 100_000));
+    this.place((start + end) / 2, 0.5, end > start ? room * (end - start) : AROUND_A_MOMENT);
+  }
+
+  /**
+   * Pans if the span is out of view, and zooms only if the span would be a sliver or would not fit.
+   * @param {Span} span
+   * @param {number} room
+   */
+  reach(span, room) {
+    const length = span.end - span.start;
+    const isSliver = length > 0 ? length < 8 * this.nanosPerPixel : this.length > AROUND_A_MOMENT;
+    if (isSliver || length > this.length) this.frame(span, room);
+    else if (span.start < this.start || span.end > this.end) this.place(span.start + length / 2, 0.5, this.length);
+  }
+
+  /** @param {Span} span */
+  shows({ start, end }) {
+    return start <= this.end && end >= this.start;
   }
 
   showAll() {

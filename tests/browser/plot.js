@@ -1,0 +1,151 @@
+// The timeline as a user handles it, and the commands whose figures it must have.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+
+/** @typedef {import("./visit.js").Visit} Visit */
+
+const NANOS = { ns: 1, us: 1e3, ms: 1e6, s: 1e9 };
+
+/** @type {Map<string, string>} */
+const printed = new Map();
+
+/**
+ * The JSON that a command gives for the page's own input.
+ * @param {Visit} visit
+ * @param {string} command
+ */
+export function commandSays({ name }, command) {
+  const { program, inputs } = JSON.parse(readFileSync("inputs.json", "utf8"));
+  const words = [...command.split(" "), "--format", "json", inputs[name]];
+  const text =
+    printed.get(`${words}`) ?? execFileSync(program, words, { encoding: "utf8", stdio: "pipe", maxBuffer: 1e9 });
+  printed.set(`${words}`, text);
+  return JSON.parse(text);
+}
+
+/**
+ * The rows of a report that lists events or steps, each with its `start` and its `end`.
+ * @type {(visit: Visit, flags: string) => (Record<string, string | number> & {start: number, end: number})[]}
+ */
+export const listed = (visit, flags) =>
+  commandSays(visit, `stats ${flags}`).map((/** @type {Record<string, number>} */ row) => ({
+    ...row,
+    start: row["Start (ns)"],
+    end: row["Start (ns)"] + row["Duration (ns)"],
+  }));
+
+/** @param {string} text Such as "1.50 ms". */
+export function nanosOf(text) {
+  const [, number, unit] = text.match(/([\d.]+) ([num]?s)\b/) ?? assert.fail(`"${text}" has no time`);
+  return Math.round(Number(number) * NANOS[/** @type {"s"} */ (unit)]);
+}
+
+/**
+ * The text is that time, to its last digit.
+ * @type {(text: string, nanos: number) => void}
+ */
+export function assertTime(text, nanos) {
+  const lastDigit = nanosOf(text.replace(/\d/g, "0").replace(/0 /, "1 "));
+  assert(Math.abs(nanosOf(text) - nanos) <= lastDigit / 2, `"${text}" is not ${nanos} ns`);
+}
+
+/**
+ * The length and the end of what the timeline shows.
+ * @param {Visit} visit
+ */
+export async function shown(visit) {
+  const [length, , end] = (await visit.text("#window")).split(/from|to/).map(nanosOf);
+  return { length, end, start: end - length };
+}
+
+/**
+ * Changes the address, as a pasted link does.
+ * @type {(visit: Visit, address: string) => Promise<unknown>}
+ */
+export async function goTo(visit, address) {
+  await visit.page.evaluate((hash) => location.assign(hash), `#view=timeline&${address}`);
+  return visit.painted();
+}
+
+/**
+ * Moves the pointer to the first row of a track.
+ * @param {Visit} visit
+ * @param {string} track
+ * @param {number} time
+ * @param {{start: number, end: number}} [view] More exactly than the page tells it.
+ */
+export async function pointAt(visit, track, time, view) {
+  const { start, end } = view ?? (await shown(visit));
+  const plot = await visit.page.locator("#plot").boundingBox();
+  const label = await visit.page.locator("#labels .track", { hasText: track }).first().boundingBox();
+  assert(plot && label);
+  const point = { x: Math.round(plot.x + (plot.width * (time - start)) / (end - start)), y: Math.round(label.y + 12) };
+  await visit.page.mouse.move(point.x, point.y);
+  return point;
+}
+
+/** @type {(...place: Parameters<typeof pointAt>) => Promise<void>} */
+export async function clickAt(...place) {
+  const { x, y } = await pointAt(...place);
+  await place[0].page.mouse.click(x, y);
+}
+
+/**
+ * How strongly the timeline is coloured at a point of the screen, from 0 to 255.
+ * @type {(visit: Visit, point: {x: number, y: number}) => Promise<number>}
+ */
+export async function inkAt(visit, point) {
+  await visit.painted();
+  return visit.page.locator("#plot").evaluate((/** @type {HTMLCanvasElement} */ plot, { x, y }) => {
+    const { left, top } = plot.getBoundingClientRect();
+    const pen = new OffscreenCanvas(1, 1).getContext("2d");
+    pen?.drawImage(plot, Math.round(left - x), Math.round(top - y));
+    return pen?.getImageData(0, 0, 1, 1).data[3] ?? 0;
+  }, point);
+}
+
+/**
+ * The name and the labelled facts of what is selected.
+ * @type {(visit: Visit) => Promise<Record<string, string>>}
+ */
+export const selected = (visit) =>
+  visit.page.evaluate(() => {
+    const facts = [...document.querySelectorAll("#details .inline div")];
+    const pairs = facts.map(({ children }) => [...children].map((own) => own.textContent));
+    return { name: document.querySelector("#details .name")?.textContent, ...Object.fromEntries(pairs) };
+  });
+
+/** @param {Visit} visit */
+export async function selectedTimes(visit) {
+  const { start, end } = await selected(visit);
+  return { start: nanosOf(start), end: nanosOf(end) };
+}
+
+/**
+ * The cells of a table in the details, with all its rows shown.
+ * @type {(visit: Visit, heading: string) => Promise<string[][]>}
+ */
+export const cellsOf = (visit, heading) =>
+  visit.page.locator(`#details table[aria-label="${heading}"]`).evaluate((/** @type {HTMLTableElement} */ table) => {
+    const more = /** @type {HTMLElement} */ (table.nextElementSibling);
+    while (!more.hidden) more.click();
+    return [...table.tBodies[0].rows].map((row) => [...row.cells].map((cell) => cell.textContent ?? ""));
+  });
+
+/**
+ * Whether a label of the timeline can be seen without scrolling it.
+ * @type {(visit: Visit, process: string, track: string) => Promise<boolean>}
+ */
+export const isInView = (visit, process, track) =>
+  visit.page.evaluate(
+    ([process, track]) => {
+      const labels = [...document.querySelectorAll("#labels > *")];
+      const first = labels.findIndex((label) => label.textContent?.includes(process));
+      const own = labels.slice(first).find((label) => label.textContent?.includes(track));
+      const [box, frame] = [own, document.getElementById("scroller")].map((one) => one?.getBoundingClientRect());
+      return first >= 0 && !!box && !!frame && box.top >= frame.top && box.top + 20 <= frame.bottom;
+    },
+    [process, track],
+  );
