@@ -22,9 +22,15 @@ const zoom = () => page.dispatchEvent("#zoom-in", "click");
 const usable = await seconds(async () => {
   await page.goto(pathToFileURL(process.argv[2]).href);
   await page.waitForFunction(() => document.getElementById("status")?.hidden);
+  await page.click("nav a:text('Timeline')");
   await zoom();
 });
 const zooms = [];
 while (zooms.length < ZOOMS) zooms.push(await seconds(zoom));
-console.log(`usable_s ${usable} slowest_zoom_s ${Math.max(...zooms)}`);
+// Nearly every name has this letter, so no search is slower.
+const search = await seconds(async () => {
+  await page.fill("#timeline-search", "e");
+  await page.press("#timeline-search", "Enter");
+});
+console.log(`usable_s ${usable} slowest_zoom_s ${Math.max(...zooms)} search_s ${search}`);
 await browser.close();

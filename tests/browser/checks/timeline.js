@@ -110,7 +110,7 @@ async function aGapSaysWhatTheHostDid(visit) {
   assert.match((await cellsOf(visit, "Python"))[0][0], /garbage.* garbage\.py:22 in <module>$/);
   assert.match(
     await visit.text("#on-the-gpu"),
-    /It next ran sm80_xmma_gemm.*Where the host was\s+garbage\.py:22 in <module>/s,
+    /Ran next\s+sm80_xmma_gemm.*Where the host was\s+garbage\.py:22 in <module>/s,
   );
 }
 

@@ -13,7 +13,7 @@ const INSTANCE_WORDS = {
   work: ["Show the worst instance", "GPU work of "],
   step: ["Show the worst instance", ""],
   delay: ["Show the worst instance", "late by "],
-  call: ["Show the launch", "a call of "],
+  call: ["Show the call", "a call of "],
   moment: ["Show the moment", ""],
   interval: ["Show in the timeline", ""],
 };

@@ -49,9 +49,9 @@ impl Landmarks {
                 "number": step.number, "count": step.count, "start": start, "end": end, "process": id.0, "rank": rank,
             })
         };
-        let mut listed = chosen;
-        listed.dedup_by_key(|own| own.1.number);
-        Landmarks { detailed, steps: listed.into_iter().map(describe).collect() }
+        let is_first = |&(at, own): &(usize, &(_, &Step))| at == 0 || own.1.number != chosen[0].1.number;
+        let listed = chosen.iter().enumerate().filter(is_first).map(|(_, &own)| own);
+        Landmarks { detailed, steps: listed.map(describe).collect() }
     }
 }
 

@@ -33,9 +33,10 @@ impl Row {
         true
     }
 
-    /// How many are not in the first `kept` intervals.
-    fn loose(&self, kept: u32) -> usize {
-        if kept == 0 { self.blocks.len() } else { self.blocks.iter().filter(|block| block.interval >= kept).count() }
+    /// How many no merging can do away with: those of the first `kept` intervals, and the one that follows each.
+    pub fn fixed(&self, kept: u32) -> usize {
+        let pairs = self.blocks.windows(2).take_while(|_| kept > 0);
+        pairs.filter(|pair| pair[0].interval.min(pair[1].interval) < kept).count()
     }
 
     /// Widens the cells until no more than `most` blocks are left, or none can be merged.
@@ -55,9 +56,9 @@ impl Row {
 
 /// Takes from the fullest rows, so that sparse ones keep every event. Returns how many blocks they all have then.
 pub fn shrink_fullest(rows: &mut [Row], kept: u32) -> usize {
-    let loose = Vec::from_iter(rows.iter().map(|row| row.loose(kept)));
-    let most = loose.iter().max().map_or(0, |fullest| fullest * 3 / 4);
-    rows.iter_mut().zip(loose).for_each(|(row, loose)| row.shrink_to(row.blocks.len() - loose + most, kept));
+    let fixed = Vec::from_iter(rows.iter().map(|row| row.fixed(kept)));
+    let fullest = rows.iter().zip(&fixed).map(|(row, fixed)| row.blocks.len() - fixed).max().unwrap_or(0);
+    rows.iter_mut().zip(fixed).for_each(|(row, fixed)| row.shrink_to(fixed + fullest * 3 / 4, kept));
     rows.iter().map(|row| row.blocks.len()).sum()
 }
 
@@ -94,6 +95,14 @@ mod tests {
         let mut row = Row { blocks: all.clone(), shift: None };
         row.shrink_to(20, 0);
         assert!(row.blocks.len() <= 20 && row.blocks.contains(&all[100]), "{:?}", row.blocks);
+    }
+
+    #[test]
+    fn blocks_between_those_that_are_kept_cost_the_rest_no_detail() {
+        let mut row = Row { blocks: slices(&[(1, 1); 3000]), shift: None };
+        row.blocks[..2000].iter_mut().step_by(2).for_each(|block| block.interval = 0);
+        let mut rows = [row];
+        assert_eq!((shrink_fullest(&mut rows, 1), rows[0].grain()), (2501, 4));
     }
 
     proptest! {

@@ -35,6 +35,8 @@ pub struct Tracks {
     events_left_out: u64,
     /// Summaries are being made, and so the index is.
     is_large: bool,
+    /// Blocks that cannot be merged, since their neighbours are kept.
+    between_kept: usize,
     pub detail: Detail,
     pub index: Index,
 }
@@ -99,7 +101,8 @@ impl Tracks {
             None => self.events_left_out += 1,
         }
         self.lanes[lane].depth += usize::from(!matches!(block.category, Category::Mark | Category::Sample));
-        if self.blocks > if self.is_large { MOST_LOOSE_BLOCKS + self.detail.events } else { MOST_BLOCKS } {
+        let most = if self.is_large { MOST_LOOSE_BLOCKS + self.detail.events + self.between_kept } else { MOST_BLOCKS };
+        if self.blocks > most {
             self.merge_more();
         }
     }
@@ -154,6 +157,8 @@ impl Tracks {
             }
         }
         self.blocks = row::shrink_fullest(&mut self.rows, self.detail.kept);
+        let fixed = self.rows.iter().map(|row| row.fixed(self.detail.kept)).sum::<usize>();
+        self.between_kept = fixed.saturating_sub(self.detail.events);
     }
 
     /// For a page that is too large. Returns whether anything was left to take.

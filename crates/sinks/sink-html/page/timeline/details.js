@@ -109,7 +109,7 @@ export function eventDetails(panel, spot, counterparts) {
   /** @type {[string, string | number | null][]} */
   const place = [
     ["rank", track.rank],
-    ["on", [track.deviceName ?? track.processName, track.name].join(", ")],
+    ["on", track.deviceName ? `${track.deviceName}, ${track.name}` : track.name],
   ];
   facts.splice(
     3,

@@ -4,7 +4,7 @@ import { button, html, pairs } from "../dom.js";
 import { counted, duration, formatNumber, moment, percent } from "../format.js";
 import { CATEGORIES } from "./blocks.js";
 import { lineOf, linkTo, stacksOf } from "./details.js";
-import { counterpartsOf, gapAround, isInScope, workLanes } from "./relations.js";
+import { counterpartsOf, gapAround, holdsWork, isInScope, workLanes } from "./relations.js";
 import { coveredTime, sumByName } from "./sums.js";
 
 /** @typedef {import("./details.js").Panel & {select: (interval: Interval) => void}} Panel */
@@ -37,13 +37,15 @@ const HOST_KINDS = /** @type {const} */ ([
 function sumTable(panel, { start, end }, heading, sums, first) {
   if (sums.length === 0) return null;
   /** @param {Sum} sum */
-  const row = ({ longest, count, total, within }) => {
+  const row = ({ longest, descriptors, count, total, within }) => {
     const [descriptor, share] = [panel.trace.descriptorOf(longest), within / (end - start || 1)];
-    const line = descriptor.short.includes(`${lineOf(descriptor)}`.split(" in ")[0]) ? null : lineOf(descriptor);
+    const [line, ...others] = new Set([...descriptors].map((number) => lineOf(panel.trace.descriptors[number])));
+    // A sample of running Python is named for its line already.
+    const isTold = !!line && others.length === 0 && !descriptor.short.includes(line.split(" in ")[0]);
     return html("tr", {}, [
       html("td", { title: descriptor.name }, [
         linkTo(panel, longest),
-        !!line && html("span", { class: "quiet" }, [` ${line}`]),
+        isTold && html("span", { class: "quiet" }, [` ${line}`]),
       ]),
       html("td", {}, [formatNumber(count)]),
       html("td", {}, [duration(total)]),
@@ -103,20 +105,26 @@ function whatTheGpuRan(panel, interval) {
  */
 function whatEndedTheGap(panel, interval, gap, launch) {
   const { before, after } = gap;
-  const isPart = before && after && gap.end - gap.start > interval.end - interval.start;
+  const isPart = before && after && duration(gap.end - gap.start) !== duration(interval.end - interval.start);
   const whole = () => panel.select({ ...interval, start: gap.start, end: gap.end });
   const line = launch && lineOf(panel.trace.descriptorOf(launch));
+  const { tracks, description } = panel.trace;
+  const hasOthers = tracks.some((track) => holdsWork(track) && track.process !== interval.process);
+  const hasHoles = description.explanation.devices.some(({ idle }) =>
+    idle.some((own) => "cause" in own && own.cause === "left_out"),
+  );
+  /** @type {[string, import("../dom.js").Child | undefined][]} */
+  const facts = [
+    ["It is a part of", isPart && button(`a gap of ${duration(gap.end - gap.start)}`, whole, { class: "link" })],
+    ["Ran before", before ? linkTo(panel, before) : "nothing"],
+    ["Ran next", after ? linkTo(panel, after) : "nothing"],
+    ["Launched by", launch && html("span", {}, [linkTo(panel, launch), !!line && ` at ${line}`])],
+  ];
   return [
-    html("h3", {}, ["The GPU was idle"]),
-    !!isPart &&
-      html("p", {}, [
-        "This is a part of ",
-        button(`a gap of ${duration(gap.end - gap.start)}`, whole, { class: "link" }),
-        ".",
-      ]),
-    html("p", {}, before ? ["It had last run ", linkTo(panel, before), "."] : ["It had run nothing yet."]),
-    html("p", {}, after ? ["It next ran ", linkTo(panel, after), "."] : ["It ran nothing after that."]),
-    !!launch && html("p", {}, ["That was launched by ", linkTo(panel, launch), line ? ` at ${line}.` : "."]),
+    html("h3", {}, [hasOthers ? "The GPU ran nothing for this process" : "The GPU was idle"]),
+    html("dl", { class: "neighbours" }, pairs(facts.flatMap(([label, own]) => (own ? [[label, own]] : [])))),
+    (hasHoles || description.isPartial) &&
+      html("p", { class: "quiet" }, ["Work that was filtered out or not recorded also leaves a gap."]),
   ];
 }
 
@@ -195,11 +203,13 @@ export function intervalDetails(panel, interval) {
     ["on", deviceName ?? processName ?? "all processes"],
   ];
   const hasOthers = process !== null && tracks.length > 0 && trace.tracks.some((track) => track.process !== process);
+  const step = trace.description.landmarks.find((own) => own.start === start && own.end === end && own.count === 1);
+  const noun = gap ? "Gap" : step ? `Step ${step.number}` : "Interval";
   const command = `gpu-prof stats --from ${start}ns --to ${end}ns${rank === null ? "" : ` --rank ${rank}`}`;
   return [
     html("div", { class: "across" }, [
       html("p", { class: "name" }, [
-        end > start ? `${gap ? "Gap" : "Interval"} of ${duration(end - start)}` : "A moment",
+        end > start ? `${noun}${step ? ":" : " of"} ${duration(end - start)}` : "A moment",
       ]),
       html("dl", { class: "inline" }, pairs(facts.filter(([, text]) => text))),
       hasOthers && button("On all processes", () => panel.select({ start, end, process: null, device: null })),

@@ -1,7 +1,8 @@
-// What the timeline says of its view: which time it shows, and what a large trace leaves out there.
+// What the timeline says of its view: which time and process it shows, and what a large trace leaves out there.
 
 import { fill, html } from "../dom.js";
 import { duration, moment } from "../format.js";
+import { AXIS_HEIGHT } from "./layout.js";
 
 /** A wider summary hides what could be seen. */
 const UNSEEN_PIXELS = 3;
@@ -10,12 +11,16 @@ const UNSEEN_PIXELS = 3;
  * @param {import("./timeline.js").Timeline} timeline
  * @param {number} widestSummary In pixels, of those in view.
  */
-export function describeView({ viewport, elements, trace }, widestSummary) {
+export function describeView({ viewport, layout, elements, trace }, widestSummary) {
   const { start, end, length, extent, isWhole } = viewport;
   /** @param {number} time */
   const spell = (time) => moment(time, length / 200, end);
   const from = Math.max(start, Math.min(0, extent.start));
   elements.window.textContent = `${duration(length)}, from ${spell(from)} to ${spell(end)}`;
+  const { process, top = 0 } = layout.bandAt(elements.scroller.scrollTop + AXIS_HEIGHT) ?? {};
+  const isHeadingGone = layout.bands.some((band) => band.process === process && band.top < top);
+  elements.labels.dataset.process =
+    (isHeadingGone && trace.tracks.find((own) => own.process === process)?.processName) || "";
 
   elements.notice.hidden = trace.tracks.every((track) => track.rows.every((row) => row.grain === 0));
   if (elements.notice.hidden) return;

@@ -7,7 +7,7 @@ import { seenIn } from "./columns.js";
 import { AXIS_HEIGHT, ROW_HEIGHT } from "./layout.js";
 
 const SLICE_HEIGHT = ROW_HEIGHT - 1;
-const PIXELS_BETWEEN_TICKS = 100;
+const PIXELS_BETWEEN_TICKS = 90;
 /** Less of a name says nothing. */
 const FEWEST_LETTERS = 6;
 const SLIVER_LIGHTNESS = 0.66;
@@ -74,19 +74,21 @@ export class Frame {
     }
     if (choice?.spot) this.arrows(choice.spot, choice.counterparts);
     this.pen.translate(0, scrolled);
-    this.axis(ticks);
-    if (choice?.interval) this.ruler(choice.interval);
+    this.axis(ticks, choice?.interval);
     return this;
   }
 
-  /** @param {{x: number, label: string}[]} ticks */
-  axis(ticks) {
+  /** @type {(ticks: {x: number, label: string}[], interval: Span | undefined) => void} */
+  axis(ticks, interval) {
     const { width } = this.viewport;
     this.box(this.colours.panel, 0, 0, width, AXIS_HEIGHT);
     this.box(this.colours.line, 0, AXIS_HEIGHT - 1, width, 1);
+    const [left, right] = interval && this.viewport.shows(interval) ? this.ruler(interval) : [width, width];
     for (const { x, label } of ticks) {
-      this.box(this.colours.line, x, 6, 1, AXIS_HEIGHT - 6);
-      if (x + this.widthOf(label) + 4 < width) this.text(this.colours.quiet, label, x + 4, AXIS_HEIGHT / 2, Infinity);
+      const past = x + this.widthOf(label) + 6;
+      if (x < right && left < past) continue;
+      this.box(this.colours.line, x, 6, 1, AXIS_HEIGHT - 9);
+      if (past < width) this.text(this.colours.quiet, label, x + 4, AXIS_HEIGHT / 2, Infinity);
     }
   }
 
@@ -99,17 +101,15 @@ export class Frame {
     for (const x of [left, right - 1]) this.box(this.colours.accent, x, top, 1, height);
   }
 
-  /** @param {Span} interval */
+  /** @param {Span} interval Returns the edges of its label. */
   ruler({ start, end }) {
-    if (!this.viewport.shows({ start, end })) return;
     const [[left, right], label] = [this.edges(start, end), end > start ? duration(end - start) : moment(start, 1000)];
     const width = this.widthOf(label) + 12;
     const x = Math.max(0, Math.min((left + right - width) / 2, this.viewport.width - width));
-    this.box(this.colours.panel, Math.min(left, x - 4), 0, Math.max(right - left, width + 8), AXIS_HEIGHT - 1);
-    this.box(this.colours.accent, left, AXIS_HEIGHT / 2 - 1, right - left, 2);
-    for (const edge of [left, right - 1]) this.box(this.colours.accent, edge, 4, 1, AXIS_HEIGHT - 4);
-    this.box(this.colours.accent, x, 4, width, AXIS_HEIGHT - 8);
-    this.text(this.colours.panel, label, x + 6, AXIS_HEIGHT / 2 + 0.5, Infinity);
+    this.box(this.colours.accent, left, AXIS_HEIGHT - 3, right - left, 3);
+    this.box(this.colours.accent, x, 5, width, AXIS_HEIGHT - 5);
+    this.text(this.colours.panel, label, x + 6, AXIS_HEIGHT / 2 + 2, Infinity);
+    return [x, x + width];
   }
 
   /** @type {(colour: string, x: number, y: number, width: number, height: number) => void} */

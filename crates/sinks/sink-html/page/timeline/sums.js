@@ -5,6 +5,7 @@ import { overlapping } from "./blocks.js";
 /**
  * @typedef {object} Sum The events of one name that overlap the interval.
  * @property {Spot} longest Within the interval.
+ * @property {Set<number>} descriptors
  * @property {number} count
  * @property {number} total Uncut, as `stats --from --to` has it.
  * @property {number} within
@@ -31,11 +32,19 @@ export function sumByName(trace, lanes, span, isWanted = () => true) {
       }
       const { name } = trace.descriptors[descriptor[index]];
       const within = Math.min(end[index], span.end) - Math.max(start[index], span.start);
-      const sum = sums.get(name) ?? { longest: { ...lane, index }, most: within, count: 0, total: 0, within: 0 };
+      const sum = sums.get(name) ?? {
+        longest: { ...lane, index },
+        most: within,
+        descriptors: new Set(),
+        count: 0,
+        total: 0,
+        within: 0,
+      };
       if (sum.count++ === 0) sums.set(name, sum);
       if (within > sum.most) [sum.most, sum.longest] = [within, { ...lane, index }];
       sum.total += end[index] - start[index];
       sum.within += within;
+      sum.descriptors.add(descriptor[index]);
     }
   }
   return { sums: [...sums.values()].sort((one, other) => other.within - one.within), summarised };
