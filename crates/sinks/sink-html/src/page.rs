@@ -61,7 +61,7 @@ impl<'a> Page<'a> {
         self.description["names"] = descriptors.names.into();
         self.description["variants"] = descriptors.variants.into();
         self.description["frames"] = descriptors.frames.into();
-        self.description["detailed"] = self.tracks.detail.describe().into();
+        self.description["detailed"] = self.tracks.detailed().into();
         self.description["timelineNotes"] = self.tracks.note().into_iter().chain(descriptors.note).collect();
         Document::new(&self.description, &blocks, self.is_simulated)
     }

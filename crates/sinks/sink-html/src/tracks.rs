@@ -185,6 +185,11 @@ impl Tracks {
         rows.flat_map(|row| &row.blocks).filter(|block| block.category != Category::Sample)
     }
 
+    /// None unless there are summaries to tell them from.
+    pub fn detailed(&self) -> Vec<Value> {
+        if self.is_large { self.detail.describe() } else { Vec::new() }
+    }
+
     pub fn note(&self) -> Option<String> {
         let events = counted(self.events_left_out, "event");
         (self.events_left_out > 0).then(|| {

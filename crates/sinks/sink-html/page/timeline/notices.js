@@ -27,7 +27,7 @@ export function describeView({ viewport, layout, elements, trace }, widestSummar
   const [first, last] = [start, end].map((time) => spell(Math.max(0, time)).replace(" ", ""));
   const kept =
     trace.description.detailed.length > 0
-      ? " A typical step, the slowest steps and the findings' instances keep every event."
+      ? " Green bars mark where every event is kept, as in a typical step and the slowest."
       : "";
   const lead = widestSummary > UNSEEN_PIXELS ? "Detail is left out at this zoom" : "This trace is large";
   const remedy = [

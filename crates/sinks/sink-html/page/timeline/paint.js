@@ -40,7 +40,7 @@ export class Frame {
    */
   constructor(canvas, scene) {
     const style = getComputedStyle(canvas);
-    const names = ["text", "quiet", "line", "panel", "shade", "accent"];
+    const names = ["text", "quiet", "line", "panel", "shade", "accent", "compute"];
     this.colours = Object.fromEntries(names.map((name) => [name, style.getPropertyValue(`--${name}`)]));
     this.dark = isDark();
     this.scene = scene;
@@ -66,7 +66,7 @@ export class Frame {
     this.pen.translate(0, -scrolled);
     for (const { top, height, inset, process, track } of layout.bands) {
       if (top + height < scrolled || top > scrolled + this.height) continue;
-      if (!track) this.box(this.colours.shade, 0, top, width, height);
+      if (!track) this.heading(process, top, height);
       else if (track.kind === "counter") this.counter(track, top + inset, height - inset - 2);
       else for (const [depth, row] of track.rows.entries()) this.row(track, row, top + inset + depth * ROW_HEIGHT);
       this.box(this.colours.line, 0, top + height - 1, width, 1);
@@ -89,6 +89,19 @@ export class Frame {
       if (x < right && left < past) continue;
       this.box(this.colours.line, x, 6, 1, AXIS_HEIGHT - 9);
       if (past < width) this.text(this.colours.quiet, label, x + 4, AXIS_HEIGHT / 2, Infinity);
+    }
+  }
+
+  /**
+   * It marks where a large trace has all its events.
+   * @type {(process: number, top: number, height: number) => void}
+   */
+  heading(process, top, height) {
+    this.box(this.colours.shade, 0, top, this.viewport.width, height);
+    for (const own of this.scene.trace.description.detailed) {
+      if (own.process !== process || !this.viewport.shows(own)) continue;
+      const [left, right] = this.edges(own.start, own.end);
+      this.box(this.colours.compute, left, top + height - 6, Math.max(3, right - left), 4);
     }
   }
 
