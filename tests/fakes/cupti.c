@@ -373,6 +373,12 @@ CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc c
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
   return is_fixed(kind) ? CUPTI_ERROR_NOT_COMPATIBLE : (kinds[kind] = 1, 0);
 }
+CUptiResult cuptiActivityEnableAndDump(CUpti_ActivityKind kind) {
+  pthread_mutex_lock(&lock);
+  kinds[kind] = 1;
+  if (kind == CUPTI_ACTIVITY_KIND_DEVICE) describe_devices();
+  return pthread_mutex_unlock(&lock);
+}
 #ifndef CRIPPLED
 CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType) { return 0; }
 #endif

@@ -41,6 +41,8 @@ pub enum Command {
     Diff(WithConfig<DiffArguments>),
     /// Open a trace's findings, timeline and tables in the browser, as one HTML file
     View(WithConfig<ViewArguments>),
+    /// Answer a question in SQL, on tables in which each kernel has its step, range, operator, line and rank
+    Query(WithConfig<QueryArguments>),
     /// Write a trace for another tool: Perfetto, JSON, CSV, SQLite, Parquet, or a plugin
     Export(ExportArguments),
     /// Pack recordings and other profilers' traces into one .gpuprof file
@@ -77,6 +79,8 @@ pub enum Command {
     #[command(hide = true)]
     PluginHost { library: PathBuf },
     #[command(hide = true)]
+    WriteTable(WithConfig<TableArguments>),
+    #[command(hide = true)]
     ConfigSchema,
     #[command(hide = true, subcommand)]
     Reference(Reference),
@@ -106,6 +110,29 @@ impl<Own: Args> WithConfig<Own> {
     pub fn load(self) -> Result<Own, Usage> {
         CONFIG.load_for_reading(self.config).map(|()| self.own)
     }
+}
+
+#[derive(Args)]
+pub struct QueryArguments {
+    /// The inputs, as for `stats`, and last the query, or - to read it from stdin
+    #[arg(required_unless_present = "schema", value_name = "INPUT... SQL")]
+    pub words: Vec<PathBuf>,
+    /// Describe the tables and their columns, with example queries
+    #[arg(long)]
+    pub schema: bool,
+    /// The form of the output
+    #[arg(long, value_enum, default_value = "table")]
+    pub format: StatsFormat,
+    #[command(flatten)]
+    pub filters: FilterArguments,
+}
+
+#[derive(Args)]
+pub struct TableArguments {
+    pub table: String,
+    pub output: PathBuf,
+    #[command(flatten)]
+    pub input: InputArguments,
 }
 
 #[derive(Args)]
@@ -498,6 +525,9 @@ pub struct DumpArguments {
     /// Replace that file if it exists
     #[arg(short, long)]
     pub force: bool,
+    /// For `gpu_prof.profile()`, whose blocks are the windows of one recording
+    #[arg(long, hide = true)]
+    pub last_window: bool,
 }
 
 #[derive(Args)]

@@ -28,7 +28,7 @@ pub fn whole_of(source: Arc<dyn TraceSource>) -> io::Result<Trace> {
     watched(source, Filter::default(), Clocks::LinedUp)
 }
 
-fn watched(source: Arc<dyn TraceSource>, filter: Filter, clocks: Clocks) -> io::Result<Trace> {
+pub fn watched(source: Arc<dyn TraceSource>, filter: Filter, clocks: Clocks) -> io::Result<Trace> {
     gpu_prof_strings::distrust_names();
     Ok(Trace::new(source, filter, clocks)?.watched_by(|| Box::new(Bar::new())))
 }

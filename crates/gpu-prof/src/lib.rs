@@ -12,6 +12,7 @@ mod reference;
 mod setup;
 mod show;
 
+use std::ffi::OsString;
 use std::io;
 use std::process::ExitCode;
 
@@ -30,6 +31,8 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Annotate(arguments) => commands::annotate::run(&arguments.load()?),
         Command::Diff(arguments) => commands::diff::run(&arguments.load()?),
         Command::View(arguments) => commands::view::run(arguments.load()?),
+        Command::Query(arguments) => commands::query::run(arguments.load()?),
+        Command::WriteTable(arguments) => commands::query::write_table(arguments.load()?),
         Command::Export(arguments) => commands::export::run(arguments),
         Command::Merge(arguments) => commands::merge::run(&arguments.load()?),
         Command::Info(arguments) => commands::info::run(&arguments.load()?),
@@ -51,7 +54,11 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
 
 /// Exits on a wrong command line, as clap does.
 fn parse() -> Cli {
-    Cli::try_parse().unwrap_or_else(|error| {
+    // SQL may begin with a comment, which would be taken for a flag.
+    let is_comment = |word: &OsString| word.to_str().is_some_and(|own| own.starts_with("--") && own.contains('\n'));
+    let is_query = std::env::args_os().nth(1).is_some_and(|command| command == "query");
+    let spaced = |word| if is_query && is_comment(&word) { OsString::from_iter([" ".into(), word]) } else { word };
+    Cli::try_parse_from(std::env::args_os().map(spaced)).unwrap_or_else(|error| {
         let message = error.render().to_string();
         let hidden = terminal::without_secrets_of_arguments(message.clone());
         if hidden == message {

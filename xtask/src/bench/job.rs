@@ -39,6 +39,32 @@ pub fn measure(rig: &Rig, rounds: usize, targets: &mut Targets) -> Result<()> {
     Ok(())
 }
 
+/// The commands take turns.
+pub fn query(rig: &Rig, rounds: usize, targets: &mut Targets) -> Result<()> {
+    let job = Job::write(rig, &Training::read(rig)?, Shape::TEN_MILLION)?;
+    let time = |words, sql: Option<&str>| {
+        let mut command = job.command(&rig.pack.join("gpu-prof"), words);
+        seconds_and_peak_mb(command.args(sql).stdout(Stdio::null()).stderr(Stdio::null()))
+    };
+    for sql in [
+        "SELECT name, count(*), sum(duration_ns) FROM kernels GROUP BY name",
+        "SELECT name, count(*), sum(duration_ns) FROM calls GROUP BY name",
+        "SELECT rank, step, range, file, line, sum(duration_ns) FROM kernels GROUP BY rank, step, range, file, line",
+        "SELECT step, file, line, sum(duration_ns) FROM calls WHERE role = 'wait' GROUP BY step, file, line",
+    ] {
+        let (mut ratios, mut peak) = (Vec::new(), 0f64);
+        for _ in 0..rounds {
+            let ((theirs, _), (ours, peak_mb)) = (time("explain", None)?, time("query", Some(sql))?);
+            println!("{ours:.2} s and explain {theirs:.2} s, on {} events: {sql}", job.events);
+            ratios.push(ours / theirs);
+            peak = peak.max(peak_mb);
+        }
+        targets.at_most("its time over that of explain", median(&ratios), 2.0);
+        targets.at_most("its peak MB", peak, 1000.0);
+    }
+    Ok(())
+}
+
 pub fn late_rank(rig: &Rig, rounds: usize, targets: &mut Targets) -> Result<()> {
     let training = Training::read(rig)?.steady()?;
     let repeats = 100_000_000u64.div_ceil(1024 * training.events.counts().total());

@@ -82,6 +82,8 @@ enum Benchmark {
     View,
     /// Summaries and exports of a job of a hundred million events, and of 2,048 parts, with no GPU
     Job,
+    /// Grouped queries on ten million events, beside `explain`, with no GPU
+    Query,
     /// `explain` on 1,024 simulated ranks, of which one is late, with no GPU
     LateRank,
     /// Summaries, `explain` and `view` beside the last release, with no GPU
@@ -158,6 +160,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             Benchmark::Export => export::measure(&rig, rounds, &mut targets)?,
             Benchmark::View => view::measure(&rig, rounds, &mut targets)?,
             Benchmark::Job => job::measure(&rig, rounds, &mut targets)?,
+            Benchmark::Query => job::query(&rig, rounds, &mut targets)?,
             Benchmark::LateRank => job::late_rank(&rig, rounds, &mut targets)?,
             Benchmark::Released => released::compare(&rig, rounds, &mut targets)?,
             Benchmark::Bounded => bounded::measure(&rig, rounds, &mut targets)?,

@@ -1,4 +1,4 @@
-//! The command and the Python counter library, for pip.
+//! The command and the Python packages, for pip.
 
 use std::env::consts::ARCH;
 use std::path::{Path, PathBuf};
@@ -9,8 +9,10 @@ use super::stage::{Built, GLIBC, Stage, VERSION, tool};
 use crate::shell;
 
 /// The releases that have the counter API, and list its counters on a machine without a driver.
-const EXTRAS: [(&str, &str); 2] =
+const CUPTIS: [(&str, &str); 2] =
     [("cu12", "nvidia-cuda-cupti-cu12>=12.6,<13"), ("cu13", "nvidia-cuda-cupti>=13,<13.2")];
+/// It is no requirement, since its newer releases have no wheel for the oldest glibc that gpu-prof runs on.
+const TABLES: (&str, &str) = ("tables", "pyarrow>=14");
 const LIBRARY: &str = "gpu_prof_counters";
 
 pub fn write(built: &Built, folder: &Path) -> Result<PathBuf> {
@@ -19,8 +21,10 @@ pub fn write(built: &Built, folder: &Path) -> Result<PathBuf> {
     stage.copy(&built.command, &format!("{name}.data/scripts"))?;
     stage.copy(&built.agent, &format!("{name}.data/data/lib/gpu-prof"))?;
     stage.copy(&built.counters, LIBRARY)?;
-    for file in shell::tracked_files(&format!("crates/gpu-prof-counters/python/{LIBRARY}"))? {
-        stage.copy(file, LIBRARY)?;
+    for (folder, package) in [("gpu-prof-counters", LIBRARY), ("gpu-prof", "gpu_prof")] {
+        for file in shell::tracked_files(&format!("crates/{folder}/python/{package}"))? {
+            stage.copy(file, package)?;
+        }
     }
 
     // A pip before 20.3 knows only the first name of this platform.
@@ -40,7 +44,7 @@ fn metadata() -> Result<String> {
         "Metadata-Version: 2.1\nName: gpu-prof\nVersion: {VERSION}\nSummary: A profiler for NVIDIA and AMD GPUs\n\
          License: {}\nRequires-Python: >=3.9\n{}Description-Content-Type: text/markdown\n\n{}",
         env!("CARGO_PKG_LICENSE"),
-        EXTRAS.map(extra).concat(),
+        CUPTIS.map(extra).concat() + &extra(TABLES),
         std::fs::read_to_string(shell::root()?.join("README.md"))?
     ))
 }

@@ -9,6 +9,7 @@ mod faults;
 mod flight;
 mod gpu_state;
 mod graphs;
+mod in_process;
 mod jobs;
 mod library;
 mod lines;
@@ -100,6 +101,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
                 native::CHECKS,
                 memory::CHECKS,
                 rocprofv2::CHECKS,
+                in_process::CHECKS,
                 jobs::CHECKS,
                 ranks::CHECKS,
             ]

@@ -6,14 +6,16 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use gpu_prof_config::Usage;
+use gpu_prof_core::TraceSource;
 use gpu_prof_files::{refuse_to_replace, whole_file};
 use gpu_prof_recording::folder;
+use gpu_prof_trace::{Clocks, Filter};
 
 use super::merge;
 use crate::cli::DumpArguments;
 use crate::input;
 
-pub fn run(DumpArguments { recording, output, force }: DumpArguments) -> Result<ExitCode> {
+pub fn run(DumpArguments { recording, output, force, last_window }: DumpArguments) -> Result<ExitCode> {
     if recording.is_file() {
         return Err(Usage(format!("{} is a file. Name the folder that a job records in", recording.display())).into());
     }
@@ -22,7 +24,9 @@ pub fn run(DumpArguments { recording, output, force }: DumpArguments) -> Result<
     let output = output.map_or_else(|| free_name(&recording), Ok)?;
     refuse_to_replace(&folder::parts(&recording)?, &output)?;
     whole_file::check(&output, force)?;
-    merge::write(&input::whole_of(Arc::new(opened))?, &output, force)
+    let starts = opened.run().processes.iter().filter_map(|own| Some(own.windows.last()?.start));
+    let filter = Filter { from: starts.min().filter(|_| last_window), ..Filter::default() };
+    merge::write(&input::watched(Arc::new(opened), filter, Clocks::LinedUp)?, &output, force)
 }
 
 fn free_name(recording: &Path) -> Result<PathBuf> {

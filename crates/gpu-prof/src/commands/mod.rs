@@ -11,6 +11,7 @@ pub mod explain;
 pub mod export;
 pub mod info;
 pub mod merge;
+pub mod query;
 pub mod run;
 pub mod stats;
 pub mod top;

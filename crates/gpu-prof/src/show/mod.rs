@@ -1,5 +1,6 @@
 //! Results as people read them.
 
+pub mod answer;
 pub mod browser;
 mod devices;
 pub mod diff;

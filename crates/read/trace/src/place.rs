@@ -16,6 +16,11 @@ impl Place {
         (self.0 >> 24) as usize
     }
 
+    /// How many come before it there.
+    pub fn in_chunk(self) -> usize {
+        (self.0 % (1 << 24)) as usize
+    }
+
     pub(crate) fn after(self, events: usize) -> Place {
         Place(self.0 + events as u64)
     }

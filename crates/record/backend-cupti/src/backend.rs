@@ -17,12 +17,15 @@ const LIBRARY_VARIABLE: &str = "GPU_PROF_AGENT_CUPTI";
 pub struct CuptiBackend {
     /// The CUPTI to use, in place of the one that would be found.
     pub library: Option<PathBuf>,
+    /// It is attached by the program, and not by the driver as that starts.
+    pub may_be_late: bool,
 }
 
 impl CuptiBackend {
     /// Inside the profiled process, as [`Backend::injection`] left it.
     pub fn from_environment() -> Self {
-        CuptiBackend { library: std::env::var_os(LIBRARY_VARIABLE).filter(|path| !path.is_empty()).map(PathBuf::from) }
+        let library = std::env::var_os(LIBRARY_VARIABLE).filter(|path| !path.is_empty()).map(PathBuf::from);
+        CuptiBackend { library, may_be_late: false }
     }
 }
 
@@ -65,6 +68,10 @@ impl Backend for CuptiBackend {
         };
         let tracing = collection::Tracing::new(cupti, driver, host, what)?;
         crate::callbacks::connect(&tracing)?;
+        if self.may_be_late && tracing.driver.has_started() {
+            tracing.cupti.describe_devices();
+            tracing.notice(collection::Notice::DriverReady);
+        }
         Ok(tracing)
     }
 

@@ -14,7 +14,7 @@ pub const NAMES: [&str; 4] =
 
 pub fn all(options: &Backends) -> Vec<Box<dyn Backend>> {
     vec![
-        Box::new(CuptiBackend { library: options.cupti.library.clone() }),
+        Box::new(CuptiBackend { library: options.cupti.library.clone(), may_be_late: false }),
         Box::new(RocmBackend::new(options.rocm.library.clone())),
         Box::new(MockBackend { scenario: options.mock.scenario.clone() }),
     ]

@@ -3,18 +3,39 @@
 use std::io;
 
 use gpu_prof_analysis::StackTimes;
-use gpu_prof_core::{Exchange, Kinds, NO_CORRELATION, NameId, Stack};
-use gpu_prof_trace::{Contribution, Trace};
+use gpu_prof_core::{Batch, Exchange, Kinds, NO_CORRELATION, NameId, ProcessId, Run, Stack, TraceSink};
+use gpu_prof_trace::{Collected, Contribution, Trace};
 
-use crate::Table;
 use crate::events::when;
 use crate::stacks::{self, UserLines};
 use crate::value::{Rows, Value, unless_default};
+use crate::{Table, descriptions};
 
 pub fn add_all(trace: &Trace, rows: &mut impl Rows) -> io::Result<()> {
-    add_steps(trace, rows)?;
-    add_lines(trace, rows)?;
-    add_collectives(trace, rows)
+    [Table::STEPS, Table::LINES, Table::MATCHED_COLLECTIVES].into_iter().try_for_each(|own| add_table(trace, own, rows))
+}
+
+/// For any table that holds no events. `rows` may be given those of others too.
+pub fn add_table(trace: &Trace, table: Table, rows: &mut impl Rows) -> io::Result<()> {
+    match table {
+        Table::STEPS => add_steps(trace, rows),
+        Table::LINES => add_lines(trace, rows),
+        Table::MATCHED_COLLECTIVES => add_collectives(trace, rows),
+        Table::STACKS => trace.replay(&mut Frames(rows, stacks::Written::default())).map(drop),
+        Table::WARNINGS => {
+            let (_, checked) = trace.fold(None::<Collected>, Kinds::ALL)?;
+            descriptions::add_warnings(trace.run(), &checked.health(trace), rows)
+        }
+        _ => descriptions::add_run(trace.run(), rows),
+    }
+}
+
+struct Frames<'a, R>(&'a mut R, stacks::Written);
+
+impl<R: Rows> TraceSink for Frames<'_, R> {
+    fn write(&mut self, run: &Run, process: ProcessId, batch: &Batch) -> io::Result<()> {
+        self.1.add_new(&run.names, process, batch, self.0)
+    }
 }
 
 fn add_steps(trace: &Trace, rows: &mut impl Rows) -> io::Result<()> {

@@ -14,6 +14,7 @@ mod value;
 
 use std::io;
 
+pub use derived::add_table;
 pub use events::{Spelled, each_row};
 use gpu_prof_core::{Batch, Health, ProcessId, Run, TraceSink};
 pub use schema::*;

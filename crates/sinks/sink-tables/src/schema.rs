@@ -128,7 +128,18 @@ impl Table {
         })
     }
 
+    /// The field that a column of events comes from, and the column's place among that field's.
+    pub fn field_of(self, column: usize) -> Option<(&'static Field, usize)> {
+        let places = |field: &'static Field| (0..columns_of(field).split(' ').count()).map(move |at| (field, at));
+        self.fields().iter().flat_map(places).nth(column)
+    }
+
+    /// Of its events, if it holds any.
+    pub fn kind(self) -> Option<&'static Kind> {
+        KINDS.get(self.0)
+    }
+
     pub fn holds_events(self) -> bool {
-        self.0 < KIND_COUNT
+        self.kind().is_some()
     }
 }

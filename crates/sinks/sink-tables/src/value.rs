@@ -16,6 +16,18 @@ pub enum Value<'a> {
     Text(&'a str),
 }
 
+impl Value<'_> {
+    pub fn to_json(self) -> serde_json::Value {
+        match self {
+            Value::Missing => serde_json::Value::Null,
+            Value::Integer(number) => number.into(),
+            Value::Real(real) => real.into(),
+            Value::Flag(flag) => flag.into(),
+            Value::Text(text) => text.into(),
+        }
+    }
+}
+
 impl From<u32> for Value<'_> {
     fn from(number: u32) -> Self {
         Value::Integer(number.into())

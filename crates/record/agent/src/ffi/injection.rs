@@ -17,7 +17,7 @@ extern "C" fn InitializeInjection() -> c_int {
     1
 }
 
-fn attach(backend: &dyn Backend) -> Option<()> {
+pub fn attach(backend: &dyn Backend) -> Option<()> {
     if current::session()?.attach(backend) {
         endings::stop_gpu_at_exit();
         gloo::listen();

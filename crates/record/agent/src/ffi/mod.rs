@@ -4,6 +4,7 @@
 mod current;
 mod endings;
 mod gloo;
+mod in_process;
 mod injection;
 mod mpi;
 mod nvtx;

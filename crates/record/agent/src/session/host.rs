@@ -56,6 +56,7 @@ impl Host for Session {
             Fact::InFlight(mut in_flight) => {
                 self.sources.iter().for_each(|source| source.complete_in_flight(&self.queue, &mut in_flight));
                 self.hangs.in_flight(&in_flight);
+                self.in_flight.store(in_flight.count() as u32, Relaxed);
                 self.queue.send(Message::InFlight(in_flight));
             }
             Fact::Problem(problem) => self.add_problem(problem),

@@ -35,6 +35,8 @@ pub struct Session {
     pub windows: Windows,
     pub requests: Requests,
     pub ranges: Ranges,
+    /// How much of the GPU's work had not finished at the last flush.
+    pub in_flight: AtomicU32,
     /// The name of the backend that is attached, and what [`Backend::gives_way`] gave.
     backend: Mutex<Option<(&'static str, Option<Problem>)>>,
     rank: Option<u32>,
@@ -114,6 +116,7 @@ impl Session {
             windows: Windows::new(gate),
             requests: Requests::default(),
             ranges: Ranges::new(generation),
+            in_flight: AtomicU32::new(0),
             backend: Mutex::default(),
             rank,
             what: settings.what,

@@ -126,6 +126,12 @@ impl Cupti {
         self.check(unsafe { set(kind) })
     }
 
+    /// CUPTI makes their records by itself only as the driver starts.
+    pub fn describe_devices(&self) {
+        // SAFETY: it takes no pointer.
+        self.client_functions.cuptiActivityEnableAndDump.map(|dump| unsafe { dump(CUPTI_ACTIVITY_KIND_DEVICE) });
+    }
+
     pub fn can_choose_calls(&self) -> bool {
         self.functions.cuptiActivityEnableRuntimeApi.is_some() && self.functions.cuptiActivityEnableDriverApi.is_some()
     }

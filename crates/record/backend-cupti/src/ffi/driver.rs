@@ -35,6 +35,13 @@ impl Driver {
         Release { major: version as u32 / 1000, minor: version as u32 % 1000 / 10 }
     }
 
+    /// Not to be asked during `cuInit`.
+    pub fn has_started(&self) -> bool {
+        let mut count = 0;
+        // SAFETY: it writes one integer.
+        unsafe { (self.0.cuDeviceGetCount)(&mut count) == 0 }
+    }
+
     /// The calling thread's context, or 0.
     pub fn current_context(&self) -> usize {
         let mut context = null_mut();

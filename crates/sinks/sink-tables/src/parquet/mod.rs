@@ -5,7 +5,7 @@ mod file;
 use std::collections::BTreeMap;
 use std::io;
 
-use file::TableFile;
+pub use file::TableFile;
 use gpu_prof_core::{Health, Run};
 use gpu_prof_files::Folder;
 use gpu_prof_trace::Trace;
