@@ -1,9 +1,14 @@
-//! The README and `docs/`: what is generated is current, links lead somewhere, and commands run as they are written.
+//! The README and `docs/`: what is generated is current, links lead somewhere, commands run as they are written,
+//! and the output that is shown is what they print.
+
+#[path = "../../xtask/src/gpu_test/transcript.rs"]
+mod transcript;
 
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
+use self::transcript::Action;
 use crate::amd::Amd;
 use crate::fakes::fetched;
 use crate::sandbox::{GPU_PROF, Go, Sandbox, checkout};
@@ -108,7 +113,7 @@ fn prepare(sandbox: &Sandbox, app: Option<String>) {
     sandbox.write("att.txt", "att: TARGET_CU=1\n");
     sandbox.write("traces/rank0.pt.trace.json", kineto(0));
     sandbox.gpu_prof("rocprofv2 --kernel-trace -d out true").env("GPU_PROF_BACKEND", "mock").go().exits(0);
-    app.inspect(|script| program("app", script));
+    app.inspect(|script| ["app", "blur"].iter().for_each(|name| program(name, script)));
 }
 
 /// As one script, in which a server goes on beside the lines after it.
@@ -125,6 +130,10 @@ fn script(page: &str) -> String {
     lines.map(as_run).collect()
 }
 
+fn samples_stalls(page: &str) -> bool {
+    script(page).contains("run --stalls")
+}
+
 fn run_page(name: &Path, text: &str, cuda: &Path, readers: &Path, amd: &Amd) {
     let (sandbox, script, machine) = (Sandbox::new(), script(text), amd.with_stand_in(10000));
     let mut shell = sandbox.command("bash");
@@ -134,7 +143,7 @@ fn run_page(name: &Path, text: &str, cuda: &Path, readers: &Path, amd: &Amd) {
         .get_args()
         .map(|own| format!(" {own:?}"))
         .collect::<String>();
-    let sampled = name.ends_with("stalls.md").then(Sampled::get).flatten();
+    let sampled = samples_stalls(text).then(Sampled::get).flatten();
     prepare(&sandbox, is_amd.then(|| format!("exec{app}")).or(sampled.map(Sampled::program)));
     if let Some(sampled) = sampled {
         shell.envs(sampled.machine("lines"));
@@ -162,10 +171,48 @@ fn run_page(name: &Path, text: &str, cuda: &Path, readers: &Path, amd: &Amd) {
 #[test]
 fn every_command_runs_as_it_is_written() {
     let (cuda, readers) = (or_skip!(fetched("GPU_PROF_TEST_CUDA")), or_skip!(fetched("GPU_PROF_TEST_READERS")));
-    let (amd, mut pages) = (or_skip!(Amd::get()), pages());
-    pages.retain(|(name, text)| !script(text).is_empty() && (!name.ends_with("stalls.md") || Sampled::get().is_some()));
+    // Stalls are sampled on the fake CUPTI, and the counters before them on the mock backend.
+    let split = |(name, text): (PathBuf, String)| {
+        Vec::from_iter(text.split("\n## Warp stalls\n").map(|part| (name.clone(), part.to_owned())))
+    };
+    let (amd, mut pages) = (or_skip!(Amd::get()), Vec::from_iter(pages().into_iter().flat_map(split)));
+    pages.retain(|(_, text)| !script(text).is_empty() && (!samples_stalls(text) || Sampled::get().is_some()));
     assert!(pages.len() > 12);
     std::thread::scope(|scope| {
         pages.iter().for_each(|(name, text)| _ = scope.spawn(|| run_page(name, text, &cuda, &readers, amd)));
     });
+}
+
+/// A line of `...` stands for any lines.
+fn is_excerpt(shown: &str, printed: &str) -> bool {
+    let line = |own: &str| if own == "..." { r"(?:.*\n)*".to_owned() } else { regex::escape(own) + r" *\n" };
+    regex::Regex::new(&format!("^{}$", String::from_iter(shown.lines().map(line)))).unwrap().is_match(printed)
+}
+
+/// What the page's `run` lines would record is in `tests/walkthroughs`, from a real GPU.
+fn compare_output(name: &Path, text: &str) -> usize {
+    let (sandbox, mut compared) = (Sandbox::new(), 0);
+    let set_up = r#"cp "$0"/examples/walkthroughs/* . && mkdir bin && ln -s "$G" bin && ln -s "$0"/tests "$0"/tests/walkthroughs/* ."#;
+    sandbox.shell(set_up).arg(checkout()).go().exits(0);
+    for action in transcript::actions(text) {
+        match action {
+            Action::Run(_) => {}
+            Action::Edit(edit) => edit.apply(&sandbox.path("")).unwrap(),
+            Action::Show { command, output } => {
+                let script = format!("PATH=$PWD/bin:$PATH; {{ {command}\n}} 2>&1");
+                let printed = sandbox.shell(&script).env("COLUMNS", "110").go().stdout;
+                assert!(is_excerpt(&output, &printed), "{}: `{command}` now prints:\n{printed}", name.display());
+                compared += 1;
+            }
+        }
+    }
+    compared
+}
+
+#[test]
+fn the_output_that_is_shown_is_what_the_commands_print() {
+    assert!(is_excerpt("...\nb\n", "a\nb\n") && !is_excerpt("b\n", "a\nb\n") && !is_excerpt("a\n", "a\nb\n"));
+    for (name, text) in pages().iter().filter(|(_, text)| text.contains("```console\n")) {
+        assert!(compare_output(name, text) > 0, "{}", name.display());
+    }
 }

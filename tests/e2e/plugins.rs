@@ -142,7 +142,7 @@ fn plugins_and_sqlite_are_given_operators_and_collectives() {
 #[test]
 fn the_rust_crate_exports_what_the_manual_lists() {
     let read = |path: &str| std::fs::read_to_string(checkout().join(path)).unwrap();
-    let (source, manual) = (read("crates/plugin/src/lib.rs"), read("docs/plugins.md"));
+    let (source, manual) = (read("crates/plugin/src/lib.rs"), read("docs/sinks.md"));
     let lists = source.split("pub use ").skip(1).map(|rest| rest.split(['{', '}']).nth(1).unwrap());
     let exported =
         BTreeSet::from_iter(lists.flat_map(|list| list.split([',', ' ', '\n'])).filter(|name| !name.is_empty()));

@@ -84,7 +84,7 @@ fn it_follows_the_job_has_every_documented_metric_and_claims_nothing_after_the_e
     assert!(values(&ended, "gpu_busy_ratio", r#"rank="0""#).is_empty(), "{ended}");
     assert_eq!(sandbox.files_in("metrics"), [".job.prom.lock", "job.prom"]);
 
-    let (pattern, manual) = (regex::Regex::new(r"gpu_prof_\w+").unwrap(), checkout().join("docs/top.md"));
+    let (pattern, manual) = (regex::Regex::new(r"gpu_prof_\w+").unwrap(), checkout().join("docs/flight-recorder.md"));
     let names = |text: &str| BTreeSet::from_iter(pattern.find_iter(text).map(|own| own.as_str().to_owned()));
     assert_eq!(names(&format!("{live}{ended}")), names(&fs::read_to_string(manual).unwrap()));
     or_skip!(check(&sandbox, &live).and(check(&sandbox, &ended)));
