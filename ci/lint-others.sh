@@ -5,7 +5,7 @@ PATH=$PWD/target/lint-tools/bin:$PWD/tests/browser/node_modules/.bin:$PATH
 
 shellcheck .ci/run ci/*.sh
 
-python=(crates/gpu-prof/python crates/gpu-prof-counters/python examples/counters/python examples/sql tests/workloads tests/readers)
+python=(python crates/gpu-prof/python crates/gpu-prof-counters/python examples/counters/python examples/sql tests/workloads tests/readers)
 ruff format --check "${python[@]}" tests/fakes/site-packages/torch
 ruff check "${python[@]}" tests/fakes/site-packages/torch
 mypy "${python[@]}"

@@ -21,8 +21,8 @@ pub fn write(built: &Built, folder: &Path) -> Result<PathBuf> {
     stage.copy(&built.command, &format!("{name}.data/scripts"))?;
     stage.copy(&built.agent, &format!("{name}.data/data/lib/gpu-prof"))?;
     stage.copy(&built.counters, LIBRARY)?;
-    for (folder, package) in [("gpu-prof-counters", LIBRARY), ("gpu-prof", "gpu_prof")] {
-        for file in shell::tracked_files(&format!("crates/{folder}/python/{package}"))? {
+    for (folder, package) in [("crates/gpu-prof-counters/python", LIBRARY), ("python", "gpu_prof")] {
+        for file in shell::tracked_files(&format!("{folder}/{package}"))? {
             stage.copy(file, package)?;
         }
     }

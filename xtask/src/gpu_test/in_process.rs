@@ -18,7 +18,7 @@ fn blocks(rig: &Rig) -> Result<String> {
         [rig.pack.clone()].into_iter().chain(std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())),
     )?;
     ours.args([&script, "ours"]).args(&files).env("PATH", path);
-    let output = ours.env("PYTHONPATH", rig.root.join("crates/gpu-prof/python")).output()?;
+    let output = ours.env("PYTHONPATH", rig.root.join("python")).output()?;
     ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let (theirs, text) =
         (shell::text(rig::limited("python3").args([&script, "torch"]))?, std::fs::read_to_string(&script)?);
