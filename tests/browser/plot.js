@@ -1,29 +1,11 @@
-// The timeline as a user handles it, and the commands whose figures it must have.
+// The timeline as a user handles it.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { commandSays } from "./commands.js";
 
 /** @typedef {import("./visit.js").Visit} Visit */
 
 const NANOS = { ns: 1, us: 1e3, ms: 1e6, s: 1e9 };
-
-/** @type {Map<string, string>} */
-const printed = new Map();
-
-/**
- * The JSON that a command gives for the page's own input.
- * @param {Visit} visit
- * @param {string} command
- */
-export function commandSays({ name }, command) {
-  const { program, inputs } = JSON.parse(readFileSync("inputs.json", "utf8"));
-  const words = [...command.split(" "), "--format", "json", inputs[name]];
-  const text =
-    printed.get(`${words}`) ?? execFileSync(program, words, { encoding: "utf8", stdio: "pipe", maxBuffer: 1e9 });
-  printed.set(`${words}`, text);
-  return JSON.parse(text);
-}
 
 /**
  * The rows of a report that lists events or steps, each with its `start` and its `end`.

@@ -20,7 +20,7 @@ export class Visit {
     this.name = "";
     /** @type {string[]} */
     this.complaints = [];
-    page.setDefaultTimeout(60_000);
+    page.setDefaultTimeout(Number(process.env.TIMEOUT_MS ?? 60_000));
     page.on("console", (message) => this.complaints.push(message.text()));
     page.on("pageerror", (error) => this.complaints.push(String(error.stack ?? error)));
     page.on("request", (request) => {
@@ -101,7 +101,8 @@ export class Visit {
   }
 
   /** @param {string} name */
-  openTab(name) {
-    return this.page.getByRole("tab", { name, exact: true }).click();
+  async openTab(name) {
+    if (!(await this.page.locator("#tabs").isVisible())) await this.show("Tables");
+    await this.page.locator("#tabs").getByText(name, { exact: true }).click();
   }
 }

@@ -10,7 +10,6 @@ use serde_json::Value;
 
 use crate::fakes::{Fakes, skipped};
 use crate::sandbox::{Go, RECORDING, Sandbox, checkout};
-use crate::view::{browser_tests, check_in_browsers};
 
 const PLANTED: &str =
     "kernel _Z9scatteredPKfPf 1 kernel _Z9conflictsPf 1 kernel _Z8lopsidedPf 1 kernel _Z9contendedPjPf 1";
@@ -341,20 +340,6 @@ fn diff_tells_which_reason_a_kernel_has_lost() {
         ["lopsided(float*) barrier lower", "lopsided(float*) selected higher"]
     );
     assert!(printed(&sandbox, "diff base.gpuprof").contains("Stall reason"));
-}
-
-#[test]
-fn the_page_has_the_listing_and_its_text_only_when_asked() {
-    let (sandbox, scripts) = (or_skip!(Sampled::get()).planted("lines"), or_skip!(browser_tests()));
-    printed(&sandbox, "view --no-open -o stalls.html");
-    printed(&sandbox, "view --no-open --source -o quoted.html");
-    sandbox
-        .gpu_prof("export -o wrong.html --sink-option source=yes")
-        .arg(RECORDING)
-        .go()
-        .exits(2)
-        .says("true or false");
-    check_in_browsers(&sandbox, scripts, "stalls quoted");
 }
 
 /// Of `command` on those recordings of an H200.

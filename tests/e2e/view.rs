@@ -1,4 +1,4 @@
-//! `gpu-prof view`, and its page in Chromium and Firefox. `tests/browser/checks` has what each page must do.
+//! `gpu-prof view` as a command, and what starts the checks of its page in Chromium and Firefox.
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
@@ -6,10 +6,10 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use crate::fakes::{fetched, skipped};
-use crate::sandbox::{Go, Sandbox, checkout};
+use crate::sandbox::{Go, Sandbox};
 
 /// The GPU is idle from 0.3 ms to 2.3 ms, and then runs one kernel for 6 ms.
-const SMALL: &str = "range step
+pub const SMALL: &str = "range step
     repeat 3
         kernel small 100us
     end
@@ -29,18 +29,6 @@ const SMALL: &str = "range step
     end
 end
 drop 5";
-
-const MEASURED: &str = "range disturbed
-    kernel stream 1ms dram__bytes_read.sum=2e9 smsp__sass_thread_inst_executed_op_fadd_pred_on.sum=5e8 \
-        dram__throughput.avg.pct_of_peak_sustained_elapsed=90
-    kernel gemm 2ms dram__bytes_read.sum=1e8 smsp__sass_thread_inst_executed_op_ffma_pred_on.sum=2e10 \
-        dram__throughput.avg.pct_of_peak_sustained_elapsed=2
-end
-cpu 1ms
-range undisturbed
-    kernel gemm 2ms
-    sync
-end";
 
 /// The folder of the scripts that drive the browsers.
 pub fn browser_tests() -> Option<PathBuf> {
@@ -73,27 +61,6 @@ fn recorded() -> Sandbox {
 
 fn line_with(sandbox: &Sandbox, file: &str) -> String {
     format!("{}\n", sandbox.path(file).canonicalize().unwrap().display())
-}
-
-#[test]
-fn the_page_works_in_browsers() {
-    let (scripts, sandbox) = (or_skip!(browser_tests()), Sandbox::new());
-    for (page, scenario, flags) in [
-        ("small", SMALL, ""),
-        ("measured", MEASURED, "--counters roofline,sm_throughput --launches 1"),
-        ("markers", "range alone\ncpu 2ms\nend", ""),
-        ("empty", "cpu 1ms", ""),
-    ] {
-        sandbox.simulate(scenario, &format!("--force --sink html={page}.html {flags}")).exits(0);
-    }
-    let training = checkout().join("tests/expected/train_step/trace.sqlite");
-    let printed = |arguments| sandbox.gpu_prof(arguments).arg(&training).env("COLUMNS", "200").go().exits(0).stdout;
-    printed("export -o training.html");
-    printed("export -o step.html --range step/6");
-    sandbox.write("training.json", printed("explain --format json"));
-    sandbox.write("training.txt", printed("stats -r kernels"));
-    sandbox.gpu_prof("export -o lines.html").arg(checkout().join("tests/planted/garbage-stacks.gpuprof")).go().exits(0);
-    check_in_browsers(&sandbox, scripts, "small measured markers empty training step lines");
 }
 
 #[test]

@@ -484,6 +484,12 @@ pub struct DiffArguments {
     /// The form of the output
     #[arg(long, value_enum, default_value_t = StatsFormat::Table)]
     pub format: StatsFormat,
+    /// Also write the comparison as a page, which needs no network
+    #[arg(short, long, value_name = "FILE.html", value_parser = own_path())]
+    pub output: Option<PathBuf>,
+    /// Replace that file if it exists
+    #[arg(short, long, requires = "output")]
+    pub force: bool,
     #[command(flatten)]
     pub filters: FilterArguments,
 }
@@ -508,7 +514,7 @@ pub struct ViewArguments {
     /// Only write the page, and print its path
     #[arg(long)]
     pub no_open: bool,
-    /// Put the source of the kernels that `run --stalls` has sampled into the page
+    /// Put the text of your lines, and of the kernels that `run --stalls` has sampled, into the page
     #[arg(long)]
     pub source: bool,
     #[command(flatten)]

@@ -1,6 +1,8 @@
 // What the tables must do.
 
 import assert from "node:assert/strict";
+import { commandPrints } from "../commands.js";
+import { focused, printedCells, rowsOf } from "../figures.js";
 
 const MARKUP = "</script><b>";
 
@@ -17,7 +19,7 @@ async function sortAndSearchTables(visit) {
   assert.deepEqual(await visit.column(4), ["100 us", "900 us", "6.00 ms"]);
   await visit.press("Name");
   assert.deepEqual(await visit.column(0), ["small", "tail", "zoo::scale<float>"]);
-  await visit.page.fill("#table-search", "TAI");
+  await visit.page.getByLabel("Search the table").fill("TAI");
   assert.deepEqual(await visit.column(0), ["tail"]);
 
   assert.match(await visit.text("#row .ticks"), /^800 us\s+900 us\s+1\.00 ms$/);
@@ -32,6 +34,7 @@ async function namesStayText(visit) {
   await visit.openTab("Ranges");
   const wanted = ["step", MARKUP, "<!--", String.raw`a\u{2028}b\u{202e}c`, "<img src=x>"];
   assert.deepEqual((await visit.column(0)).sort(), wanted.sort());
+  await visit.show("Timeline");
   await visit.page.fill("#timeline-search", MARKUP);
   await visit.page.press("#timeline-search", "Enter");
   assert.equal(await visit.text("#details .name"), MARKUP);
@@ -40,9 +43,6 @@ async function namesStayText(visit) {
 
 /** @type {Check} */
 async function countersOfLaunches(visit) {
-  assert.equal(await visit.page.locator("#roofline circle").count(), 2);
-  await visit.page.locator("#roofline circle.memory").hover();
-  assert.match(await visit.text("#tooltip"), /^stream\s+Bound by\s+memory.*FLOP\/B\s+0\.25/s);
   assert.match(await visit.text("#table-notes"), /Times leave out 2 measured launches/);
   await visit.openTab("Ranges");
   assert.deepEqual(await visit.column(0), ["undisturbed"]);
@@ -50,8 +50,72 @@ async function countersOfLaunches(visit) {
   assert((await visit.column(3)).includes("arithmetic_intensity"));
 }
 
+/** @type {Check} */
+async function everyTableIsThatOfStats(visit) {
+  const tabs = { Kernels: "kernels", Modules: "modules", Operators: "operators", Calls: "api", Steps: "steps" };
+  for (const [tab, report] of Object.entries(tabs)) {
+    await visit.openTab(tab);
+    const [, header, ...lines] = commandPrints(visit, `stats -r ${report}`).trim().split("\n");
+    const rows = await rowsOf(visit, "table");
+    assert.equal(rows.length, lines.length, tab);
+    // A terminal shows some columns that are empty throughout, and has more room for names.
+    const labels = Object.keys(rows[0]).filter((label) => label !== "Durations");
+    assert(
+      labels.every(
+        (label) => printedCells(header).some((own) => label.startsWith(own)) && rows.some((row) => row[label]),
+      ),
+      `${labels}`,
+    );
+    for (const [at, row] of rows.entries()) {
+      const figures = Object.values(row).filter((text) => /^\d/.test(text));
+      assert.deepEqual(
+        figures,
+        printedCells(lines[at]).filter((text) => /^\d/.test(text)),
+        lines[at],
+      );
+    }
+  }
+}
+
+/** @type {Check} */
+async function anyColumnIsSearched(visit) {
+  const [search, scope] = [visit.page.getByLabel("Search the table"), visit.page.getByLabel("Column to search")];
+  await search.fill("900");
+  assert.deepEqual(await visit.column(0), ["tail"]);
+  await search.fill("1");
+  assert((await visit.column(0)).length > 1);
+  await scope.selectOption("Count");
+  await visit.page.waitForFunction(() => location.hash.includes("table-in"));
+  await visit.page.reload();
+  await visit.usable();
+  assert.deepEqual([await visit.column(0), await visit.text("#tables .count")], [["zoo::scale<float>"], "1 of 3 rows"]);
+}
+
+/** @type {Check} */
+async function arrowsWalkATable(visit) {
+  const { keyboard } = visit.page;
+  await visit.page.locator("#table th button").last().press("Tab");
+  assert.match(await focused(visit), /^k0\s/);
+  for (const [key, row] of Object.entries({ ArrowDown: 1, PageDown: 11, ArrowUp: 10, End: 249, Home: 0 })) {
+    await keyboard.press(key);
+    assert.match(await focused(visit), new RegExp(`^k${row}\\s`));
+    assert.equal(await visit.text("#row .name"), `k${row}`);
+  }
+  await keyboard.press("Tab");
+  await keyboard.press("Tab");
+  assert.equal(await focused(visit), "Show in the timeline");
+  await visit.page.locator("#table th button").first().press("Enter");
+  assert.equal(await focused(visit), "Name");
+  await visit.page.getByRole("button", { name: "Show more" }).press("Enter");
+  assert.match(await focused(visit), /^k200\s/);
+  await keyboard.press("Enter");
+  assert.equal(await visit.text("#details .name"), "k200");
+}
+
 /** @type {Checks} */
 export const checks = {
-  small: [sortAndSearchTables, namesStayText],
+  small: [sortAndSearchTables, namesStayText, anyColumnIsSearched],
+  long: [arrowsWalkATable],
+  model: [everyTableIsThatOfStats],
   measured: [countersOfLaunches],
 };

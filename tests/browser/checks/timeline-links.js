@@ -3,7 +3,8 @@
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
-import { clickAt, commandSays, goTo, isInView, selected, selectedTimes, shown } from "../plot.js";
+import { commandSays } from "../commands.js";
+import { clickAt, goTo, isInView, selected, selectedTimes, shown } from "../plot.js";
 
 /** @type {Check} */
 async function everyFindingLeadsToItsInstance(visit) {

@@ -1,18 +1,8 @@
 // Searching the timeline, and what a large trace keeps.
 
 import assert from "node:assert/strict";
-import {
-  cellsOf,
-  commandSays,
-  goTo,
-  inkAt,
-  isInView,
-  listed,
-  pointAt,
-  selected,
-  selectedTimes,
-  shown,
-} from "../plot.js";
+import { commandSays } from "../commands.js";
+import { cellsOf, goTo, inkAt, isInView, listed, pointAt, selected, selectedTimes, shown } from "../plot.js";
 
 export const view = "timeline";
 

@@ -1,11 +1,11 @@
 // Moving about in the timeline, and selecting in it.
 
 import assert from "node:assert/strict";
+import { commandSays } from "../commands.js";
 import {
   assertTime,
   cellsOf,
   clickAt,
-  commandSays,
   goTo,
   inkAt,
   listed,
@@ -169,8 +169,10 @@ async function backwardKernelsAreInTheRangeAroundBackward(visit) {
 
 /** @type {Check} */
 async function saysThatItIsFiltered(visit) {
-  assert.match(await visit.text("#facts"), /only what passed the filters/);
   assert((await shown(visit)).length < 50 * MS);
+  assert.match(await visit.text("#title"), /\(filtered\)$/);
+  await visit.show("Overview");
+  assert.match(await visit.text("#facts"), /only what passed the filters/);
 }
 
 /** @type {Check} */
@@ -189,13 +191,16 @@ async function counterTracks(visit) {
 async function markersAlone(visit) {
   await pointAt(visit, "thread", MS);
   assert.match(await visit.text("#tooltip"), /^alone\s+range\s+2\.00 ms/);
+  await visit.show("Tables");
   assert.deepEqual(await visit.column(0), ["alone"]);
+  await visit.show("Overview");
   assert.match(await visit.text("#findings"), /no GPU work/);
 }
 
 /** @type {Check} */
 async function nothingAtAll(visit) {
   assert.match(await visit.text("#timeline"), /no events/);
+  await visit.show("Health");
   assert.notEqual(await visit.text("#health .notice"), "");
 }
 

@@ -1,13 +1,16 @@
 //! `gpu-prof diff`
 
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use gpu_prof_analysis::{Change, ChangeKind, Diff, Rows, concerns, write_csv};
 use gpu_prof_config::Usage;
 use gpu_prof_core::{Kinds, Run, SIMULATED_NOTICE};
+use gpu_prof_export::page::Comparison;
+use gpu_prof_export::with_a_name;
+use gpu_prof_files::{refuse_to_replace, whole_file};
 use gpu_prof_terminal as terminal;
 use gpu_prof_terminal::{DataOut, Screen};
 use gpu_prof_trace::Trace;
@@ -36,8 +39,10 @@ fn one_at_a_time<S: Serializer>(rows: &[Change], serializer: S) -> Result<S::Ok,
 }
 
 pub fn run(arguments: &DiffArguments) -> Result<ExitCode> {
+    arguments.output.iter().try_for_each(|page| check_page(page, arguments.force))?;
     let paths = [(&arguments.base, &arguments.base_runs), (&arguments.new, &arguments.new_runs)];
-    let [base, new] = paths.map(|(one, several)| one.iter().chain(several).map(|path| read(arguments, path)));
+    let paths = paths.map(|(one, several)| Vec::from_iter(one.iter().chain(several)));
+    let [base, new] = paths.each_ref().map(|side| side.iter().map(|path| read(arguments, path)));
     let (base, new) = (base.collect::<Result<Vec<_>>>()?, new.collect::<Result<Vec<_>>>()?);
     let diff = Diff::between([&base, &new], arguments.per.as_deref(), arguments.fail_over)?.map_err(Usage)?;
     let regressions = arguments.fail_over.map_or(Vec::new(), |limit| regressions(&diff, limit, &arguments.fail_on));
@@ -63,12 +68,30 @@ pub fn run(arguments: &DiffArguments) -> Result<ExitCode> {
                 .and_then(|()| out.flush())
         }
     };
-    notes.extend(diff.notes.iter().cloned());
+    let mut warnings = diff.notes.clone();
     for ((which, runs), healths) in [("base", &base), ("new", &new)].into_iter().zip(&diff.health) {
         for ((trace, health), number) in runs.iter().zip(healths).zip(1..) {
             let which = if runs.len() > 1 { format!("{which} {number}") } else { which.to_owned() };
-            notes.extend(concerns::brief(trace.run(), health).into_iter().map(|line| format!("{which}: {line}")));
+            warnings.extend(concerns::brief(trace.run(), health).into_iter().map(|line| format!("{which}: {line}")));
         }
+    }
+    notes.extend(warnings.iter().cloned());
+    if let Some(page) = &arguments.output {
+        let name = |path: &Path| with_a_name(path).file_name().unwrap_or_default().to_string_lossy().into_owned();
+        // Two runs often have one name, in different folders.
+        let is_ambiguous = paths[0].iter().any(|one| paths[1].iter().any(|other| name(one) == name(other)));
+        let name = |path: &&PathBuf| if is_ambiguous { path.display().to_string() } else { name(path) };
+        let comparison = Comparison {
+            sides: [(&paths[0], &base), (&paths[1], &new)]
+                .map(|(paths, runs)| paths.iter().map(name).zip(runs).collect()),
+            per: arguments.per.as_deref(),
+            conclusions: show::diff::conclusions(&diff, arguments.fail_over),
+            regressions: &regressions,
+            sections: show::diff::sections(&diff),
+            warnings: &warnings,
+        };
+        whole_file::write(page, arguments.force, |out| comparison.write(out))?;
+        notes.push(format!("Wrote {}", page.display()));
     }
     notes.extend(regressions.iter().map(|regression| format!("gpu-prof: regression: {regression}")));
     terminal::to_stderr(&notes);
@@ -99,9 +122,19 @@ pub fn run(arguments: &DiffArguments) -> Result<ExitCode> {
     Ok(ExitCode::from(u8::from(!regressions.is_empty())))
 }
 
+fn check_page(path: &Path, force: bool) -> Result<()> {
+    if !path.extension().is_some_and(|own| own == "html" || own == "htm") {
+        let remedy = "End its name in .html, or use --format and send stdout to the file";
+        return Err(Usage(format!("-o writes a page, which {} is not. {remedy}", path.display())).into());
+    }
+    whole_file::check(path, force)
+}
+
 fn read(arguments: &DiffArguments, path: &Path) -> Result<Trace> {
     let input = InputArguments { inputs: vec![path.to_owned()], filters: arguments.filters.clone() };
-    Ok(Input::for_durations(&input)?.trace.undistorted()?.0)
+    let Input { trace, files } = Input::for_durations(&input)?;
+    arguments.output.iter().try_for_each(|page| refuse_to_replace(&files, page))?;
+    Ok(trace.undistorted()?.0)
 }
 
 fn can_fail(kind: ChangeKind, judged: &[Judged]) -> bool {

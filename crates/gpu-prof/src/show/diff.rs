@@ -7,8 +7,8 @@ use gpu_prof_strings::{symbol, text, units};
 /// Of each table, every change is shown, and so many of the rows that did not change.
 const MOST_UNCHANGED: usize = 8;
 
-/// `asked` is the change that matters, as a share.
-pub fn lines(diff: &Diff, asked: Option<f64>, columns: usize) -> Vec<String> {
+/// The tables that have rows, each with its title.
+pub fn sections(diff: &Diff) -> Vec<(&'static str, Vec<&Change>)> {
     let is_by_step = diff.rows.iter().any(|row| row.kind == ChangeKind::Function && row.new_count > 1);
     let of_functions = if is_by_step { "Your functions, for one step" } else { "Your functions, for the whole run" };
     let sections: [(&str, &[ChangeKind]); _] = [
@@ -22,22 +22,30 @@ pub fn lines(diff: &Diff, asked: Option<f64>, columns: usize) -> Vec<String> {
         ("Stall reasons, in time of one launch, with changes as shares of a launch", &[ChangeKind::Stall]),
         ("Memory, on the GPU that has most in use", &[ChangeKind::Memory]),
     ];
+    let rows = |kinds: &[ChangeKind]| Vec::from_iter(diff.rows.iter().filter(|row| kinds.contains(&row.kind)));
+    sections.into_iter().map(|(title, kinds)| (title, rows(kinds))).filter(|own| !own.1.is_empty()).collect()
+}
+
+/// `asked` is the change that matters, as a share.
+pub fn lines(diff: &Diff, asked: Option<f64>, columns: usize) -> Vec<String> {
     let mut lines = Vec::new();
-    for (title, kinds) in sections {
-        let rows = diff.rows.iter().filter(|row| kinds.contains(&row.kind));
-        let (mut shown, unchanged): (Vec<_>, Vec<_>) =
-            rows.partition(|row| row.verdict.is_change() || kinds.contains(&ChangeKind::Step));
+    for (title, rows) in sections(diff) {
+        let is_shown =
+            |row: &&Change| row.verdict.is_change() || matches!(row.kind, ChangeKind::Step | ChangeKind::Idle);
+        let (mut shown, unchanged): (Vec<_>, Vec<_>) = rows.into_iter().partition(is_shown);
         shown.extend(unchanged.iter().take(MOST_UNCHANGED));
-        if !shown.is_empty() {
-            lines.push(title.to_owned());
-            lines.extend(terminal_lines(&Change::table(&shown, &mut Run::default(), true), columns));
-            let rest = unchanged.len().saturating_sub(MOST_UNCHANGED);
-            lines.extend((rest > 0).then(|| format!("({rest} more with no change; --format csv has them all)")));
-            lines.push(String::new());
-        }
+        lines.push(title.to_owned());
+        lines.extend(terminal_lines(&Change::table(&shown, &mut Run::default(), true), columns));
+        let rest = unchanged.len().saturating_sub(MOST_UNCHANGED);
+        lines.extend((rest > 0).then(|| format!("({rest} more with no change; --format csv has them all)")));
+        lines.push(String::new());
     }
-    lines.extend(of_steps(diff, asked).iter().chain([&conclusion(diff)]).flat_map(|own| text::wrap(own, columns)));
+    lines.extend(conclusions(diff, asked).iter().flat_map(|own| text::wrap(own, columns)));
     lines
+}
+
+pub fn conclusions(diff: &Diff, asked: Option<f64>) -> Vec<String> {
+    of_steps(diff, asked).into_iter().chain([conclusion(diff)]).collect()
 }
 
 /// For the commonest kind.

@@ -1,6 +1,6 @@
 //! An explanation, for a terminal.
 
-use gpu_prof_analysis::{Bound, DeviceTime, Energy, Explanation, Extent, Finding, FindingKind, Roofline, ThreadPlace};
+use gpu_prof_analysis::{Bound, DeviceTime, Energy, Explanation, Extent, Finding, Roofline, ThreadPlace};
 use gpu_prof_core::Nanos;
 use gpu_prof_strings::{symbol, text, units};
 
@@ -38,12 +38,7 @@ pub fn lines(explanation: &Explanation, columns: usize) -> Vec<String> {
         rest.push("   `--format json` has these in full.".to_owned());
         found.push(rest);
     }
-    if findings.iter().filter(|own| own.kind.is_about_time()).count() > 1 {
-        found.push(vec!["The savings can overlap, so they do not add up.".to_owned()]);
-    }
-    if findings.is_empty() && !devices.is_empty() {
-        found.push(text::wrap(no_findings(devices), columns));
-    }
+    found.extend(explanation.remark().map(|own| text::wrap(own, columns)));
     let has_crashed = findings.first().is_some_and(Finding::is_fatal);
     let crash = Vec::from_iter(found.drain(..usize::from(has_crashed)));
     let of_steps = Vec::from_iter(
@@ -77,18 +72,6 @@ fn energy(own: &Energy) -> String {
     format!("Energy: {}{devices}, at {watts} W{}.", units::energy(own.joules), per_step.unwrap_or_default())
 }
 
-fn no_findings(devices: &[DeviceTime]) -> &'static str {
-    let is_busy =
-        |own: &DeviceTime| own.classes.iter().map(|class| class.ns as f64).sum::<f64>() > 0.8 * own.steady_ns as f64;
-    if devices.iter().all(|own| own.startup_ns > 0 && own.startup_ns == own.span_ns) {
-        "No findings: all of this is start-up, which they leave out."
-    } else if devices.iter().all(is_busy) {
-        "No findings: the GPU is kept busy, and no one kernel takes half of the time. `gpu-prof stats -r kernels` lists them."
-    } else {
-        "No findings: no known fault costs 5% of the steady state."
-    }
-}
-
 fn finding(number: usize, finding: &Finding, names_device: bool, in_full: bool, columns: usize) -> Vec<String> {
     let is_placed = names_device && in_full && !finding.device.is_empty();
     let device = if is_placed { format!(" On {}.", finding.device) } else { String::new() };
@@ -100,10 +83,7 @@ fn finding(number: usize, finding: &Finding, names_device: bool, in_full: bool, 
         let lead = |at: usize| if at == 0 { "   Longest: " } else { "            " };
         block
             .extend(finding.gaps.iter().enumerate().flat_map(|(at, gap)| hanging(lead(at), &gap.to_string(), columns)));
-        let is_remedy = (finding.kind.has_a_saving() || finding.memory.is_some() || finding.stall.is_some())
-            && !finding.remedy.starts_with('`')
-            && !finding.remedy.contains("is unknown");
-        block.extend(hanging(if is_remedy { "   Remedy: " } else { "   Next: " }, &finding.remedy, columns));
+        block.extend(hanging(&format!("   {} ", finding.remedy_label()), &finding.remedy, columns));
     } else {
         block.extend(
             finding.sources.first().map(|own| format!(" {}", super::sources::brief(own, columns.saturating_sub(1)))),
@@ -121,16 +101,7 @@ fn thread(own: &ThreadPlace, columns: usize) -> Vec<String> {
 }
 
 pub fn headline(finding: &Finding) -> String {
-    let (Finding { title, kind, at_stake_ns, .. }, percent) = (finding, 100.0 * finding.share);
-    match (kind, time(*at_stake_ns)) {
-        _ if !kind.is_about_time() => format!("{title}."),
-        (FindingKind::Startup, time) => format!("{title}. That is {time}, {percent:.0}% of the whole."),
-        (FindingKind::Stall, time) => format!("{title}. That is {time}, {percent:.0}% of the kernels' time."),
-        (_, time) if kind.has_a_saving() => {
-            format!("{title}. Estimated saving: {time}, {percent:.0}% of the time after start-up.")
-        }
-        (_, time) => format!("{title}. That is {time}, {percent:.0}% of the time after start-up."),
-    }
+    finding.stake().map_or_else(|| format!("{}.", finding.title), |stake| format!("{}. {stake}", finding.title))
 }
 
 fn device(device: &DeviceTime, columns: usize) -> Vec<String> {

@@ -2,8 +2,8 @@
 
 use std::io;
 
-use gpu_prof_core::{Chunk, Fields, Health, Kinds, NameForm, ProcessId};
-use gpu_prof_trace::{Checked, Collected, Events, Fold, Item, Launch, Query, Selection, Trace};
+use gpu_prof_core::{Chunk, Fields, Health, Kinds, NameForm, Nanos, ProcessId, Stack};
+use gpu_prof_trace::{Checked, Collected, Events, Fold, Item, Launch, Query, Selection, Step, Trace};
 
 use crate::communication::{CommCalls, Communication};
 use crate::context::{AnySwept, Build, Context, Needs, Shared};
@@ -11,7 +11,7 @@ use crate::coverage::Coverage;
 use crate::distribution::Distribution;
 use crate::explain::{self, Census, Details, Explanation};
 use crate::graph_nodes::GraphNodes;
-use crate::memory::DeviceMemory;
+use crate::memory::{self, DeviceMemory};
 use crate::naming::{Naming, Synonyms};
 use crate::operator_sweep::{self, OperatorSweep};
 use crate::operators::OperatorTimes;
@@ -37,6 +37,16 @@ pub struct Extras {
     pub quotes: bool,
     /// Tables are to be read, and not to be parsed.
     pub is_for_people: bool,
+    /// The memory of each device has a history of about this many moments.
+    pub moments: Option<usize>,
+}
+
+/// What going through the run tells of one step.
+#[derive(Default)]
+pub struct StepFacts {
+    pub slow_because: Option<&'static str>,
+    /// How long its process waited for other ranks, and how long they all waited for it, if anything was matched.
+    pub waits: Option<[Nanos; 2]>,
 }
 
 pub struct Analysis<'a> {
@@ -114,16 +124,16 @@ impl<'a> Analysis<'a> {
         let (((summaries, (nodes, comm_calls)), (held, _)), (census, (steady, limits))) = folded;
         let steps = search.zip(limits).map_or(Ok(steps), |(search, limits)| trace.finish_steps(search, limits))?;
         let shared = Shared {
-            memory: if needs_memory { DeviceMemory::of(trace, &steps)? } else { Vec::new() },
-            steps,
+            memory: if needs_memory { DeviceMemory::of(trace, &steps, extras.moments)? } else { Vec::new() },
             summaries,
             nodes: nodes.unwrap_or_default(),
             held: held.by_process(run.processes.len()),
             coverage: if needs.coverage { Coverage::of(trace)? } else { Coverage::default() },
             collectives: needs.collectives.then(|| trace.collectives()).transpose()?,
-            communication: if needs.collectives { Communication::of(trace)? } else { Communication::default() },
+            communication: if needs.collectives { Communication::of(trace, &steps)? } else { Communication::default() },
             comm_calls: comm_calls.unwrap_or_default(),
             stalls: if needs.stalls || extras.explanation { Stalls::of(trace)? } else { Stalls::default() },
+            steps,
             ..Shared::default()
         };
         let plan = |&request: &Request| Planned { request, kernels: Synonyms::of_kernels(), swept: None };
@@ -191,7 +201,8 @@ impl<'a> Analysis<'a> {
     }
 
     fn context<'b>(&'b self, Planned { request, kernels, .. }: &'b Planned) -> Context<'b> {
-        let (trace, &Request { form, names_ranges, by_shape, has_whole_stacks, .. }) = (self.trace, request);
+        let (trace, &Request { form, names_ranges, by_shape, has_whole_stacks, is_after_startup, .. }) =
+            (self.trace, request);
         Context {
             trace,
             shared: &self.shared,
@@ -200,6 +211,7 @@ impl<'a> Analysis<'a> {
             names_ranges,
             by_shape,
             has_whole_stacks,
+            is_after_startup,
             quotes: self.quotes,
             is_for_people: self.is_for_people,
         }
@@ -252,6 +264,28 @@ impl<'a> Analysis<'a> {
         let (stacks, naming) = (&self.details().stacks, Naming { run: self.trace.run(), form: NameForm::default() });
         let times = if self.steady.as_ref()?.has_steps() { stacks.steady.clone() } else { stacks.whole() };
         Some(reports::lines::first(&times, naming, self.quotes, most)).filter(|table| !table.is_empty())
+    }
+
+    /// Of the whole run, and of its typical and slow steps, if it was made for a report on stacks.
+    pub fn stack_times(&self) -> [StackTimes; 2] {
+        [self.details().stacks.whole(), self.details().stacks.after_startup()]
+    }
+
+    /// Like the next two, it needs an explanation.
+    pub fn memory(&self) -> &[DeviceMemory] {
+        &self.shared.memory
+    }
+
+    pub fn live_at_peak(&self) -> Vec<(Stack<'a>, u64)> {
+        memory::at_peak(&self.trace.run().names, self.memory())
+    }
+
+    pub fn step_facts(&self, process: ProcessId, step: &Step) -> StepFacts {
+        let in_steps = &self.shared.communication.in_steps;
+        StepFacts {
+            slow_because: reports::steps::slow_because(self.details(), process, step),
+            waits: (!in_steps.is_empty()).then(|| in_steps.get(&(process, step.number)).copied().unwrap_or_default()),
+        }
     }
 
     pub(crate) fn details(&self) -> &Details {

@@ -135,6 +135,8 @@ pub struct Context<'a> {
     pub names_ranges: bool,
     pub by_shape: bool,
     pub has_whole_stacks: bool,
+    /// Only the typical and the slow steps count.
+    pub is_after_startup: bool,
     /// The user's files may be read, for the text of their lines.
     pub quotes: bool,
     /// Small rows may be added up in one.

@@ -32,7 +32,7 @@ mod table;
 mod worst;
 mod write;
 
-pub use analysis::{Analysis, Extras};
+pub use analysis::{Analysis, Extras, StepFacts};
 pub use diff::{Change, ChangeKind, Diff, Verdict};
 pub use distribution::{Distribution, Statistics};
 pub use explain::{
@@ -40,11 +40,12 @@ pub use explain::{
     IdleTime, Instance, InstanceKind, MemoryCause, MemoryFacts, PeakMemory, RangeTime, Roofline, Source, StallCause,
     StallFacts, StepTime, ThreadPlace, WholeRun,
 };
-pub use memory::live_at_peak;
+pub use memory::{DeviceMemory, MemoryHistory, live_at_peak};
 pub use number::Number;
 pub use overview::Overview;
 pub use reports::Report;
 pub use request::Request;
+pub use source_text::SourceText;
 pub use stack_times::{StackTimes, Times};
 pub use stalls::{KernelListing, ListedFile, ListedLine, note_on_addresses};
 pub use table::{Rows, Table};

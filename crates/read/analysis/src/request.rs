@@ -15,11 +15,19 @@ pub struct Request {
     pub(crate) names_ranges: bool,
     pub(crate) by_shape: bool,
     pub(crate) has_whole_stacks: bool,
+    pub(crate) is_after_startup: bool,
 }
 
 impl Request {
     pub fn plain(report: &'static Report) -> Request {
-        Request { report, form: NameForm::default(), names_ranges: false, by_shape: false, has_whole_stacks: false }
+        Request {
+            report,
+            form: NameForm::default(),
+            names_ranges: false,
+            by_shape: false,
+            has_whole_stacks: false,
+            is_after_startup: false,
+        }
     }
 
     /// With nsys's name for the report, and its options.
@@ -29,10 +37,14 @@ impl Request {
             NameForm::Base => ":base",
             NameForm::Mangled => ":mangled",
         };
-        let [range, shapes, all] =
-            [(self.names_ranges, ":nvtx-name"), (self.by_shape, ":shapes"), (self.has_whole_stacks, ":all")]
-                .map(|(has, own)| if has { own } else { "" });
-        format!("{}{form}{range}{shapes}{all}", self.report.name)
+        let [range, shapes, all, steps] = [
+            (self.names_ranges, ":nvtx-name"),
+            (self.by_shape, ":shapes"),
+            (self.has_whole_stacks, ":all"),
+            (self.is_after_startup, ":after-startup"),
+        ]
+        .map(|(has, own)| if has { own } else { "" });
+        format!("{}{form}{range}{shapes}{all}{steps}", self.report.name)
     }
 
     /// The kinds of event that those reports are made from.
@@ -87,6 +99,7 @@ impl FromStr for Request {
                 "nvtx-name" => request.names_ranges = true,
                 "shapes" => request.by_shape = true,
                 "all" => request.has_whole_stacks = true,
+                "after-startup" => request.is_after_startup = true,
                 // Given both, nsys takes the base name.
                 "mangled" if request.form != NameForm::Base => request.form = NameForm::Mangled,
                 _ => request.form = NameForm::Base,

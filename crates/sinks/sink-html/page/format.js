@@ -1,6 +1,16 @@
 // Values, in the units and with the digits that the command line gives them.
 
 /**
+ * As `toFixed`, but a value that lies exactly between two goes to the even one, as in Rust.
+ * @param {number} value
+ * @param {number} decimals
+ */
+function fixed(value, decimals) {
+  const isTie = Math.abs(value * 2 ** (decimals + 1)) % 2 === 1;
+  return (isTie ? (2 * Math.round((value * 10 ** decimals) / 2)) / 10 ** decimals : value).toFixed(decimals);
+}
+
+/**
  * @param {number} value
  * @param {string[]} units Each is a thousand of the one before.
  */
@@ -8,7 +18,7 @@ function scaled(value, units) {
   let [rest, unit] = [value, 0];
   for (; Math.abs(rest) >= 999.5 && unit + 1 < units.length; unit++) rest /= 1000;
   const size = Math.abs(rest);
-  return `${rest.toFixed(unit === 0 || size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2)} ${units[unit]}`;
+  return `${fixed(rest, unit === 0 || size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2)} ${units[unit]}`;
 }
 
 const TIME_UNITS = ["ns", "us", "ms", "s"];
@@ -33,7 +43,22 @@ export const formatNumber = (value) =>
   );
 
 /** @param {number} share From 0 to 1. */
-export const percent = (share) => `${(100 * share).toFixed(1)}%`;
+export const percent = (share) => `${fixed(100 * share, 1)}%`;
+
+/** @param {number} share From 0 to 1. */
+export const wholePercent = (share) => `${fixed(100 * share, 0)}%`;
+
+/** @param {number} count */
+export const bytes = (count) => quantity(count, "B");
+
+/** @param {number} joules */
+export const energy = (joules) => scaled(joules * 1e6, ["uJ", "mJ", "J", "kJ", "MJ", "GJ"]);
+
+/**
+ * As in "train.py:12".
+ * @param {{file: string, line: number}} place
+ */
+export const placeOf = ({ file, line }) => `${file.split("/").pop()}${line > 0 ? `:${line}` : ""}`;
 
 /**
  * @param {number} count

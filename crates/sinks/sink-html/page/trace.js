@@ -15,9 +15,10 @@ function unpack(id) {
   return new Response(new Response(bytes).body?.pipeThrough(new DecompressionStream("deflate")));
 }
 
-export async function loadTrace() {
+/** @returns {Promise<{description: Description | Comparison, bytes: DataView}>} */
+export async function unpackPage() {
   const [description, bytes] = await Promise.all([unpack("description").json(), unpack("blocks").arrayBuffer()]);
-  return new Trace(description, new DataView(bytes));
+  return { description, bytes: new DataView(bytes) };
 }
 
 export class Trace {

@@ -38,7 +38,7 @@ interface Finding {
   subject: string | null;
   device: string;
   evidence: string;
-  sources: { file: string; line: number; function: string; share: number; via: string | null }[];
+  sources: { file: string; line: number; function: string; share: number; via: string | null; text: string | null }[];
   threads?: { thread: string; frames: string[] }[];
   gaps: string[];
   remedy: string;
@@ -77,6 +77,8 @@ interface ListedLine {
 }
 
 interface Report {
+  /** As `stats -r` takes it. */
+  name: string;
   tab: string;
   title: string;
   columns: [label: string, holdsNames: boolean][];

@@ -6,21 +6,27 @@
 
 mod block;
 mod budget;
+mod comparison;
 mod descriptors;
 mod detail;
 mod document;
+mod flame;
 mod histogram;
 mod index;
 mod landmarks;
+mod lines;
 mod listings;
+mod memory;
 mod overview;
 mod page;
 mod row;
+mod steps;
 mod tables;
 mod tracks;
 
 use std::io::{self, Write};
 
+pub use comparison::Comparison;
 use gpu_prof_analysis::{Analysis, Extras};
 use gpu_prof_core::Health;
 use gpu_prof_system::parallel;
@@ -31,7 +37,7 @@ use serde_json::{Value, json};
 use crate::landmarks::Landmarks;
 
 /// `table_notes` tells what a reader has to know of the tables, given how many launches were measured. With
-/// `quotes`, the listings of kernels have the text of their source.
+/// `quotes`, findings, lines and the listings of kernels have the text of their source.
 pub fn write(
     trace: &Trace,
     title: &str,
@@ -55,12 +61,18 @@ fn describe(
     table_notes: impl Fn(u64) -> Vec<String>,
 ) -> io::Result<(Value, Landmarks)> {
     let ((trace, measured), requests) = (trace.undistorted()?, tables::requests(trace));
-    let analysis =
-        Analysis::of(&trace, &requests, Extras { explanation: true, is_for_people: true, ..Extras::default() })?;
+    let moments = Some(memory::moments(trace.run()));
+    let extras = Extras { explanation: true, is_for_people: true, quotes, moments, ..Extras::default() };
+    let analysis = Analysis::of(&trace, &requests, extras)?;
     let mut description =
         json!({ "title": title, "isPartial": trace.selection().is_partial(), "tableNotes": table_notes(measured) });
     budget::tame(&mut description);
     description["explanation"] = overview::explanation(&analysis.explanation);
+    description["steps"] =
+        steps::describe(&trace, &*trace.steps()?, |process, step| analysis.step_facts(process, step));
+    description["flame"] = flame::describe(&trace, &analysis);
+    description["lines"] = lines::describe(&trace, &analysis, quotes);
+    description["memory"] = memory::describe(trace.run(), &analysis);
     description["tables"] = tables::describe(&analysis, &requests).into();
     description["listings"] = listings::describe(&analysis, quotes);
     Ok((description, Landmarks::of(&trace, &*trace.steps()?, &analysis.explanation.findings)))

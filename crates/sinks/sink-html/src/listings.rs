@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use crate::budget::{first_within, shortfall};
 use crate::tables::KERNEL_NAME_ROOM;
 
+pub const HOW_TO_QUOTE: &str = "`gpu-prof view --source` adds the text of these lines to the page.";
 const MOST_BYTES: usize = 500_000;
 
 pub fn describe(analysis: &Analysis<'_>, quotes: bool) -> Value {
@@ -20,8 +21,7 @@ pub fn describe(analysis: &Analysis<'_>, quotes: bool) -> Value {
     let has_file = |has_path: bool| all.iter().flat_map(|own| &own.files).any(|file| file.path.is_some() == has_path);
     let notes = [
         shortfall(kernels.len(), all.len(), "kernels").map(|note| note + " `gpu-prof annotate` has them all."),
-        (has_file(true) && !quotes)
-            .then(|| "`gpu-prof view --source` adds the text of these lines to the page.".to_owned()),
+        (has_file(true) && !quotes).then(|| HOW_TO_QUOTE.to_owned()),
         has_file(false).then(note_on_addresses),
     ];
     json!({ "kernels": kernels, "notes": Vec::from_iter(notes.into_iter().flatten()) })

@@ -18,8 +18,11 @@ pub fn explanation(explanation: &Explanation) -> Value {
     let (mut whole, mut notes) = (json!(explanation), Vec::new());
     for (json, finding) in whole["findings"].as_array_mut().into_iter().flatten().zip(&explanation.findings) {
         json["gaps"] = finding.gaps.iter().map(ToString::to_string).collect();
+        (json["stake"], json["remedy_label"]) = (json!(finding.stake()), json!(finding.remedy_label()));
+        json["is_fatal"] = finding.is_fatal().into();
     }
-    for list in ["steps", "devices", "findings", "rooflines", "notes"] {
+    whole["remark"] = json!(explanation.remark());
+    for list in ["steps", "devices", "findings", "rooflines", "memory", "notes"] {
         let all = whole[list].as_array_mut().map(std::mem::take).unwrap_or_default();
         let (count, mut shown) = (all.len(), first_within(MOST_BYTES_OF_A_LIST, all));
         notes.extend(shortfall(shown.len(), count, list).map(|note| json!(note + " `gpu-prof explain` has them all.")));
@@ -32,9 +35,14 @@ pub fn explanation(explanation: &Explanation) -> Value {
 }
 
 pub fn warnings(all: &[String]) -> Vec<Value> {
-    let mut shown = first_within(MOST_BYTES_OF_A_LIST, all.iter().map(|warning| json!(warning)));
-    let note = shortfall(shown.len(), all.len(), "warnings");
-    shown.extend(note.map(|note| json!(note + " `gpu-prof info` has them all.")));
+    listed(all, "warnings", "info")
+}
+
+/// Where some are left out, the last says that `command` has them.
+pub fn listed(all: &[String], plural: &str, command: &str) -> Vec<Value> {
+    let mut shown = first_within(MOST_BYTES_OF_A_LIST, all.iter().map(|own| json!(own)));
+    let note = shortfall(shown.len(), all.len(), plural);
+    shown.extend(note.map(|note| json!(format!("{note} `gpu-prof {command}` has them all."))));
     shown
 }
 

@@ -7,8 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
 pub use calls::CommCalls;
-use gpu_prof_core::{NameId, Nanos, Problem, Span};
-use gpu_prof_trace::{Bandwidth, Contribution, Joint, Trace, Unmatched};
+use gpu_prof_core::{NameId, Nanos, Problem, ProcessId, Span};
+use gpu_prof_trace::{Bandwidth, Contribution, Joint, Steps, Trace, Unmatched};
 use rustc_hash::FxHashMap;
 pub use union::RecentUnion;
 
@@ -20,6 +20,8 @@ pub struct Communication {
     pub operations: BTreeMap<(NameId, NameId), OfOperation>,
     /// By the name of a call of MPI or gloo, if any was matched.
     pub waiting_in: FxHashMap<NameId, u128>,
+    /// By the number of a step: how long the process waited for others, and how long they all waited for it.
+    pub in_steps: FxHashMap<(ProcessId, u64), [Nanos; 2]>,
     pub warning: Option<Problem>,
 }
 
@@ -64,18 +66,18 @@ impl Lanes {
 }
 
 impl Communication {
-    pub fn of(trace: &Trace) -> io::Result<Communication> {
+    pub fn of(trace: &Trace, steps: &Steps) -> io::Result<Communication> {
         let (collectives, mut all, mut unmatched) =
             (trace.collectives()?, Communication::default(), Unmatched::default());
         collectives.each(trace.run(), trace.selection(), |joint| {
             unmatched.add(trace.run(), &collectives.parties, joint);
-            all.add(trace, joint);
+            all.add(trace, steps, joint);
             Ok(())
         })?;
         Ok(Communication { warning: unmatched.warning(), ..all })
     }
 
-    fn add(&mut self, trace: &Trace, joint: Joint<'_>) {
+    fn add(&mut self, trace: &Trace, steps: &Steps, joint: Joint<'_>) {
         let (run, first) = (trace.run(), joint.first());
         let sum = self.operations.entry((first.operation, first.communicator)).or_default();
         sum.parties.extend(joint.contributions.iter().map(Contribution::party));
@@ -106,9 +108,11 @@ impl Communication {
             if joint.is_message() {
                 rank.bubbles.get_or_insert_default().add(own, waiting);
             }
-            if own.late_by > 0 {
-                rank.times_last += 1;
-                rank.late.add(own, own.lateness());
+            rank.times_last += u64::from(own.late_by > 0);
+            let late = if own.late_by > 0 { rank.late.add(own, own.lateness()) } else { 0 };
+            if let Some(step) = steps.of(own.process()).and_then(|found| found.step_at(own.span.start)) {
+                let sums = self.in_steps.entry((own.process(), step.number)).or_default();
+                *sums = [sums[0].saturating_add(added as Nanos), sums[1].saturating_add(late)];
             }
         }
     }

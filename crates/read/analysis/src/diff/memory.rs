@@ -16,7 +16,7 @@ pub fn compare(sides: [&[Trace]; 2]) -> io::Result<Option<Change>> {
     let mut peaks = [Vec::new(), Vec::new()];
     for (peaks, runs) in peaks.iter_mut().zip(sides) {
         for trace in runs {
-            let all = DeviceMemory::of(trace, &Steps::default())?;
+            let all = DeviceMemory::of(trace, &Steps::default(), None)?;
             let Some(highest) = all.iter().find(|own| own.device.is_some()) else { return Ok(None) };
             peaks.push(highest.peak() as f64);
         }

@@ -2,23 +2,27 @@
 
 mod gauge;
 mod growth;
+mod history;
 mod replay;
 mod usage;
 
 use std::io;
 
 pub use gauge::{Levels, Moment};
-use gpu_prof_core::{Kinds, ProcessId, Stack};
+use gpu_prof_core::{Kinds, Names, ProcessId, Stack};
 use gpu_prof_trace::{Steps, Trace};
+pub use history::MemoryHistory;
 pub use usage::*;
 
 impl DeviceMemory {
     /// Those that pass the filters, with the largest peak first and hosts last. Growth is looked for only in `steps`.
-    pub fn of(trace: &Trace, steps: &Steps) -> io::Result<Vec<DeviceMemory>> {
+    /// Each has a history of about that many `moments`, if any.
+    pub fn of(trace: &Trace, steps: &Steps, moments: Option<usize>) -> io::Result<Vec<DeviceMemory>> {
         let has_some = |&process: &ProcessId| trace.count_in(process, Kinds::ALLOCATIONS) > 0;
         let (processes, mut all) =
             (Vec::from_iter(trace.processes().into_iter().filter(has_some).map(|own| [own])), Vec::new());
-        let replay = |trace: &Trace, &[process]: &[ProcessId; 1]| replay::of(trace, process, steps.of(process));
+        let replay =
+            |trace: &Trace, &[process]: &[ProcessId; 1]| replay::of(trace, process, steps.of(process), moments);
         trace.each_group("Going through the allocations", &processes, replay, |_, own| {
             all.extend(own);
             Ok(())
@@ -30,14 +34,14 @@ impl DeviceMemory {
 
 /// The bytes that each stack held at its device's peak, in an order that depends only on their texts.
 pub fn live_at_peak(trace: &Trace) -> io::Result<Vec<(Stack<'_>, u64)>> {
+    Ok(at_peak(&trace.run().names, &DeviceMemory::of(trace, &Steps::default(), None)?))
+}
+
+pub fn at_peak<'a>(names: &'a Names, all: &[DeviceMemory]) -> Vec<(Stack<'a>, u64)> {
     let mut sums = std::collections::BTreeMap::<&str, u64>::new();
-    for own in DeviceMemory::of(trace, &Steps::default())?
-        .iter()
-        .filter(|own| own.device.is_some())
-        .flat_map(|own| &own.holdings)
-    {
-        let sum = sums.entry(trace.run().names.get(own.holder.stack)).or_default();
+    for own in all.iter().filter(|own| own.device.is_some()).flat_map(|own| &own.holdings) {
+        let sum = sums.entry(names.get(own.holder.stack)).or_default();
         *sum = sum.saturating_add(own.levels.at(Moment::Peak));
     }
-    Ok(sums.into_iter().filter(|own| own.1 > 0).map(|(text, bytes)| (Stack(text), bytes)).collect())
+    sums.into_iter().filter(|own| own.1 > 0).map(|(text, bytes)| (Stack(text), bytes)).collect()
 }

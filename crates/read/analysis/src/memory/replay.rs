@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::gauge::{Gauge, Levels, Moment, Snapshots};
 use super::growth::{Lows, Parts};
+use super::history::Recorder;
 use super::usage::{DeviceMemory, Failure, Growth, Holding, PoolUse};
 
 const POOLS: usize = MemoryPool::OtherProcesses as usize + 1;
@@ -50,7 +51,7 @@ struct Held {
 struct Total(Gauge, u64);
 
 #[derive(Default)]
-struct Replay {
+struct Replay<'a> {
     snapshots: Snapshots,
     held: Vec<Held>,
     places: FxHashMap<(MemoryPool, NameId, NameId), usize>,
@@ -66,17 +67,24 @@ struct Replay {
     /// The driver has refused PyTorch a segment for the block that it is now looking for.
     is_retrying: bool,
     retries: Vec<u64>,
+    recorder: Option<Recorder<'a>>,
 }
 
-pub fn of(trace: &Trace, process: ProcessId, found: Option<&Loop>) -> io::Result<Vec<DeviceMemory>> {
+pub fn of(
+    trace: &Trace,
+    process: ProcessId,
+    found: Option<&Loop>,
+    moments: Option<usize>,
+) -> io::Result<Vec<DeviceMemory>> {
     let selection = trace.selection();
     let parts = found.and_then(|own| Parts::of(own, |step| selection.has_step(process, step)));
     let scope = Scope { selection, is_partial: selection.is_partial(), process, found, parts };
-    let mut replays = BTreeMap::<Option<u32>, Replay>::new();
+    let mut replays = BTreeMap::<Option<u32>, Replay<'_>>::new();
+    let new = || Replay { recorder: moments.map(|most| Recorder::new(&trace.run().names, most)), ..Replay::default() };
     trace.as_stored(process, Fields::all(Kinds::ALLOCATIONS), |batch| {
         for same in batch.allocations.chunk_by(|one, next| one.place() == next.place()) {
             if same[0].place().is_none_or(|device| selection.has_device(device)) {
-                let replay = replays.entry(same[0].place()).or_default();
+                let replay = replays.entry(same[0].place()).or_insert_with(new);
                 same.iter().for_each(|event| replay.add(event, &scope));
             }
         }
@@ -84,7 +92,7 @@ pub fn of(trace: &Trace, process: ProcessId, found: Option<&Loop>) -> io::Result
     Ok(replays.into_iter().filter_map(|(device, own)| own.finish(device, &scope)).collect())
 }
 
-impl Replay {
+impl Replay<'_> {
     #[inline]
     fn add(&mut self, event: &Allocation, scope: &Scope<'_>) {
         let is_restating = |own: &Allocation| own.action == MemoryAction::Hold && own.time == event.time;
@@ -121,6 +129,10 @@ impl Replay {
             self.snapshots.take(Moment::Peak);
         }
         self.snapshots.take(Moment::End);
+        if let Some(recorder) = &mut self.recorder {
+            let reserved = self.pools[MemoryPool::Reserved as usize].map_or(0, |own| own.0.now);
+            recorder.observe(since, until, self.in_use.now, reserved);
+        }
         for Total(gauge, most) in self.pools.iter_mut().flatten().chain(self.libraries.values_mut()) {
             *most = gauge.now.max(*most);
         }
@@ -148,6 +160,9 @@ impl Replay {
         };
         own.gauge.set(after[0], self.snapshots);
         own.blocks = after[1];
+        if let Some(recorder) = &mut self.recorder {
+            recorder.change(at, stack, before[0], after[0]);
+        }
         if let Some(part) = scope.parts.map(|parts| parts.at(time)) {
             (0..2).for_each(|at| own.lows[at].note(part, before[at], after[at]));
         }
@@ -238,7 +253,18 @@ impl Replay {
             .parts
             .filter(|_| rate > 0.0 && 2.0 * net_change >= rate)
             .map(|Parts { first_step, last_step, .. }| Growth { first_step, last_step, late_peak: self.late_peak });
-        let (in_use, Replay { failure, retries, .. }) = (self.in_use.levels(snapshots), self);
-        Some(DeviceMemory { process: scope.process, device, holdings, pools, in_use, failure, growth, retries })
+        let (in_use, Replay { failure, retries, recorder, .. }) = (self.in_use.levels(snapshots), self);
+        let history = recorder.map(Recorder::finish).unwrap_or_default();
+        Some(DeviceMemory {
+            process: scope.process,
+            device,
+            holdings,
+            pools,
+            in_use,
+            failure,
+            growth,
+            retries,
+            history,
+        })
     }
 }

@@ -3,6 +3,7 @@
 use gpu_prof_core::{Allocation, Holder, MemoryPool, NameId, ProcessId, Run};
 
 use super::gauge::{Levels, Moment};
+use super::history::MemoryHistory;
 
 /// What one process held of one device, or pinned on its host. Its size grows with the distinct stacks only.
 pub struct DeviceMemory {
@@ -18,6 +19,8 @@ pub struct DeviceMemory {
     pub growth: Option<Growth>,
     /// The steps in which PyTorch's allocator had to give its cache back to get a segment.
     pub retries: Vec<u64>,
+    /// Empty unless it was asked for.
+    pub history: MemoryHistory,
 }
 
 pub struct Holding {

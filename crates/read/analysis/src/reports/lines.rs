@@ -1,4 +1,4 @@
-//! `lines`, and `lines:all`
+//! `lines`, `lines:all` and `lines:after-startup`
 
 use gpu_prof_core::{Frame, NameId, Origin, Stack};
 
@@ -11,7 +11,8 @@ use crate::table::{Cell, Column, Table};
 const NO_LINE: &str = "(no line)";
 
 pub fn table(context: Context<'_>) -> Table<'_> {
-    let (times, Context { naming, quotes, .. }) = (context.shared.details.stacks.whole(), context);
+    let (stacks, Context { naming, quotes, .. }) = (&context.shared.details.stacks, context);
+    let times = if context.is_after_startup { stacks.after_startup() } else { stacks.whole() };
     let times = if times.0.keys().all(|&(stack, _)| stack == NameId(0)) { StackTimes::default() } else { times };
     if context.has_whole_stacks {
         return whole_stacks(&times, naming);

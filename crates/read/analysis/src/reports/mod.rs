@@ -22,7 +22,7 @@ mod range_tree;
 mod ranks;
 mod samples;
 pub mod stalls;
-mod steps;
+pub mod steps;
 mod summary;
 
 use gpu_prof_core::Kinds;
@@ -218,7 +218,7 @@ impl Report {
             short_name: "lines",
             title: "Your lines, by the GPU's work and idle time behind them",
             subject: "stacks, which `run` records of Python, and with `--trace native-stacks` of C, C++ and Rust",
-            options: &["all"],
+            options: &["all", "after-startup"],
             needs: Needs { stacks: true, ..Needs::NOTHING },
             build: Build::FromShared(lines::table),
             build_with_ranges: None,

@@ -4,6 +4,7 @@ use gpu_prof_core::ProcessId;
 use gpu_prof_trace::Step;
 
 use crate::context::Context;
+use crate::explain::Details;
 use crate::table::{Cell, Column, Table};
 
 pub fn table(context: Context<'_>) -> Table<'_> {
@@ -44,12 +45,13 @@ pub fn table(context: Context<'_>) -> Table<'_> {
             Cell::Duration(step.gpu_time),
         ]);
         cells.extend([Cell::Count(step.operations), Cell::Text(kind.to_owned()), Cell::Word(step.phase.label())]);
-        // Of processes that share a device, only one has its steps gone through.
-        let because = step
-            .phase
-            .is_slow()
-            .then(|| shared.details.slow_because.get(&(process, step.number)).copied().unwrap_or("unknown"));
+        let because = slow_because(&shared.details, process, step);
         let joules = joules.map(|own| (own * 1e6).round() / 1e6);
         cells.extend([Cell::of(because, Cell::Word), Cell::of(joules, Cell::Metric)]);
     })
+}
+
+/// Of processes that share a device, only one has its steps gone through.
+pub fn slow_because(details: &Details, process: ProcessId, step: &Step) -> Option<&'static str> {
+    step.phase.is_slow().then(|| details.slow_because.get(&(process, step.number)).copied().unwrap_or("unknown"))
 }

@@ -200,6 +200,7 @@ impl<'a> Speller<'a> {
             Cell::Metric(value) | Cell::Bandwidth(value) | Cell::FlopPerSecond(value) | Cell::Share(value) => {
                 json!(value)
             }
+            Cell::Change(share) => json!(100.0 * share),
             _ => Value::Null,
         };
         (self.spell(cell, LONGEST_NAME), value)

@@ -1,8 +1,8 @@
 // How the durations of one kernel are spread: small in its row, and large beside the table.
 
-import { html, svg } from "./dom.js";
-import { counted, duration } from "./format.js";
-import { withTooltip } from "./tooltip.js";
+import { html, svg } from "../dom.js";
+import { counted, duration } from "../format.js";
+import { withTooltip } from "../tooltip.js";
 
 /**
  * From 0 to 1. A lone outlier is still high enough to see.
@@ -18,7 +18,9 @@ export function sparkline(histogram) {
   const heights = barHeights(histogram);
   const bars = heights.map((height, at) => `M${at} 1v${-height}h0.85V1z`).join("");
   const viewBox = `0 0 ${Math.max(heights.length, 10)} 1`;
-  return svg("svg", { class: "sparkline", viewBox, preserveAspectRatio: "none" }, [svg("path", { d: bars })]);
+  return svg("svg", { class: "sparkline", viewBox, preserveAspectRatio: "none", "aria-hidden": "true" }, [
+    svg("path", { d: bars }),
+  ]);
 }
 
 /** @param {Histogram} histogram */
