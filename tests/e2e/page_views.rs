@@ -14,7 +14,7 @@ use crate::view::{SMALL, browser_tests, check_in_browsers};
 /// Real recordings, each with the name of its page.
 const REAL: [(&str, &str); 7] = [
     ("model", "planted/transformer-shapes.gpuprof"),
-    ("job", "planted/nccl-late.gpuprof"),
+    ("job", "planted/eight-ranks.gpuprof"),
     ("paused", "planted/garbage-stacks.gpuprof"),
     ("faulted", "planted/bad_index-stacks.gpuprof"),
     ("hung", "planted/nccl-skip.gpuprof"),
@@ -38,8 +38,10 @@ const OUT_OF_MEMORY: &str = "memory 10GB others=1GB
 at train.py:3 main
 alloc weights 2GB pool=torch
 repeat 100
-    at train.py:9 main
-    alloc loss 100MB pool=torch
+    call train.py:9 main
+        at site-packages/trainer/loop.py:5 step
+        alloc loss 100MB pool=torch
+    end
     kernel step 2ms
     sync
 end";

@@ -52,10 +52,10 @@ async function itOpensOnTheFailure(visit) {
   await visit.press("Show the memory");
   assert.match(String(await visit.page.locator("#memory .chart").textContent()), /The GPU has 10.0 GB.*Out of memory/);
   assert.deepEqual(
-    (await rowsOf(visit, "live")).map((row) => [row.Line, row.Live]),
+    (await rowsOf(visit, "live")).map((row) => [row.Line, row.Live, row.Via]),
     [
-      ["train.py:9", "7.00 GB"],
-      ["train.py:3", "2.00 GB"],
+      ["train.py:9", "7.00 GB", "trainer/loop.py:5 in step"],
+      ["train.py:3", "2.00 GB", ""],
     ],
   );
 }

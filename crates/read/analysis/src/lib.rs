@@ -40,7 +40,7 @@ pub use explain::{
     IdleTime, Instance, InstanceKind, MemoryCause, MemoryFacts, PeakMemory, RangeTime, Roofline, Source, StallCause,
     StallFacts, StepTime, ThreadPlace, WholeRun,
 };
-pub use memory::{DeviceMemory, MemoryHistory, live_at_peak};
+pub use memory::{DeviceMemory, MemoryHistory, holding_lines, live_at_peak};
 pub use number::Number;
 pub use overview::Overview;
 pub use reports::Report;

@@ -104,3 +104,11 @@ fn merged(parts: &[&StackTimes]) -> StackTimes {
 pub fn has_stacks(names: &Names) -> bool {
     names.iter().any(|(_, text)| Stack::is_one(text))
 }
+
+/// The frames of packages that the user's line has called, the innermost first. PyTorch's own only pass a call on.
+pub fn callees(stack: Stack<'_>) -> Vec<Frame<'_>> {
+    let line = stack.user_frame();
+    let inside = stack.frames().take_while(|&frame| Some(frame) != line);
+    let is_of_package = |frame: &Frame<'_>| frame.path_in_packages().is_some_and(|path| !path.starts_with("torch/"));
+    inside.filter(|frame| frame.line != 0 && is_of_package(frame)).collect()
+}

@@ -1,7 +1,7 @@
 //! Memory over time, by the line that held it.
 
-use gpu_prof_analysis::{Analysis, DeviceMemory, MemoryHistory};
-use gpu_prof_core::Run;
+use gpu_prof_analysis::{Analysis, DeviceMemory, MemoryHistory, holding_lines};
+use gpu_prof_core::{Frame, Run};
 use serde_json::{Value, json};
 
 use crate::budget::{first_within, shortfall};
@@ -36,14 +36,18 @@ fn of_device(run: &Run, memory: &DeviceMemory) -> Value {
         }
         before = now;
     }
-    let frame = |line: usize| run.names.stack(lines[line]).user_frame();
+    let frame = |line: usize| {
+        let [own, via] = holding_lines(run.names.stack(lines[line]));
+        Some((own?, via))
+    };
     let mut named =
         Vec::from_iter((0..lines.len()).filter(|&line| most[line] > 0).filter_map(|at| Some((at, frame(at)?))));
     named.sort_by_key(|&(line, frame)| (std::cmp::Reverse(most[line]), frame));
     let mut room = 2 * MOST_CHANGES;
-    let shown = Vec::from_iter(named.iter().map_while(|&(line, frame)| {
-        room = room.checked_sub(changes[line].len() + 20)?;
-        Some(json!({ "file": frame.file, "line": frame.line, "function": frame.function, "changes": changes[line] }))
+    let shown = Vec::from_iter(named.iter().map_while(|&(line, (Frame { file, line: number, function }, via))| {
+        room = room.checked_sub(changes[line].len() + 40)?;
+        let via = via.map(|own| Frame { file: own.path_in_packages().unwrap_or(own.file), ..own }.to_string());
+        Some(json!({ "file": file, "line": number, "function": function, "via": via, "changes": changes[line] }))
     }));
     json!({
         "title": memory.title(run),

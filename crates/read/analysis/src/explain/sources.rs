@@ -1,10 +1,11 @@
 //! The user's lines behind a finding.
 
-use gpu_prof_core::{Frame, NameId, Names, Nanos, Run, Stack};
+use gpu_prof_core::{Frame, NameId, Names, Nanos, Run};
 use rustc_hash::FxHashMap;
 
 use super::{Explanation, Finding, MemoryFacts, Source};
 use crate::source_text::SourceText;
+use crate::stack_times::callees;
 
 const MOST_SOURCES: usize = 5;
 const LEAST_SHARE: f64 = 0.01;
@@ -51,14 +52,6 @@ pub fn of(names: &Names, mut parts: Parts, whole: Nanos) -> Vec<Source> {
         }
     }
     sources
-}
-
-/// The frames of packages that the user's line has called, the innermost first. PyTorch's own only pass a call on.
-fn callees(stack: Stack<'_>) -> Vec<Frame<'_>> {
-    let line = stack.user_frame();
-    let inside = stack.frames().take_while(|&frame| Some(frame) != line);
-    let is_of_package = |frame: &Frame<'_>| frame.path_in_packages().is_some_and(|path| !path.starts_with("torch/"));
-    inside.filter(|frame| frame.line != 0 && is_of_package(frame)).collect()
 }
 
 impl Explanation {

@@ -1,9 +1,16 @@
 //! What each of the user's lines held at a limited number of moments. Each is the highest of those that it stands for.
 
-use gpu_prof_core::{Frame, NameId, Names, Nanos};
+use gpu_prof_core::{Frame, NameId, Names, Nanos, Stack};
 use rustc_hash::FxHashMap;
 
 use super::gauge::{Gauge, Moment, Snapshots};
+use crate::stack_times::callees;
+
+/// The user's line, and the innermost line of a package that it has called. Under `trainer.train()`, only that tells
+/// the weights from the activations.
+pub fn holding_lines(stack: Stack<'_>) -> [Option<Frame<'_>>; 2] {
+    [stack.user_frame(), callees(stack).first().copied()]
+}
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Snapshot {
@@ -20,7 +27,7 @@ pub struct Snapshot {
 
 #[derive(Default)]
 pub struct MemoryHistory {
-    /// A stack of each line.
+    /// A stack for each distinct [`holding_lines`].
     pub lines: Vec<NameId>,
     /// The peak and the end are among them.
     pub snapshots: Vec<Snapshot>,
@@ -30,7 +37,7 @@ pub struct Recorder<'a> {
     names: &'a Names,
     most: usize,
     history: MemoryHistory,
-    places: FxHashMap<Option<Frame<'a>>, usize>,
+    places: FxHashMap<[Option<Frame<'a>>; 2], usize>,
     /// By the number of a holder.
     line_of: Vec<usize>,
     gauges: Vec<Gauge>,
@@ -64,7 +71,7 @@ impl<'a> Recorder<'a> {
     /// Holders are numbered in the order of their first change.
     pub fn change(&mut self, holder: usize, stack: NameId, before: u64, after: u64) {
         if holder == self.line_of.len() {
-            let line = self.places.entry(self.names.stack(stack).user_frame()).or_insert_with(|| {
+            let line = self.places.entry(holding_lines(self.names.stack(stack))).or_insert_with(|| {
                 self.history.lines.push(stack);
                 self.gauges.push(Gauge::default());
                 self.gauges.len() - 1

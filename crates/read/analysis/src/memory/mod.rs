@@ -11,7 +11,7 @@ use std::io;
 pub use gauge::{Levels, Moment};
 use gpu_prof_core::{Kinds, Names, ProcessId, Stack};
 use gpu_prof_trace::{Steps, Trace};
-pub use history::MemoryHistory;
+pub use history::{MemoryHistory, holding_lines};
 pub use usage::*;
 
 impl DeviceMemory {

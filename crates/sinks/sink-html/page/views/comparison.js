@@ -3,7 +3,7 @@
 import { html, prose } from "../dom.js";
 import { reportColumns } from "../widgets/report.js";
 import { Table } from "../widgets/table.js";
-import { slowestOfEach, stepsChart, tallest } from "./steps.js";
+import { medianOfEach, stepsChart, tallest } from "./steps.js";
 import { factsList } from "./verdict.js";
 
 /** @type {Record<string, string>} */
@@ -47,7 +47,7 @@ function changesPanel(report, at) {
  * @param {Steps[]} sides
  */
 function stepsOfBoth(sides) {
-  const both = sides.map(slowestOfEach);
+  const both = sides.map(medianOfEach);
   if (both.some((own) => own.length === 0)) return null;
   const panels = both.map((steps, side) => {
     const { key, parts } = stepsChart(steps, tallest(both.flat()), undefined);

@@ -14,7 +14,7 @@ const PLOT = { left: 56, top: 16, bottom: 250, height: 272 };
 const COLOURS = 7;
 const MOST_ZOOM = 24;
 
-/** @typedef {{place: Place | null, held: number, style: string}} Holder */
+/** @typedef {{place: MemoryHistory["lines"][number] | null, held: number, style: string}} Holder */
 
 /** One device's memory, with what each line held at each moment. */
 class History {
@@ -202,10 +202,12 @@ export function memoryView(description) {
           holdsNames: true,
           cell: ({ place }) => (place ? [placeOf(place), `${place.file}:${place.line}`] : [rest, null]),
           swatch: ({ style }) => style,
+          style: () => "brief",
         },
         { label: "Live", cell: ({ held }) => [bytes(held), held] },
         { label: "Share", cell: ({ held }) => [percent(held / inUse), held], share: ({ held }) => held / inUse },
         { label: "Function", holdsNames: true, cell: ({ place }) => [place?.function ?? "", null] },
+        { label: "Via", holdsNames: true, cell: ({ place }) => [place?.via ?? "", null] },
       ],
       history.holders(at),
     );

@@ -5,10 +5,12 @@ import { duration, formatNumber } from "../format.js";
 import { openTimeline } from "../places.js";
 import { box, Chart, caption, clamp, legend, ticks, valueAxis } from "../widgets/chart.js";
 
-const PLOT = { left: 52, top: 8, bottom: 140, height: 160 };
+const PLOT = { left: 52, top: 16, bottom: 140, height: 160 };
 /** A slow step is under the pointer from this far away, since it may be thinner than a pixel. */
 const REACH_PIXELS = 5;
 const MOST_LISTED = 3;
+const MOST_TIMES_TYPICAL = 4;
+const LABEL_PIXELS = 52;
 
 /** @typedef {ReturnType<typeof unpackSteps>[number][number]} Step */
 
@@ -60,31 +62,31 @@ export function describeStep({ owner, number, count, ns, gpu, kind, phase, becau
 export const openStep = ({ start, ns, process }) => openTimeline({ start, end: start + ns, process });
 
 /**
- * Each step as in the process in which it was slowest. Its `busy` is the mean of all, since they take turns at that.
+ * Each step as in its median process, since a straggler's steps may begin and end elsewhere than the others'. Its
+ * `busy` is the mean of all.
  * @param {Steps} steps
  */
-export function slowestOfEach(steps) {
+export function medianOfEach(steps) {
   /** @type {Map<number, Step[]>} */
   const columns = new Map();
   for (const step of unpackSteps(steps).flat()) {
     if (!columns.get(step.column)?.push(step)) columns.set(step.column, [step]);
   }
-  const slowest = [...columns.values()].map((same) => {
-    same.sort(
-      (one, other) => +other.isSlow - +one.isSlow || +!!other.because - +!!one.because || other.each - one.each,
-    );
-    return { ...same[0], busy: same.reduce((sum, own) => sum + own.busy, 0) / same.length };
+  const medians = [...columns.values()].map((same) => {
+    const median = same.sort((one, other) => one.each - other.each)[same.length >> 1];
+    return { ...median, busy: same.reduce((sum, own) => sum + own.busy, 0) / same.length };
   });
-  return slowest.sort((one, other) => one.column - other.column);
+  return medians.sort((one, other) => one.column - other.column);
 }
 
 /**
- * Start-up may take a thousand times as long as a step, so it is cut off there.
+ * The time at the top of the chart. Start-up or one pause may take a thousand times as long as a step, and is cut off.
  * @param {Step[]} all
  */
 export function tallest(all) {
-  const timed = all.filter((step) => step.isTimed);
-  return 1.08 * (timed.length > 0 ? timed : all).reduce((most, step) => Math.max(most, step.each), 1);
+  const longest = (/** @type {Step[]} */ some) => some.reduce((most, step) => Math.max(most, step.each), 0);
+  const [timed, typical] = [all.filter((step) => step.isTimed), all.filter((step) => step.isTimed && !step.isSlow)];
+  return 1.08 * (Math.min(longest(timed), MOST_TIMES_TYPICAL * longest(typical) || Infinity) || longest(all) || 1);
 }
 
 /** @param {Step} step */
@@ -134,7 +136,16 @@ export function stepsChart(all, most, open) {
       const numbers = ticks(lowest, highest - 1, width / 90).map((number) =>
         caption(formatNumber(number), Math.min(width - 14, left + (number - lowest + 0.5) * scale), bottom + 15),
       );
-      return { height, parts: [...valueAxis(most, y, duration, left, width), ...bars, ...numbers] };
+      /** @type {number[]} */
+      const taken = [];
+      // A bar that is cut off has its time above it, where there is room.
+      const times = [...slowest, ...all.filter((step) => !step.isTimed)].flatMap((step) => {
+        const x = Math.min(width - LABEL_PIXELS / 2, extent(step).middle);
+        if (step.each <= most || taken.some((other) => Math.abs(other - x) < LABEL_PIXELS)) return [];
+        taken.push(x);
+        return [caption(`↑${duration(step.each)}`, x, top - 4)];
+      });
+      return { height, parts: [...valueAxis(most, y, duration, left, width), ...bars, ...numbers, ...times] };
     },
     spotAt: (x) => (gap * scale < REACH_PIXELS && nearest(slowest, x)) || nearest(all, x),
     beside: (step, across) =>
@@ -163,10 +174,10 @@ export function stepsChart(all, most, open) {
 
 /** @param {Steps} steps */
 export function stepsPanel(steps) {
-  const all = slowestOfEach(steps);
+  const all = medianOfEach(steps);
   if (all.length === 0) return null;
   const { key, parts } = stepsChart(all, tallest(all), openStep);
-  const hint = `${steps.loops.length > 1 ? "Each as in its slowest process. " : ""}Click one to see it in the timeline.`;
+  const hint = `${steps.loops.length > 1 ? "Each as in its median process. " : ""}Click one to see it in the timeline.`;
   const heading = html("h2", {}, ["Steps ", html("small", { class: "quiet" }, [hint])]);
   const notes = steps.notes.map((note) => prose(note, "quiet"));
   return html("div", { id: "steps", class: "panel" }, [

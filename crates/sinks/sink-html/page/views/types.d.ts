@@ -90,7 +90,7 @@ interface MemoryHistory {
   failure: number | null;
   moments: [time: number, inUse: number, reserved: number][];
   /** The changes are the index of a moment, the bytes from then on, and so on. */
-  lines: (Place & { changes: number[] })[];
+  lines: (Place & { via: string | null; changes: number[] })[];
   hasAllLines: boolean;
 }
 
