@@ -38,8 +38,8 @@ const OUT_OF_MEMORY: &str = "memory 10GB others=1GB
 at train.py:3 main
 alloc weights 2GB pool=torch
 repeat 100
-    call train.py:9 main
-        at site-packages/trainer/loop.py:5 step
+    at train.py:9 main
+    call /lib/site-packages/trainer/loop.py:5 step
         alloc loss 100MB pool=torch
     end
     kernel step 2ms

@@ -130,7 +130,9 @@ export function stepsChart(all, most, open) {
       const bars = ["untimed", "typical", "slow"].flatMap((style) => {
         const own = all.filter((step) => styleOf(step) === style);
         const whole = own.map((step) => bar(step, step.each)).join("");
-        const busy = own.map((step) => bar(step, Math.min(step.each, step.busy))).join("");
+        const busy = own
+          .map((step) => bar(step, Math.min(1, step.busy / (step.each || 1)) * Math.min(step.each, most)))
+          .join("");
         return [svg("path", { class: `${style} pale`, d: whole }), svg("path", { class: style, d: busy })];
       });
       const numbers = ticks(lowest, highest - 1, width / 90).map((number) =>
