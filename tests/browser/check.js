@@ -7,7 +7,7 @@ import { BROWSERS, launch } from "./browsers.js";
 import { Visit } from "./visit.js";
 
 const folder = new URL("checks/", import.meta.url);
-/** @type {{view?: string, checks: Checks}[]} */
+/** @type {{view?: string, checks: Checks, onlyInChromium?: Check[]}[]} */
 const files = await Promise.all(readdirSync(folder).map((name) => import(new URL(name, folder).href)));
 const wanted = new RegExp(process.env.CHECKS ?? "");
 const all = process.argv.slice(2).flatMap((page) => {
@@ -16,10 +16,12 @@ const all = process.argv.slice(2).flatMap((page) => {
   return own.filter(({ check }) => wanted.test(check.name));
 });
 
+const inChromium = new Set(files.flatMap((file) => file.onlyInChromium ?? []));
+
 for (const name of BROWSERS) {
   const browser = await launch(name);
   const visit = new Visit(await browser.newPage(), name);
-  for (const { page, view, check } of all) {
+  for (const { page, view, check } of all.filter(({ check }) => name === "chromium" || !inChromium.has(check))) {
     try {
       await visit.pay(page, view, check);
     } catch (error) {

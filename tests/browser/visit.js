@@ -20,7 +20,7 @@ export class Visit {
     this.name = "";
     /** @type {string[]} */
     this.complaints = [];
-    page.setDefaultTimeout(Number(process.env.TIMEOUT_MS ?? 60_000));
+    page.setDefaultTimeout(60_000);
     page.on("console", (message) => this.complaints.push(message.text()));
     page.on("pageerror", (error) => this.complaints.push(String(error.stack ?? error)));
     page.on("request", (request) => {

@@ -40,8 +40,6 @@ const seriousFaults = (visit, options) =>
 
 /** @type {Check} */
 async function noSeriousFaultInLightOrDark(visit) {
-  // The rules are about the page and not about the browser, and they take long.
-  if (visit.browser !== "chromium") return;
   await visit.page.evaluate(axe.source);
   const switchTheme = () => visit.page.locator("#theme").dispatchEvent("click");
   await inEachView(visit, async (view) => {
@@ -55,6 +53,8 @@ async function noSeriousFaultInLightOrDark(visit) {
     await switchTheme();
   });
 }
+// The rules are about the page and not about the browser, and they take long.
+export const onlyInChromium = [noSeriousFaultInLightOrDark];
 
 /** @type {Check} */
 async function nothingIsCutOnAPhone(visit) {

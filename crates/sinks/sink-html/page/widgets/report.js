@@ -17,7 +17,9 @@ export function reportColumns({ columns, rows }) {
     share: label === "Share" ? ({ cells }) => Number(cells[at][1]) / 100 : undefined,
   }));
   const isSubject = (/** @type {Column<ReportRow>} */ own) => own.holdsNames && rows.some((row) => own.cell(row)[0]);
-  const subject = ["Rank", "Step", "Steps", "Graph"].includes(all[0].label) ? 0 : Math.max(0, all.findIndex(isSubject));
+  const operation = all.findIndex(({ label }) => label === "Operation");
+  const named = operation >= 0 && all[operation].holdsNames ? operation : Math.max(0, all.findIndex(isSubject));
+  const subject = ["Rank", "Step", "Steps", "Graph"].includes(all[0].label) ? 0 : named;
   /** @type {Column<ReportRow>} */
   const durations = {
     label: "Durations",
