@@ -150,6 +150,16 @@ fn a_long_run_keeps_its_slow_step_and_its_peak() {
 }
 
 #[test]
+fn of_many_devices_those_with_the_highest_peaks_have_their_memory_drawn() {
+    let sandbox = Sandbox::new();
+    let scenario = String::from_iter((0..70).map(|at| format!("alloc x {}MB device={at}\n", at + 1)));
+    sandbox.simulate(&format!("{scenario}kernel k 1ms\nsync"), "--quiet --sink html=many.html").exits(0);
+    let memory = &description(&sandbox.read("many.html"))["memory"];
+    let devices = memory["devices"].as_array().unwrap().iter().map(|own| own["device"].as_u64().unwrap());
+    assert!(devices.eq((6..70).rev()) && memory["note"].as_str().unwrap().contains("64 of 70"), "{memory}");
+}
+
+#[test]
 fn diff_writes_its_page_beside_its_usual_output_and_replaces_nothing_unasked() {
     let sandbox = Sandbox::new();
     let diff = |flags: &str| sandbox.gpu_prof(&format!("diff {flags}")).args(slower_training()).go();

@@ -17,7 +17,10 @@ pub fn moments(run: &Run) -> usize {
 
 pub fn describe(run: &Run, analysis: &Analysis<'_>) -> Value {
     let all = Vec::from_iter(analysis.memory().iter().filter(|own| own.peak() > 0));
-    let devices = first_within(MOST_BYTES, all.iter().map(|own| of_device(run, own)));
+    let devices = first_within(
+        MOST_BYTES,
+        all.iter().filter(|own| !own.history.snapshots.is_empty()).map(|own| of_device(run, own)),
+    );
     let note = shortfall(devices.len(), all.len(), "devices")
         .map(|note| note + " They have the highest peaks. `gpu-prof stats -r allocations` has them all.");
     json!({ "devices": devices, "note": note })

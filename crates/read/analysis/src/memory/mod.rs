@@ -14,20 +14,31 @@ use gpu_prof_trace::{Steps, Trace};
 pub use history::{MemoryHistory, holding_lines};
 pub use usage::*;
 
+const MOST_HISTORIES: usize = 64;
+
 impl DeviceMemory {
     /// Those that pass the filters, with the largest peak first and hosts last. Growth is looked for only in `steps`.
-    /// Each has a history of about that many `moments`, if any.
+    /// The first few have a history of about that many `moments`, if any.
     pub fn of(trace: &Trace, steps: &Steps, moments: Option<usize>) -> io::Result<Vec<DeviceMemory>> {
         let has_some = |&process: &ProcessId| trace.count_in(process, Kinds::ALLOCATIONS) > 0;
         let (processes, mut all) =
             (Vec::from_iter(trace.processes().into_iter().filter(has_some).map(|own| [own])), Vec::new());
         let replay =
             |trace: &Trace, &[process]: &[ProcessId; 1]| replay::of(trace, process, steps.of(process), moments);
+        let rank = |all: &mut Vec<DeviceMemory>| {
+            all.sort_by_key(|own| (own.device.is_none(), std::cmp::Reverse(own.peak())));
+            all.iter_mut().skip(MOST_HISTORIES).for_each(|own| own.history = MemoryHistory::default());
+            all.len()
+        };
+        let mut ranked = 0;
         trace.each_group("Going through the allocations", &processes, replay, |_, own| {
             all.extend(own);
+            if moments.is_some() && all.len() > ranked + MOST_HISTORIES {
+                ranked = rank(&mut all);
+            }
             Ok(())
         })?;
-        all.sort_by_key(|own| (own.device.is_none(), std::cmp::Reverse(own.peak())));
+        rank(&mut all);
         Ok(all)
     }
 }
