@@ -193,3 +193,12 @@ fn real_jobs_name_their_late_rank_with_its_line_and_its_delay() {
     }
     assert_eq!(each(&late_ranks(&explain("nccl-balanced")), "title"), "");
 }
+
+/// The others' kernels begin before a step of the first rank does, and last through it.
+#[test]
+fn slow_steps_of_ranks_that_share_a_gpu_are_put_down_to_their_collectives() {
+    let explained = Sandbox::new().explain(checkout().join("tests/planted/eight-ranks.gpuprof"), "");
+    let slow = &explained["findings"][1];
+    assert!(slow["evidence"].as_str().unwrap().contains("% of the extra time is in communication."), "{slow:#}");
+    assert!(slow["remedy"].as_str().unwrap().contains("-r ranks"), "{slow:#}");
+}

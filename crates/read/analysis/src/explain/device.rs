@@ -110,13 +110,13 @@ impl<'a> DeviceSweep<'a> {
             return Ok(());
         }
         self.close_gap(span.start, Some((awaited, work.tag)), hosts)?;
-        let added = (span.end - span.start.max(self.busy_until)).max(0);
+        let added = Span::new(span.start.max(self.busy_until).min(span.end), span.end);
         self.busy_until = self.busy_until.max(span.end);
         (self.cut_until, self.previous) = (self.busy_until, Some(Awaited { follows: false, ..awaited }));
         let into = Use::of(self.inventory.subject(work.tag));
         self.busy[into.index()..].iter_mut().for_each(|union| union.add(span));
+        self.ledger.stages.spread(into, added);
         let (stage, _) = self.ledger.stages.at(span.start);
-        self.ledger.stages.add(into, added);
         if self.inventory.counts_stacks {
             let stack = work.stack(launch.map_or(NameId(0), |own| own.stack));
             self.ledger.by_stack[stage as usize].add_work(stack, work.tag, span.duration());

@@ -145,6 +145,15 @@ impl<'a> Stages<'a> {
         self.uses[self.current.2][into.index()] += time;
     }
 
+    /// Another process's work on a shared device can begin in one step and last through the next.
+    #[inline]
+    pub fn spread(&mut self, into: Use, mut span: Span) {
+        while span.start < span.end {
+            let until = self.at(span.start).1.min(span.end);
+            self.add(into, until - std::mem::replace(&mut span.start, until));
+        }
+    }
+
     /// How much of `span` each stage has.
     pub fn lengths(&mut self, span: Span) -> [Nanos; 4] {
         let (mut lengths, mut now) = ([0; 4], span.start);
@@ -167,7 +176,7 @@ impl<'a> Stages<'a> {
     }
 }
 
-/// The largest of them.
+/// The largest of them. The cause is unknown if none has any time.
 pub fn chief(uses: &Uses) -> (Use, Nanos) {
-    Use::all().zip(*uses).max_by_key(|&(_, time)| time).unwrap_or((Use::Waiting, 0))
+    Use::all().zip(*uses).filter(|&(_, time)| time > 0).max_by_key(|&(_, time)| time).unwrap_or((Use::Waiting, 0))
 }

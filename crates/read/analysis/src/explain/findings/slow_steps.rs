@@ -45,7 +45,7 @@ impl Facts<'_> {
         };
         let (chief, part) = stages::chief(&excess);
         let share = percent((part as f64 / saving.max(1) as f64).min(1.0));
-        evidence += &format!(" {share} of the extra time is {}.", self.what_is(chief));
+        evidence.extend((part > 0).then(|| format!(" {share} of the extra time is {}.", self.what_is(chief))));
         evidence.extend(self.new_work(chief));
         let has_retry = |step: &&&Step| self.retries.binary_search(&step.number).is_ok();
         let retried = Vec::from_iter(steps.iter().filter(has_retry).copied());
@@ -114,7 +114,7 @@ impl Facts<'_> {
             |tag| self.steady.uses.get(tag).map_or(0.0, |own| own.time as f64 * slow as f64 / typical.max(1) as f64);
         if matches!(chief, Use::Compute | Use::Communication | Use::Copies) {
             let gains = self.slow.uses.iter().map(|(tag, own)| (own.time - usual(tag) as Nanos, *tag));
-            let (gain, tag) = gains.max()?;
+            let (gain, tag) = gains.max().filter(|own| own.0 > 0)?;
             return Some(format!(" The most, {}, is in {}.", time(gain), self.short_name_of(tag)));
         }
         let name = |&tag: &u32| self.inventory.subject(tag).kernel_name();
