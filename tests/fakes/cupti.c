@@ -383,6 +383,12 @@ CUptiResult cuptiActivityEnableAndDump(CUpti_ActivityKind kind) {
 CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType) { return 0; }
 #endif
 #ifndef BEFORE_12_6
-CUptiResult cuptiActivityEnableRuntimeApi(CUpti_CallbackId id, uint8_t on) { return calls[0][id] = on, 0; }
-CUptiResult cuptiActivityEnableDriverApi(CUpti_CallbackId id, uint8_t on) { return calls[1][id] = on, 0; }
+// The real one ignores this too, unless some call of that layer was chosen before the driver started.
+static CUptiResult choose_call(int layer, CUpti_CallbackId id, uint8_t on) {
+  static int is_in_time[2];
+  is_in_time[layer] |= !fake_has_started;
+  return calls[layer][id] = on && is_in_time[layer], 0;
+}
+CUptiResult cuptiActivityEnableRuntimeApi(CUpti_CallbackId id, uint8_t on) { return choose_call(0, id, on); }
+CUptiResult cuptiActivityEnableDriverApi(CUpti_CallbackId id, uint8_t on) { return choose_call(1, id, on); }
 #endif

@@ -36,12 +36,15 @@ void fake_assert(const char* function) {
   }
 }
 
+int fake_has_started;
+
 int cuInit(unsigned flags) {
   (void)flags;
   const char* path = getenv("CUDA_INJECTION64_PATH");
   void* library = path ? dlopen(path, RTLD_LAZY) : NULL;
   if (library) ((int (*)(void))dlsym(library, "InitializeInjection"))();
   fake_happen(DRIVER_READY);
+  fake_has_started = 1;
   return 0;
 }
 
@@ -81,7 +84,7 @@ int cuMemFree_v2(size_t address) {
 }
 
 int cuDevicePrimaryCtxRetain(void** context) { return *context = (void*)1, 0; }
-int cuDeviceGetCount(int* count) { return *count = 1, 0; }
+int cuDeviceGetCount(int* count) { return fake_has_started ? (*count = 1, 0) : 3; }
 int cuDeviceGetName(char* name) { return strcpy(name, "Fake GPU"), 0; }
 
 #define DOES_NOTHING(name) \

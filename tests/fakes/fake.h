@@ -34,6 +34,7 @@ __attribute__((weak)) int fake_measure(const struct FakeKernel* kernel);
 
 extern void (*fake_listener)(enum FakeEvent);
 void fake_happen(enum FakeEvent event);
+extern int fake_has_started;
 // Does what the verb says to the graph in that slot. graphs.c has the verbs.
 void fake_graph(const char* verb, int slot, int source);
 extern void (*fake_graph_listener)(const char* verb, int slot, int source);

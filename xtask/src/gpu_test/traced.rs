@@ -8,6 +8,7 @@ use std::process::{Child, Command, Output, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use gpu_prof_core::{Batch, CallRole, Health, Kernel, ProblemKind, Run, TraceSource};
+use gpu_prof_recording::Packed;
 use gpu_prof_strings::symbol;
 use gpu_prof_trace::replay;
 use serde_json::Value;
@@ -71,6 +72,12 @@ pub fn same<T: PartialEq<U> + Debug, U: Debug>(what: &str, got: T, wanted: U) ->
     Ok(())
 }
 
+fn read(source: impl TraceSource + 'static) -> Result<(Run, Batch, Health)> {
+    let (run, mut events) = (source.run().clone(), Batch::default());
+    let health = replay(source, &mut events)?;
+    Ok((run, events, health))
+}
+
 impl Traced {
     pub fn by(command: &mut Command, folder: &Path) -> Result<Traced> {
         Traced::of(&command.output()?, folder)
@@ -79,12 +86,10 @@ impl Traced {
     pub fn of(output: &Output, folder: &Path) -> Result<Traced> {
         let [stdout, stderr] =
             [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned());
-        let (recording, mut events) = (
-            gpu_prof_symbols::open(&[folder]).map_err(|error| anyhow::anyhow!("{error}\n{stderr}"))?,
-            Batch::default(),
-        );
-        let run = recording.run().clone();
-        let health = replay(recording, &mut events)?;
+        let (run, events, health) = match folder.is_file() {
+            true => read(Packed::open(folder)?),
+            false => read(gpu_prof_symbols::open(&[folder]).map_err(|error| anyhow::anyhow!("{error}\n{stderr}"))?),
+        }?;
         Ok(Traced { folder: folder.to_owned(), status: output.status.code(), stdout, stderr, run, events, health })
     }
 

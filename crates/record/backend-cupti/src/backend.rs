@@ -62,13 +62,14 @@ impl Backend for CuptiBackend {
     fn attach(&self, host: Arc<dyn Host>, what: What) -> Result<Arc<dyn Collection>, Problem> {
         let driver = ffi::Driver::load()?;
         let (named, release) = (self.library.as_deref(), driver.version());
-        let cupti = match host.counting() {
+        let mut cupti = match host.counting() {
             Some(_) => locate::load_for_counters(named, release).map_err(|why| locate::cannot_trace(&why, release))?,
             None => locate::load_cupti(named, release)?,
         };
+        cupti.is_late = self.may_be_late && driver.has_started();
         let tracing = collection::Tracing::new(cupti, driver, host, what)?;
         crate::callbacks::connect(&tracing)?;
-        if self.may_be_late && tracing.driver.has_started() {
+        if tracing.cupti.is_late {
             tracing.cupti.describe_devices();
             tracing.notice(collection::Notice::DriverReady);
         }

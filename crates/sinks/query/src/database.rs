@@ -89,7 +89,7 @@ fn explained(error: Error) -> String {
 
 impl Answer<'_> {
     pub fn columns(&self) -> Vec<String> {
-        self.0.column_names().into_iter().map(str::to_owned).collect()
+        self.0.column_names().map(str::to_owned).collect()
     }
 
     pub fn each_row(mut self, mut each: impl FnMut(&[Value<'_>]) -> io::Result<()>) -> io::Result<()> {

@@ -31,6 +31,8 @@ pub struct Cupti {
     pub(crate) has_calls_by_subscriber: bool,
     /// gpu-prof's agent has put its own functions in this library's place.
     pub is_intercepted: bool,
+    /// CUDA had started before it was loaded.
+    pub is_late: bool,
 }
 
 /// A result other than success.
@@ -98,6 +100,7 @@ impl Cupti {
             path,
             has_calls_by_subscriber,
             is_intercepted,
+            is_late: false,
         })
     }
 
@@ -132,8 +135,11 @@ impl Cupti {
         self.client_functions.cuptiActivityEnableAndDump.map(|dump| unsafe { dump(CUPTI_ACTIVITY_KIND_DEVICE) });
     }
 
+    /// One that is late takes the choice, and then records none of those calls.
     pub fn can_choose_calls(&self) -> bool {
-        self.functions.cuptiActivityEnableRuntimeApi.is_some() && self.functions.cuptiActivityEnableDriverApi.is_some()
+        let CuptiFunctions { cuptiActivityEnableRuntimeApi: runtime, cuptiActivityEnableDriverApi: driver, .. } =
+            self.functions;
+        runtime.is_some() && driver.is_some() && !self.is_late
     }
 
     /// CUPTI refuses some calls that it has a name for, and the rest are traced all the same.
