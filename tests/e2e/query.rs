@@ -80,7 +80,7 @@ fn work_has_the_line_step_operator_and_range_that_the_reports_give_it() {
     for (trace, column, report, key, value) in [
         (planted("garbage-stacks"), "line", "lines", "Line", "GPU Time (ns)"),
         (planted("nccl-graph"), "line", "lines", "Line", "GPU Time (ns)"),
-        (planted("transformer-shapes"), "operator", "operators", "Operator", "Own GPU Time (ns)"),
+        (planted("transformer-shapes"), "operator", "operators", "Operator", "GPU Time (ns)"),
     ] {
         let ours = answer(&sandbox, &trace, &format!("SELECT {column}, sum(duration_ns) AS ns FROM {WORK} GROUP BY 1"));
         let theirs = rows(&sandbox, &format!("stats -r {report}"), &trace, None);
@@ -190,10 +190,10 @@ fn a_query_only_reads_and_its_mistakes_are_named() {
         "DELETE FROM kernels",
         "PRAGMA temp_store_directory = '.'",
         "SELECT load_extension('./absent.so')",
-        "-- nothing\n",
     ] {
         ask(sql).exits(2).says("can only read").prints("");
     }
+    ask("-- nothing\n").exits(2).says("empty");
     ask("SELECT 1; ATTACH 'made.db' AS other").exits(2).says("one query at a time");
     ask("SELECT writefile('made', 'text')").exits(2).says("no such function");
     ask("SELECT \"nme\" FROM kernels").exits(2).says("no such column");

@@ -295,6 +295,7 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
   NAME(DRIVER, cuStreamBeginCapture_v2)
   NAME(DRIVER, cuStreamEndCapture)
   NAME(DRIVER, cuStreamSynchronize)
+  NAME(RUNTIME, cudaProfilerStart_v4000)
   NAME(DRIVER, cuProfilerStart)
   NAME(DRIVER, cuProfilerStop)
   return CUPTI_ERROR_INVALID_PARAMETER;

@@ -15,7 +15,7 @@ pub enum Contender {
     Bare,
     /// CUPTI collects what gpu-prof's default does, and the records are thrown away.
     Floor,
-    /// CUPTI has traced a few kernels, and is then switched off. It has no callbacks.
+    /// CUPTI has traced two short windows, and is then switched off. It has no callbacks.
     ClosedFloor,
     Nsys,
     /// With `--cuda-graph-trace=node`. By default it times a graph as a whole.
