@@ -1,19 +1,14 @@
 //! The counter library through its C header and from Python, on the fake GPU, where each counter is a kernel's threads.
 
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use crate::fakes::{Fakes, fetched};
 use crate::sandbox::{Go, Ran, Sandbox, checkout};
 
-/// Cargo builds no shared library for a test of another package.
-static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| {
-    let built = Path::new(env!("CARGO_TARGET_TMPDIR")).join("plugins");
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["build", "--offline", "-pgpu-prof-counters", "--target-dir"]).arg(&built).go().exits(0);
-    built.join("debug/libgpu_prof_counters.so")
-});
+/// It is a dependency of these tests, so cargo builds it beside them.
+static LIBRARY: LazyLock<PathBuf> =
+    LazyLock::new(|| std::env::current_exe().unwrap().with_file_name("libgpu_prof_counters.so"));
 
 const PRELUDE: &str = "import ctypes\nfrom gpu_prof_counters import *\n\
     def launch(name, threads, blocks=1): ctypes.CDLL('libcuda.so.1').cuLaunchKernel(name.encode(), blocks, 1, 1, threads)\n\

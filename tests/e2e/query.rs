@@ -185,6 +185,7 @@ fn a_query_only_reads_and_its_mistakes_are_named() {
     let ask = |sql: &str| sandbox.gpu_prof(&format!("query {RECORDING}")).arg(sql).go();
     for sql in [
         "ATTACH 'made.db' AS other",
+        "SELECT 1; ATTACH 'made.db' AS other",
         "VACUUM INTO 'made.db'",
         "CREATE TEMP TABLE copy AS SELECT * FROM kernels",
         "DELETE FROM kernels",
@@ -194,7 +195,7 @@ fn a_query_only_reads_and_its_mistakes_are_named() {
         ask(sql).exits(2).says("can only read").prints("");
     }
     ask("-- nothing\n").exits(2).says("empty");
-    ask("SELECT 1; ATTACH 'made.db' AS other").exits(2).says("one query at a time");
+    ask("SELECT 1; SELECT 2").exits(2).says("one query at a time");
     ask("SELECT writefile('made', 'text')").exits(2).says("no such function");
     ask("SELECT \"nme\" FROM kernels").exits(2).says("no such column");
     ask("SELECT k.duration FROM kernels AS k").exits(2).says("Did you mean duration_ns?");

@@ -1,13 +1,18 @@
 //! The project's own tasks: `cargo xtask --help`.
 #![allow(clippy::print_stdout)]
+#![cfg_attr(not(feature = "recordings"), allow(dead_code, unused_imports))]
 
+#[cfg(feature = "recordings")]
 mod bench;
 #[cfg(feature = "bindgen")]
 mod bindings;
 mod dist;
+#[cfg(feature = "recordings")]
 mod fixture;
 mod fuzz;
+#[cfg(feature = "recordings")]
 mod gpu_test;
+#[cfg(feature = "recordings")]
 mod rig;
 mod shell;
 
@@ -51,12 +56,22 @@ enum Task {
         /// Only tests whose name holds this
         filter: Option<String>,
     },
+    /// Only fetch what `test` needs
+    Fetch,
     /// Fuzz the recording reader and the text parsers
     Fuzz(fuzz::Arguments),
     /// Run the checks that need an NVIDIA GPU, or with --amd an AMD one
+    #[cfg(feature = "recordings")]
     GpuTest(gpu_test::Arguments),
+    /// Run the checks that need an NVIDIA GPU, or with --amd an AMD one
+    #[cfg(not(feature = "recordings"))]
+    GpuTest(PassedOn),
     /// Measure the cost of tracing and of reports, beside CUPTI's own and nsys's
+    #[cfg(feature = "recordings")]
     Bench(bench::Arguments),
+    /// Measure the cost of tracing and of reports, beside CUPTI's own and nsys's
+    #[cfg(not(feature = "recordings"))]
+    Bench(PassedOn),
     /// Put the packaged binaries, the wheel, this program and other CUPTIs in a folder, for a GPU machine without Rust or a network
     Pack { folder: PathBuf },
     /// Pack a recording into one file for the tests, without its host, job, paths and GPU ids
@@ -67,6 +82,21 @@ enum Task {
         #[arg(long)]
         check: bool,
     },
+}
+
+#[cfg(not(feature = "recordings"))]
+#[derive(clap::Args)]
+#[command(disable_help_flag = true)]
+struct PassedOn {
+    #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+    words: Vec<String>,
+}
+
+/// Runs the same task in a build that has that feature.
+#[cfg(not(all(feature = "bindgen", feature = "recordings")))]
+fn again_with(feature: &str) -> Result<()> {
+    let mut cargo = shell::cargo(&["run", "--quiet", "--package", "xtask", "--features", feature, "--"])?;
+    shell::run(cargo.args(std::env::args_os().skip(1)).current_dir("."))
 }
 
 #[derive(clap::Args)]
@@ -125,18 +155,22 @@ fn main() -> Result<()> {
             let spark = shell::wheels("spark", &["pyspark==4.3.0", "py4j==0.10.9.9"])?;
             shell::run(tests()?.env("GPU_PROF_TEST_SPARK", spark).arg("sql::"))
         }
+        Task::Fetch => tests().map(drop),
         Task::Fuzz(arguments) => fuzz::run(&arguments),
+        #[cfg(feature = "recordings")]
         Task::GpuTest(arguments) => gpu_test::run(&arguments),
+        #[cfg(feature = "recordings")]
         Task::Bench(arguments) => bench::run(&arguments),
+        #[cfg(feature = "recordings")]
         Task::Fixture { recording, file } => fixture::write(&recording, &file),
+        #[cfg(feature = "recordings")]
         Task::Pack { folder } => rig::pack(&folder),
         #[cfg(feature = "bindgen")]
         Task::Bindgen { check } => bindings::generate(check),
         #[cfg(not(feature = "bindgen"))]
-        Task::Bindgen { check } => {
-            let again = ["run", "--quiet", "--package", "xtask", "--features", "bindgen", "--", "bindgen"];
-            shell::run(shell::cargo(&again)?.args(check.then_some("--check")))
-        }
+        Task::Bindgen { .. } => again_with("bindgen"),
+        #[cfg(not(feature = "recordings"))]
+        Task::GpuTest(_) | Task::Bench(_) | Task::Fixture { .. } | Task::Pack { .. } => again_with("recordings"),
     }
 }
 

@@ -32,7 +32,9 @@ impl Page {
         self.text += &format!("\n## {name}\n\n`{}`\n\n{about}.\n", usage.trim_start_matches("Usage: "));
 
         let (mut rows, mut shared) = (String::new(), Vec::<(String, Vec<String>)>::new());
-        for argument in command.get_arguments().filter(|argument| argument.get_id() != "help" && !argument.is_hide_set()) {
+        for argument in
+            command.get_arguments().filter(|argument| argument.get_id() != "help" && !argument.is_hide_set())
+        {
             let row = row([&spelling(argument), &help(argument)]);
             let first = self.told.iter().find(|(told, _)| *told == row).map(|(_, first)| first.clone());
             match first.zip(argument.get_long()) {
