@@ -1,5 +1,5 @@
 //! Finds the steps of a program's loop in what it launches, and in the names of its ranges. The read layer does so for a whole
-//! trace, and the agent as a job runs. `docs/steps.md` has the rules.
+//! trace, and the agent as a job runs. `docs/reports.md` has the rules.
 
 mod markers;
 mod range_names;

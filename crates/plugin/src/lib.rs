@@ -32,7 +32,7 @@ pub mod ffi;
 #[doc(hidden)]
 pub mod layout;
 
-// `docs/plugins.md` lists these, and a later release keeps them.
+// `docs/sinks.md` lists these, and a later release keeps them.
 pub use gpu_prof_core::{
     Allocation, ApiCall, ApiLayer, Batch, CallRole, Capture, CapturedIn, Collective, CommCall, Concern, CopyKind,
     Counts, Demangled, Device, Enclosing, Ending, Frame, GpuWork, GraphNode, Health, InstructionKind, Kernel, Kinds,

@@ -1,5 +1,5 @@
 //! The last few seconds of a running job. A [`Watcher`] takes [`Snapshot`]s of a recording while that is written, at a
-//! cost that does not grow with it. `docs/top.md` has the rules.
+//! cost that does not grow with it. `docs/flight-recorder.md` has the rules.
 
 mod follower;
 mod gauges;

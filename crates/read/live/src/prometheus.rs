@@ -1,4 +1,4 @@
-//! Snapshots in Prometheus's text format. `docs/top.md` has a table of the metrics.
+//! Snapshots in Prometheus's text format. `docs/flight-recorder.md` has a table of the metrics.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;

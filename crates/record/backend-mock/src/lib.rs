@@ -1,7 +1,7 @@
 //! A simulated GPU, for trying gpu-prof and for testing it where there is none.
 //!
 //! The agent is preloaded into the program, and plays a scenario before the program's `main`. The events take the
-//! same way as a real GPU's, and are the same on every run. `docs/mock.md` describes scenario files.
+//! same way as a real GPU's, and are the same on every run. `docs/contributing.md` describes scenario files.
 
 mod backend;
 mod collection;

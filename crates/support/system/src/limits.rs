@@ -1,4 +1,4 @@
-//! What a trace may hold, well above real use. `docs/limits.md` says what happens past each.
+//! What a trace may hold, well above real use. `docs/troubleshooting.md` says what happens past each.
 
 /// Of one name in another profiler's trace.
 pub const NAME_BYTES: usize = 1 << 20;

@@ -1,4 +1,4 @@
-//! What a GPU's sensors read over time. `docs/gpu-metrics.md` has the rules.
+//! What a GPU's sensors read over time. `docs/explain.md` has the rules.
 
 mod series;
 

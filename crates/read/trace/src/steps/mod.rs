@@ -1,5 +1,5 @@
 //! The steps of each process's loop: from its ranges where it names them, and otherwise from what it launches again and
-//! again. They are found whatever the filters, so that a step keeps its number. `docs/steps.md` has the rules.
+//! again. They are found whatever the filters, so that a step keeps its number. `docs/reports.md` has the rules.
 
 mod cutting;
 mod kinds;
