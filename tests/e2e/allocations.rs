@@ -107,6 +107,15 @@ fn each_cause_of_running_out_is_told_first_with_its_request_and_its_holders() {
 }
 
 #[test]
+fn a_leak_that_meets_a_limit_is_to_be_stopped_and_not_given_more_room() {
+    let sandbox = Sandbox::new();
+    run(&sandbox, &training("memory 10GB limit=5GB", "100MB", "alloc kept 100MB pool=torch"), 1);
+    let first = &findings(&sandbox)[0];
+    assert_eq!(first["memory"]["cause"], "limit");
+    assert!(first["remedy"].as_str().unwrap().starts_with("Stop the growth"), "{first}");
+}
+
+#[test]
 fn a_failure_that_the_program_got_past_does_not_explain_a_later_crash() {
     let sandbox = Sandbox::new();
     for status in [0, 1] {

@@ -365,7 +365,9 @@ fn recordings_of_a_gpu_have_their_causes_and_coalesced_reads_are_not_called_scat
     assert_eq!(causes(&of_recorded("explain", &["cases"])), cases);
     // It has one load in flight, so only counters tell.
     cases[0] = "calling scattered_reads 31";
-    assert_eq!(causes(&of_recorded("explain", &["cases", "cases-counted"])), cases);
+    let together = of_recorded("explain", &["cases", "cases-counted"]);
+    assert_eq!(causes(&together), cases);
+    assert_eq!(together["findings"][0]["kind"], "stall", "the second run is no finding");
 }
 
 #[test]

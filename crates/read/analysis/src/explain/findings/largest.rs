@@ -11,7 +11,7 @@ use super::{Candidate, Facts, Lines, percent, time};
 use crate::explain::fault::Fault;
 use crate::explain::stages::Stage;
 use crate::explain::subject::Subject;
-use crate::explain::{Finding, FindingKind, InstanceKind};
+use crate::explain::{Cause, Finding, FindingKind, InstanceKind};
 
 impl Facts<'_> {
     /// `found` are the faults of the device.
@@ -140,6 +140,10 @@ impl Facts<'_> {
     }
 
     pub fn mostly_after_the_steps(&self) -> Option<Candidate> {
+        // That time may be a second run's, made for its counters and read together with the first.
+        if self.accounts.idle[Cause::Measuring as usize].0.time > 0 {
+            return None;
+        }
         let (after, end) = (self.accounts.lengths[Stage::After as usize], self.found?.span().end);
         let title = "Most of the time comes after the last step".to_owned();
         let evidence = format!(

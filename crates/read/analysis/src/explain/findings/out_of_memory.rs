@@ -152,7 +152,7 @@ pub fn of(inventory: &Inventory<'_>, all: &[DeviceMemory]) -> Option<Finding> {
     let held = memory.holdings.iter().map(|own| (own.holder.stack, part(own.levels.at(Moment::Failure))));
     let lines = Lines::Stacks(held.chain([(request.stack, part(request.bytes))]).collect(), 0);
     let remedy = match cause {
-        MemoryCause::Live if is_growing => {
+        MemoryCause::Live | MemoryCause::Limit if is_growing => {
             "Stop the growth from step to step, which has a finding of its own.".to_owned()
         }
         _ => remedy(cause, &state, pytorch_refused, was_caught),
