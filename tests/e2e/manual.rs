@@ -113,7 +113,10 @@ fn prepare(sandbox: &Sandbox, app: Option<String>) {
     sandbox.write("att.txt", "att: TARGET_CU=1\n");
     sandbox.write("traces/rank0.pt.trace.json", kineto(0));
     sandbox.gpu_prof("rocprofv2 --kernel-trace -d out true").env("GPU_PROF_BACKEND", "mock").go().exits(0);
-    app.inspect(|script| ["app", "blur"].iter().for_each(|name| program(name, script)));
+    if let Some(script) = app {
+        program("app", &script);
+        program("blur", &format!("{script} kernel blur 1"));
+    }
 }
 
 /// As one script, in which a server goes on beside the lines after it.
@@ -168,6 +171,22 @@ fn run_page(name: &Path, text: &str, cuda: &Path, readers: &Path, amd: &Amd) {
     assert_eq!(ran.status, Some(0), "{}:\n{}", name.display(), ran.stderr);
 }
 
+/// Of those that need no running job, samples of stalls, or raw files of rocprof. A unit test parses the first two.
+fn examples_in_help() -> String {
+    let (sandbox, page) = (Sandbox::new(), fs::read_to_string(checkout().join("docs/commands.md")).unwrap());
+    let mut script = String::new();
+    for command in page.lines().filter_map(|line| line.strip_prefix("## ")) {
+        let help = sandbox.gpu_prof(&format!("{command} --help")).go().exits(0).stdout;
+        let examples = help.split_once("\nExamples:\n").unwrap_or_else(|| panic!("{command} has no examples")).1;
+        let is_example = |line: &str| line.starts_with("  # ") || line.starts_with(&format!("  gpu-prof {command}"));
+        assert!(examples.lines().count() >= 2 && examples.lines().all(is_example), "{help}");
+        if !["start", "stop", "annotate", "merge-traces"].contains(&command) {
+            script.extend(examples.lines().map(|line| format!("{}\n", line.trim_start())));
+        }
+    }
+    script
+}
+
 #[test]
 fn every_command_runs_as_it_is_written() {
     let (cuda, readers) = (or_skip!(fetched("GPU_PROF_TEST_CUDA")), or_skip!(fetched("GPU_PROF_TEST_READERS")));
@@ -176,6 +195,7 @@ fn every_command_runs_as_it_is_written() {
         Vec::from_iter(text.split("\n## Warp stalls\n").map(|part| (name.clone(), part.to_owned())))
     };
     let (amd, mut pages) = (or_skip!(Amd::get()), Vec::from_iter(pages().into_iter().flat_map(split)));
+    pages.push(("--help".into(), format!("```sh\n{}```", examples_in_help())));
     pages.retain(|(_, text)| !script(text).is_empty() && (!samples_stalls(text) || Sampled::get().is_some()));
     assert!(pages.len() > 12);
     std::thread::scope(|scope| {

@@ -63,7 +63,11 @@ pub fn write(from: &Path, to: &Path) -> Result<()> {
     }
     for process in &mut run.processes {
         (process.host, process.environment) = ("host".to_owned(), Default::default());
-        process.source_files.clear();
+        // So that a test which has those files in its folder gets their lines quoted.
+        for (mut path, hash) in std::mem::take(&mut process.source_files) {
+            without_folder(&mut path);
+            process.source_files.insert(path, hash);
+        }
         if let Some(state) = &mut process.comm_state {
             let operations =
                 state.communicators.iter_mut().flat_map(|own| &mut own.operations).map(|own| &mut own.stack);

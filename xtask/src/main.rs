@@ -180,7 +180,7 @@ fn tests() -> Result<std::process::Command> {
     cargo
         .env("GPU_PROF_TEST_READERS", shell::readers()?)
         .envs(shell::rocm()?.map(|folder| ("GPU_PROF_TEST_ROCM", folder)));
-    cargo.env("GPU_PROF_TEST_MPI4PY", shell::mpi4py()?);
+    cargo.env("GPU_PROF_TEST_MPI4PY", shell::mpi4py()?).env("GPU_PROF_TEST_JSONSCHEMA", shell::jsonschema()?);
     cargo.envs(shell::pythons()?.map(|folder| ("GPU_PROF_TEST_PYTHONS", folder)));
     cargo.envs(shell::browser_tests()?.map(|folder| ("GPU_PROF_TEST_BROWSER", folder)));
     Ok(cargo)

@@ -115,6 +115,19 @@ pub fn readers() -> Result<PathBuf> {
     wheels_for_this_python("readers", &Vec::from_iter(packages.split(' ')))
 }
 
+/// What `tests/readers/validate.py` needs.
+pub fn jsonschema() -> Result<PathBuf> {
+    let packages = [
+        "attrs==26.1.0",
+        "jsonschema==4.26.0",
+        "jsonschema-specifications==2025.9.1",
+        "referencing==0.37.0",
+        "rpds-py==2026.9.1",
+        "typing-extensions==4.16.0",
+    ];
+    wheels_for_this_python("jsonschema", &packages)
+}
+
 /// Installs what `tests/browser/package-lock.json` lists, and returns that folder. `None` on a machine without npm.
 pub fn browser_tests() -> Result<Option<PathBuf>> {
     let folder = root()?.join("tests/browser");

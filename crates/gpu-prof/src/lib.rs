@@ -2,6 +2,7 @@
 
 mod cli;
 mod commands;
+mod examples;
 mod full_screen;
 mod input;
 mod overrides;
@@ -16,7 +17,7 @@ use std::ffi::OsString;
 use std::io;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 use gpu_prof_compat::Context;
 use gpu_prof_config::Usage;
 use gpu_prof_terminal as terminal;
@@ -58,7 +59,8 @@ fn parse() -> Cli {
     let is_comment = |word: &OsString| word.to_str().is_some_and(|own| own.starts_with("--") && own.contains('\n'));
     let is_query = std::env::args_os().nth(1).is_some_and(|command| command == "query");
     let spaced = |word| if is_query && is_comment(&word) { OsString::from_iter([" ".into(), word]) } else { word };
-    Cli::try_parse_from(std::env::args_os().map(spaced)).unwrap_or_else(|error| {
+    let matches = examples::add_to(Cli::command()).try_get_matches_from(std::env::args_os().map(spaced));
+    matches.and_then(|matches| Cli::from_arg_matches(&matches)).unwrap_or_else(|error| {
         let message = error.render().to_string();
         let hidden = terminal::without_secrets_of_arguments(message.clone());
         if hidden == message {

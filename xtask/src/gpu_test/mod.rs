@@ -13,6 +13,7 @@ mod in_process;
 mod jobs;
 mod library;
 mod lines;
+mod manual;
 mod memory;
 mod native;
 mod ncu_lines;
@@ -25,6 +26,7 @@ mod sharing;
 mod stalls;
 mod torch;
 mod traced;
+mod transcript;
 mod wheel;
 mod windows;
 
@@ -124,6 +126,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
                 gpu_state::TIMED_CHECKS,
                 torch::CHECKS,
                 wheel::CHECKS,
+                manual::CHECKS,
                 // Alone and last: a GPU has become unusable while several processes faulted on it at once.
                 endings::FAULTING_CHECKS,
                 lines::FAULTING_CHECKS,

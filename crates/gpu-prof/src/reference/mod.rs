@@ -12,6 +12,7 @@ use clap_complete::Shell;
 use gpu_prof_terminal as terminal;
 
 use crate::cli::{Cli, Reference};
+use crate::examples;
 use crate::setup::NAMES;
 
 pub fn write(reference: &Reference) -> Result<ExitCode> {
@@ -40,7 +41,7 @@ pub fn print_completions(shell: Shell) -> Result<ExitCode> {
 
 /// Without the hidden ones, which completions would offer, and with the stand-ins, which clap never sees.
 fn public_commands() -> clap::Command {
-    let all = Cli::command();
+    let all = examples::add_to(Cli::command());
     let stand_in = |name: &'static str| {
         let arguments = Arg::new("ARGUMENT").num_args(..).allow_hyphen_values(true).trailing_var_arg(true);
         clap::Command::new(name)

@@ -21,9 +21,11 @@ const UNREAD_VARIABLES: [(&str, &str); 2] = [
     ("ROCP_MERGE_PIDS", "`gpu-prof stats -r counters` gives the counters of all passes by kernel"),
 ];
 
+const EXAMPLES: &str = "Examples:\n  # Merge the raw files of two ranks\n  gpu-prof merge-traces -o merged rank0 rank1";
+
 /// Join rocprof's raw <pid>_<kind>.txt files, and make results.db, results.json and results.*stats.csv of them
 #[derive(Parser)]
-#[command(name = "gpu-prof merge-traces", no_binary_name = true, args_override_self = true)]
+#[command(name = "gpu-prof merge-traces", no_binary_name = true, args_override_self = true, after_help = EXAMPLES)]
 struct Arguments {
     /// The folder to write to. The files of an earlier merge in it are replaced
     #[arg(short, value_name = "OUTDIR")]

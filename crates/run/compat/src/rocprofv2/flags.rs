@@ -29,7 +29,13 @@ Usage: gpu-prof rocprofv2 [OPTIONS] PROGRAM [ARGUMENTS...]
   --basenames                         Kernels' names without their arguments
   -fi, --flush-interval MS            How often records are written
   -tp, --trace-period DELAY:ACTIVE    Record once, for that many milliseconds
-  --merge-traces -o OUTDIR [INDIR...]";
+  --merge-traces -o OUTDIR [INDIR...]
+
+Examples:
+  # Print each kernel
+  gpu-prof rocprofv2 --kernel-trace ./app
+  # Write a trace for Perfetto into the folder traced
+  gpu-prof rocprofv2 --sys-trace --plugin perfetto -d traced ./app";
 
 const BUILD: &str = "It built rocprofiler from its source. In a checkout of gpu-prof, use `cargo xtask";
 
