@@ -13,12 +13,14 @@ import { AXIS_HEIGHT, Layout, ROW_HEIGHT } from "./layout.js";
 import { describeView } from "./notices.js";
 import { Frame } from "./paint.js";
 import { followPointing } from "./pointing.js";
-import { gapAround, holdsWork, isInScope } from "./relations.js";
+import { counterpartsOf, gapAround, holdsWork, isInScope } from "./relations.js";
 import { Search } from "./search.js";
 import { Viewport } from "./viewport.js";
 
 /** What is gone to is shown with its neighbours, in a view so many times as long. */
 const ROOM = { event: 8, gap: 3, interval: 1.2 };
+/** An idle GPU begins its work about this soon after the call. */
+const NEAR_NANOS = 50_000;
 /** Below this width the labels go above their tracks. */
 const NARROW_PIXELS = 640;
 
@@ -106,7 +108,7 @@ export class Timeline {
     }
     const spot = choice?.spot ?? (!choice && search.isExact ? search.longest(this.steadyStart) : undefined);
     this.choose(spot ? choiceOf(trace, spot) : choice);
-    if (spot) viewport.frame(spanOf(spot), ROOM.event);
+    if (spot) this.frameEvent(spot);
     else if (choice?.interval) this.frameInterval(choice.interval);
     else this.frameTheWork();
     this.onceShown = () => {
@@ -123,6 +125,14 @@ export class Timeline {
     const start = this.steadyStart < work.end ? this.steadyStart : work.start;
     this.viewport.showAll();
     if (start < work.end && work.end - start < this.viewport.length / 3) this.viewport.frame({ ...work, start }, 1.1);
+  }
+
+  /** @param {Spot} spot A short kernel is shown with its launch, if that is near. */
+  frameEvent(spot) {
+    const [own, [other = spot]] = [spanOf(spot), counterpartsOf(this.trace, spot)];
+    const both = extentOf([own, spanOf(other)]);
+    const isNear = both.end - both.start < NEAR_NANOS;
+    this.viewport.frame(isNear ? both : own, ROOM.event);
   }
 
   /** @param {Interval} interval A gap is shown with the work on both sides of it. */
