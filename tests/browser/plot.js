@@ -25,15 +25,6 @@ export function nanosOf(text) {
 }
 
 /**
- * The text is that time, to its last digit.
- * @type {(text: string, nanos: number) => void}
- */
-export function assertTime(text, nanos) {
-  const lastDigit = nanosOf(text.replace(/\d/g, "0").replace(/0 /, "1 "));
-  assert(Math.abs(nanosOf(text) - nanos) <= lastDigit / 2, `"${text}" is not ${nanos} ns`);
-}
-
-/**
  * The length and the end of what the timeline shows.
  * @param {Visit} visit
  */
@@ -104,17 +95,6 @@ export async function selectedTimes(visit) {
   const { start, end } = await selected(visit);
   return { start: nanosOf(start), end: nanosOf(end) };
 }
-
-/**
- * The cells of a table in the details, with all its rows shown.
- * @type {(visit: Visit, heading: string) => Promise<string[][]>}
- */
-export const cellsOf = (visit, heading) =>
-  visit.page.locator(`#details table[aria-label="${heading}"]`).evaluate((/** @type {HTMLTableElement} */ table) => {
-    const more = /** @type {HTMLElement} */ (table.nextElementSibling);
-    while (!more.hidden) more.click();
-    return [...table.tBodies[0].rows].map((row) => [...row.cells].map((cell) => cell.textContent ?? ""));
-  });
 
 /**
  * Whether a label of the timeline can be seen without scrolling it.

@@ -31,7 +31,7 @@ async function inEachView(visit, each) {
 }
 
 /** @type {(visit: Visit, options: axe.RunOptions) => Promise<string[]>} */
-const seriousFaults = (visit, options) =>
+export const seriousFaults = (visit, options) =>
   visit.page.evaluate(async (options) => {
     const { violations } = await /** @type {{axe: typeof axe}} */ (/** @type {unknown} */ (window)).axe.run(options);
     const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");

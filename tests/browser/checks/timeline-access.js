@@ -1,7 +1,10 @@
 // The timeline from the keyboard alone, and on a phone.
 
 import assert from "node:assert/strict";
+import axe from "axe-core";
+import { rowsOf } from "../figures.js";
 import { goTo, listed, selected, selectedTimes, shown } from "../plot.js";
+import { seriousFaults } from "./access.js";
 
 export const view = "timeline";
 
@@ -46,6 +49,15 @@ async function theKeyboardIsEnough(visit) {
   await page.keyboard.press("Tab");
   await page.keyboard.press("Enter");
   assert.deepEqual([await focused(), (await selectedTimes(visit)).end], ["plot", inView[1].start]);
+
+  await page.keyboard.press("0");
+  await press("i");
+  await page.focus("#ran tbody tr");
+  await page.keyboard.press("ArrowDown");
+  const [, second] = await rowsOf(visit, "ran");
+  await page.keyboard.press("Enter");
+  assert.equal(await focused(), "plot");
+  assert((await selected(visit)).name.includes(second.Name.split(/[<(]/)[0]));
 }
 
 /** @type {Check} */
@@ -65,5 +77,25 @@ async function noLabelIsCutOnAPhone(visit) {
   assert(labels > 40 && widths[0] <= 390 && widths[1] > 320, `${labels} labels, and widths of ${widths}`);
 }
 
+/** @type {Check} */
+async function theDetailsHaveNoSeriousFault(visit) {
+  await visit.page.evaluate(axe.source);
+  await visit.page.locator(".landmarks button").first().click();
+  // A step, a gap and a kernel.
+  for (const key of ["f", "g", "ArrowRight"]) {
+    await visit.page.press("#plot", key);
+    for (const theme of ["light", "dark"]) {
+      assert.deepEqual(await seriousFaults(visit, { resultTypes: ["violations"] }), [], `${key} in the ${theme}`);
+      await visit.page.locator("#theme").dispatchEvent("click");
+    }
+  }
+}
+
+export const onlyInChromium = [theDetailsHaveNoSeriousFault];
+
 /** @type {Checks} */
-export const checks = { train: [theKeyboardIsEnough], late: [noLabelIsCutOnAPhone] };
+export const checks = {
+  train: [theKeyboardIsEnough],
+  garbage: [theDetailsHaveNoSeriousFault],
+  late: [noLabelIsCutOnAPhone],
+};

@@ -2,7 +2,8 @@
 
 import assert from "node:assert/strict";
 import { commandSays } from "../commands.js";
-import { cellsOf, goTo, inkAt, isInView, listed, pointAt, selected, selectedTimes, shown } from "../plot.js";
+import { rowsOf } from "../figures.js";
+import { goTo, inkAt, isInView, listed, pointAt, selected, selectedTimes, shown } from "../plot.js";
 
 export const view = "timeline";
 
@@ -87,12 +88,11 @@ async function aLargeTraceKeepsItsStepsAndInstances(visit) {
   assert.match(await visit.text(".landmarks"), /^Typical step\s+\d+ .*Slowest\s+400 /s);
   for (const step of steps.slice(0, 2)) {
     await step.click();
-    const command = (await visit.text("#on-the-gpu code")).replace("gpu-prof ", "");
+    const command = (await visit.text("#command")).replace("gpu-prof ", "");
     /** @type {{Name: string, Instances: number}[]} */
     const rows = commandSays(visit, `${command} -r kernels`);
-    const cells = await cellsOf(visit, "GPU work");
     assert.deepEqual(
-      cells.map(([name, count]) => `${name} ${count}`).sort(),
+      (await rowsOf(visit, "ran")).map(({ Name, Count }) => `${Name} ${Count}`).sort(),
       rows.map((row) => `${row.Name} ${row.Instances}`).sort(),
     );
     assert.doesNotMatch(await visit.text("#details"), /summaries/);

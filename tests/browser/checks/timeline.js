@@ -2,19 +2,8 @@
 
 import assert from "node:assert/strict";
 import { commandSays } from "../commands.js";
-import {
-  assertTime,
-  cellsOf,
-  clickAt,
-  goTo,
-  inkAt,
-  listed,
-  nanosOf,
-  pointAt,
-  selected,
-  selectedTimes,
-  shown,
-} from "../plot.js";
+import { assertFigure, rowsOf } from "../figures.js";
+import { clickAt, goTo, inkAt, listed, nanosOf, pointAt, selected, selectedTimes, shown } from "../plot.js";
 
 const MS = 1e6;
 
@@ -76,25 +65,27 @@ async function aDragSelectsWhatStatsAddsUp(visit) {
   await visit.page.mouse.up();
   const { start, end } = await selectedTimes(visit);
   assert(Math.max(Math.abs(start - from), Math.abs(end - to)) < (step.end - step.start) / 500);
-  assertTime((await selected(visit)).name.replace("Interval of ", ""), end - start);
+  assertFigure((await selected(visit)).name.replace("Interval of ", ""), end - start);
 
-  const command = (await visit.text("#on-the-gpu code")).replace("gpu-prof ", "");
+  const command = (await visit.text("#command")).replace("gpu-prof ", "");
   assert.equal(command, `stats --from ${start}ns --to ${end}ns`);
-  for (const [heading, report, count] of [
-    ["GPU work", "kernels", "Instances"],
-    ["Calls", "api", "Num Calls"],
+  await visit.page.selectOption("#on-the-host select", "Kind");
+  await visit.page.fill("#on-the-host input", "call");
+  for (const [table, report, count] of [
+    ["ran", "kernels", "Instances"],
+    ["did", "api", "Num Calls"],
   ]) {
     /** @type {Record<string, number>[]} */
     const rows = commandSays(visit, `${command} -r ${report}`);
-    const cells = (await cellsOf(visit, heading)).filter(([name]) => !/^Mem(cpy|set)/.test(name));
-    cells.sort((one, other) => nanosOf(other[2]) - nanosOf(one[2]));
-    assert(rows.length > 3 && cells.length === rows.length);
-    for (const [at, row] of rows.entries()) assertTime(cells[at][2], row["Total Time (ns)"]);
-    assert.deepEqual(cells.map((own) => Number(own[1])).sort(), rows.map((row) => row[count]).sort());
+    const own = (await rowsOf(visit, table)).filter(({ Name }) => !/^Mem(cpy|set)/.test(Name));
+    own.sort((one, other) => nanosOf(other.Total) - nanosOf(one.Total));
+    assert(rows.length > 3 && own.length === rows.length);
+    for (const [at, row] of rows.entries()) assertFigure(own[at].Total, row["Total Time (ns)"]);
+    assert.deepEqual(own.map((row) => Number(row.Count)).sort(), rows.map((row) => row[count]).sort());
   }
   const work = listed(visit, `--from ${start}ns --to ${end}ns -r gpu_trace`);
   const busy = work.reduce((sum, own) => sum + Math.min(own.end, end) - Math.max(own.start, start), 0);
-  assertTime((await visit.text("#on-the-gpu")).match(/was busy for ([^,]+)/)?.[1] ?? "", busy);
+  assertFigure((await visit.text("#on-the-gpu")).match(/was busy for ([^,]+)/)?.[1] ?? "", busy);
 }
 
 /** @type {Check} */
@@ -107,7 +98,8 @@ async function aGapSaysWhatTheHostDid(visit) {
   assert.deepEqual(await selectedTimes(visit), { start: work[next - 1].end, end: work[next].start });
   assert.match((await selected(visit)).name, /^Gap of 24\d ms$/);
   assert.match(await visit.text("#on-the-host"), /was outside any GPU call for 24\d ms/);
-  assert.match((await cellsOf(visit, "Python"))[0][0], /garbage.* garbage\.py:22 in <module>$/);
+  const [{ Name, Line }] = (await rowsOf(visit, "did")).filter(({ Kind }) => Kind === "Python");
+  assert.deepEqual([Name, Line], ["collecting garbage", "garbage.py:22"]);
   assert.match(
     await visit.text("#on-the-gpu"),
     /Ran next\s+sm80_xmma_gemm.*Where the host was\s+garbage\.py:22 in <module>/s,

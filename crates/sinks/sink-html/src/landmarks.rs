@@ -21,7 +21,8 @@ impl Landmarks {
     pub fn of(trace: &Trace, steps: &Steps, findings: &[Finding]) -> Landmarks {
         let is_shown = |process, step: &Step| trace.selection().has_step(process, step);
         let typical = steps.iter().filter_map(|(id, found)| Some((id, typical(found, |step| is_shown(id, step))?)));
-        let (typical, slowest) = (Vec::from_iter(typical), slowest(steps, is_shown));
+        let (mut typical, slowest) = (Vec::from_iter(typical), slowest(steps, is_shown));
+        typical.sort_by_key(|own| trace.run().processes[own.0.0].rank.unwrap_or(u32::MAX));
         let chosen = Vec::from_iter(typical.iter().take(1).chain(&slowest).copied());
 
         let instances = findings.iter().filter_map(|own| own.instance);

@@ -229,11 +229,11 @@ export class Frame {
       peaks.rect(left, yOf(0), 1, yOf(peak) - yOf(0));
       peaks.rect(left, yOf(0), right - left, yOf(most[index]) - yOf(0));
     }
-    [pen.fillStyle, pen.globalAlpha] = [this.colours.accent, 0.25];
+    [pen.fillStyle, pen.globalAlpha] = [this.colours.quiet, 0.16];
     pen.fill(peaks);
     pen.fill(means);
     pen.globalAlpha = 1;
-    this.text(this.colours.text, sampleValue(high, track.unit), 4, top + 7, Infinity);
+    this.text(this.colours.text, `max ${sampleValue(high, track.unit)}`, 4, top + 7, Infinity);
   }
 
   /** @type {(spot: Spot, counterparts: Spot[]) => void} */

@@ -5,7 +5,7 @@ import { overlapping } from "./blocks.js";
 /**
  * @typedef {object} Sum The events of one name that overlap the interval.
  * @property {Spot} longest Within the interval.
- * @property {Set<number>} descriptors
+ * @property {Map<number, number>} byDescriptor The time within.
  * @property {number} count
  * @property {number} total Uncut, as `stats --from --to` has it.
  * @property {number} within
@@ -35,7 +35,7 @@ export function sumByName(trace, lanes, span, isWanted = () => true) {
       const sum = sums.get(name) ?? {
         longest: { ...lane, index },
         most: within,
-        descriptors: new Set(),
+        byDescriptor: new Map(),
         count: 0,
         total: 0,
         within: 0,
@@ -44,7 +44,7 @@ export function sumByName(trace, lanes, span, isWanted = () => true) {
       if (within > sum.most) [sum.most, sum.longest] = [within, { ...lane, index }];
       sum.total += end[index] - start[index];
       sum.within += within;
-      sum.descriptors.add(descriptor[index]);
+      sum.byDescriptor.set(descriptor[index], (sum.byDescriptor.get(descriptor[index]) ?? 0) + within);
     }
   }
   return { sums: [...sums.values()].sort((one, other) => other.within - one.within), summarised };

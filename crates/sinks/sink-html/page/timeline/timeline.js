@@ -2,13 +2,14 @@
 
 import { addressed, followAddress, navigate, remember } from "../address.js";
 import { fill, html, prose } from "../dom.js";
+import { placeOf } from "../format.js";
 import { hideTooltip } from "../tooltip.js";
 import { extentOf, spanOf } from "./blocks.js";
 import { addressedChoice, addressedNumbers, choiceOf, spellChoice } from "./bookmark.js";
 import { help, makeElements, mount } from "./controls.js";
 import { extended } from "./cursor.js";
 import { eventDetails } from "./details.js";
-import { intervalDetails } from "./interval.js";
+import { intervalDetails, makePanel } from "./interval.js";
 import { AXIS_HEIGHT, Layout, ROW_HEIGHT } from "./layout.js";
 import { describeView } from "./notices.js";
 import { Frame } from "./paint.js";
@@ -41,6 +42,7 @@ export class Timeline {
     this.viewport = new Viewport(extent, () => this.repaint());
     this.layout = new Layout(trace.tracks, this.elements.labels, () => this.resize());
     this.search = new Search(trace);
+    this.panel = makePanel({ trace, show: this.show.bind(this), select: this.showInterval.bind(this) });
     /** @type {Choice | null} */
     this.choice = null;
     /** @type {Spot | undefined} The event that was chosen last. */
@@ -197,10 +199,9 @@ export class Timeline {
     const { details, plot, matches, announcement } = this.elements;
     [this.choice, this.isPreview, this.anchor] = [choice, false, choice?.spot ?? (choice ? this.anchor : undefined)];
     if (details.contains(document.activeElement)) plot.focus({ preventScroll: true });
-    const panel = { trace: this.trace, show: this.show.bind(this), select: this.showInterval.bind(this) };
     const parts = choice?.spot
-      ? eventDetails(panel, choice.spot, choice.counterparts)
-      : choice && intervalDetails(panel, choice.interval);
+      ? eventDetails(this.panel, choice.spot, choice.counterparts)
+      : choice && intervalDetails(this.panel, choice.interval);
     fill(details, parts ? [...this.findingsHere(), ...parts] : [help()]);
     announcement.textContent = [...details.querySelectorAll(".name, .inline dt, .inline dd")]
       .map((own) => own.textContent)
@@ -216,8 +217,12 @@ export class Timeline {
       ({ instance: own }) =>
         own && own.process === process && own.start_ns === span?.start && own.start_ns + own.ns === span.end,
     );
-    return here.map(({ title, remedy }) =>
-      html("div", { class: "across found" }, [html("strong", {}, [title]), prose(remedy)]),
+    return here.map(({ title, sources: [source], remedy }) =>
+      html("div", { class: "across found" }, [
+        html("strong", {}, [title]),
+        !!source && html("code", {}, [placeOf(source)]),
+        prose(remedy),
+      ]),
     );
   }
 
