@@ -103,7 +103,7 @@ class profile:
         try:
             self._agent.close_window()
             flags = ["--last-window", *(["--force"] if self._force else [])]
-            _, notes = _command.run("dump", *flags, "--output", str(self._path).replace("%", "%%"), self._agent.folder)
+            notes = _command.run("dump", *flags, "--output", str(self._path).replace("%", "%%"), self._agent.folder)[1]
         except GpuProfError as error:
             self._agent.keeps_folder = True
             raise GpuProfError(f"{error}\nThe block is still in {self._agent.folder}.") from None

@@ -107,6 +107,9 @@ fn a_late_rank_leads_to_its_longest_delay_and_a_stuck_job_to_the_rank_that_is_mi
         ["Late By (ns)", "Late Rank", "Late PID"].map(|key| &longest[key])
     );
 
+    // That rank sleeps before every third step.
+    assert_eq!(Case::of("planted/eight-ranks").instance("late_rank")["step"], 9);
+
     let case = Case::of("planted/nccl-skip");
     assert_eq!(case.finding("hang")["subject"], format!("rank {}", case.instance("hang")["rank"]));
 }

@@ -12,11 +12,12 @@ use crate::stalls::Sampled;
 use crate::view::{SMALL, browser_tests, check_in_browsers};
 
 /// Real recordings, each with the name of its page.
-const REAL: [(&str, &str); 7] = [
+const REAL: [(&str, &str); 8] = [
     ("model", "planted/transformer-shapes.gpuprof"),
     ("job", "planted/eight-ranks.gpuprof"),
     ("paused", "planted/garbage-stacks.gpuprof"),
     ("faulted", "planted/bad_index-stacks.gpuprof"),
+    ("exhausted", "walkthroughs/evaluate.gpuprof"),
     ("hung", "planted/nccl-skip.gpuprof"),
     ("stalled", "stalls/cases.gpuprof"),
     ("roofs", "faults/known-counts-roofline.gpuprof"),

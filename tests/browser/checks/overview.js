@@ -117,5 +117,5 @@ export const checks = {
   paused: [theVerdictIsThatOfExplain, aSlowStepCanBeClicked],
   faulted: [aBadEndComesFirst],
   hung: [aBadEndComesFirst],
-  full: [aBadEndComesFirst],
+  exhausted: [aBadEndComesFirst],
 };

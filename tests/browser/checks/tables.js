@@ -1,7 +1,7 @@
 // What the tables must do.
 
 import assert from "node:assert/strict";
-import { commandPrints } from "../commands.js";
+import { commandPrints, commandSays } from "../commands.js";
 import { focused, printedCells, rowsOf } from "../figures.js";
 
 const MARKUP = "</script><b>";
@@ -112,10 +112,27 @@ async function arrowsWalkATable(visit) {
   assert.equal(await visit.text("#details .name"), "k200");
 }
 
+/** @type {Check} */
+async function aRealTableIsSearchedAndWalked(visit) {
+  /** @type {{Instances: number}[]} */
+  const kernels = commandSays(visit, "stats -r kernels");
+  const counts = kernels.map((row) => row.Instances.toLocaleString("en")).filter((count) => count.includes("4"));
+  assert(counts.length > 1 && counts.length < kernels.length);
+  await visit.page.getByLabel("Column to search").selectOption("Count");
+  await visit.page.getByLabel("Search the table").fill("4");
+  assert.deepEqual(
+    (await rowsOf(visit, "table")).map((row) => row.Count),
+    counts,
+  );
+  await visit.page.locator("#table th button").last().press("Tab");
+  await visit.page.keyboard.press("End");
+  assert((await focused(visit)).startsWith((await visit.column(0))[counts.length - 1]));
+}
+
 /** @type {Checks} */
 export const checks = {
   small: [sortAndSearchTables, namesStayText, anyColumnIsSearched],
   long: [arrowsWalkATable],
-  model: [everyTableIsThatOfStats],
+  model: [everyTableIsThatOfStats, aRealTableIsSearchedAndWalked],
   measured: [countersOfLaunches],
 };

@@ -69,7 +69,12 @@ pub fn complete(inventory: &Inventory<'_>, devices: &[(&Gpu, &Accounts)], findin
     }
     if let Some(own) = &mut finding.instance {
         let (process, middle) = (&inventory.run.processes[own.process], own.start_ns + own.ns / 2);
-        let time = if own.what == InstanceKind::Gap { own.start_ns } else { middle };
+        let time = match own.what {
+            InstanceKind::Gap => own.start_ns,
+            // That of the collective which it was late for.
+            InstanceKind::Delay => own.start_ns + own.ns,
+            _ => middle,
+        };
         let step = inventory.steps.of(ProcessId(own.process)).and_then(|found| found.step_at(time));
         own.step = step.filter(|_| own.what != InstanceKind::Interval).map(|step| step.number);
         (own.pid, own.rank) = (process.pid, process.rank);
