@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use serde_json::{Map, Value, json};
 use tempfile::TempDir;
 
 use super::Packages;
@@ -16,13 +17,15 @@ use crate::shell::{self, text};
 const NOBODY: u32 = 65534;
 /// It is run in the home folder. `$0` is gpu-prof, and `$1` the program.
 const RECORD_AND_REPORT: &str = r#""$0" run --backend mock -- "$1" 4000 &&
-    "$0" stats $(ls -d *.gpuprof "$TMPDIR"/*.gpuprof) -r ranges,kernels --format csv"#;
+    made=$(ls -d *.gpuprof "$TMPDIR"/*.gpuprof || :) && "$0" explain $made | grep -q "Estimated saving" &&
+    "$0" stats $made -r ranges,kernels --format csv"#;
 
 pub fn run() -> Result<()> {
     let (packages, trial) = (super::make()?, Trial::new()?);
     for (extra, library) in [("cu13", "libcupti.so.13"), ("cu12", "libcupti.so.12")] {
         trial.wheel(&packages, extra, library).with_context(|| format!("the wheel with {extra}"))?;
     }
+    trial.tables(&packages).context("the wheel's tables")?;
     trial.tarball(&packages).context("the tarball")?;
     trial.cargo_install().context("cargo install")
 }
@@ -64,6 +67,25 @@ impl Trial {
         let refusal = text(self.bare(prefix.join("bin/python")).args(["-c", script]))?;
         ensure!(!refusal.is_empty() && !refusal.contains("libgpu_prof_counters"), "the library said: {refusal}");
         println!("ok    its Python library loads, and says of device 999: {}", refusal.trim());
+        Ok(())
+    }
+
+    /// The environment is not activated, so the package has to find its own command.
+    fn tables(&self, packages: &Packages) -> Result<()> {
+        let (prefix, root) = (self.folder.path().join("tables"), shell::root()?);
+        shell::run(Command::new("python3").args(["-m", "venv"]).arg(&prefix))?;
+        let wanted = format!("{}[tables]", packages.wheel.display());
+        shell::output(Command::new(prefix.join("bin/pip")).args(["install", &wanted, "pandas", "polars", "duckdb"]))?;
+        let json = |command: &mut Command| {
+            let printed = shell::output(command.arg(root.join("tests/walkthroughs/train.gpuprof")))?;
+            anyhow::Ok(serde_json::from_slice::<Value>(&printed)?)
+        };
+        let seen = json(self.bare(prefix.join("bin/python")).arg(root.join("tests/readers/package.py")))?;
+        let rows = json(self.bare(prefix.join("bin/gpu-prof")).args(["stats", "-r", "kernels", "--format=json"]))?;
+        let total = |row: &Value| Some((row["Name"].as_str()?.to_owned(), row["Total Time (ns)"].clone()));
+        let totals = Map::from_iter(rows.as_array().into_iter().flatten().filter_map(total));
+        ensure!(!totals.is_empty() && seen["totals"] == json!([totals, totals, totals]), "{}", seen["totals"]);
+        println!("ok    pandas, Polars and DuckDB have the totals of stats for {} kernels", totals.len());
         Ok(())
     }
 
