@@ -113,6 +113,7 @@ impl Benchmark {
                 | Benchmark::Export
                 | Benchmark::View
                 | Benchmark::Job
+                | Benchmark::Query
                 | Benchmark::LateRank
                 | Benchmark::Released
                 | Benchmark::Bounded
