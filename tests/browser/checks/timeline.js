@@ -196,10 +196,32 @@ async function nothingAtAll(visit) {
   assert.notEqual(await visit.text("#health .notice"), "");
 }
 
+/** @type {Check} */
+async function aClickPicksARealKernelBesideItsMemset(visit) {
+  const work = listed(visit, "-r gpu_trace");
+  const isKernel = (/** @type {number} */ at) => !`${work[at].Name}`.startsWith("[");
+  const afterMemsets = [...work.keys()].filter(
+    (at) => at > 0 && isKernel(at) && `${work[at - 1].Name}`.includes("memset"),
+  );
+  const apart = (/** @type {number} */ at) => (work[at].start - work[at - 1].end) / (work[at].end - work[at].start);
+  const nearest = afterMemsets.reduce((best, at) => (apart(at) < apart(best) ? at : best));
+  assert(apart(nearest) < 1, "the memset is within a few pixels");
+  // The kernel is about five pixels wide.
+  const { start, end } = work[nearest];
+  const view = { start: start - 100 * (end - start), end: end + 100 * (end - start) };
+  await goTo(visit, `from=${view.start}&to=${view.end}`);
+  await clickAt(visit, "stream 7", start + (end - start) / 4, view);
+  assert.deepEqual(await selectedTimes(visit), { start, end });
+}
+
 /** @type {Checks} */
 export const checks = {
   small: [zoomAndPan, hoverAndLaunch],
-  train: [aDragSelectsWhatStatsAddsUp, backwardKernelsAreInTheRangeAroundBackward],
+  train: [
+    aDragSelectsWhatStatsAddsUp,
+    backwardKernelsAreInTheRangeAroundBackward,
+    aClickPicksARealKernelBesideItsMemset,
+  ],
   garbage: [aGapSaysWhatTheHostDid],
   late: [detailsHaveTheEndTheRankAndTheStack],
   ties: [aClickPicksWhatIsSeen],
