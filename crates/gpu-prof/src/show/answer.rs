@@ -49,10 +49,16 @@ fn write_json(answer: Answer<'_>, out: &mut dyn Write) -> io::Result<()> {
             twice.1
         )));
     }
+    let key = |(at, name)| format!("{}{}: ", if at == 0 { "  {" } else { ", " }, serde_json::json!(name));
+    let keys = Vec::from_iter(names.iter().enumerate().map(key));
     answer.each_row(|values| {
-        let member = |(name, value): (&String, &Value<'_>)| format!("{}: {}", serde_json::json!(name), value.to_json());
-        let members = Vec::from_iter(names.iter().zip(values).map(member)).join(", ");
-        out.write_all(format!("{}  {{{members}}}", std::mem::replace(&mut before, ",\n")).as_bytes())
+        let mut line = Vec::from(std::mem::replace(&mut before, ",\n"));
+        for (key, value) in keys.iter().zip(values) {
+            line.extend_from_slice(key.as_bytes());
+            value.push_json(&mut line)?;
+        }
+        line.push(b'}');
+        out.write_all(&line)
     })?;
     out.write_all(if before == "[\n" { b"[]\n" } else { b"\n]\n" })
 }

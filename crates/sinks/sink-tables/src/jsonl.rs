@@ -24,13 +24,7 @@ impl<Out: Write> Rows for Lines<Out> {
         write!(line, "{{\"kind\":\"{}\"", table.row_name())?;
         for (key, value) in self.keys[table.index()].iter().zip(values) {
             line.extend_from_slice(key.as_bytes());
-            match value {
-                Value::Missing => serde_json::to_writer(&mut *line, &()),
-                Value::Integer(number) => serde_json::to_writer(&mut *line, number),
-                Value::Real(real) => serde_json::to_writer(&mut *line, real),
-                Value::Flag(flag) => serde_json::to_writer(&mut *line, flag),
-                Value::Text(text) => serde_json::to_writer(&mut *line, text),
-            }?;
+            value.push_json(line)?;
         }
         line.extend_from_slice(b"}\n");
         self.out.write_all(line)

@@ -17,13 +17,14 @@ pub enum Value<'a> {
 }
 
 impl Value<'_> {
-    pub fn to_json(self) -> serde_json::Value {
+    #[inline]
+    pub fn push_json(&self, out: &mut Vec<u8>) -> serde_json::Result<()> {
         match self {
-            Value::Missing => serde_json::Value::Null,
-            Value::Integer(number) => number.into(),
-            Value::Real(real) => real.into(),
-            Value::Flag(flag) => flag.into(),
-            Value::Text(text) => text.into(),
+            Value::Missing => serde_json::to_writer(out, &()),
+            Value::Integer(number) => serde_json::to_writer(out, number),
+            Value::Real(real) => serde_json::to_writer(out, real),
+            Value::Flag(flag) => serde_json::to_writer(out, flag),
+            Value::Text(text) => serde_json::to_writer(out, text),
         }
     }
 }
