@@ -19,6 +19,9 @@ use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 pub use functions::replace_functions;
 use libc::{Elf64_Phdr, Elf64_Sym, dl_phdr_info};
 
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+compile_error!("gpu-prof can be built only for x86-64 and aarch64");
+
 const DT_PLTRELSZ: i64 = 2;
 const DT_STRTAB: i64 = 5;
 const DT_SYMTAB: i64 = 6;

@@ -31,11 +31,24 @@ macro_rules! export {
         #[unsafe(no_mangle)]
         #[unsafe(naked)]
         extern "C" fn $name() {
+            #[cfg(target_arch = "x86_64")]
             std::arch::naked_asm!(
                 "mov r8, rsp", "lea r9, [rip + 2f]", "jmp {init}",
                 "2:", concat!(".asciz \"", stringify!($name), "\""),
                 init = sym init,
-            )
+            );
+            // Here the return address is in a register, so it takes a frame to give it a place.
+            #[cfg(target_arch = "aarch64")]
+            std::arch::naked_asm!(
+                ".cfi_startproc",
+                "stp x29, x30, [sp, #-16]!", ".cfi_def_cfa_offset 16", ".cfi_offset x29, -16", ".cfi_offset x30, -8",
+                "mov x29, sp", "add x4, sp, #8", "adr x5, 2f", "bl {init}",
+                "ldp x29, x30, [sp], #16", ".cfi_def_cfa_offset 0", ".cfi_restore x29", ".cfi_restore x30",
+                "ret",
+                ".cfi_endproc",
+                "2:", concat!(".asciz \"", stringify!($name), "\""), ".balign 4",
+                init = sym init,
+            );
         }
     )*};
 }

@@ -3,5 +3,4 @@
 //! The agent itself is not preloaded, since every shell of a job would then have its exports. This has only four, which
 //! every MPI library has too. The Fortran layers and other tools end in one of them.
 
-#[cfg(target_arch = "x86_64")]
 mod ffi;

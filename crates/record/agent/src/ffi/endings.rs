@@ -90,7 +90,6 @@ fn redirect(symbol: &'static str, to: *const ()) -> Redirect {
 }
 
 /// Rust cannot define a variadic function, so these keep the argument registers and jump on to the original.
-#[cfg(target_arch = "x86_64")]
 fn variadic_execs() -> [Redirect; 3] {
     extern "C" fn before_exec() {
         ask(Request::Exec);
@@ -101,6 +100,7 @@ fn variadic_execs() -> [Redirect; 3] {
                 #[unsafe(naked)]
                 extern "C" fn replacement() {
                     // Seven pushes also align the stack for the call.
+                    #[cfg(target_arch = "x86_64")]
                     std::arch::naked_asm!(
                         "push rax", "push rdi", "push rsi", "push rdx", "push rcx", "push r8", "push r9",
                         "call {before}",
@@ -108,18 +108,24 @@ fn variadic_execs() -> [Redirect; 3] {
                         "jmp [rip + {original}@GOTPCREL]",
                         before = sym before_exec,
                         original = sym libc::$name,
-                    )
+                    );
+                    #[cfg(target_arch = "aarch64")]
+                    std::arch::naked_asm!(
+                        "stp x29, x30, [sp, #-80]!", "mov x29, sp",
+                        "stp x0, x1, [sp, #16]", "stp x2, x3, [sp, #32]", "stp x4, x5, [sp, #48]", "stp x6, x7, [sp, #64]",
+                        "bl {before}",
+                        "ldp x0, x1, [sp, #16]", "ldp x2, x3, [sp, #32]", "ldp x4, x5, [sp, #48]", "ldp x6, x7, [sp, #64]",
+                        "ldp x29, x30, [sp], #80",
+                        "b {original}",
+                        before = sym before_exec,
+                        original = sym libc::$name,
+                    );
                 }
                 redirect(concat!(stringify!($name), "\0"), replacement as *const ())
             }),*]
         };
     }
     trampolines!(execl, execle, execlp)
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-fn variadic_execs() -> [Redirect; 0] {
-    []
 }
 
 /// Covers the libraries that are loaded now, so it is done again whenever one of them starts NVTX or the GPU.

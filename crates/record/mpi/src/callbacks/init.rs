@@ -60,13 +60,13 @@ fn redirect(init: usize, host: &'static dyn Host) -> Result<&'static Recorder, P
     let found = |own: Function| library.symbol(&own.symbol()).map(|original| (host.intern(&own.name), own, original));
     let functions = Function::all().into_iter().filter_map(found).map(|(name, own, original)| (own, name, original));
     let functions = Vec::from_iter(functions.take(STUBS));
-    let (recorder, first) = Recorder::new(library, host).zip(first_stub()).ok_or_else(|| failed.clone())?;
+    let recorder = Recorder::new(library, host).ok_or_else(|| failed.clone())?;
     let Heard { recorder, functions } = HEARD.get_or_init(|| Heard { recorder, functions });
     let mut replacements = Vec::new();
     for (index, (function, _, original)) in functions.iter().enumerate() {
         // A library may have been built with two copies of each, in place of weak symbols.
         let copy = recorder.library.symbol(&function.symbol()[1..]).filter(|copy| copy != original);
-        replacements.extend([*original].into_iter().chain(copy).map(|own| (own, first + index * STUB_BYTES)));
+        replacements.extend([*original].into_iter().chain(copy).map(|own| (own, first_stub() + index * STUB_BYTES)));
     }
     // SAFETY: a stub passes on its function's arguments and result. Neither the agent nor the library is ever unloaded.
     unsafe { gpu_prof_interpose::replace_functions(&replacements) }.then_some(recorder).ok_or(failed)

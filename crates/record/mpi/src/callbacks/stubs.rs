@@ -29,13 +29,13 @@ pub fn recorder() -> Option<&'static Recorder> {
     HEARD.get().map(|own| &own.recorder).filter(|own| own.host.is_own_process())
 }
 
-/// Rust cannot name its return address or its caller's stack. So each stub passes the stack pointer and its own address
-/// in the registers for floating point, which no MPI function uses, and jumps on without a frame.
-#[cfg(target_arch = "x86_64")]
+/// Rust cannot name its return address or its caller's stack. So each stub passes the place of the return address, and its
+/// own address, in the registers for floating point, which no MPI function uses.
 #[inline]
-pub fn first_stub() -> Option<usize> {
+pub fn first_stub() -> usize {
     #[unsafe(naked)]
     extern "C" fn stubs() {
+        #[cfg(target_arch = "x86_64")]
         std::arch::naked_asm!(
             ".balign {bytes}",
             ".rept {count}", "lea rax, [rip]", "jmp 2f", ".balign {bytes}", ".endr",
@@ -43,14 +43,25 @@ pub fn first_stub() -> Option<usize> {
             bytes = const STUB_BYTES,
             count = const STUBS,
             enter = sym enter,
-        )
+        );
+        // The frame makes the stack look as on x86-64: the return address, and then every argument after the sixth.
+        #[cfg(target_arch = "aarch64")]
+        std::arch::naked_asm!(
+            ".cfi_startproc",
+            ".balign {bytes}",
+            ".rept {count}", "adr x16, .", "b 2f", ".balign {bytes}", ".endr",
+            "2:", "stp x29, x30, [sp, #-32]!", ".cfi_def_cfa_offset 32", ".cfi_offset x29, -32", ".cfi_offset x30, -24",
+            "mov x29, sp", "stp x6, x7, [sp, #16]",
+            "add x17, sp, #8", "fmov d0, x17", "fmov d1, x16", "bl {enter}",
+            "ldp x29, x30, [sp], #32", ".cfi_def_cfa_offset 0", ".cfi_restore x29", ".cfi_restore x30",
+            "ret",
+            ".cfi_endproc",
+            bytes = const STUB_BYTES,
+            count = const STUBS,
+            enter = sym enter,
+        );
     }
-    Some((stubs as *const () as usize).next_multiple_of(STUB_BYTES))
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-pub fn first_stub() -> Option<usize> {
-    None
+    (stubs as *const () as usize).next_multiple_of(STUB_BYTES)
 }
 
 /// It has nothing to drop and catches no panic. So an exception from the program's error handler passes through it without
@@ -58,7 +69,6 @@ pub fn first_stub() -> Option<usize> {
 ///
 /// # Safety
 /// Only a stub may jump here.
-#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
 #[allow(clippy::too_many_arguments)]
 unsafe extern "C-unwind" fn enter(
     a: usize,
@@ -70,12 +80,12 @@ unsafe extern "C-unwind" fn enter(
     stack: f64,
     stub: f64,
 ) -> c_int {
-    let (Some(Heard { recorder, functions }), Some(first)) = (HEARD.get(), first_stub()) else {
+    let Some(Heard { recorder, functions }) = HEARD.get() else {
         unreachable!("a stub is reached only once these are known")
     };
-    let (function, name, original) = &functions[(stub.to_bits() as usize - first) / STUB_BYTES];
+    let (function, name, original) = &functions[(stub.to_bits() as usize - first_stub()) / STUB_BYTES];
     let (stack, mut statuses) = (stack.to_bits() as *const usize, ManuallyDrop::new(Statuses::new()));
-    // SAFETY: these are the call's own arguments, the stack pointer that it came with, and the function that it was for.
+    // SAFETY: these are the call's own arguments, the place of its return address, and the function that it was for.
     unsafe {
         let (mut arguments, caller) =
             (Arguments::new([a, b, c, d, e, f], &recorder.library.abi, function), ReturnSlot::new(stack));

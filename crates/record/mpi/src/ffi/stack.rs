@@ -7,11 +7,14 @@ use gpu_prof_native::NoFork;
 /// How far above a slot may be read. Every thread's stack has more than this above its first frame.
 const LARGEST_FRAME: usize = 1024;
 const MOST_FRAMES: usize = 8;
+/// How much of a frame is searched for its return address. That of x86-64 is the first word, and aarch64 has no fixed place.
+const SEARCHED_WORDS: usize = 4096;
 
 // Rust's own panics use this unwinder, so it is linked already.
 unsafe extern "C" {
     fn _Unwind_Backtrace(step: unsafe extern "C" fn(*mut c_void, *mut c_void) -> c_int, data: *mut c_void) -> c_int;
     fn _Unwind_GetCFA(context: *mut c_void) -> usize;
+    fn _Unwind_GetIP(context: *mut c_void) -> usize;
 }
 
 /// Where a call on this thread keeps its return address.
@@ -29,7 +32,10 @@ impl ReturnSlot {
     #[inline]
     pub fn address(self) -> usize {
         // SAFETY: it lies in this thread's stack.
-        unsafe { self.0.read() }
+        let address = unsafe { self.0.read() };
+        #[cfg(target_arch = "aarch64")]
+        let address = without_signature(address);
+        address
     }
 
     #[inline]
@@ -54,11 +60,15 @@ impl ReturnSlot {
         const END_OF_STACK: c_int = 5;
         unsafe extern "C" fn step(context: *mut c_void, slots: *mut c_void) -> c_int {
             // SAFETY: the context is the unwinder's own, and `slots` is the list below.
-            let (frame, slots) = unsafe { (_Unwind_GetCFA(context), &mut *slots.cast::<Vec<ReturnSlot>>()) };
-            let slot = (frame as *const usize).wrapping_sub(1);
-            if slots.last().is_some_and(|last| last.0 < slot) {
-                slots.push(ReturnSlot(slot));
-            }
+            let (frame, address, slots) = unsafe {
+                (_Unwind_GetCFA(context) as *const usize, _Unwind_GetIP(context), &mut *slots.cast::<Vec<ReturnSlot>>())
+            };
+            let Some(&last) = slots.last().filter(|last| last.0 < frame) else { return GO_ON };
+            let words = (1..=SEARCHED_WORDS).map(|words| ReturnSlot(frame.wrapping_sub(words)));
+            let Some(slot) = words.take_while(|own| !own.is_below(last)).find(|own| own.address() == address) else {
+                return END_OF_STACK;
+            };
+            slots.extend((slot != last).then_some(slot));
             if slots.len() < MOST_FRAMES { GO_ON } else { END_OF_STACK }
         }
         let (_no_fork, mut slots) = (NoFork::begin(), Vec::with_capacity(MOST_FRAMES));
@@ -67,4 +77,13 @@ impl ReturnSlot {
         unsafe { _Unwind_Backtrace(step, (&raw mut slots).cast()) };
         slots
     }
+}
+
+/// With pointer authentication, a return address is signed before it is saved.
+#[cfg(target_arch = "aarch64")]
+#[inline]
+fn without_signature(mut address: usize) -> usize {
+    // SAFETY: this is XPACLRI, which changes only that register. An older processor skips it.
+    unsafe { std::arch::asm!("hint #7", inout("x30") address, options(pure, nomem, nostack, preserves_flags)) };
+    address
 }
