@@ -1,5 +1,6 @@
 //! A column in memory. Each value is one integer, its cell, and equal values have equal cells.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use gpu_prof_sink_tables::{Type, Value};
@@ -8,6 +9,8 @@ use rustc_hash::FxHashMap;
 use crate::packed::{NULL, Packed};
 
 const BLOCK_ROWS: usize = 1 << 10;
+/// Names, steps and lines mostly lie this close together, and are then sorted by counting.
+const MOST_COUNTED: i64 = 1 << 18;
 
 /// The distinct texts of one column.
 #[derive(Default)]
@@ -49,15 +52,20 @@ pub struct Column {
     blocks: Vec<Packed>,
     /// The cells after the last whole block.
     rest: Vec<i64>,
+    /// It holds 0, and every cell but [`NULL`].
+    cells: RangeInclusive<i64>,
 }
 
 impl Column {
     pub fn new(kind: Type, texts: Texts) -> Column {
-        Column { kind, texts, blocks: Vec::new(), rest: Vec::new() }
+        Column { kind, texts, blocks: Vec::new(), rest: Vec::new(), cells: 0..=0 }
     }
 
     #[inline]
     pub fn push(&mut self, cell: i64) {
+        if cell != NULL && !self.cells.contains(&cell) {
+            self.cells = cell.min(*self.cells.start())..=cell.max(*self.cells.end());
+        }
         self.rest.push(cell);
         if self.rest.len() == BLOCK_ROWS {
             self.blocks.push(Packed::new(&self.rest));
@@ -90,8 +98,39 @@ impl Column {
 /// Puts rows with equal cells next to each other, in the order of their cells and otherwise as they were.
 pub fn sort_rows(rows: &mut [u32], by: &[Arc<Column>]) {
     for column in by.iter().rev() {
-        let mut keyed = Vec::from_iter(rows.iter().map(|&row| (column.cell(row), row)));
-        keyed.sort_by_key(|&(cell, _)| cell);
-        rows.iter_mut().zip(keyed).for_each(|(row, (_, sorted))| *row = sorted);
+        if column.cells.end().saturating_sub(*column.cells.start()) < MOST_COUNTED {
+            counting_sort(rows, column);
+        } else {
+            let mut keyed = Vec::from_iter(rows.iter().map(|&row| (column.cell(row), row)));
+            keyed.sort_by_key(|&(cell, _)| cell);
+            rows.iter_mut().zip(keyed).for_each(|(row, (_, sorted))| *row = sorted);
+        }
+    }
+}
+
+fn counting_sort(rows: &mut [u32], column: &Column) {
+    let bucket = |cell: i64| if cell == NULL { 0 } else { cell.abs_diff(*column.cells.start()) as usize + 1 };
+    let mut starts = vec![0u32; MOST_COUNTED as usize + 2];
+    rows.iter().for_each(|&row| starts[bucket(column.cell(row)) + 1] += 1);
+    (1..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
+    for row in Vec::from(&*rows) {
+        let next = &mut starts[bucket(column.cell(row))];
+        rows[*next as usize] = row;
+        *next += 1;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rows_are_sorted_alike_whatever_the_spread_of_their_cells() {
+        for most in [5, MOST_COUNTED - 2, MOST_COUNTED - 1, i64::MAX] {
+            let (mut column, mut rows) = (Column::new(Type::Integer, Texts::default()), Vec::from_iter(0..6));
+            [most, NULL, -1, most, 0, NULL].into_iter().for_each(|cell| column.push(cell));
+            sort_rows(&mut rows, &[column.into()]);
+            assert_eq!(rows, [1, 5, 2, 4, 0, 3], "up to {most}");
+        }
     }
 }

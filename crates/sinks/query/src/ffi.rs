@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 
 use gpu_prof_sink_tables::{Table, Type, Value};
 use gpu_prof_system::guest::lock;
-use rusqlite::types::{Null, ValueRef};
+use rusqlite::types::{Assign, Null, ToSql, ValueRef};
 use rusqlite::vtab::{
     Context, DistinctMode, Filters, IndexConstraintOp, IndexInfo, Module, VTab, VTabConnection, VTabCursor,
 };
@@ -140,11 +140,21 @@ unsafe impl VTabCursor for Cursor<'_> {
             Value::Integer(number) => result.set_result(number),
             Value::Real(real) => result.set_result(real),
             Value::Flag(flag) => result.set_result(flag),
-            Value::Text(text) => result.set_result(text),
+            Value::Text(text) => result.set_result(Stored(text)),
         }
     }
 
     fn rowid(&self) -> Result<i64> {
         Ok(self.scan.as_ref().map_or(0, Scan::row).into())
+    }
+}
+
+/// A text of the store's. SQLite would otherwise copy it for each row.
+struct Stored<'a>(&'a str);
+
+impl ToSql for Stored<'_> {
+    fn to_sql(&self, to: Assign) -> Result<()> {
+        // SAFETY: the store never changes or drops a column, and the connection holds the store until it is closed.
+        unsafe { to.assign_text(self.0, ffi::SQLITE_STATIC()) }
     }
 }
