@@ -1,13 +1,17 @@
 //! Work on every core. A thread that the system will not start costs time, and nothing else.
 
+mod shared;
+
 use std::collections::VecDeque;
 use std::io;
 use std::num::NonZero;
 use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::sync_channel;
-use std::sync::{LazyLock, Mutex};
+use std::sync::{Arc, LazyLock, Mutex};
 use std::thread::{Builder, ScopedJoinHandle, scope};
+
+use shared::{channel, spawn};
 
 use crate::guest::lock;
 
@@ -38,28 +42,29 @@ pub fn in_order<Item: Sync, State, Done: Send, Error>(
     work: impl Fn(&Item, &mut State) -> Done + Sync,
     mut take: impl FnMut(&Item, Done) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    let (threads, left, work, new_state) = (threads_for(worth), &Mutex::new(items.iter()), &work, &new_state);
+    let (threads, work, new_state) = (threads_for(worth), &work, &new_state);
     scope(|scope| {
-        let (promises, promised) = sync_channel(2 * threads - 1);
+        let (promises, promised) = channel(2 * threads - 1);
+        let left = Arc::new(Mutex::new((items.iter(), promises)));
         let run = move || {
             let mut state = new_state();
             loop {
                 // Whichever thread is free takes the next, since items and cores both differ in speed.
-                let (mut left, (sender, result)) = (lock(left), sync_channel(1));
-                let Some(item) = left.next().filter(|&item| promises.send((item, result)).is_ok()) else { return };
+                let (mut left, (sender, result)) = (lock(&left), channel(1));
+                let Some(item) = left.0.next().filter(|&item| left.1.send((item, result)).is_some()) else { return };
                 drop(left);
                 // It fails only once `take` has.
-                let _ = sender.send(work(item, &mut state));
+                sender.send(work(item, &mut state));
             }
         };
         let helpers = std::iter::repeat_n(run, if threads > 1 { threads } else { 0 });
-        if helpers.filter_map(|run| Builder::new().spawn_scoped(scope, run).ok()).count() == 0 {
+        if helpers.filter_map(|run| spawn(scope, Box::new(run))).count() == 0 {
             let mut state = new_state();
             return items.iter().try_for_each(|item| take(item, work(item, &mut state)));
         }
         // A result is missing only after a panic, which the scope passes on.
-        let mut results = promised.into_iter().map_while(|(item, result)| Some((item, result.recv().ok()?)));
-        results.try_for_each(|(item, done)| take(item, done))
+        let next = || promised.receive().and_then(|(item, result)| Some((item, result.receive()?)));
+        std::iter::from_fn(next).try_for_each(|(item, done)| take(item, done))
     })
 }
 
@@ -69,13 +74,21 @@ pub fn unordered<'a, Item: Sync, Done: Send>(
     worth: usize,
     work: impl Fn(&mut dyn Iterator<Item = &'a Item>) -> Done + Sync,
 ) -> Vec<Done> {
-    let next = AtomicUsize::new(0);
-    let run = || work(&mut std::iter::from_fn(|| items.get(next.fetch_add(1, Ordering::Relaxed))));
+    let (next, made) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
+    on_threads(threads_for(worth), &|| {
+        let done = work(&mut std::iter::from_fn(|| items.get(next.fetch_add(1, Ordering::Relaxed))));
+        lock(&made).push(done);
+    });
+    std::mem::take(&mut lock(&made))
+}
+
+/// This thread is one of them.
+fn on_threads(threads: usize, run: &(dyn Fn() + Sync)) {
     scope(|scope| {
-        let helpers =
-            Vec::from_iter((1..threads_for(worth)).filter_map(|_| Builder::new().spawn_scoped(scope, run).ok()));
-        [run()].into_iter().chain(helpers.into_iter().map(joined)).collect()
-    })
+        let helpers = Vec::from_iter((1..threads).filter_map(|_| spawn(scope, Box::new(run))));
+        run();
+        helpers.into_iter().for_each(joined);
+    });
 }
 
 /// For items that `produce` hands over one by one. `take` gets the results of `work` in the same order, on this thread.
@@ -90,12 +103,12 @@ pub fn pipeline<Item: Send, State, Done: Send, Error>(
     let (work, new_state) = (&work, &new_state);
     scope(|scope| {
         let start = |_| {
-            let ((items, queue), (sender, results)) = (sync_channel(AHEAD), sync_channel(AHEAD));
+            let ((items, queue), (sender, results)) = (channel(AHEAD), channel(AHEAD));
             let run = move || {
                 let mut state = new_state();
-                queue.into_iter().try_for_each(|item| sender.send(work(item, &mut state)).ok())
+                std::iter::from_fn(|| queue.receive()).try_for_each(|item| sender.send(work(item, &mut state)));
             };
-            Builder::new().spawn_scoped(scope, run).ok().map(|_| (items, results))
+            spawn(scope, Box::new(run)).map(|_| (items, results))
         };
         let (mut helpers, mut waiting, mut state, mut count) = (Vec::new(), VecDeque::new(), new_state(), 0);
         produce(&mut |item| {
@@ -107,14 +120,14 @@ pub fn pipeline<Item: Send, State, Done: Send, Error>(
             let Some(turn) = usize::checked_rem(count, helpers.len()) else { return take(work(item, &mut state)) };
             if waiting.len() == AHEAD * helpers.len() {
                 waiting.pop_front();
-                helpers[turn].1.recv().map_or(Ok(()), &mut take)?;
+                helpers[turn].1.receive().map_or(Ok(()), &mut take)?;
             }
             // It fails only after a panic, which the scope passes on.
-            let _ = helpers[turn].0.send(item);
+            helpers[turn].0.send(item);
             waiting.push_back(turn);
             Ok(())
         })?;
-        waiting.into_iter().filter_map(|turn: usize| helpers[turn].1.recv().ok()).try_for_each(take)
+        waiting.into_iter().filter_map(|turn: usize| helpers[turn].1.receive()).try_for_each(take)
     })
 }
 
