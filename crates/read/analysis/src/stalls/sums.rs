@@ -4,15 +4,15 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::io;
 
-use gpu_prof_core::{Fields, InstructionKind, Kinds, NameId, Nanos, WHOLE_GRAPH};
+use gpu_prof_core::{Fields, InstructionKind, Kinds, NameId, Nanos, ProcessId, WHOLE_GRAPH};
 use gpu_prof_trace::{Events, Fold, Trace};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The kernel that ran longest first.
 #[derive(Default)]
 pub struct Stalls {
     pub kernels: Vec<KernelStalls>,
-    /// Of all kernels, sampled or not.
+    /// Of all kernels of the processes that were sampled, with samples or not.
     pub gpu_ns: Nanos,
 }
 
@@ -73,7 +73,9 @@ impl Stalls {
         if trace.count(Kinds::STALLS) == 0 {
             return Ok(Stalls::default());
         }
-        let (Sums { sites, times, counters }, _) = trace.fold(Sums::default(), Kinds::NONE)?;
+        let chunks = trace.source().chunks().iter();
+        let sampled = FxHashSet::from_iter(chunks.filter(|own| own.is_of(Kinds::STALLS)).map(|own| own.process));
+        let (Sums { sites, times, counters, .. }, _) = trace.fold(Sums::new(&sampled), Kinds::NONE)?;
         let names = &trace.run().names;
         let has_whole_graphs = names.find(WHOLE_GRAPH).is_some();
         let mut kernels = FxHashMap::<NameId, KernelStalls>::default();
@@ -100,8 +102,9 @@ impl Stalls {
     }
 }
 
-#[derive(Default)]
-struct Sums {
+struct Sums<'a> {
+    /// Only their kernels' times count. A second run, for counters, has the same kernels again.
+    sampled: &'a FxHashSet<ProcessId>,
     sites: FxHashMap<(NameId, bool, Site), u64>,
     /// With the launches.
     times: FxHashMap<NameId, (Nanos, u64)>,
@@ -109,7 +112,11 @@ struct Sums {
     counters: FxHashMap<(NameId, NameId), (f64, u64)>,
 }
 
-impl Sums {
+impl<'a> Sums<'a> {
+    fn new(sampled: &'a FxHashSet<ProcessId>) -> Self {
+        Sums { sampled, sites: FxHashMap::default(), times: FxHashMap::default(), counters: FxHashMap::default() }
+    }
+
     fn add_time(&mut self, kernel: NameId, (time, launches): (Nanos, u64)) {
         let own = self.times.entry(kernel).or_default();
         *own = (own.0.saturating_add(time), own.1 + launches);
@@ -121,17 +128,19 @@ impl Sums {
     }
 }
 
-impl Fold for Sums {
+impl Fold for Sums<'_> {
     fn fields(&self) -> Fields {
         Fields::all(Kinds::STALLS.and(Kinds::MEASUREMENTS)).and(Fields::named(Kinds::KERNELS, &["name"]))
     }
 
     fn empty(&self) -> Self {
-        Sums::default()
+        Sums::new(self.sampled)
     }
 
-    fn add(&mut self, Events { selected, .. }: Events<'_>) {
-        selected.kernels.iter().for_each(|own| self.add_time(own.name, (own.work.span.duration(), 1)));
+    fn add(&mut self, Events { chunk, selected, .. }: Events<'_>) {
+        if self.sampled.contains(&chunk.process) {
+            selected.kernels.iter().for_each(|own| self.add_time(own.name, (own.work.span.duration(), 1)));
+        }
         for own in &selected.measurements {
             own.value.inspect(|value| self.add_counter((own.kernel, own.counter), (value.get(), 1)));
         }
