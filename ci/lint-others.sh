@@ -3,7 +3,7 @@
 set -euo pipefail
 PATH=$PWD/target/lint-tools/bin:$PWD/tests/browser/node_modules/.bin:$PATH
 
-shellcheck .ci/run ci/*.sh
+shellcheck .ci/run ci/*.sh tests/arm/*.sh
 
 python=(python crates/gpu-prof/python crates/gpu-prof-counters/python examples/counters/python examples/sql examples/walkthroughs tests/workloads tests/readers)
 ruff format --check "${python[@]}" tests/fakes/site-packages/torch

@@ -16,8 +16,17 @@ use crate::stalls::Sampled;
 use crate::traces::{kineto, zoo};
 
 /// These build, install or benchmark, which takes too long here.
-const NOT_RUN: [&str; 8] =
-    ["cargo ", "pip ", "tar ", "micromamba ", "nvcc ", "NSYS=", "pack/", "python3 examples/sql/summarise.py spark"];
+const NOT_RUN: [&str; 9] = [
+    "cargo ",
+    "rustup ",
+    "pip ",
+    "tar ",
+    "micromamba ",
+    "nvcc ",
+    "NSYS=",
+    "pack/",
+    "python3 examples/sql/summarise.py spark",
+];
 /// Stand-ins for a user's programs, and for launchers, which pass over their own options.
 const PROGRAMS: [(&str, &str); 4] = [
     ("app solver start-service bin/torchrun", "exit 0"),

@@ -2,6 +2,7 @@
 #![allow(clippy::print_stdout)]
 #![cfg_attr(not(feature = "recordings"), allow(dead_code, unused_imports))]
 
+mod arm_test;
 #[cfg(feature = "recordings")]
 mod bench;
 #[cfg(feature = "bindgen")]
@@ -35,9 +36,15 @@ enum Task {
         root: Option<PathBuf>,
     },
     /// Make a wheel and a tarball for old and new distributions, in target/dist
-    Dist,
+    Dist {
+        /// The processor to make them for
+        #[arg(long, default_value = std::env::consts::ARCH, value_parser = ["x86_64", "aarch64"])]
+        arch: String,
+    },
     /// Install the wheel, the tarball and the last commit outside the checkout, and use each
     DistTest,
+    /// Run the agent's tests and the aarch64 packages on an emulated Arm machine
+    ArmTest(arm_test::Arguments),
     /// Run the agent and a plugin under valgrind
     MemTest,
     /// Check the stacks of every Python for ten minutes, while code objects are made and freed
@@ -138,12 +145,13 @@ fn main() -> Result<()> {
             clean.first()?;
             shell::run(tests()?.envs(bless.then_some(("INSTA_UPDATE", "always"))).args(filter))
         }
-        Task::Dist => {
-            let packages = dist::make()?;
+        Task::Dist { arch } => {
+            let packages = dist::make(&arch)?;
             println!("{}\n{}", packages.wheel.display(), packages.tarball.display());
             Ok(())
         }
         Task::DistTest => dist::trial::run(),
+        Task::ArmTest(arguments) => arm_test::run(&arguments),
         Task::MemTest => shell::run(tests()?.env("CI", "true").arg("memory::")),
         Task::Stress => shell::run(
             tests()?
@@ -181,7 +189,7 @@ fn tests() -> Result<std::process::Command> {
         .env("GPU_PROF_TEST_READERS", shell::readers()?)
         .envs(shell::rocm()?.map(|folder| ("GPU_PROF_TEST_ROCM", folder)));
     cargo.env("GPU_PROF_TEST_MPI4PY", shell::mpi4py()?).env("GPU_PROF_TEST_JSONSCHEMA", shell::jsonschema()?);
-    cargo.envs(shell::pythons()?.map(|folder| ("GPU_PROF_TEST_PYTHONS", folder)));
+    cargo.envs(shell::pythons(std::env::consts::ARCH)?.map(|folder| ("GPU_PROF_TEST_PYTHONS", folder)));
     cargo.envs(shell::browser_tests()?.map(|folder| ("GPU_PROF_TEST_BROWSER", folder)));
     Ok(cargo)
 }

@@ -88,6 +88,8 @@ enum Benchmark {
     LateRank,
     /// Summaries, `explain` and `view` beside the last release, with no GPU
     Released,
+    /// The time of `cargo install` beside the last release's, with no GPU
+    Install,
     /// `explain`, `view`, `diff` and each report on a hundred million events in 2 GB, with no GPU
     Bounded,
     /// The Perfetto export beside Kineto's JSON
@@ -116,6 +118,7 @@ impl Benchmark {
                 | Benchmark::Query
                 | Benchmark::LateRank
                 | Benchmark::Released
+                | Benchmark::Install
                 | Benchmark::Bounded
                 | Benchmark::Allocations
         )
@@ -164,6 +167,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             Benchmark::Query => job::query(&rig, rounds, &mut targets)?,
             Benchmark::LateRank => job::late_rank(&rig, rounds, &mut targets)?,
             Benchmark::Released => released::compare(&rig, rounds, &mut targets)?,
+            Benchmark::Install => released::install(&rig, &mut targets)?,
             Benchmark::Bounded => bounded::measure(&rig, rounds, &mut targets)?,
             Benchmark::Kineto => export::beside_kineto(&rig, &mut targets)?,
             Benchmark::Counters => counters::known_counts(&rig, rounds, &mut targets)?,

@@ -1,4 +1,4 @@
-//! This build beside the last release, on the same simulated jobs. It needs no GPU.
+//! This build beside the last release: on the same simulated jobs, and in the time to build it. It needs no GPU.
 
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
 
-use super::measure::{Targets, median, seconds_and_peak_mb, spread};
+use super::measure::{Targets, median, seconds_and_peak_mb, seconds_into_pipe, spread};
 use super::simulated_job::{Job, Shape};
 use super::training::Training;
 use crate::rig::Rig;
@@ -43,6 +43,21 @@ pub fn compare(rig: &Rig, rounds: usize, targets: &mut Targets) -> Result<()> {
         println!("  ratio       {}", spread(&ratios));
         targets.at_least(&format!("times as fast at `{words}`"), median(&ratios), times);
     }
+    Ok(())
+}
+
+/// `cargo install` of each from this repository, with nothing built before. It takes the last commit.
+pub fn install(rig: &Rig, targets: &mut Targets) -> Result<()> {
+    let url = format!("file://{}", rig.root.display());
+    let seconds = |revision: &str| {
+        let revision = shell::text(Command::new("git").args(["rev-parse", revision]).current_dir(&rig.root))?;
+        let (revision, folder) = (revision.trim(), rig.folder()?);
+        let mut install = shell::cargo(&["install", "--locked", "--git", &url, "--rev", revision, "gpu-prof"])?;
+        install.arg("--root").arg(&folder).arg("--target-dir").arg(folder.join("target")).current_dir(&folder);
+        seconds_into_pipe(&mut install).inspect(|seconds| println!("  {revision:.7}  {seconds:.0} s"))
+    };
+    let (released, ours) = (seconds(RELEASE)?, seconds("HEAD")?);
+    targets.at_most("time of `cargo install` over that of the release", ours / released, 1.5);
     Ok(())
 }
 

@@ -1,4 +1,4 @@
-//! The packages of a release: a wheel and a tarball, for any Linux with glibc 2.17 or later.
+//! The packages of a release: a wheel and a tarball, for x86-64 or aarch64 and any Linux with glibc 2.17 or later.
 //!
 //! Both have the agent as a file of its own too, so that nothing has to be unpacked at run time.
 
@@ -12,11 +12,13 @@ use std::env::consts::ARCH;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 pub use stage::Built;
 use stage::{GLIBC, tool, tools};
 
 use crate::shell;
+
+const TARGET_FOLDER: &str = "target/old-glibc";
 
 pub struct Packages {
     pub wheel: PathBuf,
@@ -29,21 +31,41 @@ impl Packages {
     pub fn save_wheels(&self, folder: &Path) -> Result<()> {
         let mut pip = Command::new("python3");
         pip.args(["-m", "pip", "download", "--quiet", &format!("{}[cu13]", self.wheel.display()), "--dest"]);
-        shell::run(pip.arg(folder))
+        shell::run(pip.arg(folder).args(shell::pip_platform(&self.built.arch)))
     }
 }
 
-/// Into `target/dist`.
-pub fn make() -> Result<Packages> {
-    let (built, folder) = (build()?, shell::root()?.join("target/dist"));
+/// For that processor, into `target/dist`.
+pub fn make(arch: &str) -> Result<Packages> {
+    let (built, folder) = (build(arch)?, shell::root()?.join("target/dist"));
+    // The man pages and completions come from a command that runs here.
+    let native = if arch == ARCH { built.command.clone() } else { build(ARCH)?.command };
     std::fs::create_dir_all(&folder)?;
-    Ok(Packages { wheel: wheel::write(&built, &folder)?, tarball: tarball::write(&built, &folder)?, built })
+    Ok(Packages { wheel: wheel::write(&built, &folder)?, tarball: tarball::write(&built, &native, &folder)?, built })
 }
 
-/// Zig links against the symbols of an old glibc, so no old machine or container is needed.
-fn build() -> Result<Built> {
-    let (root, triple) = (shell::root()?, format!("{ARCH}-unknown-linux-gnu"));
-    let folder = root.join("target/old-glibc");
+fn build(arch: &str) -> Result<Built> {
+    shell::run(zigbuild("zigbuild", arch)?.args(["--release", "-pgpu-prof", "-pgpu-prof-counters"]))?;
+    let folder = shell::root()?.join(TARGET_FOLDER).join(triple(arch));
+    Ok(Built {
+        arch: arch.to_owned(),
+        command: folder.join("release/gpu-prof"),
+        agent: folder.join("embedded-agent").join(triple(arch)).join("agent/libgpu_prof_agent.so"),
+        counters: folder.join("release/libgpu_prof_counters.so"),
+        notices: notices::gather(&triple(arch))?,
+    })
+}
+
+fn triple(arch: &str) -> String {
+    format!("{arch}-unknown-linux-gnu")
+}
+
+/// Zig links against the symbols of an old glibc, and for any processor, so no other machine or container is needed.
+pub fn zigbuild(subcommand: &str, arch: &str) -> Result<Command> {
+    let triple = triple(arch);
+    let library = shell::text(Command::new("rustc").args(["--print=target-libdir", "--target", &triple]))?;
+    let is_installed = Path::new(library.trim()).exists();
+    ensure!(is_installed, "Rust's standard library for {arch} is missing. Run `rustup target add {triple}`");
     // Panics name their source file, and a package is not to tell where it was built.
     let home = shell::variable("CARGO_HOME").or_else(|| Some(std::env::home_dir()?.join(".cargo")));
     let mut flags = Vec::new();
@@ -51,15 +73,7 @@ fn build() -> Result<Built> {
         flags.push(format!("--remap-path-prefix={}=crates.io", registry?.path().display()));
     }
     let mut zigbuild = tool(tools()?.join("bin/cargo-zigbuild"))?;
-    zigbuild.args(["zigbuild", "--locked", "--release", "-pgpu-prof", "-pgpu-prof-counters", "--target-dir"]);
-    zigbuild.arg(&folder).arg(format!("--target={triple}.{GLIBC}")).current_dir(root);
-    shell::run(zigbuild.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f")))?;
-
-    let folder = folder.join(&triple);
-    Ok(Built {
-        command: folder.join("release/gpu-prof"),
-        agent: folder.join("embedded-agent").join(triple).join("agent/libgpu_prof_agent.so"),
-        counters: folder.join("release/libgpu_prof_counters.so"),
-        notices: notices::gather()?,
-    })
+    zigbuild.args([subcommand, "--locked", "--target-dir", TARGET_FOLDER, &format!("--target={triple}.{GLIBC}")]);
+    zigbuild.current_dir(shell::root()?).env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
+    Ok(zigbuild)
 }

@@ -8,12 +8,13 @@ use serde_json::Value;
 
 use crate::shell;
 
-pub fn gather() -> Result<String> {
-    let tree = ["tree", "--locked", "--edges=normal,no-proc-macro", "--prefix=none", "--format={p}"];
+pub fn gather(triple: &str) -> Result<String> {
+    let tree =
+        ["tree", "--locked", "--edges=normal,no-proc-macro", "--prefix=none", "--format={p}", "--target", triple];
     let ours = ["-pgpu-prof", "-pgpu-prof-agent", "-pgpu-prof-counters"];
     let tree = shell::text(shell::cargo(&tree)?.args(ours))?;
     let linked = BTreeSet::from_iter(tree.lines().map(|line| line.trim_end_matches(" (*)")));
-    let metadata = ["metadata", "--locked", "--format-version=1", "--filter-platform=host-tuple"];
+    let metadata = ["metadata", "--locked", "--format-version=1", "--filter-platform", triple];
     let metadata: Value = serde_json::from_slice(&shell::output(&mut shell::cargo(&metadata)?)?)?;
 
     let (mut list, mut texts) = (String::new(), BTreeMap::<String, Vec<String>>::new());

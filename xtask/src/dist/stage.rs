@@ -16,6 +16,7 @@ const TOOLS: [&str; 4] = ["cargo-zigbuild==0.24.1", "ziglang==0.17.1", "wheel==0
 
 /// What both packages hold.
 pub struct Built {
+    pub arch: String,
     pub command: PathBuf,
     pub(crate) agent: PathBuf,
     pub counters: PathBuf,

@@ -1,6 +1,5 @@
 //! Everything, laid out as under `/usr/local`.
 
-use std::env::consts::ARCH;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -17,8 +16,8 @@ const COMPLETIONS: [(&str, &str); 3] = [
 ];
 const DOCS: &str = "share/doc/gpu-prof";
 
-pub fn write(built: &Built, folder: &Path) -> Result<PathBuf> {
-    let (name, scratch) = (format!("gpu-prof-{VERSION}-{ARCH}-linux"), tempfile::tempdir()?);
+pub fn write(built: &Built, native: &Path, folder: &Path) -> Result<PathBuf> {
+    let (name, scratch) = (format!("gpu-prof-{VERSION}-{}-linux", built.arch), tempfile::tempdir()?);
     let stage = Stage(scratch.path().join(&name));
     stage.copy(&built.command, "bin")?;
     stage.copy(&built.agent, "lib/gpu-prof")?;
@@ -26,11 +25,11 @@ pub fn write(built: &Built, folder: &Path) -> Result<PathBuf> {
     stage.copy("crates/gpu-prof-counters/include/gpu_prof_counters.h", "include")?;
     stage.copy("crates/plugin/include/gpu_prof_plugin.h", "include")?;
     for (shell, path) in COMPLETIONS {
-        stage.write(path, shell::output(Command::new(&built.command).args(["completions", shell]))?)?;
+        stage.write(path, shell::output(Command::new(native).args(["completions", shell]))?)?;
     }
     let man = stage.0.join("share/man/man1");
     std::fs::create_dir_all(&man)?;
-    shell::run(Command::new(&built.command).args(["reference", "man"]).arg(man))?;
+    shell::run(Command::new(native).args(["reference", "man"]).arg(man))?;
     stage.copy_licences(built, DOCS)?;
     for part in ["README.md", "docs", "config", "examples"] {
         for file in shell::tracked_files(part)? {

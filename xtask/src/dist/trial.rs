@@ -21,7 +21,7 @@ const RECORD_AND_REPORT: &str = r#""$0" run --backend mock -- "$1" 4000 &&
     "$0" stats $made -r ranges,kernels --format csv"#;
 
 pub fn run() -> Result<()> {
-    let (packages, trial) = (super::make()?, Trial::new()?);
+    let (packages, trial) = (super::make(ARCH)?, Trial::new()?);
     for (extra, library) in [("cu13", "libcupti.so.13"), ("cu12", "libcupti.so.12")] {
         trial.wheel(&packages, extra, library).with_context(|| format!("the wheel with {extra}"))?;
     }
@@ -116,8 +116,7 @@ impl Trial {
 
     /// In a root folder that has CentOS 7's libraries, and no others.
     fn on_old_glibc(&self, prefix: &Path) -> Result<()> {
-        let platform = if ARCH == "x86_64" { "64" } else { ARCH };
-        let fetched = shell::conda("old-root", &format!("sysroot_linux-{platform}={GLIBC}"))?;
+        let fetched = shell::conda("old-root", &format!("sysroot_{}={GLIBC}", shell::conda_platform(ARCH)))?;
         let old = fetched.context("this needs micromamba")?.join(format!("{ARCH}-conda-linux-gnu/sysroot"));
         let script = r#"set -e
             root=$PWD/old; mkdir "$root"; mount -t tmpfs tmpfs "$root"; mkdir -p "$root"/{lib64,proc,dev,tmp,opt}
@@ -137,7 +136,7 @@ impl Trial {
     /// It takes the last commit, and not what is uncommitted.
     fn cargo_install(&self) -> Result<()> {
         let (prefix, url) = (self.folder.path().join("cargo"), format!("file://{}", shell::root()?.display()));
-        let mut install = shell::cargo(&["install", "--quiet", "--git", &url, "gpu-prof", "--root"])?;
+        let mut install = shell::cargo(&["install", "--quiet", "--locked", "--git", &url, "gpu-prof", "--root"])?;
         shell::run(install.arg(&prefix).current_dir(&self.folder))?;
         self.try_in_every_home("cargo install", &prefix)
     }

@@ -1,6 +1,5 @@
 //! The command and the Python packages, for pip.
 
-use std::env::consts::ARCH;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -28,7 +27,8 @@ pub fn write(built: &Built, folder: &Path) -> Result<PathBuf> {
     }
 
     // A pip before 20.3 knows only the first name of this platform.
-    let platforms = [format!("manylinux2014_{ARCH}"), format!("manylinux_{}_{ARCH}", GLIBC.replace('.', "_"))];
+    let platforms = ["2014".to_owned(), format!("_{}", GLIBC.replace('.', "_"))]
+        .map(|own| format!("manylinux{own}_{}", built.arch));
     let tags = String::from_iter(platforms.iter().map(|platform| format!("Tag: py3-none-{platform}\n")));
     let about = format!("Wheel-Version: 1.0\nGenerator: gpu-prof's xtask\nRoot-Is-Purelib: false\n{tags}");
     stage.write(&format!("{name}.dist-info/WHEEL"), about)?;
