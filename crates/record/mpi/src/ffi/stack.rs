@@ -7,14 +7,13 @@ use gpu_prof_native::NoFork;
 /// How far above a slot may be read. Every thread's stack has more than this above its first frame.
 const LARGEST_FRAME: usize = 1024;
 const MOST_FRAMES: usize = 8;
-/// How much of a frame is searched for its return address. That of x86-64 is the first word, and aarch64 has no fixed place.
-const SEARCHED_WORDS: usize = 4096;
 
 // Rust's own panics use this unwinder, so it is linked already.
 unsafe extern "C" {
     fn _Unwind_Backtrace(step: unsafe extern "C" fn(*mut c_void, *mut c_void) -> c_int, data: *mut c_void) -> c_int;
     fn _Unwind_GetCFA(context: *mut c_void) -> usize;
     fn _Unwind_GetIP(context: *mut c_void) -> usize;
+    fn _Unwind_GetGR(context: *mut c_void, register: c_int) -> usize;
 }
 
 /// Where a call on this thread keeps its return address.
@@ -58,24 +57,33 @@ impl ReturnSlot {
     pub fn unwind(self) -> Vec<ReturnSlot> {
         const GO_ON: c_int = 0;
         const END_OF_STACK: c_int = 5;
-        unsafe extern "C" fn step(context: *mut c_void, slots: *mut c_void) -> c_int {
-            // SAFETY: the context is the unwinder's own, and `slots` is the list below.
-            let (frame, address, slots) = unsafe {
-                (_Unwind_GetCFA(context) as *const usize, _Unwind_GetIP(context), &mut *slots.cast::<Vec<ReturnSlot>>())
+        /// The slots so far, and on aarch64 the frame pointer of the last frame.
+        type Walk = (Vec<ReturnSlot>, usize);
+        unsafe extern "C" fn step(context: *mut c_void, walk: *mut c_void) -> c_int {
+            // SAFETY: the context is the unwinder's own, and `walk` is the pair below.
+            let (frame, address, (slots, frame_pointer)) =
+                unsafe { (_Unwind_GetCFA(context), _Unwind_GetIP(context), &mut *walk.cast::<Walk>()) };
+            // x86-64 has it at the top of the callee's frame, and aarch64 beside the frame pointer that the callee saved.
+            let slot = if cfg!(target_arch = "aarch64") {
+                // SAFETY: the same, and the unwinder always knows x29.
+                std::mem::replace(frame_pointer, unsafe { _Unwind_GetGR(context, 29) }).wrapping_add(8)
+            } else {
+                frame.wrapping_sub(8)
             };
-            let Some(&last) = slots.last().filter(|last| last.0 < frame) else { return GO_ON };
-            let words = (1..=SEARCHED_WORDS).map(|words| ReturnSlot(frame.wrapping_sub(words)));
-            let Some(slot) = words.take_while(|own| !own.is_below(last)).find(|own| own.address() == address) else {
+            let (slot, top) = (ReturnSlot(slot as *const usize), ReturnSlot(frame as *const usize));
+            let Some(&last) = slots.last().filter(|&&last| last.is_below(top) && last != slot) else { return GO_ON };
+            // Code that keeps no frame pointer has something else there.
+            if !(last.is_below(slot) && slot.is_below(top) && slot.0.is_aligned() && slot.address() == address) {
                 return END_OF_STACK;
-            };
-            slots.extend((slot != last).then_some(slot));
+            }
+            slots.push(slot);
             if slots.len() < MOST_FRAMES { GO_ON } else { END_OF_STACK }
         }
-        let (_no_fork, mut slots) = (NoFork::begin(), Vec::with_capacity(MOST_FRAMES));
-        slots.push(self);
-        // SAFETY: the list outlives the call, which only reads the stack.
-        unsafe { _Unwind_Backtrace(step, (&raw mut slots).cast()) };
-        slots
+        let (_no_fork, mut walk): (_, Walk) = (NoFork::begin(), (Vec::with_capacity(MOST_FRAMES), 0));
+        walk.0.push(self);
+        // SAFETY: the pair outlives the call, which only reads the stack.
+        unsafe { _Unwind_Backtrace(step, (&raw mut walk).cast()) };
+        walk.0
     }
 }
 
