@@ -2,7 +2,7 @@
 # The first process of the emulated machine. It mounts the checkout, runs /script there, and switches the machine off.
 set -euo pipefail
 trap 'sync; echo o >/proc/sysrq-trigger; sleep 60' EXIT
-export PATH=/usr/bin:/usr/sbin HOME=/root LANG=C.UTF-8 CI=true
+export PATH=/usr/bin:/usr/sbin HOME=/root LANG=C.UTF-8 TERM=dumb CI=true
 
 mkdir -p /dev /proc /sys /tmp
 mount -t proc proc /proc

@@ -19,11 +19,11 @@ const CRATES: &str = "agent backend-cupti core interpose loops mpi native python
 const END_TO_END: &str = "allocations_recorded:: compatibility:: cupti:: deaths:: markers:: mpi_recorded:: \
     native_stacks:: nccl:: processes:: python_stacks:: sharing:: torch::";
 /// The machine has no Rust compiler.
-const LEFT_OUT: &str = "rust";
+const LEFT_OUT: &str = "native_stacks::rust_has";
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Only the end-to-end tests whose name holds one of these, and not the packages
+    /// Only the tests whose name holds one of these. The check of the packages is called `packages`
     filters: Vec<String>,
 }
 
@@ -35,16 +35,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let is_whole = arguments.filters.is_empty();
     let filters = arguments.filters.iter().map(quoted).collect::<Result<Vec<_>>>()?.join(" ");
     for Test { program, folder, is_end_to_end } in build_tests()? {
-        let words = match (is_end_to_end, is_whole) {
-            (true, true) => format!("{END_TO_END} --skip {LEFT_OUT}"),
-            (true, false) => filters.clone(),
-            (false, true) => "--quiet".to_owned(),
-            (false, false) => continue,
-        };
+        let words = if is_end_to_end && is_whole { END_TO_END } else { &filters };
         let (folder, program) = (quoted(folder)?, quoted(program)?);
-        script += &format!("(cd {folder} && CARGO_MANIFEST_DIR=$PWD {program} {words}) || failed=1\n");
+        script +=
+            &format!("(cd {folder} && CARGO_MANIFEST_DIR=$PWD {program} {words} --skip {LEFT_OUT}) || failed=1\n");
     }
-    if is_whole {
+    if is_whole || arguments.filters.iter().any(|own| own == "packages") {
         let (packages, wheels) = (dist::make(ARCH)?, machine.folder.join("wheels"));
         std::fs::remove_dir_all(&wheels).ok();
         packages.save_wheels(&wheels)?;

@@ -51,9 +51,11 @@ pub fn install(rig: &Rig, targets: &mut Targets) -> Result<()> {
     let url = format!("file://{}", rig.root.display());
     let seconds = |revision: &str| {
         let revision = shell::text(Command::new("git").args(["rev-parse", revision]).current_dir(&rig.root))?;
-        let (revision, folder) = (revision.trim(), rig.folder()?);
+        // Not in the temporary folder, which may be in memory.
+        let (revision, folder, target) = (revision.trim(), rig.folder()?, rig.root.join("target/install"));
+        std::fs::remove_dir_all(&target).ok();
         let mut install = shell::cargo(&["install", "--locked", "--git", &url, "--rev", revision, "gpu-prof"])?;
-        install.arg("--root").arg(&folder).arg("--target-dir").arg(folder.join("target")).current_dir(&folder);
+        install.arg("--root").arg(&folder).arg("--target-dir").arg(&target).current_dir(&folder);
         seconds_into_pipe(&mut install).inspect(|seconds| println!("  {revision:.7}  {seconds:.0} s"))
     };
     let (released, ours) = (seconds(RELEASE)?, seconds("HEAD")?);
