@@ -14,7 +14,7 @@ const STANDARD_ERRORS: f64 = 3.0;
 /// For steps, whose drift is in the same sum.
 const DEVIATIONS: f64 = 2.5;
 /// The standard deviation of a host-bound step between real runs, beyond what its steps' spread and the speed of the
-/// host's launches explain. `docs/performance.md` has the measurement.
+/// host's launches explain. `docs/diff.md` has the measurement.
 const HOST_DEVIATION: f64 = 0.02;
 /// Slower launches than that are the program's doing.
 const MOST_SPEED_CHANGE: f64 = 0.25;
