@@ -16,7 +16,7 @@ pub const CHECKS: &[(&str, Check)] = &[("the wheel, with its own CUPTI", counts)
 fn install(rig: &Rig) -> Result<PathBuf> {
     let (prefix, wheels) = (rig.folder()?, rig.pack.join(rig::WHEELS));
     if !wheels.exists() {
-        dist::make()?.save_wheels(&wheels)?;
+        dist::make(std::env::consts::ARCH)?.save_wheels(&wheels)?;
     }
     let mut pip = Command::new("python3");
     pip.args(["-m", "pip", "install", "--no-index", "gpu-prof[cu13]", "--find-links"]).arg(wheels);
