@@ -4,7 +4,8 @@ set -euo pipefail
 checkout=$PWD
 cd "$(mktemp -d)"
 
-python3 -m venv wheel
+# Debian's pip wants certificates that only an installed system has.
+"$GPU_PROF_TEST_PYTHONS/3.12/bin/python" -m venv wheel
 wheel/bin/pip install --quiet --no-index --find-links "$1" 'gpu-prof[cu13]'
 mkdir tarball
 tar -xf "$2" --strip-components 1 -C tarball

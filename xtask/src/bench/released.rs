@@ -49,16 +49,16 @@ pub fn compare(rig: &Rig, rounds: usize, targets: &mut Targets) -> Result<()> {
 /// `cargo install` of each from this repository, with nothing built before. It takes the last commit.
 pub fn install(rig: &Rig, targets: &mut Targets) -> Result<()> {
     let url = format!("file://{}", rig.root.display());
-    let seconds = |revision: &str| {
-        let revision = shell::text(Command::new("git").args(["rev-parse", revision]).current_dir(&rig.root))?;
-        // Not in the temporary folder, which may be in memory.
-        let (revision, folder, target) = (revision.trim(), rig.folder()?, rig.root.join("target/install"));
+    let seconds = |revision: &[&str]| {
+        // The build is not in the temporary folder, which may be in memory.
+        let (folder, target) = (rig.folder()?, rig.root.join("target/install"));
         std::fs::remove_dir_all(&target).ok();
-        let mut install = shell::cargo(&["install", "--locked", "--git", &url, "--rev", revision, "gpu-prof"])?;
-        install.arg("--root").arg(&folder).arg("--target-dir").arg(&target).current_dir(&folder);
-        seconds_into_pipe(&mut install).inspect(|seconds| println!("  {revision:.7}  {seconds:.0} s"))
+        let mut install = shell::cargo(&["install", "--locked", "--git", &url, "gpu-prof"])?;
+        install.args(revision).arg("--root").arg(&folder).arg("--target-dir").arg(&target).current_dir(&folder);
+        seconds_into_pipe(&mut install)
     };
-    let (released, ours) = (seconds(RELEASE)?, seconds("HEAD")?);
+    let (released, ours) = (seconds(&["--rev", RELEASE])?, seconds(&[])?);
+    println!("cargo install: {RELEASE} {released:.0} s, the last commit {ours:.0} s");
     targets.at_most("time of `cargo install` over that of the release", ours / released, 1.5);
     Ok(())
 }
