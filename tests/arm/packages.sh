@@ -13,8 +13,8 @@ cc -o marker_storm "$checkout/tests/workloads/marker_storm.c" -I "$GPU_PROF_TEST
 
 for package in wheel tarball; do
   $package/bin/gpu-prof run --backend mock -o $package.gpuprof -- ./marker_storm 4000 &>log
-  $package/bin/gpu-prof stats $package.gpuprof -r ranges --format csv >ranges
-  grep -q ',1000,.*:model.layers.11.self_attention$' ranges
+  $package/bin/gpu-prof stats $package.gpuprof -r ranges --format csv >ranges.csv
+  grep -q ',1000,.*:model.layers.11.self_attention$' ranges.csv
   $package/bin/gpu-prof explain $package.gpuprof >explained
   grep -q 'Estimated saving' explained
   $package/bin/gpu-prof explain "$checkout/tests/walkthroughs/train.gpuprof" >explained
@@ -22,7 +22,7 @@ for package in wheel tarball; do
   echo "ok    the $package records and explains, also what x86-64 has recorded"
 done
 
-LD_DEBUG=files wheel/bin/gpu-prof counters plan ipc --chip gh100 >plan 2>loaded
+LD_DEBUG=files wheel/bin/gpu-prof counters plan ipc --chip gh100 >plan.txt 2>loaded
 grep -q "calling init: $PWD/wheel/.*libcupti.so.13" loaded
 wheel/bin/python -c 'import gpu_prof, gpu_prof_counters'
 echo "ok    the wheel plans counters with NVIDIA's CUPTI for Arm"
