@@ -8,6 +8,8 @@ use anyhow::{Context, Result, ensure};
 
 pub const NVTX: &str = "nvtx==0.2.17";
 pub const MPI4PY: &str = "mpi4py==4.1.2";
+/// Says what a folder has had installed in it.
+const STAMP: &str = "installed.txt";
 
 /// Found from the current folder, not compiled in, so that a prebuilt xtask works in a copy of the checkout.
 pub fn root() -> Result<PathBuf> {
@@ -50,16 +52,26 @@ pub fn tracked_files(path: &str) -> Result<Vec<PathBuf>> {
     Ok(listed.split_terminator('\0').map(PathBuf::from).collect())
 }
 
+/// Runs `install`, unless `folder` has what is `wanted` from an earlier time.
+pub fn install_once(folder: &Path, wanted: &str, install: impl FnOnce() -> Result<()>) -> Result<()> {
+    if !is_installed(folder, wanted) {
+        install()?;
+        std::fs::write(folder.join(STAMP), wanted)?;
+    }
+    Ok(())
+}
+
+fn is_installed(folder: &Path, wanted: &str) -> bool {
+    std::fs::read_to_string(folder.join(STAMP)).is_ok_and(|own| own == wanted)
+}
+
 /// Unpacks PyPI packages, without their dependencies, into `target/wheels/NAME`, unless they are there already.
 pub fn wheels(name: &str, packages: &[&str]) -> Result<PathBuf> {
     let folder = root()?.join("target/wheels").join(name);
-    let (stamp, wanted) = (folder.join("installed.txt"), packages.join("\n"));
-    if std::fs::read_to_string(&stamp).ok().as_ref() != Some(&wanted) {
+    install_once(&folder, &packages.join("\n"), || {
         let install = ["-m", "pip", "install", "--quiet", "--no-deps", "--upgrade", "--target"];
-        run(Command::new("python3").args(install).arg(&folder).args(packages))
-            .context("this needs Python 3 and pip")?;
-        std::fs::write(stamp, wanted)?;
-    }
+        run(Command::new("python3").args(install).arg(&folder).args(packages)).context("this needs Python 3 and pip")
+    })?;
     Ok(folder)
 }
 
@@ -92,17 +104,11 @@ pub fn conda_platform(arch: &str) -> String {
 
 fn conda_for(arch: &str, name: &str, package: &str) -> Result<Option<PathBuf>> {
     let folder = root()?.join("target").join(name);
-    let stamp = folder.join("installed.txt");
-    if std::fs::read_to_string(&stamp).ok().as_deref() != Some(package) {
-        if Command::new("micromamba").arg("--version").output().is_err() {
-            return Ok(None);
-        }
-        run(Command::new("micromamba")
-            .args(["create", "--quiet", "--yes", "--channel=conda-forge", "--platform", &conda_platform(arch), package])
-            .arg("--prefix")
-            .arg(&folder))?;
-        std::fs::write(stamp, package)?;
+    if !is_installed(&folder, package) && Command::new("micromamba").arg("--version").output().is_err() {
+        return Ok(None);
     }
+    let create = ["create", "--quiet", "--yes", "--channel=conda-forge", "--platform", &conda_platform(arch), package];
+    install_once(&folder, package, || run(Command::new("micromamba").args(create).arg("--prefix").arg(&folder)))?;
     Ok(Some(folder))
 }
 

@@ -33,15 +33,13 @@ impl Machine {
     /// Fetches Debian into `target/arm`, unless it is there already.
     pub fn get() -> Result<Machine> {
         let folder = shell::root()?.join("target/arm");
-        let (stamp, wanted) = (folder.join("installed.txt"), format!("{DEBIAN} {PACKAGES}"));
-        if std::fs::read_to_string(&stamp).ok().as_ref() != Some(&wanted) {
+        shell::install_once(&folder, &format!("{DEBIAN} {PACKAGES}"), || {
             std::fs::create_dir_all(&folder)?;
             let mut fetch = Command::new("mmdebstrap");
             fetch.args(["--variant=extract", "--architectures=arm64", "--include", PACKAGES, DEBIAN, "root.tar"]);
             shell::run(fetch.current_dir(&folder)).context("this needs Debian's mmdebstrap")?;
-            shell::run(Command::new("bash").args(["-c", PACK_ROOT]).current_dir(&folder))?;
-            std::fs::write(stamp, wanted)?;
-        }
+            shell::run(Command::new("bash").args(["-c", PACK_ROOT]).current_dir(&folder))
+        })?;
         Ok(Machine { folder })
     }
 
