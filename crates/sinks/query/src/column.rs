@@ -110,7 +110,8 @@ pub fn sort_rows(rows: &mut [u32], by: &[Arc<Column>]) {
 
 fn counting_sort(rows: &mut [u32], column: &Column) {
     let bucket = |cell: i64| if cell == NULL { 0 } else { cell.abs_diff(*column.cells.start()) as usize + 1 };
-    let mut starts = vec![0u32; MOST_COUNTED as usize + 2];
+    let spread = column.cells.end() - column.cells.start();
+    let mut starts = vec![0u32; spread as usize + 3];
     rows.iter().for_each(|&row| starts[bucket(column.cell(row)) + 1] += 1);
     (1..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
     for row in Vec::from(&*rows) {
