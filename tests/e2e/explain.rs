@@ -3,7 +3,7 @@
 use gpu_prof_core::{Batch, Device, GpuWork, Kernel, Label, LabelTarget, Process, Run, Span};
 use serde_json::{Value, json};
 
-use crate::sandbox::{Go, RECORDING, Sandbox};
+use crate::sandbox::{Go, RECORDING, Sandbox, checkout};
 use crate::traces::{each, faults};
 
 fn explained(scenario: &str, flags: &str) -> Value {
@@ -217,6 +217,21 @@ fn on_one_gpu(ranks: &[Option<u32>], label: Option<&str>) -> Sandbox {
     batch.kernels.push(Kernel { work, name: run.names.intern("k"), ..Kernel::default() });
     crate::totals::write_merged(&sandbox, RECORDING, &run, &vec![batch; ranks.len()]);
     sandbox
+}
+
+#[test]
+fn the_time_between_two_runs_is_no_idle_time() {
+    let (sandbox, names) = (Sandbox::new(), ["blur.gpuprof", "blur-counted.gpuprof"]);
+    for name in names {
+        sandbox.write(name, std::fs::read(checkout().join("tests/walkthroughs").join(name)).unwrap());
+    }
+    let (both, alone) = (sandbox.explain(names[1], names[0]), names.map(|name| sandbox.explain(name, "")));
+    for field in ["span_ns", "idle_ns"] {
+        assert_eq!([0, 1].map(|at| &both["devices"][at][field]), alone.each_ref().map(|own| &own["devices"][0][field]));
+    }
+    for field in ["devices", "joules_per_step"] {
+        assert_eq!(both["energy"][field], alone[0]["energy"][field]);
+    }
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! What the GPUs used: in all, and in each step.
 
-use gpu_prof_core::ProcessId;
+use std::collections::BTreeMap;
+
+use gpu_prof_core::{Nanos, ProcessId};
 use gpu_prof_trace::{Phase, Step};
 use rustc_hash::FxHashMap;
 
@@ -25,13 +27,21 @@ pub fn of_steps(inventory: &Inventory<'_>) -> FxHashMap<ProcessId, Vec<Option<f6
     all
 }
 
-/// Each GPU counts once, however many processes share it. `steps` has the commonest kind first.
+#[derive(Default)]
+struct Used {
+    joules: f64,
+    time: Nanos,
+    /// In the first run that has steps.
+    per_step: Option<f64>,
+}
+
+/// Each GPU counts once, however many processes or runs share it. `steps` has the commonest kind first.
 pub fn of<'a>(
     inventory: &Inventory<'_>,
     accounts: impl Iterator<Item = &'a Accounts>,
     steps: &[StepTime],
 ) -> Option<Energy> {
-    let mut energy = Energy { joules: 0.0, watts: 0.0, joules_per_step: Some(0.0), devices: 0 };
+    let mut by_gpu = BTreeMap::<usize, Used>::new();
     for (gpu, accounts) in inventory.gpus.iter().zip(accounts) {
         let (time @ 1.., sum) = gpu.state.watts.integral(accounts.scope.span) else { continue };
         let per_step = inventory.loop_of(gpu).zip(steps.first()).and_then(|((process, found), commonest)| {
@@ -44,10 +54,13 @@ pub fn of<'a>(
                 found.steps.iter().filter(is_typical).filter_map(|own| Some((gpu.state.joules(own.span)?, own.count)));
             known.reduce(|all, own| (all.0 + own.0, all.1 + own.1)).map(|(joules, count)| joules / count as f64)
         });
-        energy.joules_per_step = energy.joules_per_step.zip(per_step).map(|(all, own)| all + own);
-        energy.joules += sum / 1e9;
-        energy.watts += sum / time as f64;
-        energy.devices += 1;
+        let own = by_gpu.entry(gpu.number).or_default();
+        *own = Used { joules: own.joules + sum / 1e9, time: own.time + time, per_step: own.per_step.or(per_step) };
     }
-    (energy.devices > 0).then_some(energy)
+    (!by_gpu.is_empty()).then(|| Energy {
+        joules: by_gpu.values().map(|own| own.joules).sum(),
+        watts: by_gpu.values().map(|own| own.joules * 1e9 / own.time as f64).sum(),
+        joules_per_step: by_gpu.values().map(|own| own.per_step).sum(),
+        devices: by_gpu.len() as u64,
+    })
 }

@@ -9,7 +9,7 @@ use gpu_prof_strings::kernel_class::KernelClass;
 use gpu_prof_strings::symbol;
 use gpu_prof_strings::text::listed;
 use gpu_prof_system::limits;
-use gpu_prof_trace::{Loop, Selection, Steps, Trace, Work};
+use gpu_prof_trace::{Loop, Selection, Steps, Trace, Work, join_touching};
 use rustc_hash::FxHashMap;
 
 use super::census::{Census, Used};
@@ -18,11 +18,13 @@ use super::subject::Subject;
 use crate::gpu_state::GpuState;
 use crate::stack_times::has_stacks;
 
-/// One device, with the work of all the processes that share it.
+/// One device, with the work of all the processes of a run that share it.
 #[derive(Default)]
 pub struct Gpu {
     pub name: String,
     pub device: Device,
+    /// The same for each run that used the device.
+    pub number: usize,
     pub used: Used,
     /// As they are stored.
     pub measurements: Vec<Measurement>,
@@ -184,17 +186,29 @@ impl<'a> Inventory<'a> {
     }
 }
 
-/// Processes share a device where the trace tells its unique id, and they are on one host.
+/// When each run began, if the trace has several programs. The time between two runs is no idle time of either.
+fn run_starts(run: &Run) -> Vec<Nanos> {
+    let spans = run.programs.iter().map(|own| own.span).chain(run.processes.iter().map(|own| own.span));
+    let mut spans = Vec::from_iter(spans.filter(|_| run.programs.len() > 1));
+    spans.sort_unstable_by_key(|own| own.start);
+    join_touching(&mut spans);
+    spans.iter().map(|own| own.start).collect()
+}
+
+/// Processes share a device where the trace tells its unique id, and they are of one run and on one host.
 fn gpus(run: &Run, devices: BTreeMap<(ProcessId, u32), Used>, calling: &BTreeSet<ProcessId>) -> Vec<Gpu> {
     let (mut devices, mut gpus, mut shared) = (Vec::from_iter(devices), Vec::<Gpu>::new(), FxHashMap::default());
     devices.sort_by_key(|(_, used)| used.first);
+    let (starts, mut numbers) = (run_starts(run), FxHashMap::default());
     for ((owner, id), used) in devices {
         let (process, new) = (&run.processes[owner.0], gpus.len());
         let device = process.device(id);
         let identity = device.filter(|own| !own.uuid.is_empty()).map(|own| (&*process.host, &*own.uuid));
-        let number = identity.map_or(new, |identity| *shared.entry(identity).or_insert(new));
-        gpus.extend((number == new).then(|| Gpu { device: device.cloned().unwrap_or_default(), ..Gpu::default() }));
-        let gpu = &mut gpus[number];
+        let number = identity.map_or(new, |identity| *numbers.entry(identity).or_insert(new));
+        let of_run = starts.partition_point(|&start| start <= process.span.start);
+        let at = *shared.entry((number, of_run)).or_insert(new);
+        gpus.extend((at == new).then(|| Gpu { device: device.cloned().unwrap_or_default(), number, ..Gpu::default() }));
+        let gpu = &mut gpus[at];
         if used.selected.is_some() || !used.measurements.is_empty() {
             gpu.users.entry(owner).or_insert(id);
         }
