@@ -111,9 +111,9 @@ impl Trace {
         Trace { watcher, ..self }
     }
 
-    /// For scans that run beside other work, which has a core and the progress bar to itself.
+    /// For scans that run beside other work, which has the progress bar to itself.
     pub fn in_background(&self) -> Trace {
-        Trace { threads: (self.threads - 1).max(1), watcher: || Box::new(()), ..self.clone() }
+        Trace { watcher: || Box::new(()), ..self.clone() }
     }
 
     pub fn with_scratch(self, scratch: Scratch) -> Trace {

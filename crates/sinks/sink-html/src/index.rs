@@ -76,7 +76,7 @@ impl Index {
     }
 
     pub fn shrink(&mut self) {
-        self.blocks = row::shrink_fullest(&mut self.lists, 0);
+        (self.blocks, _) = row::shrink_fullest(&mut self.lists, 0);
     }
 
     /// For each of that many rows, its lists in the order of their first events.

@@ -34,7 +34,7 @@ impl Row {
     }
 
     /// How many no merging can do away with: those of the first `kept` intervals, and the one that follows each.
-    pub fn fixed(&self, kept: u32) -> usize {
+    fn fixed(&self, kept: u32) -> usize {
         let pairs = self.blocks.windows(2).take_while(|_| kept > 0);
         pairs.filter(|pair| pair[0].interval.min(pair[1].interval) < kept).count()
     }
@@ -45,21 +45,35 @@ impl Row {
             return;
         }
         let last = self.blocks.pop();
-        while self.blocks.len() >= most && self.shift != Some(COARSEST_SHIFT) {
-            let shift = *self.shift.insert(self.shift.map_or(0, |shift| shift + 1));
-            self.blocks.dedup_by(|later, last| merge(last, later, shift, kept));
-        }
+        let shift = *self.shift.insert(self.shift_for(most.saturating_sub(1), kept));
+        self.blocks.dedup_by(|later, last| merge(last, later, shift, kept));
         self.blocks.extend(last);
         self.blocks.shrink_to_fit();
     }
+
+    /// The finest of the coarser ones that leaves no more than `most` blocks. To try each would take up to 40 passes.
+    fn shift_for(&self, most: usize, kept: u32) -> u32 {
+        let mut merged_from = [0; u64::BITS as usize + 1];
+        for pair in self.blocks.windows(2).filter(|pair| pair[0].interval.min(pair[1].interval) >= kept) {
+            let differing = (pair[0].span.start ^ pair[1].span.start) | pair[1].span.duration();
+            merged_from[(u64::BITS - differing.leading_zeros()) as usize] += 1;
+        }
+        let mut left = self.blocks.len();
+        let is_enough = |&shift: &u32| {
+            left -= merged_from[shift as usize];
+            left <= most && Some(shift) > self.shift
+        };
+        (0..COARSEST_SHIFT).find(is_enough).unwrap_or(COARSEST_SHIFT)
+    }
 }
 
-/// Takes from the fullest rows, so that sparse ones keep every event. Returns how many blocks they all have then.
-pub fn shrink_fullest(rows: &mut [Row], kept: u32) -> usize {
+/// Takes from the fullest rows, so that sparse ones keep every event. Returns how many blocks they all have then, and
+/// how many of those no merging can do away with.
+pub fn shrink_fullest(rows: &mut [Row], kept: u32) -> (usize, usize) {
     let fixed = Vec::from_iter(rows.iter().map(|row| row.fixed(kept)));
     let fullest = rows.iter().zip(&fixed).map(|(row, fixed)| row.blocks.len() - fixed).max().unwrap_or(0);
-    rows.iter_mut().zip(fixed).for_each(|(row, fixed)| row.shrink_to(fixed + fullest * 3 / 4, kept));
-    rows.iter().map(|row| row.blocks.len()).sum()
+    rows.iter_mut().zip(&fixed).for_each(|(row, fixed)| row.shrink_to(fixed + fullest * 3 / 4, kept));
+    (rows.iter().map(|row| row.blocks.len()).sum(), fixed.iter().sum())
 }
 
 #[inline]
@@ -102,7 +116,7 @@ mod tests {
         let mut row = Row { blocks: slices(&[(1, 1); 3000]), shift: None };
         row.blocks[..2000].iter_mut().step_by(2).for_each(|block| block.interval = 0);
         let mut rows = [row];
-        assert_eq!((shrink_fullest(&mut rows, 1), rows[0].grain()), (2501, 4));
+        assert_eq!((shrink_fullest(&mut rows, 1), rows[0].grain()), ((2501, 1999), 4));
     }
 
     proptest! {

@@ -156,9 +156,8 @@ impl Tracks {
                 row.blocks.iter().for_each(|block| self.index.add(number, block));
             }
         }
-        self.blocks = row::shrink_fullest(&mut self.rows, self.detail.kept);
-        let fixed = self.rows.iter().map(|row| row.fixed(self.detail.kept)).sum::<usize>();
-        self.between_kept = fixed.saturating_sub(self.detail.events);
+        let (blocks, fixed) = row::shrink_fullest(&mut self.rows, self.detail.kept);
+        (self.blocks, self.between_kept) = (blocks, fixed.saturating_sub(self.detail.events));
     }
 
     /// For a page that is too large. Returns whether anything was left to take.
