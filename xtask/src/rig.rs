@@ -28,7 +28,7 @@ pub const WHEELS: &str = "wheels";
 /// With the binaries of the packages, so that what is checked is what users get.
 pub fn pack(folder: &Path) -> Result<()> {
     let packages = dist::make(std::env::consts::ARCH)?;
-    gather(folder, &["-pxtask"])?;
+    gather(folder, &["-pxtask", "--features=xtask/recordings"])?;
     for file in [&packages.built.command, &packages.built.counters, &release_folder()?.join("xtask")] {
         std::fs::copy(file, folder.join(file.file_name().context("no name")?))?;
     }
