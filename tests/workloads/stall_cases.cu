@@ -1,5 +1,6 @@
 // More for PC sampling to find, and threads that launch while it does. Build with -lineinfo.
 // usage: stall_cases causes | window | threads WINDOWS [leaves] | reset | kill
+#include <cuda.h>
 #include <cuda_profiler_api.h>
 #include <signal.h>
 #include <unistd.h>
@@ -94,19 +95,40 @@ static void window() {
   after<<<64, THREADS>>>();
 }
 
+template <typename Function>
+static Function* from_driver(const char* name) {
+  void* found;
+  check(cudaGetDriverEntryPointByVersion(name, &found, 12000, cudaEnableDefault));
+  return reinterpret_cast<Function*>(found);
+}
+
+static std::atomic<bool> is_over;
+static std::atomic<int> ready;
+
+static void launch_until_over(cudaStream_t stream) {
+  for (int round = 0; !is_over; ready += round++ == 0) {
+    for (int left = 16; left > 0; left--) brief<<<16, THREADS, 0, stream>>>();
+    check(cudaStreamSynchronize(stream));
+  }
+}
+
+// Through the driver, since the runtime's own teardown can crash a thread that launches, with no profiler there.
+static void launch_until_exit(cudaStream_t stream) {
+  const auto launch = from_driver<decltype(cuLaunchKernel)>("cuLaunchKernel");
+  const auto wait = from_driver<decltype(cuStreamSynchronize)>("cuStreamSynchronize");
+  CUfunction kernel;
+  check(cudaGetFuncBySymbol(&kernel, reinterpret_cast<const void*>(brief)));
+  for (int round = 0;; ready += round++ == 0) {
+    for (int left = 16; left > 0; left--) launch(kernel, 16, 1, 1, THREADS, 1, 1, 0, stream, nullptr, nullptr);
+    if (wait(stream) != CUDA_SUCCESS) return;
+  }
+}
+
 static void threads(int windows, bool leaves) {
-  static std::atomic<bool> is_over;
-  static std::atomic<int> ready;
   const auto work = [leaves] {
     cudaStream_t stream;
     check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-    for (int round = 0; !is_over; ready += round++ == 0) {
-      for (int left = 16; left > 0; left--) brief<<<16, THREADS, 0, stream>>>();
-      const cudaError_t status = cudaStreamSynchronize(stream);
-      // The runtime is torn down under a thread that the program leaves running.
-      if (leaves && status != cudaSuccess) return;
-      check(status);
-    }
+    (leaves ? launch_until_exit : launch_until_over)(stream);
   };
   std::vector<std::thread> all;
   while (all.size() < 8) all.emplace_back(work);
