@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use gpu_prof_core::MetricValue;
 
 use super::traced::{Traced, same};
+use super::transcript::{self, Action};
 use crate::rig::{self, Check, Rig};
 use crate::{dist, shell};
 
@@ -41,19 +42,25 @@ fn counts(rig: &Rig) -> Result<String> {
     Ok(format!("exact with {}; its library gives {}", tracer.library, super::library::adds(shell::text(&mut python)?)?))
 }
 
-/// Each of its commands that begins with `gpu-prof`. The first `run` prints what the README is to show.
+/// Each of its commands that begins with `gpu-prof`, none of which may warn.
 fn readme(rig: &Rig) -> Result<String> {
     let (prefix, folder) = (install(rig)?, rig.folder()?);
     std::fs::copy(rig.source("train_step.py"), folder.join("train.py"))?;
     std::fs::copy(rig.program("known_counts"), folder.join("app"))?;
-    let (text, mut summary) = (std::fs::read_to_string(rig.root.join("README.md"))?, None);
-    let commands = Vec::from_iter(text.lines().filter(|line| line.starts_with("gpu-prof ") && !line.contains('[')));
+    let commands = gpu_prof_commands(&std::fs::read_to_string(rig.root.join("README.md"))?);
+    ensure!(!commands.is_empty(), "the README has no command");
     let script = r#"export PATH="$0/bin:$PATH"; command -v python >/dev/null || ln -s "$(command -v python3)" "$0/bin/python"; eval "$1""#;
     for command in &commands {
         let ran = rig::limited("sh").args(["-c", script]).arg(&prefix).arg(command).current_dir(&folder).output()?;
-        let said = String::from_utf8_lossy(&ran.stderr).into_owned();
+        let said = String::from_utf8_lossy(&ran.stderr);
         ensure!(ran.status.success() && !said.contains("warning"), "{command}: {}\n{said}", ran.status);
-        summary = summary.or(command.starts_with("gpu-prof run").then_some(said));
     }
-    Ok(format!("{} commands, of which the first run said:\n{}", commands.len(), summary.context("it has no run")?))
+    Ok(format!("{} commands ran", commands.len()))
+}
+
+fn gpu_prof_commands(page: &str) -> Vec<String> {
+    Vec::from_iter(transcript::actions(page).into_iter().filter_map(|action| match action {
+        Action::Run(line) if line.starts_with("gpu-prof ") => Some(line),
+        _ => None,
+    }))
 }
