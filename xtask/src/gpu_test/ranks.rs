@@ -132,9 +132,9 @@ fn hang(rig: &Rig, library: &str, case: &str) -> Result<String> {
         told = first
             .filter(|own| own["kind"] == "hang" && own["evidence"].as_str().is_some_and(|own| own.contains("no. 10")));
     }
-    let info = ask(&["info", "--format=json"], &job)?;
-    let ranks =
-        info["processes"].as_array().into_iter().flatten().filter(|own| told.is_some() && !own["rank"].is_null());
+    // A job that ended by itself says why below.
+    let info = if told.is_some() { ask(&["info", "--format=json"], &job)? } else { Value::Null };
+    let ranks = info["processes"].as_array().into_iter().flatten().filter(|own| !own["rank"].is_null());
     // A launcher may have ended the others once the first is gone.
     _ = std::process::Command::new("kill").arg("-KILL").args(ranks.map(|own| own["pid"].to_string())).output();
     let traced = job.end()?;
