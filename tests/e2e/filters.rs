@@ -70,6 +70,7 @@ fn kernels_and_devices_choose_among_the_gpus_work() {
     let sandbox = steps();
     assert_eq!(work(&sandbox, "--kernels ir"), "first third");
     assert_eq!(work(&sandbox, "--device 1"), "second");
+    assert_eq!(work(&sandbox, "--device 1-3"), "second");
     assert_eq!(work(&sandbox, "--device 0,1 --kernels d$ --to 300ns"), "second");
     assert_eq!(sandbox.columns("t.sqlite -r tree --kernels third", &["Path", "GPU Time (ns)"]), [":a/1|10", ":step|0"]);
     sandbox.gpu_prof("stats t.sqlite --kernels (").go().exits(2).says("unclosed group");
@@ -80,6 +81,10 @@ fn ranks_choose_processes_for_every_command() {
     let sandbox = Sandbox::new();
     (0..3).for_each(|rank| drop(sandbox.write(&format!("job/worker{}.json", 2 - rank), kineto(rank))));
     assert_eq!(sandbox.columns("job -r kernels --rank 0,2", &["Instances"]), ["2", "2"]);
+    for (ranks, instances) in [("0-1", "2"), ("1-", "2"), ("0,1-2", "3"), ("2-7", "1")] {
+        assert_eq!(sandbox.columns(&format!("job -r kernels --rank {ranks}"), &["Instances"]), [instances; 2]);
+    }
+    sandbox.gpu_prof("stats job --rank first").go().exits(2).says("a span such as 10-20");
     assert!(sandbox.gpu_prof("info job --rank 1").go().exits(0).stdout.contains("Events    2 kernels"));
     sandbox.gpu_prof("merge job --rank 1 -o one.gpuprof").go().exits(0);
     assert_eq!(sandbox.info_of("one.gpuprof").count_by_process("kernels"), [0, 0, 2]);
@@ -94,6 +99,7 @@ fn a_filter_that_matches_nothing_says_what_there_is() {
         ("stats t.sqlite --range step/2", "numbered from 0 to 1"),
         ("stats t.sqlite --rank 0", "It names no rank at all"),
         ("stats rank.json --rank 0", "no rank 0. It has 3"),
+        ("stats rank.json --rank 2-3,4-7", "no rank 4-7. It has 3"),
         ("stats rank.json --device 4", "no device 4. It has 0"),
         ("stats t.sqlite --kernels nothing", "what passed the filters has no kernels"),
         ("merge t.sqlite --from 1s -o none.gpuprof", "No GPU work passed the filters"),

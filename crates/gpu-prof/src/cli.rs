@@ -384,12 +384,12 @@ pub struct FilterArguments {
     /// Of the GPU's work, only kernels whose name has a match
     #[arg(long, value_name = "REGEX", help_heading = FILTERS)]
     pub kernels: Option<Regex>,
-    /// Of the GPU's work, only that of these devices
+    /// Of the GPU's work, only that of these devices, such as 0,1 or 0-3
     #[arg(long, value_name = "LIST", value_delimiter = ',', help_heading = FILTERS)]
-    pub device: Vec<u32>,
-    /// Only the processes of these ranks
+    pub device: Vec<Numbers>,
+    /// Only the processes of these ranks, such as 0,1 or 8-15
     #[arg(long, value_name = "LIST", value_delimiter = ',', help_heading = FILTERS)]
-    pub rank: Vec<u32>,
+    pub rank: Vec<Numbers>,
     /// Only the processes of these hosts, as if there were no others; %h is this one
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = host, help_heading = FILTERS)]
     pub host: Vec<String>,

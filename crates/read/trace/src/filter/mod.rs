@@ -38,8 +38,8 @@ pub struct Filter {
     pub steps: Vec<Numbers>,
     /// Sought in each form of a kernel's name. Copies and memsets do not pass.
     pub kernels: Option<Regex>,
-    pub devices: Vec<u32>,
-    pub ranks: Vec<u32>,
+    pub devices: Vec<Numbers>,
+    pub ranks: Vec<Numbers>,
 }
 
 /// A filter, worked out for one trace.
@@ -123,7 +123,9 @@ impl Filter {
         let both =
             chosen.into_iter().reduce(|one, other| one.into_iter().zip(other).map(|(a, b)| a.within(&b)).collect());
         let instances = both.map(|all| instances::with_calls(source, all)).transpose()?;
-        let has_rank = |rank: Option<u32>| self.ranks.is_empty() || rank.is_some_and(|rank| self.ranks.contains(&rank));
+        let has_rank = |rank: Option<u32>| {
+            self.ranks.is_empty() || rank.is_some_and(|rank| self.ranks.iter().any(|own| own.contains(rank)))
+        };
         Ok(Selection {
             window: Span::new(self.from.unwrap_or(Nanos::MIN), self.to.unwrap_or(Nanos::MAX)),
             has_process: processes.iter().map(|process| has_rank(process.rank)).collect(),
@@ -139,8 +141,8 @@ impl Filter {
     }
 }
 
-fn absent(noun: &str, wanted: &[u32], known: BTreeSet<u32>) -> Option<Problem> {
-    let missing = wanted.iter().find(|number| !known.contains(number))?;
+fn absent(noun: &str, wanted: &[Numbers], known: BTreeSet<u32>) -> Option<Problem> {
+    let missing = wanted.iter().find(|own| !known.iter().any(|&number| own.contains(number)))?;
     let remedy = match (known.first(), known.last()) {
         (Some(first), Some(last)) if known.len() > 8 => format!("It has {}, from {first} to {last}", known.len()),
         (Some(_), _) => format!("It has {}", known.iter().map(u32::to_string).collect::<Vec<_>>().join(", ")),
@@ -272,7 +274,7 @@ impl Selection {
     }
 
     pub fn has_device(&self, device: u32) -> bool {
-        self.filter.devices.is_empty() || self.filter.devices.contains(&device)
+        self.filter.devices.is_empty() || self.filter.devices.iter().any(|own| own.contains(device))
     }
 
     fn has_work(&self, process: ProcessId, (work, captured_in): (&GpuWork, NameId)) -> bool {

@@ -1,4 +1,4 @@
-//! A choice of steps, or of a range's instances.
+//! A choice of steps, ranks, devices or a range's instances.
 
 use std::fmt;
 use std::str::FromStr;
@@ -8,6 +8,12 @@ use std::str::FromStr;
 pub struct Numbers {
     pub first: u64,
     pub last: u64,
+}
+
+impl Numbers {
+    pub(super) fn contains(self, number: u32) -> bool {
+        (self.first..=self.last).contains(&number.into())
+    }
 }
 
 impl FromStr for Numbers {
