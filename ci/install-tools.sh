@@ -3,7 +3,7 @@
 set -euo pipefail
 
 python3 -m venv target/lint-tools
-target/lint-tools/bin/pip install --quiet --requirement ci/requirements.txt
+target/lint-tools/bin/pip install --quiet --no-compile --requirement ci/requirements.txt
 
 # The real nsys reads our SQLite export. It comes inside Nsight Compute.
 if [[ ! -x $NSYS ]]; then
